@@ -1,0 +1,96 @@
+//! What the search needs from a language. Knows nothing of how edits are scheduled or judged.
+
+use crate::edit::{Edit, Patch};
+
+/// The one meaning of "smaller". The search accepts only a strict decrease, so it ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Size {
+    /// Tokens, without comments and white space.
+    pub tokens: usize,
+    /// Orders texts of equally many tokens: plainer types and constants weigh less.
+    pub weight: usize,
+}
+
+/// When a pass joins the search. A tier opens once those before it have nothing promising left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tier {
+    /// Big bets and deletions of whole declarations, blocks and statements.
+    Coarse,
+    /// Expressions, operands, types and other rewrites.
+    Fine,
+    /// Edits that ignore the grammar. They run on small texts only, within a budget.
+    Polish,
+}
+
+/// A kind of edit, as the scheduler and `--stats` see it.
+#[derive(Clone, Copy, Debug)]
+pub struct Pass {
+    pub name: &'static str,
+    pub tier: Tier,
+    /// The share of this pass's edits expected to keep the failure, until the search has learned it.
+    pub prior: f64,
+    /// Whether declarations that an edit leaves unused go with it.
+    pub takes_orphans: bool,
+}
+
+impl Pass {
+    pub const fn new(name: &'static str, tier: Tier, prior: f64) -> Self {
+        Pass { name, tier, prior, takes_orphans: true }
+    }
+
+    /// For edits that must leave dead code alone, since dead code can be the trigger.
+    #[must_use]
+    pub const fn leaving_orphans(self) -> Self {
+        Pass { takes_orphans: false, ..self }
+    }
+}
+
+/// What the user and the failure tell a language about the case.
+#[derive(Clone, Debug, Default)]
+pub struct Hints {
+    /// The entry point that the command names.
+    pub entry: Option<String>,
+    /// The function that the crash names, as the compiler printed it (perhaps mangled).
+    pub blamed: Option<String>,
+    /// Propose nothing that brings in poison, null pointers or uninitialised reads.
+    pub no_new_ub: bool,
+}
+
+/// A source language or an IR, in its text form.
+pub trait Language: Sync {
+    /// Every pass, coarse to fine. `Reading::propose` takes an index into this list.
+    fn passes(&self) -> Vec<Pass>;
+
+    /// Must be cheap, and must take any fragment of a text as well as a whole one.
+    fn size(&self, text: &str) -> Size;
+
+    /// Parses a text. This never fails: what is not understood stays opaque.
+    fn read<'t>(&'t self, text: &'t str) -> Box<dyn Reading + 't>;
+
+    /// Patches that lay a text out tidily, without comments. They leave its size alone.
+    fn format(&self, text: &str) -> Vec<Patch>;
+}
+
+/// One parsed text: the best so far.
+pub trait Reading: Sync {
+    /// The edits of one pass, in a fixed order. The search may apply together any edits that do
+    /// not overlap, and drops without a try each candidate that is not smaller.
+    fn propose(&self, pass: usize) -> Vec<Edit>;
+
+    /// Patches over `edited`, a text made from this one, that remove what the edits orphaned and
+    /// mend what they left dangling. The search asks again until there are none.
+    fn orphans(&self, edited: &str) -> Vec<Patch>;
+
+    /// Whether `candidate`, made from this text, is worth a compiler run.
+    fn admits(&self, _candidate: &str) -> bool {
+        true
+    }
+
+    /// Patches over `candidate` that may cure the error in the compiler's `diagnostic`.
+    fn repair(&self, _candidate: &str, _diagnostic: &str) -> Vec<Patch> {
+        Vec::new()
+    }
+
+    /// Whether the text is a valid program, as far as the language can tell without a compiler.
+    fn is_well_formed(&self) -> bool;
+}
