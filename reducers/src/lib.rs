@@ -2,5 +2,7 @@
 //!
 //! This crate is an internal part of `shaderbug`: its items are not a stable interface.
 
+pub mod anonymise;
+pub mod audit;
 pub mod edit;
 pub mod language;

@@ -1,0 +1,70 @@
+//! Hides what a text's author chose: names, remarks and constants. A language lists them, and
+//! this module replaces as many as a judge lets it. It knows no language and no compiler.
+
+mod hide;
+mod namer;
+
+pub use hide::{Attempt, Hidden, Kept, Renamed, hide};
+pub use namer::Namer;
+
+use crate::edit::{Patch, Span};
+
+/// What a name stands for, which decides what its new name looks like.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    Function,
+    Type,
+    TypeParameter,
+    Member,
+    Parameter,
+    /// A local variable, or a value of an IR.
+    Variable,
+    Global,
+    /// A constant buffer, or any other resource.
+    Buffer,
+    Namespace,
+    Macro,
+    /// A user's semantic. Its places leave out the index that may follow it.
+    Semantic,
+    Label,
+    /// The name of a file or a folder.
+    File,
+    /// A word inside a string.
+    Text,
+    Other,
+}
+
+/// One thing to hide. Secrets may overlap: what lies inside a removed span goes with that span.
+/// Hiding a secret must never add a token.
+#[derive(Clone, Debug)]
+pub enum Secret {
+    /// Every place is replaced by one new name, a plain identifier. A place covers the name alone,
+    /// without sigil or quotes, and may be a part of a longer token.
+    Name { name: String, role: Role, places: Vec<Span> },
+    /// What has no bearing on the program: a comment, debug information, a file's name.
+    Remark { what: String, ways: Ways },
+    /// A number or a table. Replacing it changes what the program computes, so it is left alone
+    /// where no failure can be checked, unless the user asks.
+    Constant { value: String, ways: Ways },
+}
+
+/// Ways to hide a secret, the best first. Each is applied whole. Text that one makes up must be
+/// public or a run of `x`, or else the audit refuses it.
+pub type Ways = Vec<Vec<Patch>>;
+
+/// A language that can be anonymised.
+pub trait Secrets: Sync {
+    /// Everything in the text that its author chose, each kind in order of first appearance.
+    fn secrets(&self, text: &str) -> Vec<Secret>;
+}
+
+/// Whether a number is too common to tell anything: a whole number up to 16, a power of two or
+/// one less, a half or a quarter, or the negative of one of these.
+pub fn is_plain_number(value: f64) -> bool {
+    let value = value.abs();
+    if value.fract() != 0.0 || value > u64::MAX as f64 {
+        return value == 0.5 || value == 0.25;
+    }
+    let whole = value as u128;
+    whole <= 16 || whole.is_power_of_two() || (whole + 1).is_power_of_two()
+}
