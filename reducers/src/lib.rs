@@ -6,3 +6,4 @@ pub mod anonymise;
 pub mod audit;
 pub mod edit;
 pub mod language;
+pub mod preprocess;

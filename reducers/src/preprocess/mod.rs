@@ -1,0 +1,117 @@
+//! A C preprocessor that makes one self-contained text of a shader and its includes.
+//!
+//! It opens no file: includes come through [`Files`]. It refuses only what is past a limit, and
+//! passes on whatever it does not understand, because the compiler judges the result.
+
+mod condition;
+mod directives;
+mod lex;
+mod macros;
+mod markers;
+mod predefined;
+mod single;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+use std::sync::Arc;
+
+use crate::edit::Span;
+
+pub use markers::from_line_markers;
+pub use predefined::{Compiler, Target};
+pub use single::macro_expansions;
+pub use writer::{LineMap, Place};
+
+/// The most bytes that a shader may have with its includes, before and after preprocessing.
+pub const MAX_BYTES: usize = 32 << 20;
+/// How deep includes may nest, and macro calls within the arguments of others.
+pub const MAX_DEPTH: usize = 200;
+/// Preprocessing may handle this many tokens, plus [`WORK_PER_TOKEN`] for each one in the files.
+/// That keeps its time linear, and makes it quick to refuse a macro that doubles itself.
+pub const FREE_WORK: usize = 2_000_000;
+pub const WORK_PER_TOKEN: usize = 50;
+
+/// A file's number. The main file is 0, and one file has one number however it is spelt.
+pub type FileId = usize;
+
+/// The operand of an `#include`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Header {
+    pub name: String,
+    pub angled: bool,
+}
+
+/// Where the preprocessor gets its files.
+pub trait Files {
+    /// The file that `header` names inside the last of `includers`, which starts with the main
+    /// file. `None` leaves the `#include` to the compiler, as suits the compiler's own headers.
+    fn find(&mut self, header: &Header, includers: &[FileId]) -> Result<Option<FileId>, String>;
+
+    fn text(&self, file: FileId) -> Arc<str>;
+
+    /// The name for `__FILE__` and for messages.
+    fn name(&self, file: FileId) -> String;
+}
+
+/// What becomes of macros. Either way, includes are pasted in and comments go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Macros {
+    /// Macros are expanded and conditionals settled.
+    Expand,
+    /// Macros stay, and so does every branch of a conditional, with the files that it includes.
+    Keep,
+}
+
+/// An `#include` whose file was found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Include {
+    pub within: FileId,
+    /// From the `#` to the end of the operand.
+    pub span: Span,
+    pub file: FileId,
+}
+
+#[derive(Debug)]
+pub struct Preprocessed {
+    pub text: String,
+    pub lines: LineMap,
+    /// Each directive once, after those of the file that it brings in.
+    pub includes: Vec<Include>,
+    /// The headers that the compiler will look for and [`Files`] did not have.
+    pub missing: Vec<Header>,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("the shader grows past the limit of {} MB", MAX_BYTES >> 20)]
+    TooLarge,
+    #[error("includes nest deeper than the limit of {MAX_DEPTH}; does a file include itself?")]
+    IncludesTooDeep,
+    #[error("macro calls nest deeper than the limit of {MAX_DEPTH}")]
+    MacrosTooDeep,
+    #[error(
+        "macros and repeated includes expand past the limit of {FREE_WORK} tokens \
+         plus {WORK_PER_TOKEN} times the shader's own"
+    )]
+    TooMuchExpansion,
+    #[error("{0}")]
+    Unreadable(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{file}:{line}: {refusal}")]
+pub struct Error {
+    pub file: String,
+    pub line: usize,
+    pub refusal: Refusal,
+}
+
+/// Preprocesses file 0. `defines` are spelt as after `-D`: `NAME`, `NAME=1` or `F(x)=x`.
+pub fn preprocess(
+    files: &mut dyn Files,
+    defines: &[String],
+    macros: Macros,
+) -> Result<Preprocessed, Error> {
+    directives::run(files, defines, macros)
+}
