@@ -2,4 +2,5 @@
 //!
 //! This crate is an internal part of `shaderbug`: its items are not a stable interface.
 
+pub mod signature;
 pub mod text;

@@ -1,0 +1,272 @@
+//! Recognises the line on which a compiler says why it failed. A new format is one function and
+//! one row of `FORMATS`.
+
+use super::frame::function_name;
+use super::stack::is_helper;
+use super::{Kind, Signature, base_name, pattern};
+
+/// A line among its neighbours, since some messages take several.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'a> {
+    pub(super) before: &'a [&'a str],
+    /// Trimmed.
+    pub(super) line: &'a str,
+    pub(super) after: &'a [&'a str],
+}
+
+/// How far a message's other lines may be from the one that is recognised.
+const REACH: usize = 40;
+
+/// The first that matches wins.
+const FORMATS: &[fn(Place) -> Option<Signature>] = &[
+    c_assertion,
+    dxc_assertion,
+    unreachable,
+    llvm_fatal,
+    slang,
+    dxc_exception,
+    internal_error,
+    spirv_validator,
+    dxil_validator,
+    translator,
+    runtime,
+];
+
+/// One search rules out nearly every line, before any format is tried.
+pub(super) fn may_be_cause(line: &str) -> bool {
+    pattern!(
+        r"(?i-u)assert|unreachable|error|unimplemented|missing functionality|validation failed|\[Src: |terminat|panicked|\(\): |corrupt|smashing"
+    )
+    .is_match(line)
+}
+
+pub(super) fn recognise(place: Place) -> Option<Signature> {
+    FORMATS.iter().find_map(|format| format(place))
+}
+
+fn located(mut signature: Signature, file: &str, line: &str) -> Signature {
+    signature.location = Some(format!("{}:{line}", base_name(file)));
+    signature
+}
+
+fn assertion(condition: &str, file: &str, line: &str, function: &str) -> Signature {
+    let mut signature = located(Signature::new(Kind::Assertion, condition), file, line);
+    signature.frames.extend(function_name(function).filter(|name| !is_helper(name)));
+    signature
+}
+
+/// As glibc and libstdc++, macOS, Windows and musl word it.
+fn c_assertion(Place { line, .. }: Place) -> Option<Signature> {
+    if let Some((_, rest)) = line.split_once("Assertion failed: ") {
+        if let Some((rest, number)) = rest.rsplit_once(", line ") {
+            let (rest, file) = rest.rsplit_once(", file ")?;
+            let number = number.trim_end_matches('.');
+            return Some(
+                match rest.strip_prefix('(').and_then(|r| r.rsplit_once("), function ")) {
+                    Some((condition, function)) => assertion(condition, file, number, function),
+                    None => assertion(rest, file, number, ""),
+                },
+            );
+        }
+        let (condition, place) = rest.strip_suffix(')')?.rsplit_once(" (")?;
+        let [file, function, number] = place.split(": ").collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        return Some(assertion(condition, file, number, function));
+    }
+    let (head, rest) = line.split_once(": Assertion ")?;
+    let condition = rest.strip_prefix(['`', '\''])?.rsplit_once("' failed")?.0;
+    let place = pattern!(r"([^ ]+):([0-9]+): ?").captures(head)?;
+    Some(assertion(condition, &place[1], &place[2], &head[place.get_match().end()..]))
+}
+
+/// `Error: assert(EXPR)`, `File:`, `FILE(LINE)` and `Func:` on four lines.
+fn dxc_assertion(Place { line, after, .. }: Place) -> Option<Signature> {
+    let condition = line.split_once("Error: assert(")?.1.strip_suffix(')')?;
+    let place = after.get(1).and_then(|place| place.trim().strip_suffix(')')?.rsplit_once('('));
+    let function = after.get(2).and_then(|text| text.trim().strip_prefix("Func:"));
+    Some(match place {
+        Some((file, number)) => assertion(condition, file, number, function.unwrap_or("").trim()),
+        None => Signature::new(Kind::Assertion, condition),
+    })
+}
+
+fn unreachable(Place { before, line, .. }: Place) -> Option<Signature> {
+    let place = line.strip_prefix("UNREACHABLE executed")?;
+    // With no message of its own, the line before is the end of some diagnostic.
+    let unrelated = pattern!(r"^[ \t]|warning|note: |^[~^ ]+$");
+    let message = before.last().filter(|text| !unrelated.is_match(text)).unwrap_or(&"");
+    let signature = Signature::new(Kind::Unreachable, after_ice(message).unwrap_or(message));
+    Some(match place.trim_start_matches(" at ").trim_end_matches('!').rsplit_once(':') {
+        Some((file, number)) => located(signature, file, number),
+        None => signature,
+    })
+}
+
+fn llvm_fatal(Place { before, line, .. }: Place) -> Option<Signature> {
+    let message = (after_ice(line).unwrap_or(line).strip_prefix("LLVM ERROR: "))
+        .or_else(|| Some(line.split_once("error: error in backend: ")?.1))?;
+    let (message, mut function) = match message.rsplit_once(" (in function: ") {
+        Some((message, function)) => (message, Some(function.trim_end_matches(')'))),
+        None => (message, None),
+    };
+    // These say only that a verifier failed; its complaint came earlier.
+    let mut earlier = before.iter().rev().take(REACH);
+    let complaint = if message.starts_with("Broken ") {
+        function = earlier.clone().find_map(|text| text.strip_prefix("in function "));
+        earlier.find(|text| text.starts_with(char::is_uppercase)).copied()
+    } else if message.contains("machine code errors") {
+        earlier.find_map(|text| text.strip_prefix("*** ")?.strip_suffix(" ***"))
+    } else {
+        None
+    };
+    let mut signature = match complaint {
+        Some(complaint) => Signature::new(Kind::Fatal, &format!("{complaint} {message}")),
+        None => Signature::new(Kind::Fatal, message),
+    };
+    signature.function = function.map(str::to_owned);
+    Some(signature)
+}
+
+fn slang(Place { line, .. }: Place) -> Option<Signature> {
+    let code = pattern!(r"(?:^|: )(?:internal |fatal )?error(?: |\[E)9999[789]\]?: ").find(line)?;
+    let text = &line[code.end()..];
+    // The exception's type is spelt differently by each C++ compiler.
+    let exception =
+        pattern!(r"^Slang compilation aborted due to an exception of (?:class )?[^ ]+ ");
+    let text = exception.find(text).map_or(text, |preamble| &text[preamble.end()..]);
+    // The note about a library that did not load once shared these numbers.
+    if text.contains("failed to load") {
+        return None;
+    }
+    let Some(condition) = text.strip_prefix("assert failure: ") else {
+        return Some(Signature::new(Kind::Internal, text));
+    };
+    Some(match pattern!(r"^([^(]+\.[a-z]+)\(([0-9]+)\): (.*)").captures(condition) {
+        Some(parts) => assertion(&parts[3], &parts[1], &parts[2], ""),
+        None => Signature::new(Kind::Assertion, condition),
+    })
+}
+
+/// What follows any spelling of "internal compiler error".
+fn after_ice(line: &str) -> Option<&str> {
+    let label = pattern!(r"(?i-u)(?:^|: )internal compiler error(?::| -|$) *").find(line)?;
+    Some(&line[label.end()..])
+}
+
+/// On Windows, DXC catches what would be a signal elsewhere.
+fn dxc_exception(Place { line, .. }: Place) -> Option<Signature> {
+    let text = after_ice(line)?;
+    let message = if text.starts_with("access violation") {
+        "access violation"
+    } else if text.starts_with("stack overflow") {
+        "stack overflow"
+    } else if text.starts_with("LLVM Assert") {
+        return Some(Signature::new(Kind::Assertion, "LLVM Assert"));
+    } else {
+        return Some(windows_exception(text.strip_prefix("Terminal Error ")?));
+    };
+    Some(Signature::new(Kind::Signal, message))
+}
+
+pub(super) fn windows_exception(code: &str) -> Signature {
+    let mut signature = Signature::new(Kind::Signal, "");
+    signature.message = match code.trim().to_lowercase().as_str() {
+        "0xc0000005" => "access violation".into(),
+        "0xc00000fd" => "stack overflow".into(),
+        other => format!("exception {}", super::mask::tidy(other)),
+    };
+    signature
+}
+
+fn internal_error(Place { line, after, .. }: Place) -> Option<Signature> {
+    if let Some(code) = line.strip_prefix("Terminal Error ") {
+        return Some(windows_exception(code));
+    }
+    if after.first().is_some_and(|next| next.starts_with("UNREACHABLE executed")) {
+        return None;
+    }
+    let others = pattern!(
+        r"^(?:INTERNAL ERROR: |(UNIMPLEMENTED: |Missing functionality: ))|fatal error: (failed to (?:legalize|optimize) SPIR-V)"
+    );
+    let message = after_ice(line).or_else(|| {
+        let label = others.captures(line)?;
+        let start = label.get(1).or(label.get(2)).map_or(label.get_match().end(), |m| m.start());
+        Some(&line[start..])
+    })?;
+    Some(Signature::new(Kind::Internal, message))
+}
+
+/// spirv-val, or spirv-opt or DXC running it.
+fn spirv_validator(Place { line, after, .. }: Place) -> Option<Signature> {
+    if let Some((_, message)) = line.split_once("error: generated SPIR-V is invalid: ") {
+        return Some(Signature::new(Kind::Invalid, message));
+    }
+    let (number, message) = line.strip_prefix("error: line ")?.split_once(": ")?;
+    if number.parse::<u64>().is_err() || message.starts_with(FAILED_AFTER) {
+        return None;
+    }
+    let mut signature = Signature::new(Kind::Invalid, message);
+    let next_error = after.iter().take(REACH).find(|text| text.starts_with("error: "));
+    signature.pass =
+        next_error.and_then(|text| Some(text.split_once(FAILED_AFTER)?.1.trim().into()));
+    Some(signature)
+}
+
+const FAILED_AFTER: &str = "Validation failed after pass ";
+
+/// DXC announces the validator's errors first; dxv only concludes with "Validation failed."
+fn dxil_validator(Place { before, line, after }: Place) -> Option<Signature> {
+    let announces = |text: &str| text.trim_end().ends_with("error: validation errors");
+    let complaint = |text: &&str| Some(text.split_once("error: ")?.1.to_owned());
+    let message = if announces(line) {
+        after.iter().take(REACH).find_map(complaint)
+    } else if line == "Validation failed." {
+        let earlier = before.iter().rev().take_while(|text| text.trim() != line);
+        if earlier.clone().any(|text| announces(text)) {
+            return None;
+        }
+        earlier.take(REACH).filter_map(complaint).last()
+    } else {
+        return None;
+    };
+    Some(Signature::new(Kind::Invalid, &message.unwrap_or_default()))
+}
+
+/// llvm-spirv's own checks: `NAME: MESSAGE [Src: FILE:LINE CONDITION ]`.
+fn translator(Place { line, .. }: Place) -> Option<Signature> {
+    let parts = pattern!(r"^(.*)\[Src: ([^ ]+):([0-9]+) ").captures(line)?;
+    Some(located(Signature::new(Kind::Fatal, &parts[1]), &parts[2], &parts[3]))
+}
+
+/// The last words of a sanitiser, an allocator, or the C++ or Rust runtime.
+fn runtime(Place { line, after, .. }: Place) -> Option<Signature> {
+    let next = after.first().map_or("", |next| next.trim());
+    if let Some(found) = pattern!(r"^==[0-9]+== ?ERROR: ([A-Za-z]+Sanitizer: [^ ]+)").captures(line)
+    {
+        return Some(Signature::new(Kind::Signal, &found[1]));
+    }
+    if let Some(name) = line.strip_prefix("terminate called after throwing an instance of ") {
+        let what = next.strip_prefix("what():").unwrap_or("");
+        return Some(Signature::new(
+            Kind::Internal,
+            &format!("{} {what}", name.trim_matches('\'')),
+        ));
+    }
+    if let Some((_, text)) =
+        line.strip_prefix("libc++abi: ").and_then(|l| l.split_once(" of type "))
+    {
+        return Some(Signature::new(Kind::Internal, &text.replacen(": ", " ", 1)));
+    }
+    if let Some(at) = pattern!(r"^thread '.* panicked at (.+):([0-9]+):[0-9]+:$").captures(line) {
+        return Some(located(Signature::new(Kind::Internal, next), &at[1], &at[2]));
+    }
+    // Which check notices a damaged heap is chance, so they all get one message.
+    let heap = pattern!(
+        r"^(?:(?:free|malloc|realloc|munmap_chunk|malloc_consolidate)\(\): |double free or corruption|corrupted (?:size|double-linked))"
+    );
+    if heap.is_match(line) {
+        return Some(Signature::new(Kind::Signal, "heap corruption"));
+    }
+    line.starts_with("*** stack smashing").then(|| Signature::new(Kind::Signal, "stack smashing"))
+}

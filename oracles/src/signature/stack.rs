@@ -1,0 +1,137 @@
+//! Cuts a stack down to the frames that belong to the bug.
+
+use super::frame::{Frame, FrameLine};
+use super::{Kind, Site, pattern};
+
+/// Handlers are at the top and drivers at the bottom, so the bug is within this many frames.
+const DEEPEST: usize = 48;
+/// Unnamed frames that may lie between a handler's last named function and the trampoline.
+const HANDLER_DEPTH: usize = 4;
+/// How many frames a signature or a report keeps.
+const KEPT: usize = 12;
+
+#[derive(Default)]
+pub(super) struct Stack<'a> {
+    /// From the faulting frame to the last one before the pass manager or the driver.
+    frames: Vec<Frame<'a>>,
+    /// What the handlers on the stack say happened, for a stack pasted without its message.
+    pub(super) kind: Option<Kind>,
+}
+
+impl<'a> Stack<'a> {
+    pub(super) fn cut(lines: &[FrameLine<'a>]) -> Self {
+        let mut frames: Vec<Frame> = lines.iter().take(DEEPEST).map(|line| line.parse()).collect();
+        let kind = frames.iter().find_map(|frame| reported_kind(frame.name.as_deref()?));
+        // The last handler counts, because a handler may itself crash and start another.
+        let mut start = frames.iter().rposition(|f| named(f, is_handler)).map_or(0, |at| at + 1);
+        if start > 0 && named(&frames[start - 1], is_signal_handler) {
+            let trampoline = frames[start..].iter().take(HANDLER_DEPTH).position(is_system);
+            start += trampoline.unwrap_or(0);
+        }
+        frames.drain(..start + frames[start..].iter().take_while(|f| is_system(f)).count());
+        if let Some(end) = frames.iter().skip(1).position(|frame| named(frame, is_driver)) {
+            frames.truncate(end + 1);
+        }
+        Stack { frames, kind }
+    }
+
+    pub(super) fn site(&self) -> Option<Site> {
+        let frame = self.frames.first()?;
+        Some(Site { signal: None, module: frame.module.to_owned(), offset: frame.stable_offset()? })
+    }
+
+    pub(super) fn names(&self) -> Vec<String> {
+        let mut names: Vec<String> = Vec::new();
+        for name in self.useful().filter_map(|frame| frame.name.as_ref()) {
+            if names.len() < KEPT && !names.contains(name) {
+                names.push(name.clone());
+            }
+        }
+        names
+    }
+
+    /// For a report: no addresses, arguments or folders.
+    pub(super) fn lines(&self) -> Vec<String> {
+        let mut lines: Vec<String> = self
+            .useful()
+            .map(|frame| match (&frame.name, &frame.source, frame.offset) {
+                (Some(name), Some(source), _) => format!("{name} ({source})"),
+                (Some(name), None, _) => name.clone(),
+                (None, _, Some(offset)) => format!("{}+{offset:#x}", frame.module),
+                (None, _, None) => format!("{} (no symbols)", frame.module).trim().to_owned(),
+            })
+            .collect();
+        lines.dedup();
+        lines.truncate(KEPT);
+        lines
+    }
+
+    fn useful(&self) -> impl Iterator<Item = &Frame<'a>> {
+        self.frames.iter().filter(|frame| !is_system(frame) && !named(frame, is_helper))
+    }
+}
+
+fn named(frame: &Frame, test: fn(&str) -> bool) -> bool {
+    frame.name.as_deref().is_some_and(test)
+}
+
+fn is_system(frame: &Frame) -> bool {
+    is_system_module(frame.module)
+}
+
+pub(super) fn is_system_module(module: &str) -> bool {
+    pattern!(
+        r"(?i-u)^(?:lib(?:c|pthread|stdc\+\+|c\+\+(?:abi)?|gcc_s)[-.]|libsystem_|libdyld|dyld$|ld-(?:linux|musl)|linux-vdso|(?:ucrtbased?|ntdll|kernel32|kernelbase|vcruntime\w+|msvcrt)\.dll)"
+    )
+    .is_match(module)
+}
+
+fn reported_kind(name: &str) -> Option<Kind> {
+    match name.trim_start_matches("__GI_") {
+        "__assert_fail" | "__assert_rtn" | "_wassert" | "wassert" | "llvm_assert" => {
+            Some(Kind::Assertion)
+        }
+        "llvm::llvm_unreachable_internal" => Some(Kind::Unreachable),
+        "llvm::report_fatal_error" | "llvm::reportFatalInternalError" => Some(Kind::Fatal),
+        _ => None,
+    }
+}
+
+fn is_signal_handler(name: &str) -> bool {
+    pattern!(
+        r"^(?:llvm::sys::(?:PrintStackTrace|RunSignalHandlers|CleanupOnSignal)|PrintStackTraceSignalHandler|(?:CrashRecovery)?SignalHandler|CrashRecoveryContextImpl::HandleCrash)$"
+    )
+    .is_match(name)
+}
+
+/// Whatever runs after the failure, to report it.
+fn is_handler(name: &str) -> bool {
+    is_signal_handler(name)
+        || reported_kind(name).is_some()
+        || pattern!(
+            r"^(?:(?:__GI_)?_*(?:restore_rt|sigtramp|pthread_kill[a-z_]*|raise|gsignal|abort|assert_fail_base|cxa_throw|CxxThrowException)|HandleAbort|LLVMErrorHandler|std::terminate|llvm::sys::Process::Exit|llvm::CrashRecoveryContext::HandleExit)$"
+        )
+        .is_match(name)
+}
+
+/// Functions that many unrelated bugs pass through.
+pub(super) fn is_helper(name: &str) -> bool {
+    is_driver(name)
+        || pattern!(
+            r"(?x)^(?: std:: | __ | mem(?:cpy|move|set|cmp)$ | reportGISel
+            | llvm::(?: (?:dyn_)?cast | isa | Cast[A-Z] | simplify_type | detail:: | function_ref
+                | Small(?:Vector|PtrSet|Dense) | Dense(?:Map|Set) | (?:Mutable)?ArrayRef | String(?:Ref|Map)
+                | ilist | simple_ilist | iplist | iterator_ | Pointer(?:IntPair|Union) | Use::
+                | Value::(?:addUse|doRAUW) | reportGISel )
+            | Slang::(?:handleSignal|handleAssert|List::|RefPtr::|as$|cast$) )"
+        )
+        .is_match(name)
+}
+
+/// From here down, the stack is the same for every bug.
+fn is_driver(name: &str) -> bool {
+    pattern!(
+        r"PassManager|PassAdaptor::|^llvm::detail::PassModel|^llvm::MachineFunctionPass::runOnFunction$|^clang::ParseAST$|^(?:cc1_main|w?main|_?start|start_thread|__libc_start[a-z_]*)$"
+    )
+    .is_match(name)
+}
