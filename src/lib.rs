@@ -2,10 +2,16 @@
 //!
 //! The stable interface is the command line, its exit statuses and its JSON.
 
+mod bisect;
+mod case;
 mod cli;
 mod diff;
 mod interrupt;
 mod output;
 mod progress;
+mod reduce;
+mod share;
+mod to_ir;
+mod triage;
 
 pub use cli::main;

@@ -5,5 +5,9 @@
 pub mod anonymise;
 pub mod audit;
 pub mod edit;
+pub mod hlsl;
 pub mod language;
+pub mod llvm;
 pub mod preprocess;
+pub mod search;
+pub mod spirv;

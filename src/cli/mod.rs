@@ -1,7 +1,15 @@
 //! The command line. Each subcommand has a file here that turns its flags into a job's options;
 //! clap goes no further than this folder.
 
+mod anonymise;
+mod bisect;
+mod check;
+mod compile;
+mod goal;
 mod manual;
+mod reduce;
+mod signature;
+mod triage;
 
 use std::process::ExitCode;
 
@@ -16,6 +24,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Job {
+    Reduce(Box<reduce::Reduce>),
+    #[command(alias = "anonymize")]
+    Anonymise(Box<anonymise::Anonymise>),
+    Bisect(Box<bisect::Bisect>),
+    Triage(Box<triage::Triage>),
+    Check(Box<check::Check>),
+    Signature(Box<signature::Signature>),
+    Compile(Box<compile::Compile>),
     /// Print a completion script for a shell
     Completions(manual::Completions),
     /// Print the manual page, or write one for each subcommand into a folder
@@ -30,6 +46,13 @@ const TROUBLE: u8 = 2;
 /// Runs the `shaderbug` program on this process's arguments.
 pub fn main() -> ExitCode {
     let result = match Cli::parse().job {
+        Job::Reduce(args) => args.run(),
+        Job::Anonymise(args) => args.run(),
+        Job::Bisect(args) => args.run(),
+        Job::Triage(args) => args.run(),
+        Job::Check(args) => args.run(),
+        Job::Signature(args) => args.run(),
+        Job::Compile(args) => args.run(),
         Job::Completions(args) => args.run(),
         Job::Man(args) => args.run(),
     };

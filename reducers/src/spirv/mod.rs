@@ -1,0 +1,1 @@
+//! SPIR-V, as assembly and as a binary.

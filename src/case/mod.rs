@@ -1,0 +1,1 @@
+//! A failing case: its files and its command.

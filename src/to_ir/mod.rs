@@ -1,0 +1,1 @@
+//! Follows a failure down to IR.
