@@ -169,7 +169,7 @@ fn dxc_exception(Place { line, .. }: Place) -> Option<Signature> {
     Some(Signature::new(Kind::Signal, message))
 }
 
-pub(super) fn windows_exception(code: &str) -> Signature {
+pub(crate) fn windows_exception(code: &str) -> Signature {
     let mut signature = Signature::new(Kind::Signal, "");
     signature.message = match code.trim().to_lowercase().as_str() {
         "0xc0000005" => "access violation".into(),

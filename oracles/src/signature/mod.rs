@@ -13,9 +13,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use cause::windows_exception;
 pub use compare::Likeness;
 pub use log::{clean_stack, compile_error, headline, plain, read};
 pub use mask::mask;
+pub(crate) use stack::is_system_module;
 
 /// A regular expression that is compiled on first use.
 macro_rules! pattern {

@@ -79,7 +79,7 @@ fn is_system(frame: &Frame) -> bool {
     is_system_module(frame.module)
 }
 
-pub(super) fn is_system_module(module: &str) -> bool {
+pub(crate) fn is_system_module(module: &str) -> bool {
     pattern!(
         r"(?i-u)^(?:lib(?:c|pthread|stdc\+\+|c\+\+(?:abi)?|gcc_s)[-.]|libsystem_|libdyld|dyld$|ld-(?:linux|musl)|linux-vdso|(?:ucrtbased?|ntdll|kernel32|kernelbase|vcruntime\w+|msvcrt)\.dll)"
     )

@@ -1,0 +1,239 @@
+//! A compiler's command line as data that can be edited and printed. Runs nothing.
+
+mod paste;
+mod stage;
+mod syntax;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result, cannot};
+pub use stage::{Arg, Role, Stage};
+pub use syntax::Tool;
+
+/// One or more programs joined by `&&`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Command {
+    pub stages: Vec<Stage>,
+    /// Absolute. Relative paths start here.
+    pub folder: PathBuf,
+}
+
+impl Command {
+    /// Reads a command as users paste it: as words or one string, with `&&`, `@file` and
+    /// `NAME=value`, or as the name of clang's crash script. `input` names the input file where
+    /// the command leaves a doubt. Neither the program nor its input need exist yet.
+    pub fn parse(words: &[String], folder: &Path, input: Option<&Path>) -> Result<Command> {
+        let folder = std::path::absolute(folder.join("."))
+            .map_err(cannot("find the current folder"))?
+            .components()
+            .collect();
+        let (folder, stage_words) = paste::stages(words, folder)?;
+        let mut command = Command { stages: Vec::new(), folder };
+        for words in stage_words {
+            let stage = Stage::parse(&words, &command, input)?;
+            command.stages.push(stage);
+        }
+        match input {
+            Some(input) if command.input().is_none() => {
+                Err(Error::BadCommand(format!("the command does not name {}", input.display())))
+            }
+            _ => Ok(command),
+        }
+    }
+
+    /// `shaderbug compile WORDS`, run by this very program.
+    pub fn embedded(dxc_words: &[String], folder: &Path) -> Result<Command> {
+        let start = [stage::SELF, "compile"].map(String::from);
+        Command::parse(&[&start, dxc_words].concat(), folder, None)
+    }
+
+    /// Whether the input and every program exist.
+    pub fn verify(&self) -> Result<()> {
+        self.verify_input()?;
+        self.stages.iter().try_for_each(|stage| stage.program_path(&self.folder).map(drop))
+    }
+
+    pub fn verify_input(&self) -> Result<()> {
+        let input = self.input().ok_or_else(|| {
+            Error::BadCommand(
+                "cannot tell which argument is the input file; name it before `--` too".into(),
+            )
+        })?;
+        if self.folder.join(input).is_file() {
+            Ok(())
+        } else {
+            Err(Error::NoSuchFile(input.to_owned()))
+        }
+    }
+
+    /// The first stage's tool.
+    pub fn tool(&self) -> Tool {
+        self.stages.first().map_or(Tool::Unknown, |stage| stage.tool)
+    }
+
+    pub fn args(&self) -> impl Iterator<Item = &Arg> {
+        self.stages.iter().flat_map(|stage| &stage.args)
+    }
+
+    pub fn args_mut(&mut self) -> impl Iterator<Item = &mut Arg> {
+        self.stages.iter_mut().flat_map(|stage| &mut stage.args)
+    }
+
+    pub fn retain(&mut self, mut keep: impl FnMut(&Arg) -> bool) {
+        for stage in &mut self.stages {
+            stage.args.retain(&mut keep);
+        }
+    }
+
+    /// The values of the arguments that have this role, in order.
+    pub fn values(&self, role: Role) -> impl Iterator<Item = &str> {
+        self.args().filter(move |arg| arg.role == role).map(Arg::value)
+    }
+
+    pub fn input(&self) -> Option<&str> {
+        self.values(Role::Input).next()
+    }
+
+    pub fn input_path(&self) -> Option<PathBuf> {
+        self.input().map(|input| self.folder.join(input))
+    }
+
+    pub fn set_input(&mut self, path: &str) {
+        self.args_mut().filter(|arg| arg.role == Role::Input).for_each(|arg| arg.set_value(path));
+    }
+
+    /// The entry point's name in the source, if the command gives one.
+    pub fn entry(&self) -> Option<&str> {
+        self.values(Role::Entry).next()
+    }
+
+    /// Renames the entry point wherever the command names it.
+    pub fn set_entry(&mut self, name: &str) {
+        let old = self.entry().map(str::to_owned);
+        self.args_mut()
+            .filter(|arg| arg.role == Role::Entry && Some(arg.value()) == old.as_deref())
+            .for_each(|arg| arg.set_value(name));
+    }
+
+    pub fn profile(&self) -> Option<&str> {
+        self.values(Role::Profile).next()
+    }
+
+    /// Each macro's name, and its value if it has one.
+    pub fn defines(&self) -> Vec<(String, Option<String>)> {
+        let split = |define: &str| match define.split_once('=') {
+            Some((name, value)) => (name.to_owned(), Some(value.to_owned())),
+            None => (define.to_owned(), None),
+        };
+        self.values(Role::Define).map(split).collect()
+    }
+
+    pub fn include_dirs(&self) -> Vec<PathBuf> {
+        self.values(Role::IncludeDir).map(|dir| self.folder.join(dir)).collect()
+    }
+
+    /// The stage and index of each argument that a command might do without. An output that a
+    /// later stage reads is not among them.
+    pub fn droppable(&self) -> Vec<(usize, usize)> {
+        let is_droppable = |arg: &Arg| match arg.role {
+            Role::Input | Role::Intermediate | Role::Mode => false,
+            Role::Output => !self.values(Role::Intermediate).any(|read| read == arg.value()),
+            Role::Entry | Role::Profile | Role::Define | Role::IncludeDir | Role::Other => true,
+        };
+        let mut places = Vec::new();
+        for (number, stage) in self.stages.iter().enumerate() {
+            let indices = (0..stage.args.len()).filter(|&index| is_droppable(&stage.args[index]));
+            places.extend(indices.map(|index| (number, index)));
+        }
+        places
+    }
+
+    #[must_use]
+    pub fn without(&self, places: &[(usize, usize)]) -> Command {
+        let mut command = self.clone();
+        for (number, stage) in command.stages.iter_mut().enumerate() {
+            let mut kept = (0..).map(|index| !places.contains(&(number, index)));
+            stage.args.retain(|_| kept.next() == Some(true));
+        }
+        command
+    }
+
+    /// Makes every file that the command writes `STEM.ext` in the current folder. A number keeps
+    /// apart those that would clash with one another or with the input.
+    pub fn rename_outputs(&mut self, stem: &str) {
+        let mut taken: Vec<String> = self.input().map(str::to_owned).into_iter().collect();
+        self.map_outputs(|old| {
+            let extension = Path::new(old).extension().map(|it| format!(".{}", it.display()));
+            let extension = extension.unwrap_or_default();
+            let mut new = format!("{stem}{extension}");
+            if taken.contains(&new) {
+                new = format!("{stem}{}{extension}", taken.len());
+            }
+            taken.push(new.clone());
+            new
+        });
+    }
+
+    /// Gives each distinct output file a new path, also where later stages read it.
+    pub(crate) fn map_outputs(&mut self, mut new_path: impl FnMut(&str) -> String) {
+        let mut moved: Vec<(String, String)> = Vec::new();
+        for arg in self.args_mut() {
+            let known = moved.iter().find(|(old, _)| old == arg.value());
+            match (arg.role, known) {
+                (Role::Output | Role::Intermediate, Some((_, new))) => arg.set_value(new),
+                (Role::Output, None) if arg.names_a_file() => {
+                    let new = new_path(arg.value());
+                    moved.push((arg.value().to_owned(), new.clone()));
+                    arg.set_value(&new);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// One line of POSIX sh with no program's folder in it. `COMPILER` overrides the first program.
+    pub fn shell_script(&self) -> String {
+        self.line(|number, stage| match (number, quote(stage.name())) {
+            (0, name) if name == stage.name() => format!("\"${{COMPILER:-{name}}}\""),
+            (0, _) => {
+                let mut name = stage.name().to_owned();
+                for special in ['\\', '"', '$', '`', '}'] {
+                    name = name.replace(special, &format!("\\{special}"));
+                }
+                format!("\"${{COMPILER:-{name}}}\"")
+            }
+            (_, name) => name,
+        })
+    }
+
+    fn line(&self, program: impl Fn(usize, &Stage) -> String) -> String {
+        let stages = self.stages.iter().enumerate().map(|(number, stage)| {
+            let env = stage.env.iter().map(|(name, value)| format!("{name}={}", quote(value)));
+            let args = stage.args.iter().flat_map(Arg::words).map(|word| quote(word));
+            env.chain([program(number, stage)]).chain(args).collect::<Vec<_>>().join(" ")
+        });
+        stages.collect::<Vec<_>>().join(" && ")
+    }
+}
+
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.line(|_, stage| quote(&stage.program)))
+    }
+}
+
+/// One word of POSIX sh. Unlike `shlex`, it leaves `-DX=1` bare, as people write it.
+pub fn quote(word: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_=+./,:@%".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+#[cfg(test)]
+mod tests;

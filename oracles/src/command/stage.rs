@@ -1,0 +1,287 @@
+//! One program of a command, with its words grouped into arguments that each have a role.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::Command;
+use super::syntax::{Flags, Takes, Tool};
+use crate::error::{Error, Result, cannot};
+use crate::process;
+
+/// As the program of an embedded stage, this means the running executable.
+pub(super) const SELF: &str = "shaderbug";
+
+const SOURCE_EXTENSIONS: &str = "hlsl hlsli fx fxh usf ush compute shader slang glsl vert frag \
+                                 comp geom tesc tese mesh task rgen cl";
+const IR_EXTENSIONS: &str = "ll bc spv spvasm";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Input,
+    Entry,
+    Profile,
+    Define,
+    IncludeDir,
+    Output,
+    /// A file that an earlier stage wrote.
+    Intermediate,
+    /// Chooses what the program is, as `-cc1` does. Never dropped.
+    Mode,
+    Other,
+}
+
+/// A flag with its values, or a file's name: words that stay or go together.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Arg {
+    pub role: Role,
+    words: Vec<String>,
+    /// Where the value starts in the last word.
+    value_at: usize,
+}
+
+impl Arg {
+    fn new(role: Role, words: &[String], value_at: usize) -> Arg {
+        Arg { role, words: words.to_vec(), value_at }
+    }
+
+    pub fn words(&self) -> &[String] {
+        &self.words
+    }
+
+    /// The last value, without its flag. Of a flag that has none, the flag itself.
+    pub fn value(&self) -> &str {
+        self.words.last().and_then(|word| word.get(self.value_at..)).unwrap_or_default()
+    }
+
+    pub fn set_value(&mut self, value: &str) {
+        if let Some(word) = self.words.last_mut() {
+            word.replace_range(self.value_at.., value);
+        }
+    }
+
+    /// The flag without its value and its leading dashes or slash. Empty for a file's name.
+    pub fn flag(&self) -> &str {
+        let flag = match self.words.as_slice() {
+            [word] if self.value_at > 0 => &word[..self.value_at],
+            [word] if matches!(self.role, Role::Input | Role::Intermediate) => &word[..0],
+            words => words.first().map_or("", String::as_str),
+        };
+        flag.trim_start_matches(['-', '/']).trim_end_matches('=')
+    }
+
+    /// False for stdout and devices.
+    pub(crate) fn names_a_file(&self) -> bool {
+        let value = self.value();
+        let is_device = ["/dev/null", "/dev/stdout", "/dev/stderr"].contains(&value);
+        !(value == "-" || is_device || value.eq_ignore_ascii_case("nul"))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Stage {
+    /// The `NAME=value` words before the program.
+    pub env: Vec<(String, String)>,
+    pub program: String,
+    pub tool: Tool,
+    pub args: Vec<Arg>,
+}
+
+impl Stage {
+    /// `earlier` holds the stages before this one.
+    pub(super) fn parse(words: &[String], earlier: &Command, hint: Option<&Path>) -> Result<Stage> {
+        let words = words.strip_prefix(&["env".to_owned()]).unwrap_or(words);
+        let env: Vec<_> = words.iter().map_while(|word| assignment(word)).collect();
+        let Some((program, words)) = words[env.len()..].split_first() else {
+            return Err(Error::BadCommand("a stage of the command names no program".into()));
+        };
+        let tool = Tool::recognise(file_name(program), words);
+        let mut items = scan(words, tool, &earlier.folder);
+        mark_files(&mut items, tool, earlier, hint);
+        let mut args = group(items);
+        // glslang's `-e` only names the result when another flag names the source's function.
+        let names_source = |arg: &Arg| matches!(arg.flag(), "sep" | "source-entrypoint");
+        if args.iter().any(names_source) {
+            for arg in args.iter_mut().filter(|arg| arg.role == Role::Entry && !names_source(arg)) {
+                arg.role = Role::Other;
+            }
+        }
+        Ok(Stage { env, program: program.clone(), tool, args })
+    }
+
+    /// Adds arguments, read by this tool's rules. They go before a `--`, if there is one.
+    pub fn push(&mut self, words: &[impl AsRef<str>]) {
+        let words: Vec<String> = words.iter().map(|word| word.as_ref().to_owned()).collect();
+        let at = self.args.iter().position(|arg| arg.words == ["--"]).unwrap_or(self.args.len());
+        self.args.splice(at..at, group(scan(&words, self.tool, Path::new(""))));
+    }
+
+    /// The program, then its arguments.
+    pub fn words(&self) -> Vec<String> {
+        [&self.program].into_iter().chain(self.args.iter().flat_map(Arg::words)).cloned().collect()
+    }
+
+    /// The program without its folder.
+    pub fn name(&self) -> &str {
+        file_name(&self.program)
+    }
+
+    pub fn program_path(&self, folder: &Path) -> Result<PathBuf> {
+        if self.tool == Tool::Embedded && self.program == SELF {
+            if !cfg!(feature = "embedded") {
+                return Err(Error::NotEmbedded);
+            }
+            return std::env::current_exe().map_err(cannot("find shaderbug's own executable"));
+        }
+        process::find(&self.program, folder)
+            .ok_or_else(|| Error::NoSuchProgram(self.program.clone()))
+    }
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+fn assignment(word: &str) -> Option<(String, String)> {
+    let (name, value) = word.split_once('=')?;
+    let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    is_name.then(|| (name.to_owned(), value.to_owned()))
+}
+
+fn has_extension(word: &str, extensions: &str) -> bool {
+    let (_, extension) = word.rsplit_once('.').unwrap_or_default();
+    extensions.split(' ').any(|known| known.eq_ignore_ascii_case(extension))
+}
+
+enum Item {
+    Known(Arg),
+    /// A flag that no table lists. The words after it may be its values.
+    Flag(String),
+    Word(String),
+}
+
+fn scan(words: &[String], tool: Tool, folder: &Path) -> Vec<Item> {
+    let (flags, takes_slashes) = tool.flags(words);
+    let mut items = Vec::new();
+    let mut rest = words;
+    while let Some(word) = rest.first() {
+        if word == "--" {
+            items.push(Item::Known(Arg::new(Role::Mode, &rest[..1], 0)));
+            items.extend(rest[1..].iter().cloned().map(Item::Word));
+            break;
+        }
+        // `/Data/x.hlsl` is a path, though it starts like a definition.
+        let is_path = || {
+            folder.join(word).is_file()
+                || (has_extension(word, SOURCE_EXTENSIONS) && !word.contains('='))
+        };
+        let dashed = match word.strip_prefix('/') {
+            Some(flag) if takes_slashes && !is_path() => format!("-{flag}"),
+            _ => word.clone(),
+        };
+        let known = known_flag(&dashed, rest, flags);
+        rest = &rest[known.as_ref().map_or(1, |arg| arg.words.len())..];
+        items.push(match known {
+            Some(arg) => Item::Known(arg),
+            None if dashed.starts_with('-') => Item::Flag(word.clone()),
+            None => Item::Word(word.clone()),
+        });
+    }
+    items
+}
+
+/// The argument that `words` starts with, if a table lists it. `dashed` is its first word.
+fn known_flag(dashed: &str, words: &[String], flags: Flags) -> Option<Arg> {
+    let spellings = || {
+        flags
+            .iter()
+            .flat_map(|&(names, role, takes)| names.split(' ').map(move |name| (name, role, takes)))
+    };
+    if let Some((_, role, takes)) = spellings().find(|&(name, ..)| name == dashed) {
+        let count = if takes == Takes::Nothing { 1 } else { 2 };
+        return Some(Arg::new(role, words.get(..count)?, 0));
+    }
+    spellings().find_map(|(name, role, takes)| {
+        let value = match takes {
+            Takes::Nothing => return None,
+            Takes::Value => dashed.strip_prefix(name)?.strip_prefix('=')?,
+            Takes::Attached => dashed.strip_prefix(name)?,
+        };
+        Some(Arg::new(role, &words[..1], dashed.len() - value.len()))
+    })
+}
+
+/// Finds the input among the bare words, and the files that earlier stages wrote.
+fn mark_files(items: &mut [Item], tool: Tool, earlier: &Command, hint: Option<&Path>) {
+    let path = |word: &str| earlier.folder.join(word);
+    let mut bare = Vec::new();
+    for (index, item) in items.iter_mut().enumerate() {
+        let Item::Word(word) = item else { continue };
+        match earlier.values(Role::Output).find(|output| path(output) == path(word)) {
+            Some(output) => *item = Item::Known(Arg::new(Role::Intermediate, &[output.into()], 0)),
+            None => bare.push((index, word.clone())),
+        }
+    }
+    let first = |test: &dyn Fn(&str) -> bool| bare.iter().find(|(_, word)| test(word));
+    let guess = || {
+        first(&|word| has_extension(word, SOURCE_EXTENSIONS))
+            .or_else(|| first(&|word| has_extension(word, IR_EXTENSIONS)))
+            .or_else(|| first(&|word| tool != Tool::Unknown && path(word).is_file()))
+            .or_else(|| first(&|word| tool != Tool::Unknown && word.contains('.')))
+    };
+    let Some(input) = earlier.input_path().or(hint.map(|hint| earlier.folder.join(hint))) else {
+        return mark(items, guess(), Role::Input);
+    };
+    let real = input.canonicalize().ok();
+    let is_input = |word: &str| {
+        path(word) == input || (real.is_some() && path(word).canonicalize().ok() == real)
+    };
+    if let Some(found) = first(&is_input) {
+        return mark(items, Some(found), Role::Input);
+    }
+    if earlier.input().is_some() {
+        // It reads a file that an earlier stage writes without being asked to.
+        if tool != Tool::Unknown && earlier.values(Role::Output).next().is_none() {
+            mark(items, guess(), Role::Intermediate);
+        }
+        return;
+    }
+    // An unknown compiler may take its input as `--source=FILE`.
+    for item in items {
+        if let Item::Flag(word) = item
+            && let Some((flag, value)) = word.split_once('=')
+            && is_input(value)
+        {
+            *item = Item::Known(Arg::new(Role::Input, &[word.clone()], flag.len() + 1));
+        }
+    }
+}
+
+fn mark(items: &mut [Item], found: Option<&(usize, String)>, role: Role) {
+    if let Some((index, word)) = found {
+        items[*index] = Item::Known(Arg::new(role, std::slice::from_ref(word), 0));
+    }
+}
+
+/// Gives each unlisted flag the bare words that follow it.
+fn group(items: Vec<Item>) -> Vec<Arg> {
+    let mut args: Vec<Arg> = Vec::new();
+    let mut takes_more = false;
+    for item in items {
+        match (item, args.last_mut()) {
+            (Item::Word(word), Some(flag)) if takes_more => flag.words.push(word),
+            (Item::Word(word), _) => args.push(Arg::new(Role::Other, &[word], 0)),
+            (Item::Flag(word), _) => {
+                let value_at = word.find('=').map_or(0, |at| at + 1);
+                takes_more = value_at == 0;
+                args.push(Arg::new(Role::Other, &[word], value_at));
+            }
+            (Item::Known(arg), _) => {
+                takes_more = false;
+                args.push(arg);
+            }
+        }
+    }
+    args
+}

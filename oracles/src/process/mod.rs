@@ -1,0 +1,196 @@
+//! The one place that starts programs. Each runs in its own process group with stdin closed and
+//! its output capped, and nothing that it started outlives it or us. Knows no compiler.
+
+mod capture;
+mod watch;
+
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::fs::OpenOptions;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use crate::error::{Error, Result, cannot};
+use crate::signature::Site;
+use crate::sys::{self, Care};
+pub(crate) use watch::{Limits, Watch};
+
+/// How a program ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exit(i32),
+    Signal(i32),
+    /// We stopped it.
+    Timeout,
+    /// We stopped it.
+    OutOfMemory,
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Ending::Exit(status) => write!(f, "exit status {status}"),
+            Ending::Signal(signal) => write!(f, "killed by {}", sys::signal_name(*signal)),
+            Ending::Timeout => f.write_str("stopped at the time limit"),
+            Ending::OutOfMemory => f.write_str("stopped at the memory limit"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Finished {
+    pub ending: Ending,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    /// The instruction that raised the first fatal signal, where the program was traced.
+    pub(crate) fault: Option<Site>,
+    /// Its time, less what it spent waiting for a core, where the system tells.
+    pub(crate) spent: Duration,
+}
+
+impl Finished {
+    pub fn success(&self) -> bool {
+        self.ending == Ending::Exit(0)
+    }
+}
+
+/// A program to run.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[must_use]
+pub struct Process {
+    program: OsString,
+    args: Vec<OsString>,
+    folder: Option<PathBuf>,
+    env: Vec<(OsString, Option<OsString>)>,
+    log: Option<PathBuf>,
+    timeout: Option<Duration>,
+}
+
+impl Process {
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        Process {
+            program: program.as_ref().to_owned(),
+            args: Vec::new(),
+            folder: None,
+            env: Vec::new(),
+            log: None,
+            timeout: None,
+        }
+    }
+
+    /// A script for the system's shell.
+    pub fn shell(script: impl AsRef<OsStr>) -> Self {
+        let (shell, flag) = sys::SHELL;
+        Process::new(shell).arg(flag).arg(script)
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        self
+    }
+
+    pub fn folder(self, folder: impl AsRef<Path>) -> Self {
+        Process { folder: Some(folder.as_ref().to_owned()), ..self }
+    }
+
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.as_ref().to_owned(), Some(value.as_ref().to_owned())));
+        self
+    }
+
+    pub fn env_remove(mut self, name: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.as_ref().to_owned(), None));
+        self
+    }
+
+    /// Appends stdout and stderr to this file instead of capturing them.
+    pub fn log(self, path: impl AsRef<Path>) -> Self {
+        Process { log: Some(path.as_ref().to_owned()), ..self }
+    }
+
+    pub fn timeout(self, limit: Duration) -> Self {
+        Process { timeout: Some(limit), ..self }
+    }
+
+    /// Runs it to its end. If it must be stopped, it first gets a moment to clean up.
+    pub fn run(&self, cancel: &AtomicBool) -> Result<Finished> {
+        self.run_within(&Limits::of_helper(self.timeout), Care::Gentle, cancel)
+    }
+
+    pub(crate) fn run_within(
+        &self,
+        limits: &Limits,
+        care: Care,
+        cancel: &AtomicBool,
+    ) -> Result<Finished> {
+        if cancel.load(Ordering::Relaxed) {
+            return Err(Error::Cancelled);
+        }
+        let mut watch = Watch::new();
+        let (stdout, stderr) = match &self.log {
+            Some(path) => append_to(path).map_err(cannot(format!("write {}", path.display())))?,
+            None => watch.pipes(limits).map(|(out, err)| (out.into(), err.into()))?,
+        };
+        let child = self.start([Stdio::null(), stdout, stderr], care, &watch)?;
+        watch.until_end(&child, limits, cancel)
+    }
+
+    /// Starts it with these as stdin, stdout and stderr.
+    pub(crate) fn start(
+        &self,
+        streams: [Stdio; 3],
+        care: Care,
+        watch: &Watch,
+    ) -> Result<sys::Child> {
+        let mut command = std::process::Command::new(&self.program);
+        let [stdin, stdout, stderr] = streams;
+        command.args(&self.args).stdin(stdin).stdout(stdout).stderr(stderr);
+        if let Some(folder) = &self.folder {
+            command.current_dir(folder);
+        }
+        for (name, value) in &self.env {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        sys::spawn(command, care, watch.sender()).map_err(|cause| self.explain(cause))
+    }
+
+    fn explain(&self, cause: io::Error) -> Error {
+        let program = self.program.display().to_string();
+        match &self.folder {
+            Some(folder) if !folder.is_dir() => Error::NoSuchFile(folder.display().to_string()),
+            _ if cause.kind() != io::ErrorKind::NotFound => cannot(format!("run {program}"))(cause),
+            _ if Path::new(&self.program).is_file() => Error::BadCommand(format!(
+                "cannot run {program}: the interpreter on its #! line does not exist, or that line \
+                 ends with CRLF"
+            )),
+            _ => Error::NoSuchProgram(program),
+        }
+    }
+}
+
+fn append_to(path: &Path) -> io::Result<(Stdio, Stdio)> {
+    let file = OpenOptions::new().create(true).append(true).open(path)?;
+    Ok((file.try_clone()?.into(), file.into()))
+}
+
+/// The file that a shell in `folder` would run. Links are kept, since clang reads its own name.
+pub fn find(program: &str, folder: &Path) -> Option<PathBuf> {
+    let named_in = |dir: &Path| {
+        let names = [program.to_owned(), format!("{program}{}", std::env::consts::EXE_SUFFIX)];
+        names.into_iter().map(|name| dir.join(name)).find(|path| path.is_file())
+    };
+    if program.contains(std::path::is_separator) {
+        return named_in(folder);
+    }
+    std::env::split_paths(&std::env::var_os("PATH")?).find_map(|dir| named_in(&folder.join(dir)))
+}

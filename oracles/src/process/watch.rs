@@ -1,0 +1,178 @@
+//! Waits for a started program while holding it to its limits.
+
+use std::io::{self, PipeReader, PipeWriter, Read};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::capture::Capture;
+use super::{Ending, Finished};
+use crate::error::{Error, Result, cannot};
+use crate::signature::Site;
+use crate::sys::{Child, Event};
+
+/// Everything but the cancel flag wakes the waiter at once.
+const CANCEL_LATENCY: Duration = Duration::from_millis(2);
+const SAMPLE_INTERVAL: Duration = Duration::from_millis(20);
+/// How long a daemon that left the process group may hold the pipes open.
+const PIPE_GRACE: Duration = Duration::from_secs(2);
+const STDERR_ROOM: usize = 2 << 20;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Limits<'a> {
+    /// Time spent waiting for a core does not count, where the system tells.
+    pub(crate) time: Option<Duration>,
+    /// Resident bytes, of all its processes together.
+    pub(crate) memory: Option<u64>,
+    pub(crate) stdout_room: usize,
+    /// If there are any, a fault anywhere else ends the run at once.
+    pub(crate) wanted_sites: &'a [Site],
+    /// Nothing that stderr says after this matters.
+    pub(crate) last_words: Option<&'static str>,
+}
+
+impl Limits<'_> {
+    pub(crate) fn of_helper(time: Option<Duration>) -> Self {
+        Limits { time, memory: None, stdout_room: 1 << 30, wanted_sites: &[], last_words: None }
+    }
+}
+
+pub(crate) struct Watch {
+    sender: Sender<Event>,
+    events: Receiver<Event>,
+    streams: [Arc<Mutex<Capture>>; 2],
+    open_streams: usize,
+}
+
+impl Watch {
+    pub(crate) fn new() -> Self {
+        let (sender, events) = channel();
+        Watch { sender, events, streams: Default::default(), open_streams: 0 }
+    }
+
+    pub(crate) fn sender(&self) -> Sender<Event> {
+        self.sender.clone()
+    }
+
+    /// The ends that the program writes its stdout and stderr to.
+    pub(crate) fn pipes(&mut self, limits: &Limits) -> Result<(PipeWriter, PipeWriter)> {
+        let mut pipe = |stream: usize, room, last_words| {
+            let (reader, writer) = io::pipe()?;
+            let (capture, sender) = (Arc::clone(&self.streams[stream]), self.sender());
+            std::thread::Builder::new()
+                .spawn(move || drain(reader, &capture, room, last_words, &sender))?;
+            self.open_streams += 1;
+            Ok(writer)
+        };
+        pipe(0, limits.stdout_room, None)
+            .and_then(|out| Ok((out, pipe(1, STDERR_ROOM, limits.last_words)?)))
+            .map_err(cannot("capture a program's output"))
+    }
+
+    pub(crate) fn until_end(
+        mut self,
+        child: &Child,
+        limits: &Limits,
+        cancel: &AtomicBool,
+    ) -> Result<Finished> {
+        let mut clock = Clock::start();
+        let (mut fault, mut stopped_for, mut is_cancelled) = (None, None, false);
+        let (ending, cpu) = loop {
+            match self.events.recv_timeout(CANCEL_LATENCY) {
+                Ok(Event::Ended { ending, cpu }) => break (ending, cpu),
+                Ok(Event::Closed) => self.open_streams -= 1,
+                Ok(Event::Fault(site)) => {
+                    if !limits.wanted_sites.is_empty() && !limits.wanted_sites.contains(&site) {
+                        child.stop();
+                    }
+                    fault = Some(site);
+                }
+                // The tracer reports the fault before the handler that prints this can run.
+                Ok(Event::LastWords) if fault.is_some() => child.stop(),
+                Ok(Event::LastWords) | Err(_) => {}
+            }
+            if !is_cancelled && stopped_for.is_none() {
+                is_cancelled = cancel.load(Ordering::Relaxed);
+                stopped_for = clock.exceeded(child, limits);
+            }
+            if is_cancelled || stopped_for.is_some() {
+                child.stop();
+            }
+        };
+        let spent = clock.spent(cpu);
+        while self.open_streams > 0
+            && let Ok(event) = self.events.recv_timeout(PIPE_GRACE)
+        {
+            self.open_streams -= usize::from(matches!(event, Event::Closed));
+        }
+        if is_cancelled {
+            return Err(Error::Cancelled);
+        }
+        let [stdout, stderr] = self.streams.map(|it| std::mem::take(&mut *lock(&it)).into_bytes());
+        Ok(Finished { ending: stopped_for.unwrap_or(ending), stdout, stderr, fault, spent })
+    }
+}
+
+fn lock(capture: &Mutex<Capture>) -> MutexGuard<'_, Capture> {
+    capture.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn drain(
+    mut pipe: PipeReader,
+    capture: &Mutex<Capture>,
+    room: usize,
+    last_words: Option<&str>,
+    events: &Sender<Event>,
+) {
+    let mut buffer = [0; 1 << 14];
+    loop {
+        let count = match pipe.read(&mut buffer) {
+            Ok(count) if count > 0 => count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+            _ => break,
+        };
+        let mut capture = lock(capture);
+        capture.push(&buffer[..count], room);
+        if last_words.is_some_and(|text| capture.just_had(text, count)) {
+            events.send(Event::LastWords).ok();
+        }
+    }
+    events.send(Event::Closed).ok();
+}
+
+/// Charges a program for the CPU time that it uses and for the time that it sleeps, so that a
+/// loaded machine does not look like a hang. Where the system does not tell, all time counts.
+struct Clock {
+    sampled: Instant,
+    cpu: Duration,
+    asleep: Duration,
+}
+
+impl Clock {
+    fn start() -> Self {
+        Clock { sampled: Instant::now(), cpu: Duration::ZERO, asleep: Duration::ZERO }
+    }
+
+    fn exceeded(&mut self, child: &Child, limits: &Limits) -> Option<Ending> {
+        let interval = self.sampled.elapsed();
+        if interval < SAMPLE_INTERVAL || (limits.time.is_none() && limits.memory.is_none()) {
+            return None;
+        }
+        self.sampled = Instant::now();
+        let usage = child.usage().unwrap_or_default();
+        self.cpu = self.cpu.max(usage.cpu);
+        if !usage.is_runnable {
+            // A late sample says little about the time before it.
+            self.asleep += interval.min(2 * SAMPLE_INTERVAL);
+        }
+        if limits.memory.is_some_and(|limit| usage.memory > limit) {
+            return Some(Ending::OutOfMemory);
+        }
+        limits.time.filter(|&limit| self.cpu + self.asleep > limit).map(|_| Ending::Timeout)
+    }
+
+    fn spent(&self, cpu: Option<Duration>) -> Duration {
+        self.asleep + cpu.map_or(self.sampled.elapsed(), |cpu| cpu.max(self.cpu))
+    }
+}

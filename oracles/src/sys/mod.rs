@@ -1,0 +1,141 @@
+//! All that differs between systems. `portable` needs only the standard library; Unix adds
+//! process groups and a warden; Linux adds tracing, accounting and resident compilers.
+//!
+//! `SHADERBUG_PORTABLE=1` takes the portable path anywhere, which is how the tests run it.
+
+#[cfg(target_os = "linux")]
+mod linux;
+mod portable;
+#[cfg(unix)]
+mod unix;
+
+use std::io;
+use std::path::Path;
+use std::process::Command;
+use std::sync::LazyLock;
+use std::sync::mpsc::Sender;
+use std::time::Duration;
+
+use crate::process::Ending;
+use crate::signature::Site;
+#[cfg(target_os = "linux")]
+pub(crate) use linux::Server;
+#[cfg(not(target_os = "linux"))]
+pub(crate) use portable::Server;
+
+pub(crate) const SHELL: (&str, &str) =
+    if cfg!(windows) { ("cmd", "/C") } else { ("/bin/sh", "-c") };
+
+/// What a waiter hears about a program.
+pub(crate) enum Event {
+    /// The first fatal signal in any of its processes.
+    Fault(Site),
+    Ended {
+        ending: Ending,
+        cpu: Option<Duration>,
+    },
+    /// One of its output streams ended.
+    Closed,
+    /// Its stderr said `Limits::last_words`.
+    LastWords,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Care {
+    /// It is asked to stop before it is killed, so that git and build tools can clean up.
+    Gentle,
+    /// It is killed outright, and leaves no core dump.
+    Blunt,
+    /// As `Blunt`, and traced to learn where it faults.
+    Traced,
+}
+
+/// What a program and its descendants have used so far.
+#[derive(Default)]
+pub(crate) struct Usage {
+    pub(crate) cpu: Duration,
+    pub(crate) memory: u64,
+    /// Whether one of its threads runs, or waits only for a core or a disk.
+    pub(crate) is_runnable: bool,
+}
+
+/// A running program. `Event::Ended` comes once it and what it started are gone.
+pub(crate) enum Child {
+    Portable(portable::Child),
+    #[cfg(unix)]
+    Group(unix::Group),
+}
+
+impl Child {
+    /// Call it again and again until the program has ended.
+    pub(crate) fn stop(&self) {
+        match self {
+            Child::Portable(child) => child.stop(),
+            #[cfg(unix)]
+            Child::Group(group) => group.stop(),
+        }
+    }
+
+    pub(crate) fn usage(&self) -> Option<Usage> {
+        match self {
+            #[cfg(target_os = "linux")]
+            Child::Group(group) => linux::usage(group.leader()),
+            _ => None,
+        }
+    }
+}
+
+/// Why a compiler cannot be kept resident.
+pub(crate) type Refusal = &'static str;
+
+fn is_portable() -> bool {
+    static PORTABLE: LazyLock<bool> =
+        LazyLock::new(|| std::env::var_os("SHADERBUG_PORTABLE").is_some_and(|value| value == "1"));
+    !cfg!(unix) || *PORTABLE
+}
+
+pub(crate) fn can_keep_resident() -> bool {
+    cfg!(target_os = "linux") && !is_portable()
+}
+
+#[cfg_attr(not(unix), allow(unused_variables))]
+pub(crate) fn spawn(command: Command, care: Care, events: Sender<Event>) -> io::Result<Child> {
+    #[cfg(unix)]
+    if !is_portable() {
+        return unix::spawn(command, care, events).map(Child::Group);
+    }
+    portable::spawn(command, events).map(Child::Portable)
+}
+
+/// Removes the folder even if this process is killed, for as long as the guard lives.
+#[cfg_attr(not(unix), allow(unused_variables))]
+pub(crate) fn guard_folder(folder: &Path) -> Option<Box<dyn Send + Sync>> {
+    #[cfg(unix)]
+    if !is_portable() {
+        return Some(Box::new(unix::Warden::start(folder).ok()?));
+    }
+    None
+}
+
+pub(crate) fn physical_memory() -> Option<u64> {
+    #[cfg(target_os = "linux")]
+    return linux::physical_memory();
+    #[cfg(not(target_os = "linux"))]
+    None
+}
+
+pub(crate) fn signal_name(signal: i32) -> String {
+    #[cfg(unix)]
+    if let Some(name) = unix::signal_name(signal) {
+        return name.to_owned();
+    }
+    format!("signal {signal}")
+}
+
+fn ending(status: std::process::ExitStatus) -> Ending {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return Ending::Signal(signal);
+    }
+    Ending::Exit(status.code().unwrap_or(-1))
+}
