@@ -1,1 +1,84 @@
-//! HLSL.
+//! HLSL, and as far as their syntax is alike, GLSL and Slang.
+
+mod format;
+mod lexer;
+mod orphans;
+mod parser;
+mod passes;
+mod privacy;
+mod program;
+mod repair;
+mod rewrite;
+mod shader;
+mod size;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod types;
+mod validity;
+mod vocabulary;
+
+use self::shader::Shader;
+use crate::edit::{Edit, Patch};
+use crate::language::{Hints, Language, Pass, Reading, Size};
+
+pub struct Hlsl {
+    hints: Hints,
+}
+
+impl Hlsl {
+    pub fn new(hints: Hints) -> Self {
+        Hlsl { hints }
+    }
+}
+
+/// What the parser makes of any bytes: the source printed from the tree, and whether every part
+/// of it was understood.
+pub fn round_trip(source: &[u8]) -> (Vec<u8>, bool) {
+    let tree = parser::parse(source);
+    (tree.print(), !tree.has_errors())
+}
+
+impl Language for Hlsl {
+    fn passes(&self) -> Vec<Pass> {
+        passes::ALL.iter().map(|(pass, _)| *pass).collect()
+    }
+
+    fn size(&self, text: &str) -> Size {
+        size::of(text)
+    }
+
+    fn read<'t>(&'t self, text: &'t str) -> Box<dyn Reading + 't> {
+        Box::new(Shader::new(text, &self.hints))
+    }
+
+    fn format(&self, text: &str) -> Vec<Patch> {
+        format::patches(text)
+    }
+}
+
+impl Reading for Shader<'_> {
+    fn propose(&self, pass: usize) -> Vec<Edit> {
+        let mut edits = passes::ALL[pass].1(self);
+        edits.retain(|edit| !edit.patches.is_empty());
+        edits
+    }
+
+    fn orphans(&self, edited: &str) -> Vec<Patch> {
+        orphans::patches(self, edited)
+    }
+
+    fn admits(&self, candidate: &str) -> bool {
+        !self.hints.no_new_ub
+            || validity::undefined_reads(&Shader::new(candidate, self.hints))
+                <= validity::undefined_reads(self)
+    }
+
+    fn repair(&self, candidate: &str, diagnostic: &str) -> Vec<Patch> {
+        repair::patches(&Shader::new(candidate, self.hints), diagnostic)
+    }
+
+    fn is_well_formed(&self) -> bool {
+        validity::is_well_formed(self)
+    }
+}

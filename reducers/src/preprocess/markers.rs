@@ -29,6 +29,24 @@ pub fn from_line_markers(
     (text, lines)
 }
 
+/// The text with blank lines where its markers say that a system header was pasted in, or `None`
+/// if there is no such place.
+pub fn without_system_headers(text: &str) -> Option<String> {
+    let is_system = |line: &str| {
+        let flags = line.rsplit_once('"').map_or("", |(_, flags)| flags);
+        flags.split_whitespace().any(|flag| flag == "3")
+    };
+    let (mut kept, mut inside, mut found) = (String::new(), false, false);
+    for line in text.lines() {
+        if marker(line).is_some() {
+            inside = is_system(line);
+            found |= inside;
+        }
+        kept.extend([if inside { "" } else { line }, "\n"]);
+    }
+    found.then_some(kept)
+}
+
 /// The number and the file's name in `# 12 "name" 1` or `#line 12 "name"`.
 fn marker(line: &str) -> Option<(usize, &str)> {
     let rest = line.trim_start().strip_prefix('#')?.trim_start();

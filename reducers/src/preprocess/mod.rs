@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use crate::edit::Span;
 
-pub use markers::from_line_markers;
+pub use markers::{from_line_markers, without_system_headers};
 pub use predefined::{Compiler, Target};
 pub use single::macro_expansions;
 pub use writer::{LineMap, Place};

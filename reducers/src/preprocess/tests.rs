@@ -202,6 +202,13 @@ fn leaves_out_the_headers_that_a_compiler_printed() {
 }
 
 #[test]
+fn blanks_the_system_headers_in_a_crash_reproducer() {
+    let text = "# 1 \"hlsl.h\" 1 3 4\ntypedef int i;\n# 3 \"a.hlsl\" 2\ni x;\n";
+    assert_eq!(without_system_headers(text).unwrap(), "\n\n# 3 \"a.hlsl\" 2\ni x;\n");
+    assert_eq!(without_system_headers("#line 3 \"a.hlsl\"\nint x;"), None);
+}
+
+#[test]
 fn expands_one_macro_at_a_time() {
     let source = "#define N 4\n#define F(x) x * N\nint a = F(\nN);";
     let document = Document::new(source.into());

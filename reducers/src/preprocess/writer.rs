@@ -17,6 +17,12 @@ pub struct LineMap {
 }
 
 impl LineMap {
+    /// For a text that is file 0, unchanged.
+    pub fn of_one_file(text: &str) -> Self {
+        let starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
+        LineMap { starts: starts.zip((1..).map(|line| Place { file: 0, line })).collect() }
+    }
+
     /// Records that the text from `offset` on comes from `place`. Offsets must not decrease.
     pub fn mark(&mut self, offset: usize, place: Place) {
         self.starts.push((offset, place));

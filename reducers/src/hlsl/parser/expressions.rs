@@ -1,0 +1,166 @@
+//! Parses expressions.
+
+use super::{Parsed, Parser};
+use crate::hlsl::lexer::TokenKind;
+use crate::hlsl::tree::Kind;
+
+/// How tightly the operators bind. Those of `Kind::Binary` lie between `TERNARY` and `UNARY`,
+/// except the comma.
+pub(in crate::hlsl) mod precedence {
+    pub const COMMA: u8 = 1;
+    pub const ASSIGNMENT: u8 = 2;
+    pub const TERNARY: u8 = 3;
+    pub const SUM: u8 = 12;
+    pub const UNARY: u8 = 14;
+    pub const POSTFIX: u8 = 15;
+
+    pub fn of_operator(operator: &str) -> Option<u8> {
+        Some(match operator {
+            "," => COMMA,
+            "=" | "+=" | "-=" | "*=" | "/=" | "%=" | "&=" | "|=" | "^=" | "<<=" | ">>=" => {
+                ASSIGNMENT
+            }
+            "?" => TERNARY,
+            "||" => 4,
+            "&&" => 5,
+            "|" => 6,
+            "^" => 7,
+            "&" => 8,
+            "==" | "!=" => 9,
+            "<" | ">" | "<=" | ">=" => 10,
+            "<<" | ">>" => 11,
+            "+" | "-" => SUM,
+            "*" | "/" | "%" => 13,
+            _ => return None,
+        })
+    }
+}
+
+impl<'t> Parser<'t> {
+    pub(super) fn expression(&mut self) -> Parsed {
+        self.binding(precedence::COMMA)
+    }
+
+    /// An expression that a comma ends.
+    pub(super) fn value(&mut self) -> Parsed {
+        self.binding(precedence::ASSIGNMENT)
+    }
+
+    /// An expression that `>` ends.
+    pub(super) fn template_value(&mut self) -> Parsed {
+        self.binding(precedence::SUM)
+    }
+
+    pub(super) fn arguments(&mut self) -> Parsed {
+        self.list(Kind::Arguments, ["(", ")"], Self::value)
+    }
+
+    /// The operator that follows, and how many tokens spell it.
+    fn operator(&self) -> (&'t str, usize) {
+        if !self.is(">") {
+            return (self.peek(0), 1);
+        }
+        let rest = &self.tree.source[self.tree.tokens[self.at].span().start..];
+        let found = [">>=", ">>", ">="].into_iter().find(|it| rest.starts_with(it.as_bytes()));
+        found.map_or((">", 1), |operator| (operator, operator.len()))
+    }
+
+    /// An expression whose operators bind at least as tightly as `least`.
+    fn binding(&mut self, least: u8) -> Parsed {
+        let start = self.mark();
+        self.attempt(Self::unary)?;
+        loop {
+            let (operator, length) = self.operator();
+            let Some(binds) = precedence::of_operator(operator).filter(|&binds| binds >= least)
+            else {
+                return Some(());
+            };
+            let key = self.at;
+            self.at += length;
+            let kind = match binds {
+                precedence::ASSIGNMENT => self.attempt(Self::value).map(|()| Kind::Assignment),
+                precedence::TERNARY => {
+                    self.attempt(Self::expression)?;
+                    self.eat(":")?;
+                    self.attempt(Self::value).map(|()| Kind::Ternary)
+                }
+                _ => self.attempt(|parser| parser.binding(binds + 1)).map(|()| Kind::Binary),
+            }?;
+            self.finish(start, kind, key);
+        }
+    }
+
+    fn unary(&mut self) -> Parsed {
+        let start = self.mark();
+        if matches!(self.peek(0), "-" | "+" | "!" | "~" | "++" | "--") {
+            self.at += 1;
+            self.attempt(Self::unary)?;
+            return self.finish(start, Kind::Unary, start.token);
+        }
+        if self.is("(") && self.attempt(Self::cast_type).is_some() {
+            self.attempt(Self::unary)?;
+            return self.finish(start, Kind::Cast, start.token);
+        }
+        self.primary()?;
+        loop {
+            let key = self.at;
+            match self.peek(0) {
+                "(" => self.arguments().and_then(|()| self.finish(start, Kind::Call, key)),
+                "[" => {
+                    self.at += 1;
+                    self.expression()?;
+                    self.eat("]")?;
+                    self.finish(start, Kind::Index, key)
+                }
+                "." => {
+                    self.at += 1;
+                    self.eat("template");
+                    let key = self.name()?;
+                    self.arguments_of_template(key, false);
+                    self.finish(start, Kind::Member, key)
+                }
+                "++" | "--" => {
+                    self.at += 1;
+                    self.finish(start, Kind::Unary, key)
+                }
+                _ => return Some(()),
+            }?;
+        }
+    }
+
+    /// The parenthesis of a cast. An unknown name counts as a type if an operand follows it.
+    fn cast_type(&mut self) -> Parsed {
+        self.at += 1;
+        let is_known =
+            self.starts_with_modifier() || self.is_type(self.peek(0)) && self.peek(1) != "::";
+        (is_known || matches!(self.peek(1), ")" | "::")).then_some(())?;
+        self.decorations()?;
+        self.type_name()?;
+        let is_known = is_known || self.is_type(self.tree.tokens[self.at - 1].text);
+        self.dimensions()?;
+        self.eat(")")?;
+        let precedes_operand = matches!(self.peek_kind(0)?, TokenKind::Word | TokenKind::Number);
+        (precedes_operand || is_known && !matches!(self.peek(0), ")" | "," | ";")).then_some(())
+    }
+
+    fn primary(&mut self) -> Parsed {
+        let is_literal = matches!(self.peek_kind(0)?, TokenKind::Number | TokenKind::String)
+            || matches!(self.peek(0), "true" | "false");
+        match self.peek(0) {
+            _ if is_literal => self.node(Kind::Literal, |parser| {
+                parser.at += 1;
+                while parser.peek_kind(0) == Some(TokenKind::String) {
+                    parser.at += 1;
+                }
+                Some(())
+            }),
+            "(" => self.node(Kind::Parenthesis, |parser| {
+                parser.at += 1;
+                parser.expression()?;
+                parser.eat(")")
+            }),
+            "{" => self.list(Kind::List, ["{", "}"], Self::value),
+            _ => self.path(false),
+        }
+    }
+}

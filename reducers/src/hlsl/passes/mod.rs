@@ -1,0 +1,61 @@
+//! The passes over a shader, coarse to fine. A new one is a function and a row of `ALL`.
+
+mod declarations;
+mod decorations;
+mod expressions;
+mod functions;
+mod inline;
+mod isolate;
+mod reach;
+mod statements;
+mod tokens;
+mod types;
+mod variables;
+
+use super::shader::Shader;
+use crate::edit::Edit;
+use crate::language::Pass;
+use crate::language::Tier::{Coarse, Fine, Polish};
+
+type Propose = fn(&Shader<'_>) -> Vec<Edit>;
+
+pub(super) const ALL: &[(Pass, Propose)] = &[
+    (Pass::new("unreachable", Coarse, 0.9).leaving_orphans(), reach::unreachable),
+    (Pass::new("focus", Coarse, 0.3).leaving_orphans(), reach::focus),
+    (Pass::new("slice", Coarse, 0.4), reach::slice),
+    (Pass::new("unused", Coarse, 0.9), declarations::unused),
+    (Pass::new("unused-alone", Coarse, 0.3).leaving_orphans(), declarations::unused_alone),
+    (Pass::new("declaration", Coarse, 0.4), declarations::used),
+    (Pass::new("body", Coarse, 0.5), functions::body),
+    (Pass::new("halve", Coarse, 0.5), statements::halve),
+    (Pass::new("statement", Coarse, 0.65), statements::remove_one),
+    (Pass::new("unwrap", Coarse, 0.5), statements::unwrap),
+    (Pass::new("ungroup", Coarse, 0.6), declarations::ungroup),
+    (Pass::new("macro", Coarse, 0.7), inline::macros),
+    (Pass::new("opaque", Coarse, 0.4), tokens::opaque),
+    (Pass::new("isolate", Fine, 0.15).leaving_orphans(), isolate::expression),
+    (Pass::new("decoration", Fine, 0.75), decorations::remove),
+    (Pass::new("operand", Fine, 0.45), expressions::operand),
+    (Pass::new("constant", Fine, 0.4), expressions::constants),
+    (Pass::new("live-value", Fine, 0.35), expressions::live_value),
+    (Pass::new("new-value", Fine, 0.3), expressions::new_value),
+    (Pass::new("element", Fine, 0.3), expressions::element),
+    (Pass::new("shorten", Fine, 0.5), expressions::shorten),
+    (Pass::new("effect", Fine, 0.3), statements::effect),
+    (Pass::new("initializer", Fine, 0.5), variables::initializer),
+    (Pass::new("merge", Fine, 0.3), variables::merge),
+    (Pass::new("move-variable", Fine, 0.3), variables::relocate),
+    (Pass::new("inline-variable", Fine, 0.6), inline::variable),
+    (Pass::new("inline-call", Fine, 0.6), inline::call),
+    (Pass::new("inline-type", Fine, 0.8), inline::typedef),
+    (Pass::new("instantiate", Fine, 0.6), inline::template),
+    (Pass::new("parameter", Fine, 0.6), functions::parameter),
+    (Pass::new("result", Fine, 0.4), functions::result),
+    (Pass::new("method", Fine, 0.5), functions::method),
+    (Pass::new("flatten-struct", Fine, 0.5), types::record),
+    (Pass::new("flatten-array", Fine, 0.4), types::container),
+    (Pass::new("simplify-type", Fine, 0.4), types::numeric),
+    (Pass::new("tokens", Polish, 0.06).leaving_orphans(), tokens::windows),
+    (Pass::new("brackets", Polish, 0.06).leaving_orphans(), tokens::brackets),
+    (Pass::new("replace-tokens", Polish, 0.03).leaving_orphans(), tokens::replace),
+];

@@ -1,0 +1,181 @@
+//! The big bets: keep only what one function reaches, or what one statement depends on.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::edit::{Edit, Patch};
+use crate::hlsl::orphans::is_output_argument;
+use crate::hlsl::program::Role;
+use crate::hlsl::rewrite::{cut, edit_of, remove, write};
+use crate::hlsl::shader::{Shader, access_path, is_written};
+use crate::hlsl::tree::{Kind, Node};
+
+/// With more functions than this, only the one that the crash names is tried alone.
+const MAX_FOCUS: usize = 48;
+/// A function is sliced for at most this many of its outputs, the last first.
+const MAX_SLICES: usize = 6;
+
+/// Whether a node is declared outside functions and structs.
+fn is_unit(node: Node<'_>) -> bool {
+    node.parent().is_some_and(|parent| {
+        parent.is(Kind::Root) || parent.is(Kind::Members) && parent.parent_is(Kind::Namespace)
+    }) && !node.is(Kind::Namespace)
+}
+
+pub(super) fn unit_of(node: Node<'_>) -> Option<Node<'_>> {
+    std::iter::once(node).chain(node.ancestors()).find(|it| is_unit(*it))
+}
+
+/// The declarations at file level, and which of them each one needs.
+pub(super) struct Units<'a> {
+    all: Vec<Node<'a>>,
+    needs: HashMap<usize, Vec<usize>>,
+}
+
+impl<'a> Units<'a> {
+    pub(super) fn new(shader: &'a Shader<'_>) -> Self {
+        let unit = |id: &usize| unit_of(shader.tree.node(*id)).map(Node::id);
+        let mut needs: HashMap<usize, Vec<usize>> = HashMap::new();
+        for symbol in
+            shader.symbols.iter().filter(|it| !matches!(it.role, Role::Local | Role::Parameter))
+        {
+            let homes: Vec<usize> = symbol.declarations.iter().filter_map(unit).collect();
+            let mut users: Vec<usize> =
+                symbol.uses.iter().chain(&symbol.mentions).filter_map(unit).collect();
+            users.dedup();
+            for user in users {
+                needs.entry(user).or_default().extend(&homes);
+            }
+        }
+        Units { all: shader.tree.nodes().filter(|node| is_unit(*node)).collect(), needs }
+    }
+
+    /// Removes all that `roots` do not need, apart from `spared`, directives and unparsed text.
+    pub(super) fn keep(&self, roots: &[Node<'a>], spared: Option<Node<'a>>) -> Vec<Patch> {
+        let always = self
+            .all
+            .iter()
+            .filter(|it| matches!(it.kind(), Kind::Directive | Kind::Opaque | Kind::Using));
+        let mut pending: Vec<usize> = roots.iter().chain(always).map(|it| it.id()).collect();
+        let mut kept: HashSet<usize> = spared.map(Node::id).into_iter().collect();
+        while let Some(unit) = pending.pop() {
+            if kept.insert(unit) {
+                pending.extend(self.needs.get(&unit).into_iter().flatten());
+            }
+        }
+        let runs = self.all.chunk_by(|a, b| {
+            kept.contains(&a.id()) == kept.contains(&b.id()) && a.parent() == b.parent()
+        });
+        let dropped = runs.filter(|run| !kept.contains(&run[0].id()));
+        dropped.map(|run| cut(run[0].span().start..run[run.len() - 1].span().end)).collect()
+    }
+}
+
+pub(super) fn unreachable(shader: &Shader<'_>) -> Vec<Edit> {
+    let is_root = |function: &Node| {
+        shader.is_entry(*function)
+            || shader.hints.entry.is_none()
+                && (function.has_modifier("export")
+                    || function.find_all(Kind::Attribute).any(|it| it.key() == "shader"))
+    };
+    let roots: Vec<Node> =
+        shader.tree.all(Kind::Function).filter(is_root).filter_map(unit_of).collect();
+    let Some(&root) = roots.first() else { return Vec::new() };
+    vec![edit_of(root, (), Units::new(shader).keep(&roots, None))]
+}
+
+/// Keeps one function: as it is, exported so that it is still compiled, or as the entry point.
+pub(super) fn focus(shader: &Shader<'_>) -> Vec<Edit> {
+    let functions: Vec<Node> =
+        shader.functions().map(|(it, _)| it).filter(|it| is_unit(*it)).collect();
+    let entry = functions.iter().find(|it| shader.is_entry(**it));
+    let units = Units::new(shader);
+    let mut edits = Vec::new();
+    for &function in functions.iter().filter(|it| !shader.is_entry(**it)) {
+        if functions.len() > MAX_FOCUS && !shader.is_blamed(function) {
+            continue;
+        }
+        let odds =
+            if shader.is_blamed(function) { 8.0 } else { 2.0 / (functions.len() as f64 + 1.0) };
+        let alone = units.keep(&[function], None);
+        if alone.is_empty() {
+            continue;
+        }
+        let with = |more: Vec<Patch>| [alone.clone(), more].concat();
+        let start =
+            function.children().find(|it| !it.is(Kind::Attribute)).unwrap_or(function).span().start;
+        edits.push(edit_of(function, "alone", alone.clone()).odds(odds));
+        if function.find(Kind::Modifier).or(function.find(Kind::TemplateHead)).is_none() {
+            edits.push(
+                edit_of(function, "export", with(vec![write(start..start, "export")])).odds(odds),
+            );
+        }
+        if let Some(entry) = entry {
+            let mut promotion: Vec<Patch> =
+                entry.find_all(Kind::Attribute).map(|it| write(start..start, it.span())).collect();
+            promotion.push(write(function.key_span(), entry.key_span()));
+            edits.push(edit_of(function, "entry", with(promotion)).odds(odds / 2.0));
+        }
+    }
+    edits
+}
+
+/// Keeps one output of a function, and the statements that feed it.
+pub(super) fn slice(shader: &Shader<'_>) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (_, body) in shader.functions() {
+        let is_leaf = |it: &Node| {
+            matches!(it.kind(), Kind::Effect | Kind::Declaration | Kind::Return)
+                && !it.parent_is(Kind::ForClause)
+        };
+        let leaves: Vec<Node> = body.subtree().filter(is_leaf).collect();
+        let stores: Vec<Vec<usize>> = leaves.iter().map(|leaf| stored_by(shader, *leaf)).collect();
+        let is_output =
+            |&index: &usize| stores[index].iter().all(|&it| shader.symbols[it].role != Role::Local);
+        for output in (0..leaves.len()).rev().filter(is_output).take(MAX_SLICES) {
+            let mut wanted = HashSet::new();
+            let mut kept = HashSet::new();
+            for index in (0..=output).rev() {
+                if index == output || stores[index].iter().any(|it| wanted.contains(it)) {
+                    let guards = leaves[index]
+                        .ancestors()
+                        .take_while(|it| body.contains(*it))
+                        .filter(|it| it.kind().is_control());
+                    let guards: Vec<Node> = guards.collect();
+                    let headers = guards
+                        .iter()
+                        .flat_map(|it| it.children())
+                        .filter(|it| it.kind().is_expression() || it.is(Kind::ForClause));
+                    let read = headers.chain([leaves[index]]).flat_map(Node::subtree);
+                    wanted.extend(read.filter_map(|it| shader.symbol_index(it)));
+                    kept.extend(guards.iter().chain([&leaves[index]]).map(|it| it.id()));
+                }
+            }
+            let goes =
+                |it: &Node| (is_leaf(it) || it.kind().is_control()) && !kept.contains(&it.id());
+            let is_result = |it: &Node| it.is(Kind::Return) && it.parent() == Some(body);
+            let outermost =
+                |it: &Node| !it.ancestors().take_while(|it| body.contains(*it)).any(|it| goes(&it));
+            let patches: Vec<Patch> = body
+                .subtree()
+                .filter(goes)
+                .filter(|it| !is_result(it))
+                .filter(outermost)
+                .map(remove)
+                .collect();
+            if patches.len() > 2 {
+                edits.push(edit_of(leaves[output], (), patches));
+            }
+        }
+    }
+    edits
+}
+
+/// The variables that a statement declares or stores to.
+fn stored_by(shader: &Shader<'_>, statement: Node<'_>) -> Vec<usize> {
+    let stores = |it: &Node| {
+        it.is(Kind::Declarator)
+            || it.is(Kind::Name)
+                && (is_written(*it) || is_output_argument(shader, access_path(*it)))
+    };
+    statement.subtree().filter(stores).filter_map(|it| shader.symbol_index(it)).collect()
+}

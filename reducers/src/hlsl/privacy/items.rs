@@ -1,0 +1,87 @@
+//! A shader as runs of tokens: one for its code, and one for the inside of each directive.
+
+use crate::edit::Span;
+use crate::hlsl::lexer::{self, TokenKind};
+
+#[derive(Clone, Debug)]
+pub(super) struct Item<'t> {
+    pub kind: TokenKind,
+    pub text: &'t str,
+    pub span: Span,
+}
+
+impl Item<'_> {
+    pub fn is_word(&self) -> bool {
+        self.kind == TokenKind::Word
+    }
+}
+
+pub(super) struct Directive<'t> {
+    pub span: Span,
+    /// What follows the `#`.
+    pub items: Vec<Item<'t>>,
+}
+
+impl<'t> Directive<'t> {
+    pub fn name(&self) -> &'t str {
+        self.items.first().map_or("", |item| item.text)
+    }
+
+    pub fn operands(&self) -> &[Item<'t>] {
+        self.items.get(1..).unwrap_or_default()
+    }
+
+    /// The path of an `#include`, without its quotes or brackets.
+    pub fn header(&self) -> Option<Span> {
+        let [first, .., last] = self.operands() else {
+            let only = self.operands().first().filter(|it| it.kind == TokenKind::String)?;
+            return (self.name() == "include").then(|| only.span.start + 1..only.span.end - 1);
+        };
+        let is_angled = self.name() == "include" && first.text == "<" && last.text == ">";
+        is_angled.then_some(first.span.end..last.span.start)
+    }
+}
+
+pub(super) struct Source<'t> {
+    pub text: &'t str,
+    pub code: Vec<Item<'t>>,
+    pub directives: Vec<Directive<'t>>,
+}
+
+impl<'t> Source<'t> {
+    pub fn new(text: &'t str) -> Self {
+        let (lines, code): (Vec<Item>, Vec<Item>) =
+            split(text, 0..text.len()).into_iter().partition(|it| it.kind == TokenKind::Directive);
+        let directives = lines.into_iter().map(|Item { span, .. }| Directive {
+            items: split(text, span.start + 1..span.end),
+            span,
+        });
+        Source { text, code, directives: directives.collect() }
+    }
+
+    pub fn macros(&self) -> impl Iterator<Item = &Directive<'t>> {
+        self.directives.iter().filter(|directive| directive.name() == "define")
+    }
+}
+
+/// The lexer's tokens, except that letters outside ASCII belong to their word.
+fn split(text: &str, within: Span) -> Vec<Item<'_>> {
+    let mut items: Vec<Item> = Vec::new();
+    for token in lexer::tokens(text[within.clone()].as_bytes()) {
+        let mut span = within.start + token.span().start..within.start + token.span().end;
+        let is_foreign =
+            token.kind == TokenKind::Other && token.text.contains(char::is_alphanumeric);
+        let kind = if is_foreign { TokenKind::Word } else { token.kind };
+        let continues = |last: &mut Item| last.is_word() && last.span.end == span.start;
+        let is_wordlike = kind == TokenKind::Word || token.text.starts_with(char::is_numeric);
+        let kind = match items.pop_if(|last| is_wordlike && continues(last)) {
+            Some(last) => {
+                span.start = last.span.start;
+                TokenKind::Word
+            }
+            None => kind,
+        };
+        items.push(Item { kind, text: &text[span.clone()], span });
+    }
+    items
+}

@@ -1,0 +1,96 @@
+//! A shader as the audit reads it. This uses the lexer and the lists of words, but neither the
+//! resolver nor anything that finds secrets.
+
+use super::vocabulary::{self, Class};
+use crate::audit::{Lexicon, Term, TermKind};
+use crate::edit::Span;
+use crate::hlsl::Hlsl;
+use crate::hlsl::lexer::{self, Token, TokenKind};
+
+impl Lexicon for Hlsl {
+    fn terms(&self, text: &str) -> Vec<Term> {
+        let mut terms = Vec::new();
+        read(text, 0, &mut terms);
+        terms
+    }
+
+    fn is_public(&self, word: &str) -> bool {
+        vocabulary::is_public(word)
+    }
+}
+
+/// Reads a whole shader, or the inside of the directive at `offset`.
+fn read(text: &str, offset: usize, terms: &mut Vec<Term>) {
+    let tokens: Vec<Token> = lexer::tokens(text.as_bytes()).collect();
+    let spelling = |at: usize| tokens.get(at).map_or("", |token| token.text);
+    for (at, token) in tokens.iter().enumerate() {
+        let span = offset + token.span().start..offset + token.span().end;
+        let before = spelling(at.wrapping_sub(1));
+        let kind = match token.kind {
+            TokenKind::Directive if offset == 0 => {
+                terms.push(Term { span: span.start..span.start + 1, kind: TermKind::Fixed });
+                read(&token.text[1..], span.start + 1, terms);
+                continue;
+            }
+            TokenKind::String => {
+                terms.extend(string(token.text, span));
+                continue;
+            }
+            TokenKind::Word => word(before, token.text, spelling(at + 1)),
+            TokenKind::Number if before == "version" => TermKind::Fixed,
+            TokenKind::Number if is_number(token.text) => TermKind::Number,
+            TokenKind::Punctuation => TermKind::Fixed,
+            TokenKind::Number | TokenKind::Directive | TokenKind::Other => TermKind::Text,
+        };
+        terms.push(Term { span, kind });
+    }
+}
+
+fn word(before: &str, word: &str, after: &str) -> TermKind {
+    let introducers = ["struct", "class", "interface", "enum", "namespace", "cbuffer", "define"];
+    let ends_a_name = ["(", ";", "=", ",", ":", "[", ")", "{"].contains(&after);
+    let surely_declares =
+        introducers.contains(&before) || (ends_a_name && vocabulary::is(before, Class::Type));
+    let follows_a_name = before == ">"
+        || (before.starts_with(char::is_alphabetic) && !vocabulary::is(before, Class::Keyword));
+    // GLSL declares its built-in variables again to qualify them.
+    let is_reserved = vocabulary::has_reserved_prefix(word) || vocabulary::is_system_semantic(word);
+    if vocabulary::is_fixed(word) || (is_reserved && (!surely_declares || word.starts_with("gl_")))
+    {
+        TermKind::Fixed
+    } else if surely_declares || (ends_a_name && follows_a_name && !vocabulary::is_public(word)) {
+        TermKind::Declared
+    } else {
+        TermKind::Word
+    }
+}
+
+fn is_number(token: &str) -> bool {
+    let token = token.to_ascii_lowercase();
+    let digits = token.trim_end_matches(['u', 'l', 'f', 'h', 'x']);
+    let is_hex = token.starts_with("0x") && digits.bytes().skip(2).all(|it| it.is_ascii_hexdigit());
+    is_hex || digits.parse::<f64>().is_ok() || digits == "1.#in"
+}
+
+/// Free text, but for the numbers of a root signature and the conversions of `printf`.
+fn string(token: &str, span: Span) -> Vec<Term> {
+    let mut terms = Vec::new();
+    let mut start = 0;
+    for piece in token.split_inclusive(|c: char| !c.is_alphanumeric() && !"_.".contains(c)) {
+        let word = piece.trim_end_matches(|c: char| !c.is_alphanumeric());
+        let conversion =
+            word.trim_start_matches(|c: char| c.is_ascii_digit() || ".vlh".contains(c));
+        let is_conversion = token[..start].ends_with(['%', '-', '+', '#']) && conversion.len() == 1;
+        let kind = match word {
+            _ if is_conversion || word.starts_with("SPV_") => Some(TermKind::Fixed),
+            _ if word.starts_with(|c: char| c.is_ascii_digit()) && is_number(word) => {
+                Some(TermKind::Number)
+            }
+            _ => None,
+        };
+        let at = span.start + start;
+        terms.extend(kind.map(|kind| Term { span: at..at + word.len(), kind }));
+        start += piece.len();
+    }
+    if terms.is_empty() { vec![Term { span, kind: TermKind::Text }] } else { terms }
+}

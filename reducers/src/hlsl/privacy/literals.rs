@@ -1,0 +1,201 @@
+//! Finds the secrets in strings, paths and numbers.
+
+use std::collections::{HashMap, HashSet};
+
+use super::items::{Item, Source};
+use super::mentions::{Mention, Scope};
+use super::remarks::{crossed_out, is_remark};
+use super::vocabulary::{self as public, Class};
+use crate::anonymise::{Role, Secret, is_plain_number};
+use crate::edit::{Patch, Span};
+use crate::hlsl::lexer::TokenKind;
+use crate::hlsl::program::Program;
+use crate::hlsl::tree::Kind;
+
+/// So many numbers in one list can be recognised by their order, however plain each is.
+const SHORTEST_TABLE: usize = 8;
+
+/// Strings that are prose. The names in any other string, or in a path, join `mentions`.
+pub(super) fn strings(
+    source: &Source,
+    program: &Program,
+    mentions: &mut Vec<Mention>,
+) -> Vec<Secret> {
+    let text = source.text;
+    let mut items: Vec<&Item> = source.code.iter().collect();
+    for directive in source.directives.iter().filter(|directive| !is_remark(directive)) {
+        match directive.header() {
+            Some(header) => mentions.extend(path(text, header)),
+            None => items.extend(&directive.items),
+        }
+    }
+    let declared: HashSet<&str> = program.symbols.iter().map(|symbol| symbol.name).collect();
+    let mut secrets = Vec::new();
+    for (at, item) in items.iter().enumerate().filter(|(_, it)| it.kind == TokenKind::String) {
+        let inside = item.span.start + 1..item.span.end - 1;
+        let words: Vec<Span> = words(text, inside.clone()).collect();
+        let word = |span: &Span| &text[span.clone()];
+        let head = at.checked_sub(2).map_or("", |at| items[at].text);
+        let names_function = head.eq_ignore_ascii_case("patchconstantfunc");
+        let is_builtin =
+            |span: &Span| !names_function && (is_string_word(word(span)) || word(span) == "main");
+        let is_code = match &words[..] {
+            _ if item.text.starts_with('\'') => false,
+            [only] if *only == inside => !word(only).starts_with(char::is_numeric),
+            _ => {
+                head.eq_ignore_ascii_case("RootSignature")
+                    || words.iter().all(|it| is_builtin(it) || declared.contains(word(it)))
+            }
+        };
+        let extension = text[inside.clone()].rsplit_once('.').map_or("", |(_, it)| it);
+        if public::is(extension, Class::Extension) {
+            mentions.extend(path(text, inside));
+        } else if is_code {
+            let names = words.iter().filter(|span| !is_builtin(span) && word(span) != "main");
+            mentions.extend(names.map(|it| Mention::guessed(it.clone(), Scope::Outer, Role::Text)));
+        } else if inside.len() > 1 {
+            let plain = Patch::replace(inside.clone(), plain_string(&text[inside.clone()]));
+            let ways = vec![vec![plain], vec![crossed_out(text, inside)]];
+            secrets.push(Secret::Remark { what: item.text.to_owned(), ways });
+        }
+    }
+    secrets
+}
+
+fn is_string_word(word: &str) -> bool {
+    public::is(word, Class::Quoted)
+        || public::is(word, Class::RootSignature)
+        || public::is_register(word)
+        || public::has_reserved_prefix(word)
+        || Number::read(word).is_some()
+}
+
+fn words(text: &str, within: Span) -> impl Iterator<Item = Span> {
+    parts(text, within, |c| !c.is_alphanumeric() && c != '_')
+}
+
+fn parts(text: &str, within: Span, separates: fn(char) -> bool) -> impl Iterator<Item = Span> {
+    text[within].split(separates).filter(|part| !part.is_empty()).map(|part| {
+        let start = part.as_ptr() as usize - text.as_ptr() as usize;
+        start..start + part.len()
+    })
+}
+
+/// Each folder's name, and the file's without a well-known extension.
+fn path(text: &str, span: Span) -> impl Iterator<Item = Mention> {
+    let is_builtin = public::is(&text[span.clone()], Class::Header);
+    let names = parts(text, span, |c| c == '/' || c == '\\');
+    names.filter(move |name| !is_builtin && !matches!(&text[name.clone()], "." | "..")).map(
+        |mut name| {
+            if let Some((stem, extension)) = text[name.clone()].rsplit_once('.')
+                && public::is(extension, Class::Extension)
+            {
+                name.end = name.start + stem.len();
+            }
+            Mention::guessed(name, Scope::File, Role::File)
+        },
+    )
+}
+
+/// `x`, and the conversions that `printf` needs for its arguments.
+fn plain_string(string: &str) -> String {
+    let mut plain = "x".to_owned();
+    for after in string.replace("%%", "").split('%').skip(1) {
+        let rest = after.trim_start_matches(|c: char| c.is_ascii_digit() || ".-+#vlh".contains(c));
+        if rest.starts_with(|c| "diuoxXfFeEgGaAcs".contains(c)) {
+            plain += " %";
+            plain += &after[..=after.len() - rest.len()];
+        }
+    }
+    plain
+}
+
+/// Tables, then each number that is not plain. Equal numbers stay equal.
+pub(super) fn numbers(source: &Source, program: &Program) -> Vec<Secret> {
+    let mut secrets = tables(program);
+    let mut places: Vec<(&str, Vec<Span>)> = Vec::new();
+    let mut indices: HashMap<&str, usize> = HashMap::new();
+    let items = source.code.iter().chain(source.macros().flat_map(|directive| &directive.items));
+    for item in items.filter(|item| item.kind == TokenKind::Number) {
+        let index = *indices.entry(item.text).or_insert(places.len());
+        places.resize(places.len().max(index + 1), (item.text, Vec::new()));
+        places[index].1.push(item.span.clone());
+    }
+    for (spelling, spans) in places {
+        let way =
+            |plain: String| spans.iter().map(|it| Patch::replace(it.clone(), &*plain)).collect();
+        match Number::read(spelling) {
+            Some(number) if is_plain_number(number.value) => {}
+            Some(number) => secrets.push(Secret::Constant {
+                value: spelling.to_owned(),
+                ways: number.stand_ins().map(|value| way(number.spell(value))).into(),
+            }),
+            None if spelling.contains('#') => {}
+            None => secrets.push(Secret::Remark {
+                what: spelling.to_owned(),
+                ways: vec![way("1".into()), way("1x".into())],
+            }),
+        }
+    }
+    secrets
+}
+
+fn tables(program: &Program) -> Vec<Secret> {
+    let lists = program.tree.all(Kind::List).filter(|list| list.parent_is(Kind::Initializer));
+    let table = |list: crate::hlsl::tree::Node| {
+        let literals = list.subtree().filter(|node| node.is(Kind::Literal));
+        let numbers: Vec<_> =
+            literals.filter_map(|it| Some((it.span(), Number::read(it.text())?))).collect();
+        let is_plain = numbers.iter().all(|(_, number)| number.value == 0.0 || number.value == 1.0);
+        (numbers.len() >= SHORTEST_TABLE && !is_plain).then(|| {
+            let values = [1.0, 0.0].into_iter().cycle();
+            let patches = (numbers.iter().zip(values))
+                .map(|((span, number), value)| Patch::replace(span.clone(), number.spell(value)));
+            Secret::Constant {
+                value: format!("a table of {} numbers", numbers.len()),
+                ways: vec![patches.collect()],
+            }
+        })
+    };
+    lists.filter_map(table).collect()
+}
+
+struct Number<'t> {
+    value: f64,
+    is_float: bool,
+    suffix: &'t str,
+}
+
+impl<'t> Number<'t> {
+    fn read(spelling: &'t str) -> Option<Self> {
+        let hex = spelling.strip_prefix("0x").or(spelling.strip_prefix("0X"));
+        let suffixes = if hex.is_some() { "uUlL" } else { "uUlLfFhH" };
+        let digits = hex.unwrap_or(spelling).trim_end_matches(|c| suffixes.contains(c));
+        let suffix = &spelling[spelling.len() - (hex.unwrap_or(spelling).len() - digits.len())..];
+        let value = match hex {
+            Some(_) => u64::from_str_radix(digits, 16).ok()? as f64,
+            None if digits.starts_with(char::is_alphabetic) => return None,
+            None => digits.parse().ok()?,
+        };
+        let is_float = hex.is_none() && spelling.contains(['.', 'e', 'E', 'f', 'F', 'h', 'H']);
+        Some(Number { value, is_float, suffix })
+    }
+
+    /// A whole number first keeps its magnitude, since it may be the size of an array.
+    fn stand_ins(&self) -> [f64; 2] {
+        let exponent = self.value.log2();
+        match self.is_float {
+            true if self.value < 1.0 => [0.5, 1.0],
+            true => [2.0, 1.0],
+            false if exponent < 30.0 => [exponent.ceil().exp2(), 1.0],
+            false => [exponent.floor().min(62.0).exp2(), 1.0],
+        }
+    }
+
+    fn spell(&self, value: f64) -> String {
+        match self.is_float {
+            true => format!("{value:?}{}", self.suffix),
+            false => format!("{}{}", value as u64, self.suffix),
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! The best shader so far, with the questions that many passes ask of it.
+
+use std::collections::HashSet;
+use std::ops::Deref;
+use std::sync::OnceLock;
+
+use super::orphans::Before;
+use super::program::{Program, Role, Symbol};
+use super::tree::{Kind, Node};
+use super::types::Type;
+use crate::language::Hints;
+
+pub(super) struct Shader<'t> {
+    pub text: &'t str,
+    pub hints: &'t Hints,
+    pub program: Program<'t>,
+    pub before: OnceLock<Before<'t>>,
+}
+
+impl<'t> Deref for Shader<'t> {
+    type Target = Program<'t>;
+
+    fn deref(&self) -> &Program<'t> {
+        &self.program
+    }
+}
+
+impl<'t> Shader<'t> {
+    pub fn new(text: &'t str, hints: &'t Hints) -> Self {
+        Shader { text, hints, program: Program::new(text.as_bytes()), before: OnceLock::new() }
+    }
+
+    /// Whether it has at most so many tokens. Passes with many edits for each node wait for that.
+    pub fn is_within(&self, tokens: usize) -> bool {
+        self.tree.tokens().len() <= tokens
+    }
+
+    pub fn entry_name(&self) -> &'t str {
+        self.hints.entry.as_deref().unwrap_or("main")
+    }
+
+    pub fn is_entry(&self, node: Node<'_>) -> bool {
+        node.is(Kind::Function) && node.key() == self.entry_name()
+    }
+
+    /// Whether the crash names this function, plainly or mangled.
+    pub fn is_blamed(&self, function: Node<'_>) -> bool {
+        let name = function.key();
+        self.hints.blamed.as_deref().is_some_and(|blamed| {
+            blamed.rsplit("::").next() == Some(name)
+                || blamed.contains(&format!("{}{name}", name.len()))
+        })
+    }
+
+    /// The functions that have a body, each with it.
+    pub fn functions(&self) -> impl Iterator<Item = (Node<'_>, Node<'_>)> {
+        self.tree.all(Kind::Function).filter_map(|it| Some((it, it.find(Kind::Block)?)))
+    }
+
+    /// Each variable, parameter and field, with its declarator.
+    pub fn variables(&self) -> impl Iterator<Item = (&Symbol<'t>, Node<'_>)> {
+        let variables = self.symbols.iter().filter(|symbol| symbol.role.is_variable());
+        variables.map(|symbol| (symbol, self.declaration(symbol)))
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = Node<'_>> {
+        self.tree.nodes().filter(|node| node.is_value())
+    }
+
+    /// The calls of a function, leaving out those that can only mean another overload.
+    pub fn calls<'a>(&'a self, function: Node<'a>) -> Vec<Node<'a>> {
+        let Some(symbol) = self.symbol(function) else { return Vec::new() };
+        let calls = self.uses(symbol).filter_map(|it| it.parent()).filter(|it| it.is(Kind::Call));
+        let fits = |call: &Node| call.operands().count() == function.operands().count();
+        calls.filter(|call| symbol.declarations.len() == 1 || fits(call)).collect()
+    }
+
+    /// Whether a variable's name means that variable at `place`.
+    pub fn is_visible(&self, symbol: &Symbol<'_>, place: Node<'_>) -> bool {
+        let declarator = self.declaration(symbol);
+        let scope = declarator.ancestors().find(|it| {
+            matches!(
+                it.kind(),
+                Kind::Block | Kind::For | Kind::Function | Kind::Namespace | Kind::Root
+            )
+        });
+        symbol.role != Role::Field
+            && declarator.span().end <= place.span().start
+            && scope.is_some_and(|scope| scope.contains(place))
+    }
+
+    /// A name that the shader does not use yet, and that differs for each place.
+    pub fn fresh_name(&self, place: Node<'_>) -> String {
+        let names = (place.id()..).map(|number| format!("t{number}_"));
+        names.into_iter().find(|name| !self.text.contains(name)).expect("the text is finite")
+    }
+
+    /// The symbols that are used under a node, in order of first use.
+    pub fn used_in<'a>(&'a self, node: Node<'a>) -> Vec<&'a Symbol<'t>> {
+        let mut seen = HashSet::new();
+        let uses = node.subtree().filter(|it| matches!(it.kind(), Kind::Name | Kind::Member));
+        let indices =
+            uses.filter_map(|it| self.symbol_index(it)).filter(|&index| seen.insert(index));
+        indices.map(|index| &self.symbols[index]).collect()
+    }
+
+    pub fn returns_void(&self, function: Node<'_>) -> bool {
+        *self.type_of(function) == Type::Void
+    }
+}
+
+/// The whole of `a.b[i].c`, given any of its prefixes.
+pub(super) fn access_path(mut node: Node<'_>) -> Node<'_> {
+    while let Some(parent) = node.parent()
+        && matches!(parent.kind(), Kind::Member | Kind::Index)
+        && node.position() == 0
+    {
+        node = parent;
+    }
+    node
+}
+
+/// Whether a value is assigned to or stepped, in whole or in part.
+pub(super) fn is_written(node: Node<'_>) -> bool {
+    let path = access_path(node);
+    path.parent().is_some_and(|parent| match parent.kind() {
+        Kind::Assignment => path.position() == 0,
+        Kind::Unary => matches!(parent.key(), "++" | "--"),
+        _ => false,
+    })
+}
+
+/// Whether a node is a statement or a declaration, rather than a part of one.
+pub(super) fn is_statement(node: Node<'_>) -> bool {
+    node.parent().is_some_and(|parent| match parent.kind() {
+        Kind::If | Kind::While | Kind::Do | Kind::Switch | Kind::For | Kind::ForClause => {
+            !node.kind().is_expression()
+                && !matches!(node.kind(), Kind::Attribute | Kind::ForClause)
+        }
+        kind => kind.is_sequence() && !node.is(Kind::Enumerator),
+    })
+}
+
+/// The innermost statement or declaration that a node is, or is in.
+pub(super) fn statement_of(node: Node<'_>) -> Option<Node<'_>> {
+    std::iter::once(node).chain(node.ancestors()).find(|it| is_statement(*it))
+}
+
+/// The statements that a branch or a loop controls.
+pub(super) fn arms(control: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    control.children().filter(|child| is_statement(*child))
+}

@@ -1,0 +1,338 @@
+//! The syntax tree: every token of the source, under nodes that say what the tokens are.
+
+use std::ops::Range;
+
+use super::lexer::Token;
+use crate::edit::Span;
+
+/// What a node is. The comments give its children, and its key token in brackets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Items.
+    Root,
+    /// (name) `Members`.
+    Namespace,
+    /// A cbuffer or tbuffer: (name) decorations, `Members`.
+    Buffer,
+    /// A struct, class or interface: (name, or else the keyword) `Base`s, `Members`.
+    Record,
+    /// (name, or else the keyword) `Enumerator`s.
+    Enum,
+    /// (name) a value.
+    Enumerator,
+    /// (`:` or `,`) `Type`.
+    Base,
+    /// Items in braces.
+    Members,
+    /// `template <…>`: `TypeParameter`s and `Parameter`s.
+    TemplateHead,
+    /// (name) a default `Type`.
+    TypeParameter,
+    /// (name) decorations, `Type`, a qualifying `Name`, `Parameters`, `Annotation`s, `Block`.
+    Function,
+    Parameters,
+    /// Decorations, `Type`, `Declarator`.
+    Parameter,
+    /// Variables, typedefs or a type: (last token) decorations, `Type`, `Declarator`s.
+    Declaration,
+    /// (name) `Dimension`s, `Annotation`s, `Initializer`.
+    Declarator,
+    /// `using name = Type;`: (name) `TemplateHead`, `Type`.
+    Alias,
+    /// `using namespace a;` or `using a::b;`: `Name`.
+    Using,
+    Dimension,
+    /// (`=`) a value.
+    Initializer,
+    /// A semantic, register, packoffset, bit width or state block: (the token after `:`).
+    Annotation,
+    /// `[name(…)]` or `[[name(…)]]`: (name) `Arguments`.
+    Attribute,
+    Modifier,
+    /// A `Name`, `Record` or `Enum`.
+    Type,
+    TypeArguments,
+
+    Block,
+    /// Condition, statement, statement.
+    If,
+    /// `ForClause` three times, statement.
+    For,
+    /// A declaration, an expression statement, an expression or nothing.
+    ForClause,
+    /// Condition, statement.
+    While,
+    /// Statement, condition.
+    Do,
+    /// Value, statement.
+    Switch,
+    /// `case x:` or `default:`.
+    Label,
+    Return,
+    /// `break`, `continue` or `discard`.
+    Jump,
+    /// (last token) an expression.
+    Effect,
+    /// A lone `;`, or an access label such as `public:`.
+    Empty,
+    Directive,
+    /// Tokens that were not understood.
+    Opaque,
+
+    /// (last word) a qualifying `Name`, `TypeArguments`.
+    Name,
+    Literal,
+    Parenthesis,
+    /// (operator) operand. It may be prefix or postfix.
+    Unary,
+    /// (operator) left, right.
+    Binary,
+    /// (operator) target, value.
+    Assignment,
+    /// (`?`) condition, value, value.
+    Ternary,
+    /// `Type`, `Dimension`s, operand.
+    Cast,
+    /// (`(`) callee, `Arguments`.
+    Call,
+    Arguments,
+    /// (`[`) array, index.
+    Index,
+    /// (name) object, `TypeArguments`.
+    Member,
+    /// Values in braces.
+    List,
+}
+
+impl Kind {
+    pub fn is_expression(self) -> bool {
+        use Kind::*;
+        matches!(self, Name | Literal | Parenthesis | Unary | Binary | Assignment | Ternary)
+            || matches!(self, Cast | Call | Index | Member | List)
+    }
+
+    /// Whether the children are declarations or statements, any of which can simply go.
+    pub fn is_sequence(self) -> bool {
+        matches!(self, Kind::Root | Kind::Members | Kind::Block)
+    }
+
+    pub fn is_control(self) -> bool {
+        matches!(self, Kind::If | Kind::For | Kind::While | Kind::Do | Kind::Switch)
+    }
+}
+
+pub(super) struct NodeData {
+    pub kind: Kind,
+    pub tokens: Range<u32>,
+    pub key: u32,
+    pub parent: u32,
+    /// Nodes are stored children first, so a subtree is the ids from this one up to its root.
+    pub first_descendant: u32,
+    pub children: Range<u32>,
+}
+
+pub struct Tree<'t> {
+    pub(super) source: &'t [u8],
+    pub(super) tokens: Vec<Token<'t>>,
+    pub(super) nodes: Vec<NodeData>,
+    pub(super) children: Vec<u32>,
+    pub(super) errors: usize,
+}
+
+impl<'t> Tree<'t> {
+    pub fn tokens(&self) -> &[Token<'t>] {
+        &self.tokens
+    }
+
+    pub fn node(&self, id: usize) -> Node<'_> {
+        Node { tree: self, id: id as u32 }
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        self.node(self.nodes.len() - 1)
+    }
+
+    /// Every node, children before their parent.
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node<'_>> {
+        self.root().subtree()
+    }
+
+    pub fn all(&self, kind: Kind) -> impl Iterator<Item = Node<'_>> {
+        self.nodes().filter(move |node| node.is(kind))
+    }
+
+    /// Whether anything was left unparsed or unclosed.
+    pub fn has_errors(&self) -> bool {
+        self.errors > 0
+    }
+
+    /// The source, put together again by walking the nodes: each gives its own tokens and its
+    /// children's, with the white space and comments before them.
+    pub fn print(&self) -> Vec<u8> {
+        let mut printed = Vec::with_capacity(self.source.len());
+        let gap_start =
+            |token: usize| token.checked_sub(1).map_or(0, |i| self.tokens[i].span().end);
+        let mut open = vec![(self.root(), 0, 0)];
+        while let Some((node, child, token)) = open.pop() {
+            let next = node.child(child);
+            let end = next.map_or(node.token_range().end, |next| next.token_range().start);
+            printed.extend_from_slice(&self.source[gap_start(token)..gap_start(end)]);
+            if let Some(next) = next {
+                open.extend([(node, child + 1, next.token_range().end), (next, 0, end)]);
+            }
+        }
+        printed.extend_from_slice(&self.source[gap_start(self.tokens.len())..]);
+        printed
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    tree: &'a Tree<'a>,
+    id: u32,
+}
+
+impl PartialEq for Node<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl<'a> Node<'a> {
+    fn data(self) -> &'a NodeData {
+        &self.tree.nodes[self.id as usize]
+    }
+
+    pub fn id(self) -> usize {
+        self.id as usize
+    }
+
+    pub fn kind(self) -> Kind {
+        self.data().kind
+    }
+
+    pub fn is(self, kind: Kind) -> bool {
+        self.kind() == kind
+    }
+
+    pub fn token_range(self) -> Range<usize> {
+        self.data().tokens.start as usize..self.data().tokens.end as usize
+    }
+
+    pub fn tokens(self) -> &'a [Token<'a>] {
+        &self.tree.tokens[self.token_range()]
+    }
+
+    /// From its first token to its last. A node without tokens is empty where they would be.
+    pub fn span(self) -> Span {
+        match self.tokens() {
+            [first, .., last] => first.span().start..last.span().end,
+            [only] => only.span(),
+            [] => {
+                let before = self.token_range().start.checked_sub(1);
+                let at = before.map_or(0, |token| self.tree.tokens[token].span().end);
+                at..at
+            }
+        }
+    }
+
+    pub fn text(self) -> &'a str {
+        str::from_utf8(&self.tree.source[self.span()]).unwrap_or("\u{fffd}")
+    }
+
+    /// The text of the key token: a name, an operator or the first token. See `Kind`.
+    pub fn key(self) -> &'a str {
+        self.tree.tokens.get(self.data().key as usize).map_or("", |token| token.text)
+    }
+
+    pub fn key_span(self) -> Span {
+        self.tree.tokens.get(self.data().key as usize).map_or(self.span(), Token::span)
+    }
+
+    /// The operator of a `Binary` or an `Assignment`, which for `>>` is more than its key token.
+    pub fn operator(self) -> &'a str {
+        str::from_utf8(&self.tree.source[self.operator_span()]).unwrap_or("")
+    }
+
+    pub fn operator_span(self) -> Span {
+        let last = self.child(1).map(|right| &self.tree.tokens[right.token_range().start - 1]);
+        self.key_span().start..last.map_or(self.key_span().end, |token| token.span().end)
+    }
+
+    pub fn parent(self) -> Option<Node<'a>> {
+        let parent = self.data().parent;
+        (parent != u32::MAX).then_some(Node { id: parent, ..self })
+    }
+
+    pub fn parent_is(self, kind: Kind) -> bool {
+        self.parent().is_some_and(|parent| parent.is(kind))
+    }
+
+    /// Its parent, and so on outwards.
+    pub fn ancestors(self) -> impl Iterator<Item = Node<'a>> {
+        std::iter::successors(self.parent(), |node| node.parent())
+    }
+
+    pub fn enclosing(self, kind: Kind) -> Option<Node<'a>> {
+        self.ancestors().find(|node| node.is(kind))
+    }
+
+    fn child_ids(self) -> &'a [u32] {
+        &self.tree.children[self.data().children.start as usize..self.data().children.end as usize]
+    }
+
+    pub fn children(self) -> impl DoubleEndedIterator<Item = Node<'a>> + ExactSizeIterator + Clone {
+        self.child_ids().iter().map(move |&id| Node { id, ..self })
+    }
+
+    pub fn child(self, index: usize) -> Option<Node<'a>> {
+        self.child_ids().get(index).map(|&id| Node { id, ..self })
+    }
+
+    pub fn last_child(self) -> Option<Node<'a>> {
+        self.children().next_back()
+    }
+
+    /// Its place among its parent's children.
+    pub fn position(self) -> usize {
+        self.parent().map_or(0, |parent| parent.child_ids().partition_point(|&id| id < self.id))
+    }
+
+    pub fn find(self, kind: Kind) -> Option<Node<'a>> {
+        self.children().find(|child| child.is(kind))
+    }
+
+    pub fn find_all(self, kind: Kind) -> impl Iterator<Item = Node<'a>> + Clone {
+        self.children().filter(move |child| child.is(kind))
+    }
+
+    /// Its descendants, children first, and then itself.
+    pub fn subtree(self) -> impl DoubleEndedIterator<Item = Node<'a>> + Clone {
+        (self.data().first_descendant..=self.id).map(move |id| Node { id, ..self })
+    }
+
+    /// Whether `other` is this node or inside it.
+    pub fn contains(self, other: Node<'_>) -> bool {
+        (self.data().first_descendant..=self.id).contains(&other.id)
+    }
+
+    pub fn has_modifier(self, word: &str) -> bool {
+        self.find_all(Kind::Modifier).any(|modifier| modifier.key() == word)
+    }
+
+    /// Whether it computes a value, unlike a type's name or the name of what is called.
+    pub fn is_value(self) -> bool {
+        self.kind().is_expression()
+            && self.parent().is_some_and(|parent| match parent.kind() {
+                Kind::Type | Kind::Name | Kind::Function | Kind::Using => false,
+                Kind::Call => self.position() > 0,
+                _ => true,
+            })
+    }
+
+    /// The arguments of a call, or the parameters of a function.
+    pub fn operands(self) -> impl Iterator<Item = Node<'a>> + Clone {
+        let list = self.find(Kind::Arguments).or_else(|| self.find(Kind::Parameters));
+        list.into_iter().flat_map(Node::children)
+    }
+}
