@@ -7,11 +7,11 @@ mod case;
 mod cli;
 mod diff;
 mod interrupt;
+mod markdown;
 mod output;
 mod progress;
 mod reduce;
 mod share;
-mod to_ir;
 mod triage;
 
 pub use cli::main;

@@ -3,8 +3,9 @@
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
+use sha2::{Digest, Sha256};
 
 /// The `format` of every `result.json`.
 const RESULT_FORMAT: u32 = 1;
@@ -62,4 +63,33 @@ pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
         .and_then(|()| fs::rename(&draft, path))
         .inspect_err(|_| drop(fs::remove_file(&draft)))
         .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Reads JSON whose `format` is `known` or older.
+pub(crate) fn parse_versioned<T: serde::de::DeserializeOwned>(
+    bytes: &[u8],
+    known: u32,
+) -> Result<T> {
+    #[derive(serde::Deserialize)]
+    struct Header {
+        format: u32,
+    }
+    let text = oracles::text::decode(bytes);
+    let Header { format } = serde_json::from_str(&text)?;
+    ensure!(
+        format <= known,
+        "a newer shaderbug wrote it (format {format}; this one reads {known})"
+    );
+    Ok(serde_json::from_str(&text)?)
+}
+
+/// A short name for some bytes that stays the same in every release.
+pub(crate) fn digest(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    Ok(oracles::text::decode(
+        &fs::read(path).with_context(|| format!("cannot read {}", path.display()))?,
+    ))
 }

@@ -12,6 +12,14 @@ use crate::sandbox::Sandboxes;
 use crate::signature::{Kind, Signature};
 use crate::text::decode;
 
+#[derive(Clone, serde::Serialize)]
+pub struct Script {
+    /// Absolute.
+    pub program: PathBuf,
+    /// They go before the file's path.
+    pub args: Vec<String>,
+}
+
 /// By default, any crash, hang or invalid output.
 #[derive(Clone)]
 pub struct Goal {
@@ -24,7 +32,7 @@ pub struct Goal {
     /// It must compile the same input without showing the failure.
     pub reference: Option<Command>,
     /// A script that is run in place of the command, and exits with 0 if the failure shows.
-    pub test: Option<PathBuf>,
+    pub test: Option<Script>,
     /// Turns an output file into the text that patterns are matched against.
     pub render: fn(&[u8]) -> String,
 }
@@ -71,6 +79,16 @@ impl Goal {
     /// Whether the user has said what the failure is, so that its signature need not be held.
     pub fn is_stated(&self) -> bool {
         self.reads_output() || !self.expect.is_empty() || self.test.is_some()
+    }
+
+    /// The patterns, each list under a sentence that says what it asks for.
+    pub fn patterns(&self) -> [(&'static str, Vec<&str>); 3] {
+        let lists = [
+            ("The log matches", &self.expect),
+            ("The output matches", &self.output_has),
+            ("The output does not match", &self.output_lacks),
+        ];
+        lists.map(|(label, list)| (label, list.iter().map(Regex::as_str).collect()))
     }
 
     /// What a run produced: its output files, or else its stdout.

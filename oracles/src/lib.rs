@@ -4,7 +4,7 @@
 
 pub mod command;
 #[cfg(feature = "embedded")]
-pub mod embedded;
+mod embedded;
 mod error;
 mod goal;
 mod oracle;
@@ -16,7 +16,24 @@ mod sys;
 pub mod text;
 
 pub use error::{Error, Result};
-pub use goal::{Goal, Observer, Verdict};
+pub use goal::{Goal, Observer, Script, Verdict};
 pub use oracle::{Candidate, Oracle, Tried};
 pub use run::{Outcome, Run, Settings};
-pub use sandbox::Scratch;
+pub use sandbox::{Scratch, copy_tree};
+
+/// The passes that the embedded compiler's `-Oconfig` takes, if it is part of this build.
+pub fn embedded_passes() -> Vec<&'static str> {
+    #[cfg(feature = "embedded")]
+    return embedded::pass_names().collect();
+    #[cfg(not(feature = "embedded"))]
+    Vec::new()
+}
+
+/// Runs the embedded compiler in this process. The inner error is what the compiler has to say.
+#[cfg_attr(not(feature = "embedded"), allow(unused_variables))]
+pub fn compile(command: &command::Command) -> Result<std::result::Result<(), String>> {
+    #[cfg(feature = "embedded")]
+    return embedded::compile(command);
+    #[cfg(not(feature = "embedded"))]
+    Err(Error::NotEmbedded)
+}

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use crate::command::{Arg, Command, Role, Stage, Tool};
 use crate::error::Result;
+use crate::goal::Script;
 use crate::process::{Ending, Finished, Limits, Process};
 use crate::signature::{self, Kind, Signature, Site};
 use crate::sys::{self, Care};
@@ -139,8 +140,8 @@ impl Launch {
         Launch::new(&command, sandbox, sandbox, manner)
     }
 
-    pub(crate) fn of_script(script: &Path, input: &Path, sandbox: &Path) -> Launch {
-        let process = Process::new(script).arg(input).folder(sandbox);
+    pub(crate) fn of_script(script: &Script, input: &Path, sandbox: &Path) -> Launch {
+        let process = Process::new(&script.program).args(&script.args).arg(input).folder(sandbox);
         Launch { processes: vec![confined(process, sandbox, false)], outputs: Vec::new() }
     }
 

@@ -74,3 +74,17 @@ fn furnish(folder: &Path, files: &[(String, Vec<u8>)]) -> std::io::Result<()> {
     }
     files.iter().try_for_each(|(name, bytes)| fs::write(folder.join(name), bytes))
 }
+
+/// Copies a file or a folder, and makes the folders above it. A link inside a folder stays a link.
+pub fn copy_tree(from: &Path, to: &Path) -> std::io::Result<()> {
+    if !from.is_dir() {
+        to.parent().map_or(Ok(()), fs::create_dir_all)?;
+        return fs::copy(from, to).map(drop);
+    }
+    fs::create_dir_all(to)?;
+    fs::read_dir(from)?.try_for_each(|entry| {
+        let entry = entry?;
+        let copy = if entry.file_type()?.is_symlink() { sys::copy_link } else { copy_tree };
+        copy(&entry.path(), &to.join(entry.file_name()))
+    })
+}

@@ -105,6 +105,18 @@ impl Edit {
     }
 }
 
+/// The halves of a list, the halves of those, and so on down to runs of `shortest` items.
+pub(crate) fn halves<T>(items: &[T], shortest: usize) -> Vec<&[T]> {
+    let mut runs = vec![items];
+    let mut at = 0;
+    while let Some(run) = runs.get(at) {
+        let (first, second) = run.split_at(run.len() / 2);
+        runs.extend([first, second].into_iter().filter(|half| half.len() >= shortest.max(2)));
+        at += 1;
+    }
+    runs.split_off(1)
+}
+
 /// A hash that is the same on every run.
 pub fn fingerprint(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();

@@ -1,5 +1,7 @@
 //! What the search needs from a language. Knows nothing of how edits are scheduled or judged.
 
+use crate::anonymise::Secrets;
+use crate::audit::Lexicon;
 use crate::edit::{Edit, Patch};
 
 /// The one meaning of "smaller". The search accepts only a strict decrease, so it ends.
@@ -94,3 +96,8 @@ pub trait Reading: Sync {
     /// Whether the text is a valid program, as far as the language can tell without a compiler.
     fn is_well_formed(&self) -> bool;
 }
+
+/// A language that can be reduced, anonymised and audited.
+pub trait Dialect: Language + Secrets + Lexicon {}
+
+impl<T: Language + Secrets + Lexicon> Dialect for T {}

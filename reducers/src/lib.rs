@@ -4,6 +4,7 @@
 
 pub mod anonymise;
 pub mod audit;
+mod dominance;
 pub mod edit;
 pub mod hlsl;
 pub mod language;

@@ -1,11 +1,79 @@
 //! The flags of `bisect`.
 
-/// Find the commit, release or pass that brought a failure
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use oracles::command::Command;
+
+use super::common::{Building, Limits, Patterns, Work};
+use crate::bisect::{self, Commits, DEFAULT_CONFIDENCE, DEFAULT_RUNS, Options, Over};
+use crate::output::OutputDir;
+use crate::progress::Progress;
+
+const EXAMPLES: &str = "\
+Examples:
+  shaderbug bisect --repo llvm-project --good llvmorg-21.1.0 --bad main --build 'ninja -C build clang' \\
+      -- {tree}/build/bin/clang-dxc Big.hlsl -T cs_6_2
+  shaderbug bisect --compilers /opt/llvm-20 /opt/llvm-21 /opt/llvm-22 -- clang-dxc Big.hlsl -T cs_6_2
+  shaderbug bisect --passes -- clang-dxc Big.hlsl -T cs_6_2";
+
+/// Find the commit, release or pass that brought a failure, or the commit that fixed it
 #[derive(clap::Args)]
-pub(super) struct Bisect {}
+#[command(after_help = EXAMPLES, group = clap::ArgGroup::new("over").required(true).args(["repo", "compilers", "passes"]))]
+pub(super) struct Bisect {
+    /// The input file, for a compiler we do not know
+    #[arg(long, value_name = "FILE")]
+    input: Option<PathBuf>,
+    /// Search these programs, or the folders of these releases, oldest first
+    #[arg(long, value_name = "COMPILER", num_args = 2..)]
+    compilers: Vec<String>,
+    /// Search the passes of clang, llc, opt or spirv-opt
+    #[arg(long)]
+    passes: bool,
+    /// How often the failing end must fail, which shows whether the failure is flaky
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_RUNS, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    /// For a flaky failure, the wanted chance that no pass was luck
+    #[arg(long, value_name = "P", default_value_t = DEFAULT_CONFIDENCE)]
+    confidence: f64,
+    /// The failing command. {tree} stands for the worktree
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    command: Vec<String>,
+    #[command(flatten)]
+    work: Work,
+    #[command(flatten)]
+    building: Building,
+    /// A revision without the failure. If it is newer than --bad, the fix is found [default: look for one]
+    #[arg(long, value_name = "REV", requires = "repo")]
+    good: Option<String>,
+    /// A revision with the failure [default: HEAD]
+    #[arg(long, value_name = "REV", requires = "repo")]
+    bad: Option<String>,
+    #[command(flatten)]
+    patterns: Patterns,
+    #[command(flatten)]
+    limits: Limits,
+}
 
 impl Bisect {
-    pub(super) fn run(self) -> anyhow::Result<std::process::ExitCode> {
-        anyhow::bail!("`bisect` is not part of this build")
+    pub(super) fn run(self) -> Result<ExitCode> {
+        ensure!(
+            0.0 < self.confidence && self.confidence < 1.0,
+            "--confidence must lie between 0 and 1"
+        );
+        let command = Command::parse(&self.command, Path::new("."), self.input.as_deref())?;
+        let over = match self.building.commits(self.bad, &self.work)? {
+            Some(commits) => Over::Commits(Commits { good: self.good, ..commits }),
+            None if self.passes => Over::Passes,
+            None => Over::Compilers(self.compilers),
+        };
+        let (goal, settings) = (self.patterns.goal(), self.limits.settings());
+        let options =
+            Options { over, command, goal, settings, runs: self.runs, confidence: self.confidence };
+        let out = OutputDir::open(&self.work.output)?;
+        let report = bisect::run(&options, &out, &Progress::on_stderr())?;
+        println!("{}The logs are in {}", report.text, self.work.output.display());
+        Ok(ExitCode::SUCCESS)
     }
 }

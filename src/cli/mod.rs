@@ -4,8 +4,8 @@
 mod anonymise;
 mod bisect;
 mod check;
+mod common;
 mod compile;
-mod goal;
 mod manual;
 mod reduce;
 mod signature;

@@ -1,11 +1,147 @@
-//! The flags of `reduce`.
+//! The flags of `reduce`, and what it prints.
 
-/// Shrink a failing shader or IR to a tiny reproducer that is safe to post
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use reducers::search::{self, Stats};
+
+use super::common::{Limits, Secrecy, Statement, Subject, Work, seconds};
+use crate::output::{OutputDir, read_text};
+use crate::progress::Progress;
+use crate::reduce::{self, Figures, Options};
+use crate::share::Privacy;
+
+const EXAMPLES: &str = "\
+Examples:
+  shaderbug reduce -- clang-dxc Big.hlsl -E CSMain -T cs_6_2 -O3 -D X=1 -I inc
+  shaderbug reduce Big.hlsl -T cs_6_0 -E main
+  shaderbug reduce -- llc -O3 big.ll
+  shaderbug reduce --expect AtomicIAdd -- glslang -D -V -S comp -e main a.hlsl -o a.spv '&&' spirv-val a.spv
+  shaderbug reduce Big.hlsl --test ./interesting.sh";
+
+/// Shrink a failing shader, LLVM IR or SPIR-V to a tiny reproducer that is safe to post
 #[derive(clap::Args)]
-pub(super) struct Reduce {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Reduce {
+    #[command(flatten)]
+    subject: Subject,
+    #[command(flatten)]
+    work: Work,
+    /// Also capture the IR that goes into the failing stage, and reduce that
+    #[arg(long)]
+    to_ir: bool,
+    /// Never give up a valid program for a smaller one
+    #[arg(long)]
+    keep_valid: bool,
+    /// Bring in no poison, null pointers or uninitialised reads; for wrong-result bugs
+    #[arg(long)]
+    no_new_ub: bool,
+    /// Start the compiler anew for each try, instead of forking a paused one
+    #[arg(long)]
+    no_resident: bool,
+    /// Name in the report what `bisect` found, from its result.json
+    #[arg(long, value_name = "FILE")]
+    bisection: Option<PathBuf>,
+    /// Show each accepted change as a diff
+    #[arg(short, long)]
+    verbose: bool,
+    /// Show the tries, gains and time of each pass
+    #[arg(long)]
+    stats: bool,
+    #[command(flatten)]
+    statement: Statement,
+    #[command(flatten)]
+    secrecy: Secrecy,
+    /// Do not anonymise
+    #[arg(long)]
+    keep_names: bool,
+    #[command(flatten)]
+    limits: Limits,
+    /// Stop searching after this long, and hand over the best so far
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    time_limit: Option<Duration>,
+    /// Stop searching after so many tries
+    #[arg(long, value_name = "N")]
+    max_tries: Option<usize>,
+}
 
 impl Reduce {
-    pub(super) fn run(self) -> anyhow::Result<std::process::ExitCode> {
-        anyhow::bail!("`reduce` is not part of this build")
+    pub(super) fn run(self) -> Result<ExitCode> {
+        let goal = self.statement.goal()?;
+        let command = self.subject.command(&goal, true)?;
+        let origin =
+            self.bisection.map(|path| crate::bisect::sentence(&read_text(&path)?)).transpose()?;
+        let options = Options {
+            goal,
+            settings: self.limits.settings(),
+            search: search::Options {
+                jobs: self.work.jobs(),
+                keep_valid: self.keep_valid,
+                max_tries: self.max_tries,
+            },
+            no_new_ub: self.no_new_ub,
+            resident: !self.no_resident,
+            verbose: self.verbose,
+            time_limit: self.time_limit,
+            to_ir: self.to_ir,
+            privacy: Privacy { keep_names: self.keep_names, origin, ..self.secrecy.privacy()? },
+        };
+        let out = OutputDir::open(&self.work.output)?;
+        let figures = reduce::reduce(&command, &options, &out, &Progress::on_stderr())?;
+        if self.stats {
+            print_stats(&figures.stats);
+        }
+        if figures.published.shared {
+            println!("{}", figures.published.test.text);
+        }
+        let Figures { tokens_before, tokens_after, compiler_runs, seconds, .. } = figures;
+        let ending = if figures.finished { "" } else { "; a limit ended the search" };
+        println!(
+            "{tokens_before} -> {tokens_after} tokens in {compiler_runs} compiler runs and {seconds:.1} s{ending}"
+        );
+        conclude(&figures, &self.work)
     }
+}
+
+/// Says where the result is and what the audit made of it.
+pub(super) fn conclude(figures: &Figures, work: &Work) -> Result<ExitCode> {
+    let (share, audit) = (work.output.join("share"), work.output.join("private").join("audit.txt"));
+    let published = &figures.published;
+    if !published.shared {
+        let blocking = published.survivors.iter().filter(|it| it.blocks);
+        let lines: String =
+            blocking.map(|it| format!("  `{}`: {}; {}\n", it.word, it.what, it.reason)).collect();
+        bail!(
+            "PRIVATE WORDS SURVIVE, so nothing was written to {}:\n{lines}\
+             If one may be posted, run again with --allow WORD. The reduced file is in private/.",
+            share.display()
+        );
+    }
+    match (published.anonymised, published.survivors.len()) {
+        (false, _) => println!("{} is NOT anonymised", share.display()),
+        (true, 0) => println!("{} passed the audit; see {}", share.display(), audit.display()),
+        (true, count) => println!(
+            "{} passed the audit, with {count} words or numbers to check in {}",
+            share.display(),
+            audit.display()
+        ),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print_stats(stats: &Stats) {
+    println!(
+        "{:<18}{:>7}{:>7}{:>10}{:>14}{:>9}",
+        "pass", "tries", "kept", "rejected", "tokens saved", "seconds"
+    );
+    for it in stats.passes.iter().filter(|pass| pass.tries > 0) {
+        let seconds = it.time.as_secs_f64();
+        println!(
+            "{:<18}{:>7}{:>7}{:>10}{:>14}{seconds:>9.2}",
+            it.name, it.tries, it.successes, it.rejections, it.tokens_saved
+        );
+    }
+    println!("parsing and planning took {:.2} s\n", stats.own_time.as_secs_f64());
 }

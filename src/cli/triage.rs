@@ -1,11 +1,209 @@
-//! The flags of `triage`.
+//! The flags of `triage`, and of the subcommands that merge shards and steer groups.
 
-/// Sort many failures into bugs, and say which are new
-#[derive(clap::Args)]
-pub(super) struct Triage {}
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::{ArgGroup, Args, Subcommand};
+
+use super::common::{Building, Limits, Secrecy, Work, seconds};
+use super::{FINDING, TROUBLE};
+use crate::output::OutputDir;
+use crate::progress::Progress;
+use crate::triage::{self, Bisection, Decision, History, Inputs, Night, Options, Shard};
+
+const EXAMPLES: &str = "\
+Examples:
+  shaderbug triage --commands nightly.txt --db history.db
+  shaderbug triage shaders/ --db history.db -- clang-dxc {} -T cs_6_2 -E CSMain
+  shaderbug triage --logs logs/
+  shaderbug triage --commands nightly.txt --shard 2/8 -o shard-2
+  shaderbug triage merge shard-* --db history.db";
+
+/// Sort many failures into bugs, say which are new, and make a reproducer for each of those
+#[derive(Args)]
+#[command(after_help = EXAMPLES, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(group = ArgGroup::new("inputs").required(true).args(["shaders", "commands", "logs"]))]
+pub(super) struct Triage {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// Shaders, or folders of them, for COMMAND
+    #[arg(value_name = "PATH", requires = "command")]
+    shaders: Vec<PathBuf>,
+    /// A file with a command a line, or a compile_commands.json
+    #[arg(long, value_name = "FILE")]
+    commands: Option<PathBuf>,
+    /// Saved logs, or folders of them
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    logs: Vec<PathBuf>,
+    /// Run only every Nth command, from the Ith, and leave the rest of the job to `triage merge`
+    #[arg(long, value_name = "I/N", value_parser = shard, conflicts_with_all = ["db", "repo"])]
+    shard: Option<Shard>,
+    /// The command, with {} for each shader's path
+    #[arg(last = true, value_name = "COMMAND", conflicts_with_all = ["commands", "logs"])]
+    command: Vec<String>,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+struct Common {
+    /// The history, an SQLite file. Without one, every bug is new
+    #[arg(long, value_name = "FILE")]
+    db: Option<PathBuf>,
+    /// Make no reproducers
+    #[arg(long)]
+    no_reduce: bool,
+    /// How long the search for each reproducer may take
+    #[arg(long, value_name = "SECONDS", default_value = "120", value_parser = seconds)]
+    time_limit: Duration,
+    #[command(flatten)]
+    work: Work,
+    #[command(flatten)]
+    building: Building,
+    /// The revision that tonight's compiler was built from [default: HEAD]
+    #[arg(long, value_name = "REV", requires = "repo")]
+    revision: Option<String>,
+    /// The compiler's path in a worktree, such as {tree}/build/bin/dxc [default: its path in --repo]
+    #[arg(long, value_name = "PATH", requires = "repo")]
+    built_compiler: Option<String>,
+    #[command(flatten)]
+    secrecy: Secrecy,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+#[derive(Args)]
+struct Group {
+    /// The history
+    #[arg(long, value_name = "FILE")]
+    db: PathBuf,
+    /// The group
+    id: String,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Finish a night that ran as shards
+    Merge {
+        /// Each shard's folder
+        #[arg(required = true, value_name = "DIR")]
+        shards: Vec<PathBuf>,
+        #[command(flatten)]
+        common: Box<Common>,
+    },
+    /// Make other groups part of this one
+    MergeGroups {
+        #[command(flatten)]
+        group: Group,
+        #[arg(required = true, value_name = "OTHER")]
+        others: Vec<String>,
+    },
+    /// Move some of a group's shaders to a group of their own
+    Split {
+        #[command(flatten)]
+        group: Group,
+        #[arg(required = true, value_name = "MEMBER")]
+        members: Vec<String>,
+    },
+    /// Keep a group from counting as a finding
+    Mute(Group),
+    /// Undo `mute`
+    Unmute(Group),
+    /// Link a group to an issue, or with no URL remove its link
+    Link {
+        #[command(flatten)]
+        group: Group,
+        url: Option<String>,
+    },
+}
+
+fn shard(text: &str) -> Result<Shard> {
+    let (index, count) = text.split_once('/').context("it must look like 2/8")?;
+    let shard = Shard { index: index.parse()?, count: count.parse()? };
+    ensure!((1..=shard.count).contains(&shard.index), "I must be from 1 to N");
+    Ok(shard)
+}
 
 impl Triage {
-    pub(super) fn run(self) -> anyhow::Result<std::process::ExitCode> {
-        anyhow::bail!("`triage` is not part of this build")
+    pub(super) fn run(self) -> Result<ExitCode> {
+        let (db, decision) = match self.action {
+            None => {
+                let inputs = match self.commands {
+                    Some(file) => Inputs::Commands(file),
+                    None if self.logs.is_empty() => Inputs::Shaders(self.shaders, self.command),
+                    None => Inputs::Logs(self.logs),
+                };
+                let shard = self.shard.unwrap_or(Shard { index: 1, count: 1 });
+                return self.common.run(self.shard.is_some(), |options, progress| {
+                    Night::run(&inputs, shard, options, progress)
+                });
+            }
+            Some(Action::Merge { shards, common }) => {
+                return common.run(false, |_, _| Night::merge(&shards));
+            }
+            Some(Action::MergeGroups { group: Group { db, id }, others }) => {
+                (db, Decision::Merge { into: id, others })
+            }
+            Some(Action::Split { group: Group { db, id }, members }) => {
+                (db, Decision::Split { id, inputs: members })
+            }
+            Some(Action::Mute(Group { db, id })) => (db, Decision::Mute { id, muted: true }),
+            Some(Action::Unmute(Group { db, id })) => (db, Decision::Mute { id, muted: false }),
+            Some(Action::Link { group: Group { db, id }, url }) => (db, Decision::Link { id, url }),
+        };
+        ensure!(db.is_file(), "no such history: {}", db.display());
+        println!("{}", History::open(Some(&db))?.decide(&decision)?);
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Common {
+    fn run(
+        self,
+        is_shard: bool,
+        night: impl FnOnce(&Options, &Progress) -> Result<Night>,
+    ) -> Result<ExitCode> {
+        let commits = self.building.commits(self.revision, &self.work)?;
+        let options = Options {
+            settings: self.limits.settings(),
+            jobs: self.work.jobs(),
+            time_limit: Some(self.time_limit).filter(|_| !self.no_reduce),
+            privacy: self.secrecy.privacy()?,
+            bisection: commits.map(|commits| Bisection { commits, compiler: self.built_compiler }),
+        };
+        let (mut history, out) =
+            (History::open(self.db.as_deref())?, OutputDir::open(&self.work.output)?);
+        let progress = Progress::on_stderr();
+        let night = night(&options, &progress)?;
+        if is_shard {
+            night.save_shard(&out)?;
+            println!(
+                "{} results are in {}, for `triage merge`",
+                night.entries.len(),
+                self.work.output.display()
+            );
+            return Ok(ExitCode::SUCCESS);
+        }
+        let summary = triage::conclude(&night, &mut history, &options, &out, &progress)?;
+        drop(progress);
+        println!(
+            "{}\n\nThe page is {}",
+            summary.for_terminal().trim_end(),
+            self.work.output.join("index.html").display()
+        );
+        Ok(ExitCode::from(match summary.not_run.first() {
+            _ if summary.groups.iter().any(|group| group.is_finding()) => FINDING,
+            Some(first) => {
+                eprintln!(
+                    "shaderbug: {} could not be run, such as: {}",
+                    summary.not_run.len(),
+                    first.message
+                );
+                TROUBLE
+            }
+            None => 0,
+        }))
     }
 }

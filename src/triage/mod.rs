@@ -1,1 +1,65 @@
-//! The `triage` job.
+//! The `triage` job: from a night's commands or logs to a short list of bugs.
+//!
+//! `inputs` lists the work, `night` does it, `cluster` groups tonight's failures, `history` says
+//! which bug each group is, `follow_up` reduces and bisects the new ones, and `output` reports.
+
+mod cluster;
+mod follow_up;
+mod history;
+mod inputs;
+mod night;
+mod output;
+mod summary;
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use oracles::Settings;
+
+pub(crate) use self::follow_up::Bisection;
+pub(crate) use self::history::{Decision, History};
+pub(crate) use self::inputs::Inputs;
+pub(crate) use self::night::{Night, Shard};
+pub(crate) use self::summary::Summary;
+use crate::output::OutputDir;
+use crate::progress::Progress;
+use crate::share::Privacy;
+
+pub(crate) struct Options {
+    pub settings: Settings,
+    pub jobs: usize,
+    /// For each reduction. `None` skips them.
+    pub time_limit: Option<Duration>,
+    pub privacy: Privacy,
+    pub bisection: Option<Bisection>,
+}
+
+/// Records a whole night in the history, follows up its new bugs, and writes the reports.
+pub(crate) fn conclude(
+    night: &Night,
+    history: &mut History,
+    options: &Options,
+    out: &OutputDir,
+    progress: &Progress,
+) -> Result<Summary> {
+    let first_trouble = night
+        .entries
+        .iter()
+        .find_map(|entry| entry.error.as_deref())
+        .unwrap_or("there is no input");
+    ensure!(
+        night.entries.iter().any(|entry| entry.has_run()),
+        "nothing could be run: {first_trouble}"
+    );
+    let revision = options.bisection.as_ref().map(|it| it.commits.bad.as_str());
+    // The reports are written before the night is committed, so no kill can hide a new bug.
+    let mut summary =
+        history.record(night, revision, |summary| output::write(summary, night, out))?;
+    for index in 0..summary.groups.len() {
+        if follow_up::run(&mut summary.groups[index], night, options, out, progress)? {
+            history.keep_follow_up(&summary.groups[index])?;
+            output::write(&summary, night, out)?;
+        }
+    }
+    Ok(summary)
+}

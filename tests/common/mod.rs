@@ -1,1 +1,178 @@
-//! What the tests of the program share.
+//! What the tests share: scratch folders, running the program, and finding the test compilers.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const SHADERBUG: &str = env!("CARGO_BIN_EXE_shaderbug");
+
+/// Only a failing test waits this long.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// A folder to work in, with a temporary folder of its own beside it.
+pub struct Scratch {
+    root: PathBuf,
+    path: Vec<PathBuf>,
+    both: TempDir,
+}
+
+impl Default for Scratch {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Scratch {
+    pub fn new() -> Self {
+        let both = tempfile::tempdir().unwrap();
+        let root = both.path().canonicalize().unwrap().join("work");
+        let mut path = vec![Path::new(SHADERBUG).parent().unwrap().to_owned()];
+        path.extend(env::split_paths(&env::var_os("PATH").unwrap()));
+        let scratch = Scratch { root, path, both };
+        fs::create_dir(scratch.root()).and_then(|()| fs::create_dir(scratch.tmp())).unwrap();
+        scratch
+    }
+
+    /// As `new`, with the test compilers on PATH.
+    pub fn with_compilers() -> Self {
+        let mut scratch = Scratch::new();
+        scratch.path.insert(1, installed("bin").into());
+        scratch
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The `TMPDIR` of whatever runs here.
+    pub fn tmp(&self) -> PathBuf {
+        self.both.path().join("tmp")
+    }
+
+    pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
+        self.root.join(relative)
+    }
+
+    pub fn write(&self, relative: impl AsRef<Path>, bytes: impl AsRef<[u8]>) {
+        let path = self.path(relative);
+        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, bytes)).unwrap();
+    }
+
+    /// Writes an executable shell script.
+    pub fn script(&self, relative: impl AsRef<Path>, body: impl AsRef<str>) {
+        let path = self.path(relative);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        // If we wrote it, another test's fork could hold it open, and it would be "text file busy".
+        let write = r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#;
+        Ran::of(self.command("sh").args(["-c", write]).arg(path).arg(body.as_ref())).exits(0);
+    }
+
+    #[track_caller]
+    pub fn read(&self, relative: impl AsRef<Path>) -> String {
+        match fs::read(self.path(&relative)) {
+            Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+            Err(error) => panic!("cannot read {}: {error}", relative.as_ref().display()),
+        }
+    }
+
+    #[track_caller]
+    pub fn json(&self, relative: impl AsRef<Path>) -> Value {
+        serde_json::from_str(&self.read(relative)).unwrap()
+    }
+
+    /// Copies the repository's `corpus/` here.
+    pub fn copy_corpus(&self) {
+        Ran::of(self.command("cp").arg("-R").arg(repository().join("corpus")).arg(".")).exits(0);
+    }
+
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.root).stdin(Stdio::null()).env_remove("COMPILER");
+        command.env("TMPDIR", self.tmp()).env("PATH", env::join_paths(&self.path).unwrap());
+        command
+    }
+
+    pub fn shaderbug(&self, args: &[&str]) -> Ran {
+        Ran::of(self.command(SHADERBUG).args(args))
+    }
+
+    pub fn sh(&self, line: impl AsRef<str>) -> Ran {
+        Ran::of(self.command("sh").args(["-c", line.as_ref()]))
+    }
+}
+
+/// A program that has run to its end.
+#[derive(Debug)]
+pub struct Ran {
+    /// -1 if a signal killed it.
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Ran {
+        let output = command.output().unwrap();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let status = output.status.code().unwrap_or(-1);
+        Ran { status, stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Ran {
+        assert_eq!(self.status, status, "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Asserts that stdout or stderr holds the text.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Ran {
+        let is_said = self.stdout.contains(text) || self.stderr.contains(text);
+        assert!(is_said, "no {text:?} in:\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        match serde_json::from_str(&self.stdout) {
+            Ok(value) => value,
+            Err(error) => panic!("{error} in:\n{}\n{}", self.stdout, self.stderr),
+        }
+    }
+}
+
+/// The path of a program in the folder that `scripts/install-test-compilers` prints.
+pub fn compiler(name: &str) -> String {
+    installed(&format!("bin/{name}"))
+}
+
+/// clang 21, 22 or 23, among the tools of its own version.
+pub fn clang_dxc(version: u32) -> String {
+    installed(&format!("llvm-{version}/bin/clang-dxc"))
+}
+
+fn installed(relative: &str) -> String {
+    let usual = || env::home_dir().unwrap().join(".cache/shaderbug/test-compilers");
+    let path = env::var_os("SHADERBUG_TEST_COMPILERS").map_or_else(usual, PathBuf::from);
+    let path = path.join(relative);
+    assert!(path.exists(), "no {}: run scripts/install-test-compilers", path.display());
+    path.display().to_string()
+}
+
+/// Waits for something that another process brings about.
+#[track_caller]
+pub fn eventually(what: &str, mut has_happened: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !has_happened() {
+        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, cannot};
-pub use stage::{Arg, Role, Stage};
+pub use stage::{Arg, Role, Stage, is_source};
 pub use syntax::Tool;
 
 /// One or more programs joined by `&&`.

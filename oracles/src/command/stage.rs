@@ -1,16 +1,21 @@
 //! One program of a command, with its words grouped into arguments that each have a role.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::Command;
 use super::syntax::{Flags, Takes, Tool};
 use crate::error::{Error, Result, cannot};
-use crate::process;
+use crate::process::{self, Process};
+use crate::text::decode;
 
 /// As the program of an embedded stage, this means the running executable.
 pub(super) const SELF: &str = "shaderbug";
+
+const VERSION_LIMIT: Duration = Duration::from_secs(10);
 
 const SOURCE_EXTENSIONS: &str = "hlsl hlsli fx fxh usf ush compute shader slang glsl vert frag \
                                  comp geom tesc tese mesh task rgen cl";
@@ -127,6 +132,23 @@ impl Stage {
         file_name(&self.program)
     }
 
+    /// What the program says its version is. A program that we do not know is not asked.
+    pub fn version(&self, folder: &Path) -> Option<String> {
+        let flag = match self.tool {
+            Tool::Unknown => return None,
+            Tool::Slangc => "-v",
+            Tool::SpirvCross => "--revision",
+            _ => "--version",
+        };
+        let process =
+            Process::new(self.program_path(folder).ok()?).arg(flag).timeout(VERSION_LIMIT);
+        let finished = process.run(&AtomicBool::new(false)).ok()?;
+        let said = decode(&finished.stdout) + &decode(&finished.stderr);
+        let mut numbered =
+            said.lines().filter(|line| line.contains(|it: char| it.is_ascii_digit()));
+        numbered.next().map(|line| line.trim().to_owned())
+    }
+
     pub fn program_path(&self, folder: &Path) -> Result<PathBuf> {
         if self.tool == Tool::Embedded && self.program == SELF {
             if !cfg!(feature = "embedded") {
@@ -147,6 +169,12 @@ fn assignment(word: &str) -> Option<(String, String)> {
     let (name, value) = word.split_once('=')?;
     let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     is_name.then(|| (name.to_owned(), value.to_owned()))
+}
+
+/// Whether a file's name is that of a shader or of IR, and not of a header.
+pub fn is_source(name: &str) -> bool {
+    let is_known = has_extension(name, SOURCE_EXTENSIONS) || has_extension(name, IR_EXTENSIONS);
+    is_known && !has_extension(name, "hlsli fxh ush")
 }
 
 fn has_extension(word: &str, extensions: &str) -> bool {

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use self::baseline::Baseline;
+#[cfg(feature = "embedded")]
 pub(crate) use self::resident::WARM_UP;
 use self::resident::{Pause, Resident};
 use crate::command::{Command, Role};

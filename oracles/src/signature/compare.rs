@@ -35,6 +35,15 @@ impl Signature {
         }
     }
 
+    /// Equal for most signatures that are the same in a build, and for few others, so that many
+    /// can be grouped without comparing each with each.
+    pub fn bucket(&self) -> impl std::hash::Hash + Eq + '_ {
+        let site = self.site.as_ref().filter(|_| self.kind == Kind::Signal);
+        let is_located = site.is_some_and(|site| !is_system_module(&site.module));
+        let top = self.frames.first().filter(|_| !is_located).and_then(|it| it.rsplit("::").next());
+        (self.kind, &self.message, &self.pass, &self.location, site.map(|it| it.offset % PAGE), top)
+    }
+
     /// Compares what outlives a rebuild: kind, message, pass and the names of frames.
     pub fn across_builds(&self, other: &Signature) -> Likeness {
         let frames = frames_agree(&self.frames, &other.frames);

@@ -117,6 +117,14 @@ pub(crate) fn guard_folder(folder: &Path) -> Option<Box<dyn Send + Sync>> {
     None
 }
 
+/// Makes another link like `from`, or else a copy of what it leads to.
+pub(crate) fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(from.read_link()?, to);
+    #[cfg(not(unix))]
+    crate::copy_tree(from, to)
+}
+
 pub(crate) fn physical_memory() -> Option<u64> {
     #[cfg(target_os = "linux")]
     return linux::physical_memory();

@@ -7,6 +7,8 @@ mod namer;
 pub use hide::{Attempt, Hidden, Kept, Renamed, hide};
 pub use namer::Namer;
 
+use std::collections::HashMap;
+
 use crate::edit::{Patch, Span};
 
 /// What a name stands for, which decides what its new name looks like.
@@ -51,6 +53,32 @@ pub enum Secret {
 /// Ways to hide a secret, the best first. Each is applied whole. Text that one makes up must be
 /// public or a run of `x`, or else the audit refuses it.
 pub type Ways = Vec<Vec<Patch>>;
+
+/// Gathers the places of each name, for a language whose names are told apart by their spelling
+/// and a numbered scope.
+#[derive(Default)]
+pub(crate) struct Names<'t> {
+    known: HashMap<(&'t str, usize), usize>,
+    found: Vec<(&'t str, Role, Vec<Span>)>,
+}
+
+impl<'t> Names<'t> {
+    /// The name is what `place` covers. Its first place decides its role.
+    pub fn add(&mut self, text: &'t str, place: Span, role: Role, scope: usize) {
+        let name = &text[place.clone()];
+        let at = *self.known.entry((name, scope)).or_insert(self.found.len());
+        if at == self.found.len() {
+            self.found.push((name, role, Vec::new()));
+        }
+        self.found[at].2.push(place);
+    }
+
+    pub fn into_secrets(self) -> Vec<Secret> {
+        let secret =
+            |(name, role, places): (&str, _, _)| Secret::Name { name: name.into(), role, places };
+        self.found.into_iter().map(secret).collect()
+    }
+}
 
 /// A language that can be anonymised.
 pub trait Secrets: Sync {

@@ -1,1 +1,100 @@
-//! LLVM IR as text.
+//! LLVM IR as text, from DXC's dialect of 3.7 to the latest.
+
+mod flow;
+mod format;
+mod lex;
+mod lexicon;
+mod mend;
+mod module;
+mod operand;
+mod passes;
+mod secrets;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+use self::lex::Kind;
+use self::module::{Class, Module};
+use crate::edit::{Edit, Patch};
+use crate::language::{Hints, Language, Pass, Reading, Size};
+
+pub struct Llvm {
+    hints: Hints,
+}
+
+impl Llvm {
+    pub fn new(hints: Hints) -> Self {
+        Llvm { hints }
+    }
+}
+
+/// What the parser makes of a text: the text printed from its statements, and whether every
+/// statement is of a known class.
+pub fn round_trip(text: &str) -> (String, bool) {
+    let (module, mut printed, mut done) = (Module::parse(text), String::new(), 0);
+    for token in module.statements().flat_map(|it| it.run().tokens()) {
+        let gap = &text[done..token.span().start];
+        printed.extend([if lex::code(gap).next().is_none() { gap } else { "" }, token.text()]);
+        done = token.span().end;
+    }
+    let tail = Some(&text[done..]).filter(|tail| lex::code(tail).next().is_none());
+    (printed + tail.unwrap_or(""), module.of(Class::Other).next().is_none())
+}
+
+struct Parsed<'t> {
+    module: Module<'t>,
+    hints: &'t Hints,
+}
+
+impl Language for Llvm {
+    fn passes(&self) -> Vec<Pass> {
+        passes::ALL.iter().map(|(pass, _)| *pass).collect()
+    }
+
+    fn size(&self, text: &str) -> Size {
+        lex::code(text).fold(Size::default(), |size, (kind, span)| {
+            let weight = match (kind, &text[span]) {
+                (_, "0" | "0.0" | "false" | "zeroinitializer" | "void") => 1,
+                (_, "undef" | "poison" | "null") => 4,
+                (Kind::Number | Kind::Text, spelling) => 1 + spelling.len(),
+                (Kind::Global, name) if name.starts_with("@llvm.") => name.len(),
+                _ => 3,
+            };
+            Size { tokens: size.tokens + 1, weight: size.weight + weight }
+        })
+    }
+
+    fn read<'t>(&'t self, text: &'t str) -> Box<dyn Reading + 't> {
+        Box::new(Parsed { module: Module::parse(text), hints: &self.hints })
+    }
+
+    fn format(&self, text: &str) -> Vec<Patch> {
+        format::patches(&Module::parse(text))
+    }
+}
+
+impl Reading for Parsed<'_> {
+    fn propose(&self, pass: usize) -> Vec<Edit> {
+        let mut edits = passes::ALL[pass].1(&self.module, self.hints);
+        edits.retain(|edit| !edit.patches.is_empty());
+        edits
+    }
+
+    fn orphans(&self, edited: &str) -> Vec<Patch> {
+        mend::patches(&self.module, &Module::parse(edited))
+    }
+
+    fn admits(&self, candidate: &str) -> bool {
+        let candidate = Module::parse(candidate);
+        let is_no_worse = |count: fn(&Module<'_>) -> usize| {
+            let now = count(&candidate);
+            now == 0 || now <= count(&self.module)
+        };
+        is_no_worse(mend::faults)
+            && (!self.hints.no_new_ub || is_no_worse(mend::undefined_behaviour))
+    }
+
+    fn is_well_formed(&self) -> bool {
+        mend::faults(&self.module) == 0
+    }
+}

@@ -33,6 +33,12 @@ pub enum Answer {
     Unknown,
 }
 
+impl Answer {
+    pub fn reproduces(&self) -> bool {
+        matches!(self, Answer::Reproduces { .. })
+    }
+}
+
 /// No answer could be had: no such compiler, or a full disk.
 pub type TesterError = Box<dyn std::error::Error + Send + Sync>;
 

@@ -1,0 +1,198 @@
+//! Bisects a repository's history.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use oracles::command::Command;
+
+use super::history::{History, Parents};
+use super::journal::Source;
+use super::lab::{Bench, Lab, short};
+use super::report::{Report, Wording};
+use super::search::{Conclusion, Cost, Graph, Mark, Seeking};
+use super::workshop::{Recipe, Workshop};
+use super::{Job, TREE, git};
+
+/// With no good end, the first step back. Each further one is as many times longer.
+const STRIDE: usize = 4;
+
+#[derive(Clone)]
+pub(crate) struct Commits {
+    pub repository: PathBuf,
+    pub good: Option<String>,
+    pub bad: String,
+    pub recipe: Recipe,
+    pub first_parent: bool,
+    /// Only commits that touch these are suspects.
+    pub paths: Vec<String>,
+}
+
+/// The full hash of a revision.
+pub(crate) fn resolve(repository: &Path, revision: &str) -> Result<String> {
+    History::open(repository)?.resolve(revision)
+}
+
+struct Builder<'a> {
+    history: &'a History,
+    workshop: Workshop,
+    command: Command,
+}
+
+impl Bench for Builder<'_> {
+    const COST: Cost = Cost::Build;
+
+    fn prepare(&mut self, commit: &str, log: &Path) -> Result<(Source, Result<Command, String>)> {
+        let (source, made) = self.workshop.make(commit, log)?;
+        Ok((source, made.map(|()| self.command.clone())))
+    }
+
+    fn title(&self, commit: &str) -> String {
+        format!("{} {}", short(commit), self.history.subject(commit))
+    }
+}
+
+pub(super) fn bisect(commits: &Commits, job: Job<'_>) -> Result<Report> {
+    let history = History::open(&commits.repository)?;
+    let bad = history.resolve(&commits.bad)?;
+    let good = commits.good.as_ref().map(|good| history.resolve(good)).transpose()?;
+    ensure!(good.as_ref() != Some(&bad), "--good and --bad are the same commit");
+    let base = good.as_ref().map(|good| history.merge_base(good, &bad)).transpose()?;
+    ensure!(
+        base != Some(None),
+        "--good and --bad have no history in common{}",
+        history.if_shallow()
+    );
+    let command = serde_json::to_string(&job.options.command)?;
+    ensure!(
+        command.contains(TREE),
+        "the command does not mention {TREE}, so every commit would run the same compiler"
+    );
+    if job.options.command.input().is_none_or(|input| !input.contains(TREE)) {
+        job.options.command.verify_input()?;
+    }
+    let workshop = Workshop::open(&commits.repository, history.common_folder()?, &commits.recipe)?;
+    let tree = serde_json::to_string(&workshop.tree())?;
+    let command = serde_json::from_str(&command.replace(TREE, &tree[1..tree.len() - 1]))?;
+    let builder = Builder { history: &history, workshop, command };
+
+    Lab::open(builder, &(&bad, &commits.recipe), job)?.conduct(|lab| {
+        job.progress.status("testing both ends");
+        lab.check_end("the bad end", &bad, Mark::Fails)?;
+        let good = good.map_or_else(|| step_back(lab, &bad), Ok)?;
+        lab.check_end("the good end", &good, Mark::Passes)?;
+        // Where the ends have diverged, their merge base tells on which side the change is.
+        let base = base.flatten().unwrap_or(good.clone());
+        let (old, new, seeking) = match lab.test(&base)? {
+            Mark::Fails => (&base, &good, Seeking::Fix),
+            Mark::Passes | Mark::Skipped => (&good, &bad, Seeking::Cause),
+        };
+        let mut graph = candidates(commits, &lab.bench, old, new)?;
+        let mut conclusion = lab.search(&graph, seeking)?;
+        // A branch that is older than the bug passes without holding the fix.
+        if let Some(start) = graph.nodes.iter().position(|node| node.id == *old)
+            && (seeking, &conclusion) == (Seeking::Fix, &Conclusion::Elsewhere)
+            && commits.paths.is_empty()
+        {
+            graph = graph.descending_from(start);
+            conclusion = lab.search(&graph, seeking)?;
+        }
+        job.out.write("bisect.log", replay_log(lab, &graph, seeking, commits))?;
+        let details = |commit: &str| {
+            git::run(
+                &commits.repository,
+                &[
+                    "show",
+                    "--no-color",
+                    "--no-ext-diff",
+                    "--stat",
+                    "--summary",
+                    "--first-parent",
+                    "--format=medium",
+                    commit,
+                ],
+            )
+        };
+        Report::new(
+            lab,
+            &graph,
+            &conclusion,
+            seeking,
+            &Wording { noun: "commit", name: &str::to_owned, details: &details },
+        )
+    })
+}
+
+fn step_back(lab: &mut Lab<'_, Builder<'_>>, bad: &str) -> Result<String> {
+    let (history, mut at, mut stride) = (lab.bench.history, bad.to_owned(), STRIDE);
+    loop {
+        let older = history.back(&at, stride)?;
+        if older == at {
+            bail!("no commit back to the oldest, {}, passes{}", short(&at), history.if_shallow());
+        }
+        if lab.test(&older)? == Mark::Passes {
+            return Ok(older);
+        }
+        (at, stride) = (older, stride * STRIDE);
+    }
+}
+
+fn candidates(commits: &Commits, builder: &Builder<'_>, old: &str, new: &str) -> Result<Graph> {
+    let follow = if commits.first_parent { Parents::First } else { Parents::All };
+    let mut graph = builder.history.between(old, new, follow)?;
+    if !commits.paths.is_empty() {
+        let range = format!("{old}..{new}");
+        let mut args = vec![
+            "rev-list",
+            if commits.first_parent { "--first-parent" } else { "--full-history" },
+            &range,
+            "--",
+        ];
+        args.extend(commits.paths.iter().map(String::as_str));
+        let listed = git::run(&commits.repository, &args)?;
+        let touching: HashSet<&str> = listed.lines().collect();
+        ensure!(
+            !touching.is_empty(),
+            "no commit in the range touches {}",
+            commits.paths.join(" or ")
+        );
+        graph.nodes.iter_mut().for_each(|node| node.candidate &= touching.contains(&*node.id));
+    }
+    graph.nodes.iter_mut().for_each(|node| node.ready = builder.workshop.is_cached(&node.id));
+    Ok(graph)
+}
+
+/// For `git bisect replay`. git heeds only the last commit of the newer kind, so the oldest of
+/// those comes last.
+fn replay_log(
+    lab: &Lab<'_, Builder<'_>>,
+    graph: &Graph,
+    seeking: Seeking,
+    commits: &Commits,
+) -> String {
+    let (terms, fails, passes) = match seeking {
+        Seeking::Cause => ("", "bad", "good"),
+        Seeking::Fix => (" '--term-old=broken' '--term-new=fixed'", "broken", "fixed"),
+    };
+    let mut log = format!(
+        "git bisect start{terms}{}",
+        if commits.first_parent { " '--first-parent'" } else { "" }
+    );
+    for word in ["--".to_owned()].iter().chain(&commits.paths).filter(|_| !commits.paths.is_empty())
+    {
+        log += &format!(" '{}'", word.replace('\'', r"'\''"));
+    }
+    for commit in graph.nodes.iter().rev().map(|node| &node.id) {
+        let term = match lab.mark(commit) {
+            Some(Mark::Fails) => fails,
+            Some(Mark::Passes) => passes,
+            Some(Mark::Skipped) => "skip",
+            None => continue,
+        };
+        log += &format!(
+            "\n# {term}: [{commit}] {}\ngit bisect {term} {commit}",
+            lab.bench.history.subject(commit)
+        );
+    }
+    log + "\n"
+}

@@ -1,0 +1,93 @@
+//! Bisects a list of compilers that exist already.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use oracles::command::Command;
+use oracles::process::find;
+
+use super::Job;
+use super::journal::Source;
+use super::lab::{Bench, Lab};
+use super::report::{Report, Wording};
+use super::search::{Cost, Graph, Mark, Seeking};
+
+struct Releases<'a>(&'a Command);
+
+impl Releases<'_> {
+    /// The command with another first program. A folder holds one of the same name.
+    fn command(&self, compiler: &str) -> Result<Command> {
+        let (mut command, name) = (self.0.clone(), self.0.stages[0].name());
+        let places =
+            [compiler.to_owned(), format!("{compiler}/bin/{name}"), format!("{compiler}/{name}")];
+        let program = places.iter().find_map(|place| find(place, Path::new(".")));
+        let program = program.with_context(|| format!("no such compiler: {compiler}"))?;
+        command.stages[0].program = std::path::absolute(program)?.display().to_string();
+        Ok(command)
+    }
+}
+
+impl Bench for Releases<'_> {
+    const COST: Cost = Cost::Run;
+
+    fn prepare(
+        &mut self,
+        compiler: &str,
+        _log: &Path,
+    ) -> Result<(Source, Result<Command, String>)> {
+        Ok((Source::Given, Ok(self.command(compiler)?)))
+    }
+
+    fn title(&self, compiler: &str) -> String {
+        compiler.to_owned()
+    }
+}
+
+pub(super) fn bisect(compilers: &[String], job: Job<'_>) -> Result<Report> {
+    let releases = Releases(&job.options.command);
+    compilers.iter().try_for_each(|compiler| anyhow::Ok(releases.command(compiler)?.verify()?))?;
+    Lab::open(releases, &compilers, job)?.conduct(|lab| {
+        // The newest that fails says what the failure is.
+        let mut failing = compilers.len() - 1;
+        while lab.test(&compilers[failing])? != Mark::Fails {
+            let Some(older) = failing.checked_sub(1) else {
+                bail!(
+                    "none of the compilers fails; their logs are in {}",
+                    job.out.path("steps").display()
+                );
+            };
+            failing = older;
+        }
+        let mended = compilers[failing..].iter().rposition(|it| lab.mark(it) == Some(Mark::Passes));
+        let (range, seeking) = match mended {
+            Some(distance) => (&compilers[failing..=failing + distance], Seeking::Fix),
+            None => (&compilers[..=failing], Seeking::Cause),
+        };
+        let mut graph = Graph::line(range.iter().cloned());
+        match lab.test(&range[0])? {
+            Mark::Fails if seeking == Seeking::Cause => {
+                lab.check_end("the oldest compiler", &range[0], Mark::Passes)?
+            }
+            mark => graph.nodes[0].candidate = mark == Mark::Skipped,
+        }
+        let conclusion = lab.search(&graph, seeking)?;
+        let details = |compiler: &str| {
+            let command = lab.bench.command(compiler)?;
+            Ok(command.stages[0].version(&command.folder).map(|it| it + "\n").unwrap_or_default())
+        };
+        let mut report = Report::new(
+            lab,
+            &graph,
+            &conclusion,
+            seeking,
+            &Wording { noun: "compiler", name: &str::to_owned, details: &details },
+        )?;
+        // A path means nothing to the reader of a bug report.
+        if let Some(culprit) = &report.culprit {
+            let version = Some(details(culprit)?).filter(|it| !it.is_empty());
+            report.summary =
+                report.summary.replace(culprit, version.as_deref().map_or(culprit, str::trim));
+        }
+        Ok(report)
+    })
+}

@@ -1,0 +1,120 @@
+//! Finds and reads a shader's files as its compiler would, and tells which macros it starts with.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use oracles::command::{Command, Role, Tool};
+use oracles::text::decode;
+use reducers::preprocess::{Compiler, FileId, Files, Header, MAX_BYTES, Target};
+
+use super::SourceFile;
+
+/// The user's files. Paths are relative to the command's folder, or absolute.
+pub(super) struct Disk<'c> {
+    command: &'c Command,
+    pub(super) files: Vec<SourceFile>,
+    by_real_path: HashMap<PathBuf, FileId>,
+    bytes_left: usize,
+    /// Whether a file is not plain UTF-8, or an `#include` has a backslash.
+    pub(super) is_respelt: bool,
+}
+
+impl<'c> Disk<'c> {
+    pub(super) fn new(command: &'c Command) -> Self {
+        Disk {
+            command,
+            files: Vec::new(),
+            by_real_path: HashMap::new(),
+            bytes_left: MAX_BYTES,
+            is_respelt: false,
+        }
+    }
+
+    /// Refuses a file by its size, before reading any of it.
+    pub(super) fn read(&mut self, path: &Path) -> Result<Vec<u8>> {
+        let cannot = || format!("cannot read {}", path.display());
+        let whole = self.command.folder.join(path);
+        let size = fs::metadata(&whole).with_context(cannot)?.len();
+        ensure!(
+            size <= self.bytes_left as u64,
+            "{} takes the input past the limit of {} MB",
+            path.display(),
+            MAX_BYTES >> 20
+        );
+        self.bytes_left -= size as usize;
+        fs::read(&whole).with_context(cannot)
+    }
+
+    pub(super) fn add(&mut self, path: &Path, bytes: &[u8]) -> FileId {
+        let text = decode(bytes);
+        self.is_respelt |= text.as_bytes() != bytes;
+        self.by_real_path.insert(self.real(path), self.files.len());
+        self.files.push(SourceFile { path: path.to_owned(), text: text.into() });
+        self.files.len() - 1
+    }
+
+    fn real(&self, path: &Path) -> PathBuf {
+        let whole = self.command.folder.join(path);
+        whole.canonicalize().unwrap_or(whole)
+    }
+
+    /// Compilers differ in how many of these folders they try, but hardly in their order.
+    fn locate(&self, header: &Header, includers: &[FileId]) -> Option<PathBuf> {
+        let near = || includers.iter().rev().filter_map(|&file| self.files[file].path.parent());
+        let named = self.command.values(Role::IncludeDir).map(Path::new);
+        let first = near().filter(|_| !header.angled);
+        let name = header.name.replace('\\', "/");
+        let folders = first.chain(named).chain(near()).chain([Path::new("")]);
+        let mut paths = folders.map(|folder| folder.join(&name));
+        paths.find(|path| self.command.folder.join(path).is_file())
+    }
+}
+
+impl Files for Disk<'_> {
+    fn find(&mut self, header: &Header, includers: &[FileId]) -> Result<Option<FileId>, String> {
+        let Some(path) = self.locate(header, includers) else { return Ok(None) };
+        self.is_respelt |= header.name.contains('\\');
+        let real = self.real(&path);
+        if let Some(&file) = self.by_real_path.get(&real) {
+            return Ok(Some(file));
+        }
+        if real.ancestors().any(|folder| folder.ends_with("lib/clang")) {
+            return Ok(None);
+        }
+        let bytes = self.read(&path).map_err(|error| format!("{error:#}"))?;
+        Ok(Some(self.add(&path, &bytes)))
+    }
+
+    fn text(&self, file: FileId) -> Arc<str> {
+        self.files[file].text.clone()
+    }
+
+    fn name(&self, file: FileId) -> String {
+        self.files[file].path.display().to_string()
+    }
+}
+
+/// The compiler's own macros, then the command's, spelt as after `-D`.
+pub(super) fn defines(command: &Command) -> Vec<String> {
+    let compiler = match command.tool() {
+        Tool::ClangDxc | Tool::ClangCc1 | Tool::Clang => Some(Compiler::Clang),
+        Tool::Dxc => Some(Compiler::Dxc),
+        Tool::Embedded | Tool::Glslang | Tool::Glslc => Some(Compiler::Glslang),
+        Tool::Slangc => Some(Compiler::Slang),
+        _ => None,
+    };
+    let find = |flags: &[&str]| command.args().find(|arg| flags.contains(&arg.flag()));
+    let triple = find(&["triple", "target"]).map_or("", |arg| arg.value());
+    let target = Target {
+        profile: command.profile().map(str::to_owned),
+        language_version: find(&["HV"]).map(|arg| arg.value().to_owned()),
+        spirv: find(&["spirv"]).is_some() || triple.starts_with("spirv"),
+        native_16_bit_types: find(&["enable-16bit-types", "fnative-half-type"]).is_some(),
+    };
+    let mut defines = compiler.map(|compiler| compiler.predefined(&target)).unwrap_or_default();
+    defines.extend(command.values(Role::Define).map(str::to_owned));
+    defines
+}

@@ -1,0 +1,148 @@
+//! The user's input, read once and never written: its files, and each way to make one text of them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use oracles::command::Command;
+use reducers::preprocess::{self, LineMap, Macros, Preprocessed, preprocess};
+use reducers::spirv;
+
+use super::includes::{self, Disk};
+use super::{Format, Layout, bitcode, tree};
+
+/// How deep brackets may nest. Compilers stop at a few hundred, or overflow their stacks.
+const MAX_NESTING: usize = 10_000;
+
+pub(crate) struct SourceFile {
+    /// Relative to the command's folder, or absolute.
+    pub(crate) path: PathBuf,
+    pub(crate) text: Arc<str>,
+}
+
+pub(crate) struct Source {
+    /// As the user gave it.
+    pub(crate) command: Command,
+    pub(crate) format: Format,
+    /// The main file first, then all that it may include.
+    pub(crate) files: Vec<SourceFile>,
+    /// Whether some compiler might refuse the files for their encoding or their includes' spelling.
+    pub(crate) is_respelt: bool,
+    shader: Option<Shader>,
+    bitcode: Option<bitcode::Tools>,
+}
+
+struct Shader {
+    expanded: Preprocessed,
+    /// Keeping every branch can pass a limit that the taken branches alone do not.
+    macros_kept: Result<Preprocessed, preprocess::Error>,
+}
+
+impl Source {
+    /// Runs no compiler, so that input past a limit is refused at once.
+    pub(crate) fn load(command: &Command) -> Result<Arc<Source>> {
+        command.verify_input()?;
+        let input = Path::new(command.input().unwrap_or_default());
+        let mut disk = Disk::new(command);
+        let bytes = disk.read(input)?;
+        let format = Format::of(command, &bytes);
+        let bitcode = (format == Format::Bitcode).then(|| bitcode::Tools::beside(command));
+        let bitcode = bitcode.transpose()?;
+        let disassembled = match &bitcode {
+            Some(tools) => Some(tools.disassemble(&bytes)?),
+            None if format == Format::Spirv => Some(
+                spirv::disassemble(&bytes)
+                    .with_context(|| format!("cannot read {} as SPIR-V", input.display()))?,
+            ),
+            None => None,
+        };
+        disk.add(input, disassembled.as_ref().map_or(&bytes, |text| text.as_bytes()));
+        ensure_is_text(&disk.files[0])?;
+        let shader = (format == Format::Hlsl).then(|| Shader::read(&mut disk, command));
+        let shader = shader.transpose()?;
+        let text = shader.as_ref().map_or(&*disk.files[0].text, |shader| &shader.expanded.text);
+        ensure!(
+            nesting(text) <= MAX_NESTING,
+            "brackets in {} nest deeper than the limit of {MAX_NESTING}",
+            input.display()
+        );
+        let Disk { files, is_respelt, .. } = disk;
+        Ok(Arc::new(Source {
+            command: command.clone(),
+            format,
+            files,
+            is_respelt,
+            shader,
+            bitcode,
+        }))
+    }
+
+    pub(super) fn text(&self, layout: Layout) -> Result<(String, LineMap)> {
+        let Some(shader) = &self.shader else {
+            let text = self.files[0].text.replace("\r\n", "\n");
+            let lines = LineMap::of_one_file(&text);
+            return Ok((text, lines));
+        };
+        let preprocessed = match layout {
+            Layout::Expanded => &shader.expanded,
+            Layout::MacrosKept => {
+                shader.macros_kept.as_ref().map_err(|error| anyhow!("{error}"))?
+            }
+            Layout::Tree => {
+                let widest = shader.macros_kept.as_ref().unwrap_or(&shader.expanded);
+                return Ok(tree::join(&self.files, &widest.includes));
+            }
+        };
+        Ok((preprocessed.text.clone(), preprocessed.lines.clone()))
+    }
+
+    /// The bytes that a compiler reads, or else why the text cannot be assembled.
+    pub(super) fn encode(&self, text: &str) -> Result<Result<Vec<u8>, String>> {
+        match &self.bitcode {
+            Some(tools) => tools.assemble(text),
+            None if self.format == Format::Spirv => {
+                Ok(spirv::assemble(text).map_err(|error| error.to_string()))
+            }
+            None => Ok(Ok(text.into())),
+        }
+    }
+}
+
+impl Shader {
+    fn read(disk: &mut Disk<'_>, command: &Command) -> Result<Shader> {
+        // The source that clang leaves beside a crash script has the compiler's headers in it.
+        if let Some(text) = preprocess::without_system_headers(&disk.files[0].text) {
+            disk.files[0].text = text.into();
+        }
+        let defines = includes::defines(command);
+        let expanded = preprocess(disk, &defines, Macros::Expand)?;
+        Ok(Shader { expanded, macros_kept: preprocess(disk, &defines, Macros::Keep) })
+    }
+}
+
+fn ensure_is_text(file: &SourceFile) -> Result<()> {
+    let name = file.path.display();
+    ensure!(
+        !file.text.starts_with("DXBC"),
+        "{name} is a DXIL or DXBC container; reduce its shader, or the text from `dxc -dumpbin`"
+    );
+    ensure!(
+        !file.text.trim_end_matches('\0').contains('\0'),
+        "{name} has NUL bytes, so it is not a shader, LLVM IR or SPIR-V; \
+         if it is UTF-16, save it with a byte order mark"
+    );
+    Ok(())
+}
+
+fn nesting(text: &str) -> usize {
+    let (mut depth, mut deepest) = (0_usize, 0);
+    for byte in text.bytes() {
+        match byte {
+            b'(' | b'[' | b'{' => depth += 1,
+            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
+}

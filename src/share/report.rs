@@ -1,0 +1,104 @@
+//! Writes the bug report, from a run of the anonymised case.
+
+use anyhow::Result;
+use oracles::Oracle;
+use oracles::signature::{self, Kind};
+
+use super::inspect::Inspector;
+use super::{Privacy, Test};
+use crate::case::Case;
+use crate::{interrupt, markdown};
+
+const LOG_LINES: usize = 12;
+const LOG_WIDTH: usize = 300;
+
+pub(super) struct Report {
+    pub markdown: String,
+    /// Not scrubbed.
+    pub raw_log: String,
+}
+
+pub(super) fn write(
+    case: &Case,
+    test: &Test,
+    ir: Option<&Test>,
+    oracle: &Oracle,
+    privacy: &Privacy,
+    inspector: &Inspector,
+) -> Result<Report> {
+    let tried = case.try_with(case.text(), |it| oracle.symbolised(it, interrupt::flag()))?;
+    let run = tried.filter(|tried| tried.verdict.reproduces()).map(|tried| tried.run);
+    let seen = run.as_ref().and_then(|run| oracle.goal().failure_in(run).ok());
+    let failure = seen.as_ref().unwrap_or(oracle.signature());
+    let clean = |text: &str| inspector.clean(text);
+    let mut report = format!("# {}\n", markdown::text(&clean(&failure.title())));
+    let mut section = |title: &str, body: String| report += &format!("\n## {title}\n\n{body}");
+
+    let goal = oracle.goal();
+    let stages = case.command.stages.iter().filter(|_| goal.test.is_none());
+    let versions: Vec<String> = stages.filter_map(|it| it.version(&case.command.folder)).collect();
+    if !versions.is_empty() {
+        section("Compiler", markdown::block("text", &clean(&versions.join("\n"))));
+    }
+    section("Command", markdown::block("sh", &test.command));
+    section(&markdown::text(&test.name), markdown::block(test.syntax, &test.text));
+    if let Some(ir) = ir {
+        section(&markdown::text(&ir.name), markdown::block(ir.syntax, &ir.text));
+    }
+    let mut statement = String::new();
+    for (label, patterns) in goal.patterns() {
+        patterns.iter().for_each(|pattern| statement += &format!("{label}: {pattern}\n"));
+    }
+    if let Some(reference) = &goal.reference {
+        let mut reference = reference.clone();
+        reference.set_input(case.name());
+        reference.set_entry(case.command.entry().unwrap_or("main"));
+        reference.stages.iter_mut().for_each(|stage| stage.program = inspector.public_name(stage));
+        statement += &format!("This does not show it: {reference}\n");
+    }
+    if !statement.is_empty() {
+        section("What is wrong", markdown::block("text", &clean(&statement)));
+    }
+    // A script's output is about the user's own set-up, and no audit knows its words.
+    if let Some(run) = run.as_ref().filter(|run| {
+        goal.test.is_none() && (failure.kind != Kind::Expected || !run.log.is_empty())
+    }) {
+        let mut lines = essence(&run.log);
+        lines.push(match &failure.site {
+            Some(site) => format!("({site})"),
+            None => format!("({})", run.ending),
+        });
+        if goal.output_has.is_empty() && goal.output_lacks.is_empty() {
+            section("Output", markdown::block("text", &clean(&lines.join("\n"))));
+        }
+        let stack = signature::clean_stack(&run.log);
+        if !stack.is_empty() {
+            section("Stack", markdown::block("text", &clean(&stack.join("\n"))));
+        }
+    }
+    if let Some(origin) = &privacy.origin {
+        section("Bisection", format!("{}\n", markdown::text(&clean(origin))));
+    }
+    Ok(Report { markdown: report, raw_log: run.map(|run| run.log).unwrap_or_default() })
+}
+
+/// The lines from the failure's cause up to its stack, without the boilerplate.
+fn essence(log: &str) -> Vec<String> {
+    let log = signature::plain(log);
+    let headline = signature::headline(&log);
+    let lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
+    let is_start =
+        |line: &&str| Some(line.trim()) == headline.as_deref() || line.starts_with("PLEASE submit");
+    let start = lines.iter().position(is_start).unwrap_or(lines.len().saturating_sub(LOG_LINES));
+    let is_noise = |line: &&&str| {
+        line.starts_with("PLEASE submit")
+            || line.contains("Program arguments:")
+            || **line == "Stack dump:"
+    };
+    let is_stack = |line: &&&str| {
+        line.starts_with("Stack dump without") || line.trim_start().starts_with("#0 ")
+    };
+    let kept =
+        lines[start..].iter().take_while(|line| !is_stack(line)).filter(|line| !is_noise(line));
+    kept.take(LOG_LINES).map(|line| line.chars().take(LOG_WIDTH).collect()).collect()
+}

@@ -1,1 +1,0 @@
-//! Follows a failure down to IR.

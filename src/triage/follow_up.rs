@@ -1,0 +1,118 @@
+//! Bisects and reduces a bug that has no reproducer yet.
+
+use anyhow::{Context, Result};
+use oracles::Goal;
+use oracles::command::Command;
+
+use super::summary::{Group, Status};
+use super::{Night, Options};
+use crate::bisect::{self, Commits, Over};
+use crate::output::{OutputDir, read_text};
+use crate::progress::Progress;
+use crate::{interrupt, reduce};
+
+pub(crate) struct Bisection {
+    /// Its bad end is tonight's revision.
+    pub commits: Commits,
+    /// The compiler's path in a worktree. By default, its path in the repository.
+    pub compiler: Option<String>,
+}
+
+/// Returns whether it did anything. What goes wrong with one group is noted there.
+pub(super) fn run(
+    group: &mut Group,
+    night: &Night,
+    options: &Options,
+    out: &OutputDir,
+    progress: &Progress,
+) -> Result<bool> {
+    let command =
+        group.entries.first().and_then(|&at| night.entries[at].failure.as_ref()?.command.as_ref());
+    let Some(command) = command.filter(|_| !group.muted) else { return Ok(false) };
+    let folder = out.path("groups").join(&group.id);
+    let explain = |error: anyhow::Error| match interrupt::requested() {
+        true => Err(error)
+            .context("the night is recorded, and the next run makes the missing reproducers"),
+        false => Ok(format!("{error:#}")),
+    };
+    let bisection = options.bisection.as_ref().filter(|_| group.is_finding());
+    if let Some(bisection) = bisection {
+        progress.note(&format!("bisecting {}: {}", group.id, group.title));
+        let found = OutputDir::open(&folder.join("bisect"))
+            .and_then(|out| bisection.run(command, group, options, &out));
+        (group.follow_up.culprit, group.follow_up.bisection) = match found {
+            Ok(report) => (report.culprit, Some(report.summary)),
+            Err(error) => (None, Some(format!("not bisected: {}", explain(error)?))),
+        };
+    }
+    let is_untried = group.follow_up.reproducer.is_none() && group.follow_up.trouble.is_none();
+    let time_limit = options.time_limit.filter(|_| is_untried || group.status == Status::Returned);
+    if time_limit.is_some() {
+        progress.note(&format!("reducing {}: {}", group.id, group.title));
+        let mut reduction = reduce::Options::new(options.settings, options.jobs);
+        (reduction.time_limit, reduction.privacy) = (time_limit, options.privacy.clone());
+        reduction.privacy.origin =
+            group.follow_up.culprit.as_ref().and(group.follow_up.bisection.clone());
+        let reduced = OutputDir::open(&folder)
+            .and_then(|out| reduce::reduce(command, &reduction, &out, &Progress::Silent));
+        let found = &mut group.follow_up;
+        (found.reproducer, found.report, found.trouble) = match reduced {
+            Ok(it) if it.published.shared => (
+                Some(it.published.test.text),
+                Some(read_text(&folder.join("share/report.md"))?),
+                None,
+            ),
+            Ok(_) => (
+                None,
+                None,
+                Some(format!(
+                    "something private survives; see groups/{}/private/audit.txt",
+                    group.id
+                )),
+            ),
+            Err(error) => (None, None, Some(explain(error)?)),
+        };
+    }
+    Ok(bisection.is_some() || time_limit.is_some())
+}
+
+impl Bisection {
+    fn run(
+        &self,
+        command: &Command,
+        group: &Group,
+        options: &Options,
+        out: &OutputDir,
+    ) -> Result<bisect::Report> {
+        let good = group
+            .good_revision
+            .clone()
+            .context("its smallest shader has not compiled on any night with --repo")?;
+        let mut command = command.clone();
+        let in_repository = || {
+            let program = command.stages[0].program_path(&command.folder).ok()?;
+            // The program's own name may be a link, and clang reads that name.
+            let folder = program.parent()?.canonicalize().ok()?;
+            let below = folder.strip_prefix(self.commits.repository.canonicalize().ok()?).ok()?;
+            Some(format!("{}/{}", bisect::TREE, below.join(program.file_name()?).display()))
+        };
+        let program = self.compiler.clone().or_else(in_repository);
+        command.stages[0].program = program.context(
+            "the compiler is not inside --repo; give its path in a worktree with --built-compiler",
+        )?;
+        let over = Over::Commits(Commits { good: Some(good), ..self.commits.clone() });
+        let (runs, confidence) = (bisect::DEFAULT_RUNS, bisect::DEFAULT_CONFIDENCE);
+        bisect::run(
+            &bisect::Options {
+                over,
+                command,
+                goal: Goal::default(),
+                settings: options.settings,
+                runs,
+                confidence,
+            },
+            out,
+            &Progress::Silent,
+        )
+    }
+}

@@ -1,0 +1,171 @@
+//! What a night came to. This is `result.json`, and every other report is made from it.
+
+use std::path::Path;
+
+use oracles::signature::{Kind, Signature};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize)]
+pub(crate) struct Summary {
+    pub night: Seen,
+    pub counts: Counts,
+    /// New ones first, then returned, known and fixed.
+    pub groups: Vec<Group>,
+    /// Shaders that compiled when they last ran.
+    pub newly_rejected: Vec<Note>,
+    pub not_run: Vec<Note>,
+    /// The ids of open bugs that did not show, but of which some shader did not run.
+    pub unchecked: Vec<String>,
+}
+
+#[derive(Clone, Serialize)]
+pub(crate) struct Seen {
+    pub number: i64,
+    pub time: String,
+    pub compiler: String,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Counts {
+    pub compiled: usize,
+    pub rejected: usize,
+    pub failed: usize,
+    pub not_run: usize,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Note {
+    pub input: String,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Status {
+    New,
+    Returned,
+    Known,
+    Fixed,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Group {
+    pub id: String,
+    pub title: String,
+    pub status: Status,
+    /// Of a fixed bug, those that showed it last.
+    pub members: Vec<String>,
+    /// What the members' names have in common, such as `ArgOp*`.
+    pub pattern: Option<String>,
+    pub signature: Signature,
+    /// Why these shaders are one group, and why it has this id.
+    pub evidence: String,
+    pub weak: bool,
+    pub muted: bool,
+    pub url: Option<String>,
+    pub first_seen: Seen,
+    pub last_seen: Seen,
+    /// How many shaders showed it on each of the latest nights, tonight last.
+    pub trend: Vec<usize>,
+    pub stack: Vec<String>,
+    /// Its shaders that no longer show it, but do not compile either.
+    pub now_failing: Vec<Note>,
+    #[serde(flatten)]
+    pub follow_up: FollowUp,
+    /// The members' places among the night's entries, the smallest input first.
+    #[serde(skip)]
+    pub entries: Vec<usize>,
+    /// The latest revision on which its smallest member compiled.
+    #[serde(skip)]
+    pub good_revision: Option<String>,
+}
+
+/// What was found out about a bug after it was seen. The history keeps it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct FollowUp {
+    /// Anonymised, as is `report`.
+    pub reproducer: Option<String>,
+    pub report: Option<String>,
+    /// Why there is no reproducer.
+    pub trouble: Option<String>,
+    pub bisection: Option<String>,
+    pub culprit: Option<String>,
+}
+
+impl Status {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Status::New => "new",
+            Status::Returned => "returned",
+            Status::Known => "known",
+            Status::Fixed => "fixed",
+        }
+    }
+}
+
+impl Group {
+    pub(crate) fn is_finding(&self) -> bool {
+        self.status <= Status::Returned && !self.muted
+    }
+
+    /// Such as `ArgOp*, 16 shaders`.
+    pub(crate) fn extent(&self) -> String {
+        match (&self.members[..], &self.pattern) {
+            ([only], _) => only.clone(),
+            (all, Some(pattern)) => format!("{pattern}, {} shaders", all.len()),
+            (all, None) => format!("{} shaders", all.len()),
+        }
+    }
+}
+
+/// What the failures of a group have in common.
+pub(super) fn evidence(signature: &Signature) -> String {
+    let parts = [
+        signature
+            .site
+            .as_ref()
+            .filter(|_| signature.kind == Kind::Signal)
+            .map(|site| format!("faulting instruction ({site})")),
+        (!signature.message.is_empty()).then(|| "message".to_owned()),
+        signature.location.as_ref().map(|line| format!("source line ({line})")),
+        signature.pass.as_ref().map(|_| "pass".to_owned()),
+        signature.frames.first().map(|_| "innermost function".to_owned()),
+    ];
+    match parts.into_iter().flatten().collect::<Vec<_>>().join(", ") {
+        parts if parts.is_empty() => {
+            format!("Grouped only by the kind of failure ({}).", signature.kind)
+        }
+        parts => format!("Grouped by {parts}."),
+    }
+}
+
+/// The start and the end that the files' stems share, if those are long enough to mean something.
+pub(super) fn pattern(paths: &[String]) -> Option<String> {
+    let stem = |path: &String| {
+        Path::new(path).file_stem().unwrap_or_default().to_string_lossy().chars().collect()
+    };
+    let stems: Vec<Vec<char>> = paths.iter().map(stem).collect();
+    let (first, shortest) =
+        (stems.first().filter(|_| stems.len() > 1)?, stems.iter().map(Vec::len).min()?);
+    let start = (0..shortest).take_while(|&at| stems.iter().all(|it| it[at] == first[at])).count();
+    let end = (1..=shortest - start)
+        .take_while(|&at| stems.iter().all(|it| it[it.len() - at] == first[first.len() - at]))
+        .count();
+    let telling =
+        |part: &[char]| if part.len() >= 3 { part.iter().collect() } else { String::new() };
+    Some(format!("{}*{}", telling(&first[..start]), telling(&first[first.len() - end..])))
+        .filter(|it| it != "*")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_pattern_is_what_the_names_share() {
+        let of =
+            |names: &str| super::pattern(&names.split(' ').map(String::from).collect::<Vec<_>>());
+        assert_eq!(of("a/ArgOp1.hlsl b/ArgOpTwo.hlsl").as_deref(), Some("ArgOp*"));
+        assert_eq!(of("Blür_X_PS.hlsl Blür_Y_PS.fx").as_deref(), Some("Blür_*_PS"));
+        assert_eq!([of("Blur.hlsl Bloom.hlsl"), of("Blur.hlsl")], [None, None]);
+    }
+}
