@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use regex::Regex;
 
@@ -152,7 +153,18 @@ impl Observer {
     }
 
     pub fn observe(&self, command: &Command, cancel: &AtomicBool) -> Result<Run> {
+        self.observe_within(command, self.settings.timeout, cancel)
+    }
+
+    /// With a time limit that may be shorter than that of the settings.
+    pub fn observe_within(
+        &self,
+        command: &Command,
+        limit: Duration,
+        cancel: &AtomicBool,
+    ) -> Result<Run> {
         let Observer { settings, symbolise, keep_outputs, .. } = *self;
+        let settings = Settings { timeout: settings.timeout.min(limit), ..settings };
         let manner = Manner { settings, symbolise, keep_outputs, wanted_sites: &[] };
         self.sandboxes.lend(&[], |sandbox, ()| {
             Launch::in_place(command, sandbox, &manner)?.run(None, &manner, cancel)

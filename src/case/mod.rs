@@ -8,6 +8,7 @@ mod format;
 mod includes;
 mod source;
 mod tree;
+mod validator;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -151,13 +152,17 @@ impl Case {
         Ok(self.source.encode(text)?.map(|bytes| vec![(self.name().to_owned(), bytes)]))
     }
 
-    /// Runs the command on `text` in one of the oracle's ways. `None` if it cannot be assembled.
+    /// Runs the command on `text` in one of the oracle's ways. `None` if it cannot be assembled,
+    /// or is invalid SPIR-V where the original was valid.
     pub(crate) fn try_with(
         &self,
         text: &str,
         run: impl FnOnce(&Candidate<'_>) -> oracles::Result<Tried>,
     ) -> Result<Option<Tried>> {
         let Ok(files) = self.encode(text)? else { return Ok(None) };
+        if !self.source.admits(text)? {
+            return Ok(None);
+        }
         Ok(Some(run(&Candidate { command: &self.command, files: &files })?))
     }
 

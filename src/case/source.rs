@@ -1,7 +1,7 @@
 //! The user's input, read once and never written: its files, and each way to make one text of them.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use oracles::command::Command;
@@ -9,6 +9,7 @@ use reducers::preprocess::{self, LineMap, Macros, Preprocessed, preprocess};
 use reducers::spirv;
 
 use super::includes::{self, Disk};
+use super::validator::Validator;
 use super::{Format, Layout, bitcode, tree};
 
 /// How deep brackets may nest. Compilers stop at a few hundred, or overflow their stacks.
@@ -30,6 +31,7 @@ pub(crate) struct Source {
     pub(crate) is_respelt: bool,
     shader: Option<Shader>,
     bitcode: Option<bitcode::Tools>,
+    validator: OnceLock<Option<Validator>>,
 }
 
 struct Shader {
@@ -74,6 +76,7 @@ impl Source {
             is_respelt,
             shader,
             bitcode,
+            validator: OnceLock::new(),
         }))
     }
 
@@ -94,6 +97,14 @@ impl Source {
             }
         };
         Ok((preprocessed.text.clone(), preprocessed.lines.clone()))
+    }
+
+    /// Whether a text is as valid as the original, as far as that can be checked.
+    pub(super) fn admits(&self, text: &str) -> Result<bool> {
+        let is_spirv = matches!(self.format, Format::Spirv | Format::SpirvText);
+        let validator =
+            self.validator.get_or_init(|| is_spirv.then(|| Validator::of(&self.files[0].text))?);
+        validator.as_ref().map_or(Ok(true), |validator| validator.accepts(text))
     }
 
     /// The bytes that a compiler reads, or else why the text cannot be assembled.

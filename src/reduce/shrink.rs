@@ -11,7 +11,7 @@ use reducers::search::{self, Answer, Event, Stats, Stop, Tester, TesterError};
 
 use super::Options;
 use super::saved::Saved;
-use crate::case::Case;
+use crate::case::{Case, Format};
 use crate::progress::Progress;
 use crate::{diff, interrupt};
 
@@ -32,6 +32,12 @@ pub(super) fn run(
     saved: &Saved,
     progress: &Progress,
 ) -> Result<Shrunk> {
+    // IR is edited in its tidy form, in which no value depends on its place for its name.
+    let tidy = (start.format != Format::Hlsl).then(|| start.formatted());
+    let start = match tidy {
+        Some(tidy) if tidy.confirm(oracle)? => tidy,
+        _ => start,
+    };
     let mut resident = options.resident && make_resident(&start, oracle, options, progress)?;
     // Each is at most half of the one before, so together they take little memory.
     let mut milestones = vec![start];

@@ -116,13 +116,16 @@ fn leads(case: &Case, oracle: &Oracle) -> Result<Vec<Lead>> {
 
 fn embedded_lead(case: &Case) -> Lead {
     let (program, file) = (&case.command.stages[0].program, "input.spv");
-    let lists = std::iter::once("").chain(oracles::embedded_passes()).chain(["legalize-hlsl,O"]);
+    let lists = oracles::embedded_passes().into_iter().chain(["legalize-hlsl,O"]);
     let given = case.command.args().find(|arg| arg.flag() == "Oconfig").map(|arg| arg.value());
     let command = |list: &str| words(&[program, "compile", file, &format!("-Oconfig={list}")]);
     Lead {
         file,
         capture: words(&["-fcgl", "-Vd", "-Fo", file]),
-        commands: lists.chain(given).map(command).collect(),
+        commands: [words(&[program, "compile", file, "-fcgl"])]
+            .into_iter()
+            .chain(lists.chain(given).map(command))
+            .collect(),
     }
 }
 

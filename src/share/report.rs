@@ -95,9 +95,7 @@ fn essence(log: &str) -> Vec<String> {
             || line.contains("Program arguments:")
             || **line == "Stack dump:"
     };
-    let is_stack = |line: &&&str| {
-        line.starts_with("Stack dump without") || line.trim_start().starts_with("#0 ")
-    };
+    let is_stack = |line: &&&str| line.starts_with("Stack dump without") || line.contains("#0 0x");
     let kept =
         lines[start..].iter().take_while(|line| !is_stack(line)).filter(|line| !is_noise(line));
     kept.take(LOG_LINES).map(|line| line.chars().take(LOG_WIDTH).collect()).collect()

@@ -126,3 +126,12 @@ pub(super) fn key(command: &Command) -> String {
     command.stages.iter_mut().for_each(|stage| stage.program = stage.name().to_owned());
     command.to_string()
 }
+
+impl Task {
+    pub(super) fn name(&self) -> String {
+        match self {
+            Task::Run { words, .. } => words.join(" "),
+            Task::Read { name, .. } => name.clone(),
+        }
+    }
+}

@@ -1,6 +1,6 @@
 //! The `triage` job: from a night's commands or logs to a short list of bugs.
 //!
-//! `inputs` lists the work, `night` does it, `cluster` groups tonight's failures, `history` says
+//! `inputs` lists the work, `runner` does it, `cluster` groups tonight's failures, `history` says
 //! which bug each group is, `follow_up` reduces and bisects the new ones, and `output` reports.
 
 mod cluster;
@@ -9,6 +9,7 @@ mod history;
 mod inputs;
 mod night;
 mod output;
+mod runner;
 mod summary;
 
 use std::time::Duration;

@@ -17,16 +17,18 @@ const SPIRV_MAGIC: u32 = 0x0723_0203;
 
 /// Flags of dxc that mean nothing here, or name what is always so.
 const IGNORED: &str = "spirv nologo HV Zi Zpc Ges Gis WX no-warnings Qembed_debug Qstrip_debug \
-                       Qstrip_reflect all-resources-bound O1 O2 O3 fspv-target-env";
+                       Qstrip_reflect all-resources-bound O1 O2 O3";
 
 /// Compiles and writes the output. The inner error is what the compiler has to say.
 pub fn compile(command: &Command) -> Result<std::result::Result<(), String>> {
     let mut passes = vec!["legalize-hlsl", "O"];
     let (mut validates, mut has_16_bit_types) = (true, false);
+    let (mut environment, mut is_raw) = ("vulkan1.1", false);
     for arg in command.args().filter(|arg| arg.role == Role::Other) {
         match arg.flag() {
             "Od" | "O0" => passes.truncate(1),
-            "fcgl" => passes.clear(),
+            "fcgl" => (passes, is_raw) = (Vec::new(), true),
+            "fspv-target-env" => environment = arg.value(),
             "Oconfig" => {
                 let names = arg.value().split(',').map(|name| name.trim_start_matches('-'));
                 passes = names.filter(|name| !name.is_empty()).collect();
@@ -42,7 +44,7 @@ pub fn compile(command: &Command) -> Result<std::result::Result<(), String>> {
             }
         }
     }
-    let optimiser = optimiser::Optimiser::new(&passes)?;
+    let optimiser = optimiser::Optimiser::new(&passes, environment, is_raw)?;
     command.verify_input()?;
     if std::env::var_os(WARM_UP).is_some() && command.profile().is_some() {
         front_end::compile(command, "void f() {}", has_16_bit_types)?.ok();

@@ -8,7 +8,14 @@ use spirv_tools::val::{Validator, ValidatorOptions};
 
 use crate::error::{Error, Result};
 
-const ENVIRONMENT: TargetEnv = TargetEnv::Vulkan_1_1;
+/// The front end writes SPIR-V 1.3, which Vulkan 1.0 does not take.
+const ENVIRONMENTS: [(&str, TargetEnv); 5] = [
+    ("vulkan1.0", TargetEnv::Vulkan_1_1),
+    ("vulkan1.1", TargetEnv::Vulkan_1_1),
+    ("vulkan1.2", TargetEnv::Vulkan_1_2),
+    ("vulkan1.3", TargetEnv::Vulkan_1_3),
+    ("universal1.6", TargetEnv::Universal_1_6),
+];
 
 /// Under spirv-opt's names for them.
 const PASSES: &[(&str, Passes)] = &[
@@ -43,11 +50,22 @@ pub fn pass_names() -> impl Iterator<Item = &'static str> {
     PASSES.iter().map(|(name, _)| *name).chain(["legalize-hlsl", "O"])
 }
 
-pub(super) struct Optimiser(Option<CompiledOptimizer>);
+pub(super) struct Optimiser {
+    passes: Option<CompiledOptimizer>,
+    environment: TargetEnv,
+    /// Whether the result is held only to the rules for a module that is not yet legalised.
+    is_raw: bool,
+}
 
 impl Optimiser {
-    pub(super) fn new(passes: &[&str]) -> Result<Optimiser> {
-        let mut optimizer = CompiledOptimizer::with_env(ENVIRONMENT);
+    pub(super) fn new(passes: &[&str], environment: &str, is_raw: bool) -> Result<Optimiser> {
+        let Some((_, environment)) =
+            ENVIRONMENTS.into_iter().find(|(name, _)| *name == environment)
+        else {
+            let known = ENVIRONMENTS.map(|(name, _)| name).join(", ");
+            return Err(Error::BadCommand(format!("-fspv-target-env takes one of {known}")));
+        };
+        let mut optimizer = CompiledOptimizer::with_env(environment);
         for &name in passes {
             match (name, PASSES.iter().find(|(known, _)| *known == name)) {
                 (_, Some((_, pass))) => optimizer.register_pass(*pass),
@@ -61,7 +79,7 @@ impl Optimiser {
                 }
             };
         }
-        Ok(Optimiser((!passes.is_empty()).then_some(optimizer)))
+        Ok(Optimiser { passes: (!passes.is_empty()).then_some(optimizer), environment, is_raw })
     }
 
     /// The result, or a complaint in dxc's words.
@@ -76,13 +94,13 @@ impl Optimiser {
             ..ValidatorOptions::default()
         };
         let validate = |module: &[u32], before_legalization| {
-            let validator = spirv_tools::val::create(Some(ENVIRONMENT));
+            let validator = spirv_tools::val::create(Some(self.environment));
             validator.validate(module, Some(rules(before_legalization))).map_err(|error| {
                 let said = error.diagnostic.map(|it| format!("{}\n{}", it.message, it.notes));
                 format!("fatal error: generated SPIR-V is invalid: {}", said.unwrap_or_default())
             })
         };
-        if let Some(optimizer) = &self.0 {
+        if let Some(optimizer) = &self.passes {
             let options = Options { validator_options: Some(rules(true)), ..Options::default() };
             let mut said = String::new();
             let mut listen = |message: Message| said += &format!("{}\n", message.message);
@@ -96,7 +114,7 @@ impl Optimiser {
             }
         }
         if validates {
-            validate(&module, self.0.is_none())?;
+            validate(&module, self.is_raw)?;
         }
         Ok(module)
     }

@@ -176,7 +176,7 @@ impl Oracle {
                 Verdict::Reproduces { .. } | Verdict::Rejected => true,
                 _ if tried.run.outcome.is_hang() => {
                     hangs += 1;
-                    hangs >= if way == Way::Fast { RUNS_AFTER_HANG } else { 2 * RUNS_AFTER_HANG }
+                    hangs >= if way == Way::Fast { RUNS_AFTER_HANG } else { 3 * RUNS_AFTER_HANG }
                 }
                 _ => {
                     misses += 1;

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 
 use crate::command::Tool;
 use crate::error::{Result, cannot};
-use crate::process::{Finished, Limits, Process};
+use crate::process::{Ending, Finished, Limits, Process};
 use crate::sys::{Refusal, Server};
 
 /// For clang, the main file only includes this one, so that its own headers are parsed before the
@@ -64,7 +64,8 @@ impl Resident {
             },
         };
         let finished = server.fork(limits, cancel)?;
-        self.0.take_if(|_| finished.is_none());
+        // Forks share one layout of memory, on which a hang may depend, so a hang gets a new one.
+        self.0.take_if(|_| finished.as_ref().is_none_or(|it| it.ending == Ending::Timeout));
         Ok(finished.ok_or("it ended while it was paused"))
     }
 }

@@ -80,6 +80,24 @@ pub(super) fn result(shader: &Shader<'_>) -> Vec<Edit> {
     edits
 }
 
+/// Makes the entry point an ordinary function, which needs no attributes and no semantics.
+pub(super) fn demote(shader: &Shader<'_>) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (entry, body) in shader.functions().filter(|(it, _)| shader.is_entry(*it)) {
+        let is_decoration = |it: &Node| {
+            matches!(it.kind(), Kind::Attribute | Kind::Annotation) && !body.contains(*it)
+        };
+        let mut patches: Vec<Patch> =
+            entry.subtree().filter(is_decoration).map(|it| cut(it.span())).collect();
+        let Some(kind) = entry.find(Kind::Type).filter(|_| !patches.is_empty()) else { continue };
+        patches.push(write(entry.key_span(), shader.fresh_name(entry)));
+        edits.push(edit_of(entry, "plain", patches.clone()));
+        patches.push(write(kind.span().start..kind.span().start, "export"));
+        edits.push(edit_of(entry, "export", patches).odds(0.5));
+    }
+    edits
+}
+
 /// Makes a method a function that takes its object, if it uses one.
 pub(super) fn method(shader: &Shader<'_>) -> Vec<Edit> {
     let lift = |(function, body): (Node, Node)| {
