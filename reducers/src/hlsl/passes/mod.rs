@@ -51,7 +51,7 @@ pub(super) const ALL: &[(Pass, Propose)] = &[
     (Pass::new("instantiate", Fine, 0.6), inline::template),
     (Pass::new("parameter", Fine, 0.6), functions::parameter),
     (Pass::new("result", Fine, 0.4), functions::result),
-    (Pass::new("demote-entry", Fine, 0.4), functions::demote),
+    (Pass::new("demote-entry", Fine, 0.4).leaving_orphans(), functions::demote),
     (Pass::new("method", Fine, 0.5), functions::method),
     (Pass::new("flatten-struct", Fine, 0.5), types::record),
     (Pass::new("flatten-array", Fine, 0.4), types::container),
