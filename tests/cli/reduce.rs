@@ -1,1 +1,140 @@
-//! Tests of reduce.
+use crate::common::corpus::reduce_cases;
+use crate::common::{ASSERTS, COMPILES, INVALID, SHADERBUG, Scratch, with_corpus};
+
+const HISTOGRAM: &str = "corpus/hlsl/histogram.hlsl -T cs_6_0 -E CountPixels";
+
+#[test]
+fn the_corpus() {
+    reduce_cases(&Scratch::new(), "embedded");
+}
+
+#[test]
+fn needs_nothing_on_path_and_its_script_fails_alike() {
+    let scratch = with_corpus(Scratch::new());
+    scratch.sh(format!("PATH=/nowhere {SHADERBUG} reduce {HISTOGRAM}")).exits(0);
+    let replayed = scratch.sh(format!("cd shaderbug-out/share && COMPILER={SHADERBUG} sh repro.sh"));
+    scratch.write("log", replayed.exits(1).stderr);
+    let seen = scratch.shaderbug(&["signature", "--json", "log"]).exits(0).json();
+    let result = scratch.json("shaderbug-out/result.json");
+    assert_eq!(seen[0]["signature"], result["signature"]);
+    assert_eq!((&result["format"], &result["resident"]), (&1.into(), &true.into()));
+    assert!(result["tokens_before"].as_u64() > Some(250) && result["seconds"].is_number());
+}
+
+#[test]
+fn threads_forks_and_the_portable_path_give_one_result() {
+    let scratch = with_corpus(Scratch::new());
+    let ways = [("", "-j1"), ("", "-j8"), ("", "--no-resident"), ("SHADERBUG_PORTABLE=1", "")];
+    let results = ways.map(|(variable, flag)| {
+        scratch.sh(format!("rm -rf out; {variable} shaderbug reduce -o out {flag} {HISTOGRAM}")).exits(0);
+        scratch.read_all("out/share")
+    });
+    assert!(results.iter().all(|it| *it == results[0]), "{results:#?}");
+}
+
+#[test]
+fn does_not_slide_to_a_smaller_bug() {
+    let scratch = Scratch::new();
+    // Without its first line, it still fails, but with an assertion.
+    let text = format!("#define SAFE\n#ifdef SAFE\n{INVALID}#else\n{ASSERTS}#endif\n");
+    scratch.write("a.hlsl", text);
+    scratch.sh("shaderbug reduce a.hlsl -T cs_6_0").exits(0).says("InterlockedAdd");
+    assert_eq!(scratch.json("shaderbug-out/result.json")["signature"]["kind"], "invalid");
+}
+
+#[test]
+fn drops_needless_flags_and_leaves_the_users_outputs_alone() {
+    let scratch = Scratch::new();
+    scratch.write("a.hlsl", INVALID);
+    scratch.write("precious.spv", "mine");
+    let flags = "-T cs_6_0 -D UNUSED=1 -enable-16bit-types -Fo precious.spv";
+    scratch.sh(format!("shaderbug reduce -- shaderbug compile a.hlsl {flags}")).exits(0);
+    let script = scratch.read("shaderbug-out/share/repro.sh");
+    assert!(script.ends_with(" compile repro.hlsl -T cs_6_0\n"), "{script}");
+    assert_eq!([scratch.read("precious.spv"), scratch.read("a.hlsl")], ["mine", INVALID]);
+}
+
+#[test]
+fn shows_its_work_when_asked() {
+    let scratch = with_corpus(Scratch::new());
+    let ran = scratch.sh(format!("shaderbug reduce --verbose --stats {HISTOGRAM}")).exits(0);
+    let ran = ran.says("\n-cbuffer ExposureSettings").says("tokens saved").says("\nunreachable ");
+    assert!(!ran.stderr.contains('\x1b'), "{ran:?}");
+}
+
+#[test]
+fn a_limit_hands_over_the_best_so_far_and_the_next_call_goes_on() {
+    let scratch = with_corpus(Scratch::new());
+    scratch.sh(format!("shaderbug reduce --max-tries 3 {HISTOGRAM}")).exits(0).says("a limit ended");
+    let early = scratch.json("shaderbug-out/result.json");
+    assert_eq!(early["finished"], false);
+    let resumed = format!("resuming from {} tokens", early["tokens_after"]);
+    scratch.sh(format!("shaderbug reduce {HISTOGRAM}")).exits(0).says(&resumed);
+    assert!(scratch.json("shaderbug-out/result.json")["tokens_after"].as_u64() < early["tokens_after"].as_u64());
+}
+
+#[test]
+fn resumes_from_the_first_stored_format() {
+    let scratch = with_corpus(Scratch::new());
+    scratch.write("a.hlsl", format!("int unused;\n{INVALID}"));
+    scratch.write("out/private/state.json", scratch.read("corpus/stored/reduce-state-1.json"));
+    scratch.sh("shaderbug reduce -o out -- shaderbug compile a.hlsl -T cs_6_0").exits(0).says("resuming from");
+}
+
+#[test]
+fn bad_input_names_its_cause() {
+    let scratch = Scratch::new();
+    scratch.write("fine.hlsl", COMPILES);
+    scratch.write("wrong.hlsl", "void main() { nonsense; }");
+    scratch.script("always.sh", "exit 0");
+    scratch.script("never.sh", "exit 1");
+    for (arguments, cause) in [
+        ("", "give the failing command"),
+        ("none.hlsl -T cs_6_0", "no such file: none.hlsl"),
+        ("fine.hlsl", "give a profile"),
+        ("-- no-such-dxc fine.hlsl", "no such compiler or program: no-such-dxc"),
+        ("fine.hlsl -T cs_6_0", "the command does not fail"),
+        ("wrong.hlsl -T cs_6_0", "--expect"),
+        ("wrong.hlsl -T cs_6_0", "'nonsense' : unknown variable"),
+        ("wrong.hlsl -T cs_6_0 --expect other", "nothing matches --expect 'other'"),
+        ("fine.hlsl --test ./always.sh", "on an empty file too"),
+        ("fine.hlsl --test ./never.sh", "0 means failing"),
+        ("-- 'shaderbug compile fine.hlsl | cat'", "only `&&` can join"),
+    ] {
+        scratch.sh(format!("shaderbug reduce {arguments}")).exits(2).says(cause);
+    }
+}
+
+#[test]
+fn an_ordinary_error_can_be_the_bug() {
+    let scratch = Scratch::new();
+    scratch.write("a.hlsl", "float a; void main() { float4 v = a; v.xyzwx; a = 2; }");
+    scratch.sh("shaderbug reduce a.hlsl -T cs_6_0 --expect '(?s)swizzle too long.*ERROR'").exits(0);
+    scratch.sh("cd shaderbug-out/share && sh repro.sh").exits(1).says("swizzle too long");
+}
+
+#[test]
+fn scripts_written_for_other_reducers_run_unchanged() {
+    let scratch = Scratch::new();
+    scratch.write("Big.hlsl", format!("static float spare[4];\n{INVALID}"));
+    let test = |file| format!("shaderbug compile {file} -T cs_6_0 2>&1 | grep -q AtomicIAdd");
+    scratch.script("cvise.sh", test("Big.hlsl"));
+    scratch.script("llvm-reduce.sh", format!("[ \"$1\" = first ] && {}", test("\"$2\"")));
+    scratch.script("spirv-reduce.sh", test("\"$1\""));
+    for way in ["./cvise.sh", "./llvm-reduce.sh --test-arg first", "./spirv-reduce.sh"] {
+        scratch.sh(format!("rm -rf out; shaderbug reduce -o out --max-tries 12 Big.hlsl --test {way}")).exits(0);
+        let result = scratch.read("out/private/best.hlsl");
+        assert!(result.contains("InterlockedAdd") && !result.contains("spare"), "{way}: {result}");
+    }
+}
+
+#[test]
+fn reduces_the_tree_of_files_if_flattening_loses_the_bug() {
+    let scratch = Scratch::new();
+    scratch.write("a.hlsl", "int spare;\n#include \"secret_part.hlsli\"\nvoid main() {}\n");
+    scratch.write("secret_part.hlsli", "int more;\nvoid broken() { nonsense; }\n");
+    scratch.sh(r"shaderbug reduce a.hlsl -T cs_6_0 --expect 'hlsli:\d+: .*unknown variable'").exits(0).says("they stay files");
+    assert!(scratch.read("shaderbug-out/share/repro.hlsl").contains("#include \"repro1.hlsli\""));
+    crate::common::assert_lacks(&scratch.read_all("shaderbug-out/share"), "spare secret_part nonsense");
+    scratch.sh("cd shaderbug-out/share && sh repro.sh").exits(1).says("repro1.hlsli");
+}

@@ -1,1 +1,205 @@
-//! Tests of triage.
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use crate::common::history::{BUILD, commit, hash, history};
+use crate::common::{ASSERTS, COMPILES, INVALID, Ran, Scratch, assert_lacks, eventually, with_corpus};
+
+const NIGHT: &str = "shaderbug triage shaders --db h.db --no-reduce -- shaderbug compile {} -T cs_6_0";
+
+fn shaders() -> Scratch {
+    let scratch = Scratch::new();
+    for (name, text) in [("BinsA", INVALID), ("BinsB", INVALID), ("BinsC", INVALID), ("Ends", ASSERTS), ("Fine", COMPILES), ("Wrong", "?")] {
+        scratch.write(format!("shaders/{name}.hlsl"), text);
+    }
+    scratch
+}
+
+fn groups(scratch: &Scratch) -> Vec<Value> {
+    scratch.json("shaderbug-out/result.json")["groups"].as_array().unwrap().clone()
+}
+
+/// Runs a night, and gives each group's status and number of members.
+#[track_caller]
+fn night(scratch: &Scratch, status: i32) -> String {
+    scratch.sh(NIGHT).exits(status);
+    let describe = |it: &Value| format!("{} {}", it["status"].as_str().unwrap(), it["members"].as_array().unwrap().len());
+    groups(scratch).iter().map(describe).collect::<Vec<_>>().join(", ")
+}
+
+fn ids(scratch: &Scratch) -> Vec<String> {
+    groups(scratch).iter().map(|it| it["id"].as_str().unwrap().to_owned()).collect()
+}
+
+fn decide(scratch: &Scratch, words: &str) -> Ran {
+    scratch.sh(format!("shaderbug triage {words} --db h.db"))
+}
+
+#[test]
+fn a_bug_is_new_known_fixed_and_returned() {
+    let scratch = shaders();
+    assert_eq!(night(&scratch, 1), "new 3, new 1");
+    let result = scratch.json("shaderbug-out/result.json");
+    assert_eq!(result["counts"], json!({ "compiled": 1, "rejected": 1, "failed": 4, "not_run": 0 }));
+    assert_eq!(result["groups"][0]["pattern"], "Bins*");
+    let first = ids(&scratch);
+    assert_eq!(night(&scratch, 0), "known 3, known 1");
+
+    scratch.sh("rm shaders/Ends.hlsl").exits(0);
+    assert_eq!(night(&scratch, 0), "known 3");
+    assert_eq!(scratch.json("shaderbug-out/result.json")["unchecked"], json!([first[1]]));
+
+    scratch.write("shaders/Ends.hlsl", "?");
+    scratch.write("shaders/Fine.hlsl", "?");
+    assert_eq!(night(&scratch, 0), "known 3, fixed 1");
+    let result = scratch.json("shaderbug-out/result.json");
+    assert_eq!(result["groups"][1]["now_failing"][0]["input"], "shaders/Ends.hlsl");
+    assert_eq!(result["newly_rejected"][0]["input"], "shaders/Fine.hlsl");
+
+    scratch.write("shaders/Ends.hlsl", ASSERTS);
+    assert_eq!(night(&scratch, 1), "returned 1, known 3");
+    assert_eq!((&ids(&scratch)[0], &groups(&scratch)[0]["trend"]), (&first[1], &json!([1, 1, 0, 0, 1])));
+}
+
+#[test]
+fn decisions_last() {
+    let scratch = shaders();
+    night(&scratch, 1);
+    let [bins, ends] = &ids(&scratch)[..] else { panic!() };
+    decide(&scratch, &format!("split {bins} shaders/BinsC.hlsl")).exits(0);
+    decide(&scratch, &format!("link {bins} https://example.org/issues/7")).exits(0);
+    assert_eq!(night(&scratch, 0), "known 2, known 1, known 1");
+    assert_eq!(groups(&scratch)[0]["url"], "https://example.org/issues/7");
+    decide(&scratch, &format!("merge-groups {bins} {ends}")).exits(0);
+    assert_eq!(night(&scratch, 0), "known 3, known 1");
+
+    decide(&scratch, &format!("mute {bins}")).exits(0);
+    scratch.sh("cp -R shaders saved && for name in BinsA BinsB Ends; do cp saved/Fine.hlsl shaders/$name.hlsl; done").exits(0);
+    assert_eq!(night(&scratch, 0), "known 1, fixed 3");
+    scratch.sh("cp saved/* shaders").exits(0);
+    assert_eq!(night(&scratch, 0), "known 1, returned 3");
+    decide(&scratch, "mute nonsense").exits(2).says("no group nonsense");
+    decide(&scratch, &format!("link {bins} javascript:x")).exits(2).says("https://");
+}
+
+#[test]
+fn each_new_bug_gets_a_reproducer_to_post() {
+    let scratch = shaders();
+    scratch.sh(NIGHT.replace("--no-reduce", "")).exits(1);
+    for group in groups(&scratch) {
+        let share = format!("shaderbug-out/groups/{}/share", group["id"].as_str().unwrap());
+        assert_lacks(&scratch.read_all(&share), "bins ends shaders/");
+        assert_eq!(group["report"], scratch.read(format!("{share}/report.md")));
+        assert_ne!(scratch.sh(format!("cd {share} && sh repro.sh")).status, 0);
+    }
+    scratch.sh("rm -r shaderbug-out").exits(0);
+    scratch.sh(NIGHT.replace("--no-reduce", "")).exits(0);
+    assert!(scratch.read("shaderbug-out/index.html").contains("Copy bug report"));
+    assert!(!scratch.path("shaderbug-out/groups").exists());
+}
+
+#[test]
+fn a_new_bug_is_bisected_from_the_last_good_night() {
+    let scratch = history("..");
+    scratch.write("list", "repo/out/cc a.hlsl -T cs_6_0");
+    let call = format!("(cd repo && sh build.sh) && shaderbug triage --commands list --db h.db {BUILD}");
+    scratch.sh(&call).exits(0);
+    [('.', "n0"), ('f', "n1"), ('f', "n2")].into_iter().for_each(|(letter, tag)| commit(&scratch, letter, tag));
+    scratch.sh(&call).exits(1);
+    let group = &groups(&scratch)[0];
+    assert_eq!(group["culprit"], hash(&scratch, "n1"), "{group:#}");
+}
+
+#[test]
+fn merged_shards_equal_one_run() {
+    let scratch = shaders();
+    night(&scratch, 1);
+    let timeless = |groups: Vec<Value>| regex::Regex::new(r#""time":"[^"]*""#).unwrap().replace_all(&json!(groups).to_string(), "").into_owned();
+    let (whole, junit) = (timeless(groups(&scratch)), scratch.read("shaderbug-out/junit.xml"));
+    for index in 1..=4 {
+        scratch.sh(NIGHT.replace("--db h.db", &format!("--shard {index}/4 -o part{index}"))).exits(0);
+    }
+    scratch.sh("shaderbug triage merge part1 part2 part4").exits(2).says("shard 3/4 is missing");
+    scratch.sh("rm -r shaderbug-out && shaderbug triage merge part* --no-reduce").exits(1);
+    assert_eq!((timeless(groups(&scratch)), scratch.read("shaderbug-out/junit.xml")), (whole, junit));
+}
+
+#[test]
+fn takes_a_compilation_database() {
+    let scratch = shaders();
+    let entries = json!([
+        { "directory": "shaders", "file": "Ends.hlsl", "command": "shaderbug compile Ends.hlsl -T cs_6_0" },
+        { "directory": scratch.path("shaders"), "file": "BinsA.hlsl", "arguments": ["shaderbug", "compile", "BinsA.hlsl", "-Tcs_6_0"] },
+        { "directory": ".", "file": "Gone.hlsl", "command": "shaderbug compile Gone.hlsl -T cs_6_0" },
+    ]);
+    scratch.write("compile_commands.json", entries.to_string());
+    scratch.sh("shaderbug triage --commands compile_commands.json --no-reduce").exits(1).says("Gone.hlsl");
+    assert_eq!(groups(&scratch).len(), 2);
+}
+
+#[test]
+fn logs_from_two_systems_are_one_bug() {
+    let scratch = with_corpus(Scratch::new());
+    scratch.sh("shaderbug triage --logs corpus/logs/*.log").exits(1);
+    let groups = groups(&scratch);
+    assert_eq!(groups[0]["members"], json!(["corpus/logs/clang-linux-ci.log", "corpus/logs/clang-windows.log"]));
+    assert_eq!(groups.len(), 6);
+}
+
+#[test]
+fn names_and_logs_stay_text() {
+    let scratch = Scratch::new();
+    scratch.write("logs/<img src=x>|[a](b)'\".log", "LLVM ERROR: </pre><script>alert(`&`)</script> ]]> \x07\n");
+    scratch.sh("shaderbug triage --logs logs --db h.db").exits(1);
+    for file in ["index.html", "junit.xml", "summary.md"] {
+        let text = scratch.read(format!("shaderbug-out/{file}"));
+        assert!(text.contains("img src=x") && text.contains("alert"), "{text}");
+        assert_lacks(&text.replace("\\<", "").replace("\\]", ""), "<img <script>alert [a](b) \x07");
+    }
+}
+
+#[test]
+fn killed_and_concurrent_runs_corrupt_nothing() {
+    let scratch = shaders();
+    scratch.script("slow", "touch started; sleep 1000");
+    let call = "exec shaderbug triage shaders --db h.db -- ./slow {}";
+    let mut killed = scratch.command("sh").args(["-c", call]).stderr(Stdio::null()).spawn().unwrap();
+    eventually("a compiler runs", || scratch.path("started").exists());
+    killed.kill().and_then(|()| killed.wait()).unwrap();
+    let [one, other] = ["a", "b"].map(|out| NIGHT.replace("--no-reduce", &format!("--no-reduce -o {out}")));
+    scratch.sh(format!("{one} & {other}; wait"));
+    let mut statuses = ["a", "b"].map(|out| scratch.json(format!("{out}/result.json"))["groups"][0]["status"].to_string());
+    statuses.sort();
+    assert_eq!(statuses, ["\"known\"", "\"new\""]);
+    assert_eq!(night(&scratch, 0), "known 3, known 1");
+    assert_eq!(scratch.json("shaderbug-out/result.json")["night"]["number"], 3);
+}
+
+#[test]
+fn opens_the_first_stored_formats() {
+    let scratch = with_corpus(shaders());
+    rusqlite::Connection::open(scratch.path("h.db")).unwrap().execute_batch(&scratch.read("corpus/stored/history-1.sql")).unwrap();
+    assert_eq!(night(&scratch, 0), "known 2, known 1, known 1");
+    let stored = groups(&scratch);
+    assert_eq!((&stored[0]["url"], &stored[0]["trend"]), (&"https://example.org/issues/7".into(), &json!([3, 2])));
+    assert!(stored[0]["reproducer"].is_string() && stored[2]["muted"] == true);
+    scratch.sh("shaderbug triage merge corpus/stored/shard-1.json --no-reduce").exits(1);
+    assert_eq!(groups(&scratch).len(), 2);
+}
+
+#[test]
+fn bad_input_names_its_cause() {
+    let scratch = shaders();
+    scratch.write("notes.txt", "no-such-dxc shaders/Fine.hlsl");
+    let newer = "CREATE TABLE t (a); PRAGMA application_id = 1396864359; PRAGMA user_version = 99";
+    rusqlite::Connection::open(scratch.path("newer.db")).unwrap().execute_batch(newer).unwrap();
+    for (arguments, cause) in [
+        ("--commands none.txt", "cannot read none.txt"),
+        ("--commands notes.txt", "nothing could be run: no such compiler"),
+        ("shaders -- shaderbug compile", "needs {}"),
+        ("--logs shaders --db notes.txt", "cannot open the history notes.txt"),
+        ("--logs shaders --db newer.db", "a newer shaderbug"),
+    ] {
+        scratch.sh(format!("shaderbug triage {arguments}")).exits(2).says(cause);
+    }
+}

@@ -1,5 +1,11 @@
 //! What the tests share: scratch folders, running the program, and finding the test compilers.
 
+#![allow(dead_code, reason = "each of the two test programs uses a part")]
+
+pub mod corpus;
+pub mod docs;
+pub mod history;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -12,6 +18,13 @@ pub const SHADERBUG: &str = env!("CARGO_BIN_EXE_shaderbug");
 
 /// Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(120);
+
+/// The embedded compiler fails an assertion on this.
+pub const ASSERTS: &str = "void main(uint lane : SV_GroupIndex) { int2x3 ends; ends = lane; }\n";
+/// The embedded compiler makes invalid SPIR-V of this.
+pub const INVALID: &str =
+    "RWByteAddressBuffer bins;\nvoid main() { uint old; bins.InterlockedAdd(0, 1, old); }\n";
+pub const COMPILES: &str = "void main() {}\n";
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -88,6 +101,13 @@ impl Scratch {
         serde_json::from_str(&self.read(relative)).unwrap()
     }
 
+    /// The names and texts of all the files under a folder, as one text.
+    pub fn read_all(&self, relative: &str) -> String {
+        let files = walkdir::WalkDir::new(self.path(relative)).sort_by_file_name();
+        let files = files.into_iter().map(Result::unwrap).filter(|it| it.file_type().is_file());
+        files.map(|it| format!("{}:\n{}\n", it.file_name().display(), self.read(it.path()))).collect()
+    }
+
     /// Copies the repository's `corpus/` here.
     pub fn copy_corpus(&self) {
         Ran::of(self.command("cp").arg("-R").arg(repository().join("corpus")).arg(".")).exits(0);
@@ -107,6 +127,20 @@ impl Scratch {
     pub fn sh(&self, line: impl AsRef<str>) -> Ran {
         Ran::of(self.command("sh").args(["-c", line.as_ref()]))
     }
+}
+
+/// A folder with the corpus in it.
+pub fn with_corpus(scratch: Scratch) -> Scratch {
+    scratch.copy_corpus();
+    scratch
+}
+
+/// Fails if the text holds any of the words, in any case.
+#[track_caller]
+pub fn assert_lacks(text: &str, words: &str) {
+    let lower = text.to_lowercase();
+    let found: Vec<&str> = words.split(' ').filter(|it| lower.contains(&it.to_lowercase())).collect();
+    assert!(found.is_empty(), "{found:?} in:\n{text}");
 }
 
 /// A program that has run to its end.

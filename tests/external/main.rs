@@ -1,10 +1,9 @@
 //! Tests against the compilers that `scripts/install-test-compilers` installs.
 
-mod anonymise;
 mod bisect;
-mod check;
 #[path = "../common/mod.rs"]
 mod common;
+mod docs;
 mod llvm;
 mod reduce;
 mod spirv;

@@ -11,8 +11,6 @@ mod repair;
 mod rewrite;
 mod shader;
 mod size;
-#[cfg(test)]
-mod tests;
 mod tree;
 mod types;
 mod validity;

@@ -10,8 +10,6 @@ mod operand;
 mod passes;
 mod secrets;
 mod syntax;
-#[cfg(test)]
-mod tests;
 
 use self::lex::Kind;
 use self::module::{Class, Module};

@@ -12,8 +12,6 @@ mod mend;
 mod module;
 mod passes;
 mod secrets;
-#[cfg(test)]
-mod tests;
 mod types;
 
 pub use binary::{Error, assemble, disassemble, is_binary};

@@ -1,0 +1,69 @@
+use shaderbug_reducers::language::{Hints, Language};
+use shaderbug_reducers::llvm::{Llvm, round_trip};
+use shaderbug_reducers::search::Options;
+
+use crate::{check, formatted, reduce};
+
+pub const DXIL: &str = include_str!("../../../corpus/ir/decals.ll");
+pub const FOG: &str = include_str!("../../../corpus/ir/fog.ll");
+
+fn llvm() -> Llvm {
+    Llvm::new(Hints { blamed: Some("guilt".into()), ..Hints::default() })
+}
+
+/// Statements are parted by `;` here, to keep an example on one line.
+fn lines(text: &str) -> String {
+    text.replace("; ", "\n").replace("{ ;", "{\n") + "\n"
+}
+
+#[test]
+fn parses_the_oldest_dialect_and_the_newest() {
+    for text in [DXIL, FOG] {
+        assert_eq!(round_trip(text), (text.into(), true));
+        assert!(llvm().read(&formatted(&llvm(), text)).is_well_formed());
+    }
+}
+
+#[test]
+fn every_pass() {
+    let examples = [
+        ("strip", "source_filename = \"a\"; define void @f() #0 {; ret void; }; attributes #0 = { cold }", "define void @f() {; ret void; }"),
+        ("focus", "define void @f() {; ret void; }; define void @guilt() {; ret void; }", "define void @guilt() {; ret void; }"),
+        ("global", "@a = global i32 0; @b = global i32 0", "@b = global i32 0"),
+        ("body", "define void @g() {; ret void; }; define void @f() {; call void @g(); ret void; }", "declare void @g(); define void @f() {; call void @g(); ret void; }"),
+        ("convergence", "define void @f() {; %t = call token @llvm.experimental.convergence.entry(); call void @f() [ \"convergencectrl\"(token %t) ]; ret void; }; declare token @llvm.experimental.convergence.entry()", "define void @f() {; call void @f(); ret void; }"),
+        ("branch", "define i8 @f(i1 %c) {; e:; br i1 %c, label %a, label %b; a:; br label %b; b:; %p = phi i8 [ 1, %e ], [ 2, %a ]; ret i8 %p; }", "define i8 @f(i1 %c) {; e:; br label %b; b:; %p = phi i8 [ 1, %e ]; ret i8 %p; }"),
+        ("return", "define i8 @f() {; e:; br label %b; b:; ret i8 5; }", "define i8 @f() {; e:; ret i8 0; }"),
+        ("halve", "define void @f(ptr %p) {; store i8 1, ptr %p; store i8 2, ptr %p; store i8 3, ptr %p; store i8 4, ptr %p; store i8 5, ptr %p; store i8 6, ptr %p; store i8 7, ptr %p; store i8 8, ptr %p; ret void; }", "define void @f(ptr %p) {; store i8 1, ptr %p; store i8 2, ptr %p; store i8 3, ptr %p; store i8 4, ptr %p; ret void; }"),
+        ("effect", "define void @f(ptr %p) {; %a = load i8, ptr %p; store i8 %a, ptr %p; ret void; }", "define void @f(ptr %p) {; ret void; }"),
+        ("effect-alone", "define void @f(ptr %p) {; %a = load i8, ptr %p; store i8 %a, ptr %p; ret void; }", "define void @f(ptr %p) {; %a = load i8, ptr %p; ret void; }"),
+        ("zero", "define i8 @f(i8 %x) {; %a = add i8 %x, 1; ret i8 %a; }", "define i8 @f(i8 %x) {; ret i8 0; }"),
+        ("operand", "define i8 @f(i8 %x) {; %a = add i8 %x, 1; ret i8 %a; }", "define i8 @f(i8 %x) {; ret i8 %x; }"),
+        ("use", "define i8 @f(i8 %x) {; %a = add i8 %x, 7; ret i8 %a; }", "define i8 @f(i8 %x) {; %a = add i8 %x, 0; ret i8 %a; }"),
+        ("to-parameter", "define i8 @f() {; %p = alloca i8; %a = load i8, ptr %p; ret i8 %a; }", "define i8 @f(i8 %a) {; ret i8 %a; }"),
+        ("to-result", "define void @f(i8 %x, ptr %p) {; %a = add i8 %x, 1; store i8 %a, ptr %p; ret void; }", "define i8 @f(i8 %x, ptr %p) {; %a = add i8 %x, 1; ret i8 %a; }"),
+        ("decoration", "define i8 @f(i8 %x) {; %a = add nsw i8 %x, 1; ret i8 %a; }", "define i8 @f(i8 %x) {; %a = add i8 %x, 1; ret i8 %a; }"),
+        ("attribute", "declare void @f() #0; attributes #0 = { cold }", "declare void @f() cold"),
+        ("join-blocks", "define void @f() {; e:; br label %b; b:; ret void; }", "define void @f() {; ret void; }"),
+        ("inline-call", "define i8 @g(i8 %x) {; %a = add i8 %x, 1; ret i8 %a; }; define i8 @f() {; %r = call i8 @g(i8 5); ret i8 %r; }", "define i8 @f() {; %a = add i8 5, 1; ret i8 %a; }"),
+        ("parameter", "define void @f(i8 %x) {; call void @f(i8 1); ret void; }", "define void @f() {; call void @f(); ret void; }"),
+        ("result", "define i8 @f() {; ret i8 1; }", "define void @f() {; ret void; }"),
+        ("initializer", "@a = global [2 x i8] [i8 1, i8 2]", "@a = global [2 x i8] zeroinitializer"),
+        ("node", "!n = !{!0}; !0 = !{i8 1, i8 2}", "!n = !{!0}; !0 = !{}"),
+        ("member", "%s = type { i8, float }; @a = external global %s", "%s = type { float }; @a = external global %s"),
+        ("simplify-type", "define <4 x float> @f(<4 x float> %x) {; ret <4 x float> %x; }", "define float @f(float %x) {; ret float %x; }"),
+        ("intrinsic", "declare float @llvm.sin.f32(float); define float @f(float %x) {; %a = call float @llvm.sin.f32(float %x); ret float %a; }", "define float @f(float %x) {; %a = call float @llvm.sin.f32(float %x); ret float %a; }"),
+        ("tokens", "@a = hidden global i8 0", "@a = global i8 0"),
+    ]
+    .map(|(pass, before, after)| (pass, lines(before), lines(after)));
+    check(&llvm(), &examples.each_ref().map(|(pass, before, after)| (*pass, &**before, &**after)));
+}
+
+#[test]
+fn a_phi_of_handles_keeps_handles_as_its_values() {
+    let language = Llvm::new(Hints { no_new_ub: true, ..Hints::default() });
+    let fails = |text: &str| text.contains("phi %dx.types.Handle");
+    let reduced = reduce(&language, &formatted(&language, DXIL), Options::default(), fails);
+    assert!(language.read(&reduced).is_well_formed() && language.size(&reduced).tokens < 50, "{reduced}");
+    assert!(!reduced.contains("undef") && !reduced.contains("zeroinitializer"), "{reduced}");
+}

@@ -1,0 +1,9 @@
+use crate::common::Scratch;
+use crate::common::docs::run_examples;
+
+#[test]
+fn the_pages_run() {
+    for page in ["reducing", "anonymising", "bisecting", "triage", "compilers"] {
+        run_examples(&Scratch::with_compilers(), &format!("docs/{page}.md"));
+    }
+}
