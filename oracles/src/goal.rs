@@ -105,7 +105,7 @@ impl Goal {
         let stated = |message: &str| Signature::new(Kind::Expected, message);
         if self.test.is_some() {
             return match run.outcome {
-                Outcome::Compiled => Ok(stated("the test script accepts it")),
+                Outcome::Compiled => Ok(stated("A test script accepts this file")),
                 _ => Err(format!("the test script ends with {}, and 0 means failing", run.ending)),
             };
         }
@@ -122,7 +122,7 @@ impl Goal {
             }
             return match self.output_lacks.iter().find(|it| it.is_match(&product)) {
                 Some(present) => Err(format!("something matches --output-lacks '{present}'")),
-                None => Ok(stated("wrong output")),
+                None => Ok(stated("Wrong output")),
             };
         }
         match (run.outcome.signature(), self.expect.first().and_then(|it| it.find(&run.log))) {

@@ -89,7 +89,8 @@ fn reduce(
         return Ok(None);
     }
     let mut test = figures.published.test.clone();
-    let run = test.command.replace(&test.name, "%s");
+    // With `-cc1`, clang's name no longer chooses its mode, and LLVM's tests use the plain one.
+    let run = test.command.replace(&test.name, "%s").replacen("clang-dxc -cc1", "clang -cc1", 1);
     if shader.command.tool() == Tool::Embedded {
         test.text = format!(
             "; RUN: spirv-as --target-env vulkan1.1 %s -o %t.spv\n; RUN: {}\n{}",

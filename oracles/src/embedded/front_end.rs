@@ -1,5 +1,6 @@
 //! HLSL to SPIR-V, by glslang.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use glslang::error::GlslangError;
@@ -77,6 +78,21 @@ fn stage(profile: &str) -> Result<ShaderStage> {
     })
 }
 
+/// glslang ignores `#pragma once`, so a file that has it gets an include guard.
+fn guarded(text: String, path: &Path) -> String {
+    let is_once = |line: &str| {
+        let directive = line.trim_start().strip_prefix('#').unwrap_or_default();
+        directive.split_whitespace().take(2).eq(["pragma", "once"])
+    };
+    if !text.lines().any(is_once) {
+        return text;
+    }
+    let mut hasher = DefaultHasher::new();
+    path.canonicalize().ok().hash(&mut hasher);
+    let guard = format!("SHADERBUG_ONCE_{:X}", hasher.finish());
+    format!("#ifndef {guard}\n#define {guard}\n#line 1\n{text}\n#endif\n")
+}
+
 struct Includes<'c>(&'c Command);
 
 impl IncludeHandler for Includes<'_> {
@@ -92,7 +108,7 @@ impl IncludeHandler for Includes<'_> {
         let near = beside(Path::new(within)).into_iter();
         near.chain(self.0.include_dirs()).chain(beside(&main)).find_map(|folder| {
             let path = folder.join(name.replace('\\', "/"));
-            let data = c_text(&decode(&std::fs::read(&path).ok()?));
+            let data = guarded(c_text(&decode(&std::fs::read(&path).ok()?)), &path);
             Some(IncludeResult { name: path.display().to_string(), data })
         })
     }

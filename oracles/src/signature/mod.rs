@@ -111,14 +111,15 @@ impl Signature {
             (Kind::Internal, _) => "Internal compiler error".into(),
             (Kind::Invalid, _) => "Invalid output".into(),
             (Kind::Timeout, _) => "Hang".into(),
-            (Kind::Expected, _) => "Failure".into(),
+            (Kind::Expected, _) if self.message.is_empty() => "Failure".into(),
+            (Kind::Expected, _) => String::new(),
         };
         let frame = self.frames.first();
         if let Some(place) = self.pass.as_ref().or(frame) {
             title += &format!(" in {place}");
         }
         if !self.message.is_empty() {
-            title += ": ";
+            title += if title.is_empty() { "" } else { ": " };
             title.extend(self.message.chars().take(TITLE_MESSAGE));
             if self.message.chars().count() > TITLE_MESSAGE {
                 title += "...";

@@ -1,6 +1,7 @@
 //! Each language through the traits that the search uses: an example of every pass, and
 //! properties that hold for any text.
 
+mod audit;
 mod hlsl;
 mod invariants;
 mod llvm;
