@@ -31,12 +31,16 @@ fn no_canary_reaches_share() {
     for job in ["anonymise", "anonymize", "reduce", "reduce --max-tries 1"] {
         let scratch = Scratch::new();
         scratch.write("QzProject/QzShader.hlsl", CANARIES);
-        scratch.write("QzInclude/QzFolder/QzHeader.hlsli", "float QzHeaderFunction() { return 1; }");
+        scratch
+            .write("QzInclude/QzFolder/QzHeader.hlsli", "float QzHeaderFunction() { return 1; }");
         let command = "QzVariable=QzValue shaderbug compile QzProject/QzShader.hlsl -T cs_6_0 -E QzEntry \
                        -I QzInclude -D QzDefine=80837 -D QzSpare=QzSpareValue -Fo QzOutput.spv";
         scratch.sh(format!("USER=QzUser HOSTNAME=QzHost shaderbug {job} -- {command}")).exits(0);
         let shared = scratch.read_all("shaderbug-out/share");
-        assert_lacks(&shared, &format!("Qz 73519 918273 40961 50923 60917 80837 {}", scratch.root().display()));
+        assert_lacks(
+            &shared,
+            &format!("Qz 73519 918273 40961 50923 60917 80837 {}", scratch.root().display()),
+        );
         assert!(shared.contains("report.md") && shared.contains("AtomicIAdd"), "{shared}");
         scratch.sh("cd shaderbug-out/share && sh repro.sh").exits(1).says("AtomicIAdd");
     }
@@ -45,9 +49,14 @@ fn no_canary_reaches_share() {
 #[test]
 fn the_owner_can_trace_what_remains() {
     let scratch = with_corpus(Scratch::new());
-    scratch.sh("shaderbug reduce -o out corpus/hlsl/histogram.hlsl -T cs_6_0 -E CountPixels").exits(0);
+    scratch
+        .sh("shaderbug reduce -o out corpus/hlsl/histogram.hlsl -T cs_6_0 -E CountPixels")
+        .exits(0);
     let names = scratch.read("out/private/names.tsv");
-    assert!(names.contains("buf0\tbrightnessBins\tbuffer\tcorpus/hlsl/histogram.hlsl:16\n"), "{names}");
+    assert!(
+        names.contains("buf0\tbrightnessBins\tbuffer\tcorpus/hlsl/histogram.hlsl:16\n"),
+        "{names}"
+    );
     let origins = scratch.read("out/private/origins.txt");
     let call = origins.lines().find(|line| line.contains("brightnessBins.InterlockedAdd")).unwrap();
     assert!(call.ends_with("histogram.hlsl:37"), "{origins}");
@@ -73,22 +82,39 @@ fn the_users_own_secrets_are_denied_even_if_they_are_public_words() {
     scratch.write("a.hlsl", INVALID);
     scratch.write("secrets.txt", "\u{feff}interlocked\r\n\r\n");
     for flag in ["--deny INTERLOCKED", "--deny-file secrets.txt", "--keep-names --deny bins"] {
-        scratch.sh(format!("shaderbug reduce a.hlsl -T cs_6_0 {flag}")).exits(2).says("PRIVATE WORDS SURVIVE");
+        scratch
+            .sh(format!("shaderbug reduce a.hlsl -T cs_6_0 {flag}"))
+            .exits(2)
+            .says("PRIVATE WORDS SURVIVE");
         assert!(!scratch.path("shaderbug-out/share").exists());
     }
-    scratch.sh("shaderbug reduce a.hlsl -T cs_6_0 --keep-names").exits(0).says("bins").says("NOT anonymised");
+    scratch
+        .sh("shaderbug reduce a.hlsl -T cs_6_0 --keep-names")
+        .exits(0)
+        .says("bins")
+        .says("NOT anonymised");
 }
 
 #[test]
 fn a_whole_shader_compiles_to_the_same_code() {
     let scratch = with_corpus(Scratch::new());
     let flags = "-T cs_6_0 -E StepEmbers -D BIN_INTO_TILES=0";
-    scratch.sh(format!("shaderbug anonymise corpus/hlsl/embers.hlsl {flags}")).exits(0).says("numbers and tables are kept");
+    scratch
+        .sh(format!("shaderbug anonymise corpus/hlsl/embers.hlsl {flags}"))
+        .exits(0)
+        .says("numbers and tables are kept");
     assert_lacks(&scratch.read_all("shaderbug-out/share"), "ember hearth kelvin swirl tile");
     let strip = "-Oconfig=legalize-hlsl,strip-debug,compact-ids";
-    scratch.sh(format!("shaderbug compile corpus/hlsl/embers.hlsl {flags} {strip} -Fo before.spv")).exits(0);
+    scratch
+        .sh(format!("shaderbug compile corpus/hlsl/embers.hlsl {flags} {strip} -Fo before.spv"))
+        .exits(0);
     let script = scratch.read("shaderbug-out/share/repro.sh");
-    scratch.sh(format!("cd shaderbug-out/share && {} {strip} -Fo ../../after.spv", script.lines().last().unwrap())).exits(0);
+    scratch
+        .sh(format!(
+            "cd shaderbug-out/share && {} {strip} -Fo ../../after.spv",
+            script.lines().last().unwrap()
+        ))
+        .exits(0);
     scratch.sh("cmp before.spv after.spv").exits(0);
 }
 

@@ -25,15 +25,27 @@ fn finds_the_commit_and_leaves_the_checkout_alone() {
     scratch.write("repo/driver", "unsaved");
     scratch.write("repo/staged", "staged");
     git(&scratch, "add staged");
-    let state = || git(&scratch, "status --porcelain --branch && git for-each-ref && git diff HEAD && cat .git/config");
+    let state = || {
+        git(
+            &scratch,
+            "status --porcelain --branch && git for-each-ref && git diff HEAD && cat .git/config",
+        )
+    };
     let before = state();
     let first = format!("{} is the first bad commit", hash(&scratch, "c11"));
     bisect(&scratch, "--good c0").exits(0).says(&first).says("Change c11").says("2 files changed");
     assert_eq!(state(), before);
     let result = scratch.json("shaderbug-out/result.json");
     assert_eq!((&result["builds"], &result["confirmed"]), (&6.into(), &true.into()));
-    assert!(scratch.read(format!("shaderbug-out/{}", result["steps"][0]["log"].as_str().unwrap())).contains("Assertion"));
-    scratch.sh("git clone -q repo copy && cd copy && git bisect replay ../shaderbug-out/bisect.log").exits(0).says(&first);
+    assert!(
+        scratch
+            .read(format!("shaderbug-out/{}", result["steps"][0]["log"].as_str().unwrap()))
+            .contains("Assertion")
+    );
+    scratch
+        .sh("git clone -q repo copy && cd copy && git bisect replay ../shaderbug-out/bisect.log")
+        .exits(0)
+        .says(&first);
 
     scratch.sh("shaderbug reduce -o reduced --bisection shaderbug-out/result.json a.hlsl -T cs_6_0 -D f").exits(0);
     assert!(scratch.read("reduced/share/report.md").contains(&first));
@@ -61,7 +73,10 @@ fn skips_that_hide_the_commit_give_suspects() {
 fn finds_a_fix_and_finds_a_good_end() {
     let scratch = history("..fffffff...");
     assert_eq!(assert_blames(&scratch, "--bad c3 --good c11", "c9")["seeking"], "fix");
-    scratch.sh("git clone -q repo copy && cd copy && git bisect replay ../shaderbug-out/bisect.log").exits(0).says("is the first fixed commit");
+    scratch
+        .sh("git clone -q repo copy && cd copy && git bisect replay ../shaderbug-out/bisect.log")
+        .exits(0)
+        .says("is the first fixed commit");
     assert_blames(&scratch, "--bad c8", "c2");
 }
 
@@ -69,13 +84,17 @@ fn finds_a_fix_and_finds_a_good_end() {
 fn follows_merges_or_first_parents_or_a_path() {
     let scratch = history("...");
     git(&scratch, "checkout -qb side c1");
-    [('.', "s0"), ('f', "s1"), ('f', "s2")].into_iter().for_each(|(letter, tag)| commit(&scratch, letter, tag));
+    [('.', "s0"), ('f', "s1"), ('f', "s2")]
+        .into_iter()
+        .for_each(|(letter, tag)| commit(&scratch, letter, tag));
     git(&scratch, "checkout -q main && git merge -q --no-ff -m Merge side && git tag merge");
     commit(&scratch, 'f', "last");
     assert_blames(&scratch, "--good c0", "s1");
     assert_blames(&scratch, "--good c0 --first-parent", "merge");
     assert_blames(&scratch, "--good c0 --path driver", "s1");
-    bisect(&scratch, "--good c0 --path notes/last").exits(0).says("not among those that were searched");
+    bisect(&scratch, "--good c0 --path notes/last")
+        .exits(0)
+        .says("not among those that were searched");
 }
 
 #[test]
@@ -93,7 +112,8 @@ fn a_prebuilt_compiler_is_fetched_where_there_is_one() {
     scratch.sh("mkdir store && cd repo && for tag in c0 c4 c8; do git show $tag:driver >../store/$(git rev-parse $tag); done").exits(0);
     let fetch = format!("--fetch 'install -D {}/{{rev}} out/cc'", scratch.path("store").display());
     let result = assert_blames(&scratch, &format!("--good c0 {fetch}"), "c5");
-    let sources: Vec<&Value> = result["steps"].as_array().unwrap().iter().map(|it| &it["source"]).collect();
+    let sources: Vec<&Value> =
+        result["steps"].as_array().unwrap().iter().map(|it| &it["source"]).collect();
     assert_eq!(sources, ["fetched", "fetched", "fetched", "built", "built"]);
 }
 
@@ -101,9 +121,16 @@ fn a_prebuilt_compiler_is_fetched_where_there_is_one() {
 fn a_killed_run_resumes() {
     let scratch = history("...........ffffff");
     let (builds, pause) = (scratch.path("builds"), scratch.path("pause"));
-    let build = format!("sh build.sh; if [ $(wc -l <{}) = 4 ]; then touch {}; sleep 1000; fi", builds.display(), pause.display());
-    let call = format!("exec shaderbug bisect --repo repo --cache cache --good c0 --build '{build}' {COMMAND}");
-    let mut child = scratch.command("sh").args(["-c", &call]).stderr(Stdio::null()).spawn().unwrap();
+    let build = format!(
+        "sh build.sh; if [ $(wc -l <{}) = 4 ]; then touch {}; sleep 1000; fi",
+        builds.display(),
+        pause.display()
+    );
+    let call = format!(
+        "exec shaderbug bisect --repo repo --cache cache --good c0 --build '{build}' {COMMAND}"
+    );
+    let mut child =
+        scratch.command("sh").args(["-c", &call]).stderr(Stdio::null()).spawn().unwrap();
     eventually("the fourth build starts", || pause.exists());
     child.kill().and_then(|()| child.wait()).unwrap();
     scratch.sh(&call).exits(0).says("resuming after 3 steps").says(&hash(&scratch, "c11"));
@@ -114,17 +141,26 @@ fn a_killed_run_resumes() {
 fn a_flaky_failure_is_run_again() {
     let scratch = history("......fff");
     scratch.script("flaky", "echo >>runs; [ $(($(wc -l <runs) % 3)) = 0 ] || exit 0\nexec \"$@\"");
-    let call = format!("shaderbug bisect {BUILD} --good c0 -- ./flaky {{tree}}/out/cc a.hlsl -T cs_6_0");
-    scratch.sh(call).exits(0).says(&format!("{} is the first bad", hash(&scratch, "c6"))).says("99% confidence");
+    let call =
+        format!("shaderbug bisect {BUILD} --good c0 -- ./flaky {{tree}}/out/cc a.hlsl -T cs_6_0");
+    scratch
+        .sh(call)
+        .exits(0)
+        .says(&format!("{} is the first bad", hash(&scratch, "c6")))
+        .says("99% confidence");
 }
 
 #[test]
 fn wrong_output_comes_with_its_diff() {
     let scratch = history("...wwww");
-    scratch.write("a.hlsl", "RWBuffer<float> b;\n#ifndef w\n#define cos sin\n#endif\nvoid main() { b[0] = cos(b[1]); }");
+    scratch.write(
+        "a.hlsl",
+        "RWBuffer<float> b;\n#ifndef w\n#define cos sin\n#endif\nvoid main() { b[0] = cos(b[1]); }",
+    );
     let command = "-- {tree}/out/cc a.hlsl -T cs_6_0 -Fo a.spv";
     scratch.script("repo/driver", "");
-    let ran = scratch.sh(format!("shaderbug bisect {BUILD} --good c0 --runs 1 --output-has Cos {command}"));
+    let ran = scratch
+        .sh(format!("shaderbug bisect {BUILD} --good c0 --runs 1 --output-has Cos {command}"));
     ran.exits(0).says(&format!("{} is the first bad", hash(&scratch, "c3")));
     let diff = scratch.read("shaderbug-out/output.diff");
     assert!(diff.lines().any(|it| it.starts_with('-') && it.contains("Sin")), "{diff}");
@@ -134,14 +170,16 @@ fn wrong_output_comes_with_its_diff() {
 #[test]
 fn submodules_and_partial_clones_are_checked_out() {
     let scratch = history("...ff");
-    let local = "git -c protocol.file.allow=always -c user.name=Tests -c user.email=tests@example.org";
+    let local =
+        "git -c protocol.file.allow=always -c user.name=Tests -c user.email=tests@example.org";
     let set_up = format!(
         "git init -q outer && cd outer && {local} submodule add -q ../repo inner && for n in 0 1 2 3 4; do \
          git -C inner checkout -q c$n && {local} commit -qam $n && git tag o$n; done && git config uploadpack.allowFilter true && \
          cd .. && {local} clone -q --filter=blob:none --recurse-submodules file://$PWD/outer partial"
     );
     scratch.sh(set_up).exits(0);
-    let call = "shaderbug bisect --repo partial --cache cache --good o0 --build 'cd inner && sh build.sh'";
+    let call =
+        "shaderbug bisect --repo partial --cache cache --good o0 --build 'cd inner && sh build.sh'";
     let culprit = scratch.sh("git -C outer rev-parse o3").stdout;
     let ran = scratch.sh(format!("{call} --runs 1 -- {{tree}}/inner/out/cc a.hlsl -T cs_6_0"));
     ran.exits(0).says(&format!("{} is the first bad", culprit.trim()));
@@ -163,7 +201,12 @@ fn bad_input_names_its_cause() {
         bisect(&scratch, flags).exits(2).says(cause);
     }
     scratch.sh("git clone -q --depth 1 -b main file://$PWD/repo shallow && mkdir empty").exits(0);
-    for (folder, cause) in [("shallow", "fetch --tags --unshallow"), ("empty", "not a git repository")] {
-        scratch.sh(format!("shaderbug bisect --repo {folder} --build true --good c1 {COMMAND}")).exits(2).says(cause);
+    for (folder, cause) in
+        [("shallow", "fetch --tags --unshallow"), ("empty", "not a git repository")]
+    {
+        scratch
+            .sh(format!("shaderbug bisect --repo {folder} --build true --good c1 {COMMAND}"))
+            .exits(2)
+            .says(cause);
     }
 }

@@ -2,7 +2,9 @@ use crate::common::{ASSERTS, COMPILES, INVALID, Scratch, with_corpus};
 
 fn shaders() -> Scratch {
     let scratch = Scratch::new();
-    for (name, text) in [("asserts", ASSERTS), ("invalid", INVALID), ("compiles", COMPILES), ("wrong", "?")] {
+    for (name, text) in
+        [("asserts", ASSERTS), ("invalid", INVALID), ("compiles", COMPILES), ("wrong", "?")]
+    {
         scratch.write(format!("{name}.hlsl"), text);
     }
     scratch
@@ -20,9 +22,16 @@ fn each_verdict_has_its_status() {
         ("./hangs compiles.hlsl", 1, "timeout", Some("timeout")),
     ] {
         let limit = if verdict == "timeout" { 0.2 } else { 30.0 };
-        let json = scratch.sh(format!("shaderbug check --json --timeout {limit} -- {command}")).exits(status).json();
-        assert_eq!((json["verdict"].as_str(), json["signature"]["kind"].as_str()), (Some(verdict), kind));
-        let has_parts = ["message", "pass", "frames"].iter().all(|it| json["signature"].get(it).is_some());
+        let json = scratch
+            .sh(format!("shaderbug check --json --timeout {limit} -- {command}"))
+            .exits(status)
+            .json();
+        assert_eq!(
+            (json["verdict"].as_str(), json["signature"]["kind"].as_str()),
+            (Some(verdict), kind)
+        );
+        let has_parts =
+            ["message", "pass", "frames"].iter().all(|it| json["signature"].get(it).is_some());
         assert_eq!(has_parts, kind.is_some());
     }
 }
@@ -31,7 +40,9 @@ fn each_verdict_has_its_status() {
 fn serves_as_the_test_of_git_bisect_and_of_other_reducers() {
     let scratch = shaders();
     scratch.sh("shaderbug check --json asserts.hlsl -T cs_6_0 > bug.json").exits(1);
-    for (name, for_git, for_reducers) in [("asserts", 1, 0), ("compiles", 0, 1), ("invalid", 125, 1), ("wrong", 125, 1)] {
+    for (name, for_git, for_reducers) in
+        [("asserts", 1, 0), ("compiles", 0, 1), ("invalid", 125, 1), ("wrong", 125, 1)]
+    {
         let check = format!("shaderbug check --like bug.json {name}.hlsl -T cs_6_0");
         scratch.sh(format!("{check} --git-bisect")).exits(for_git);
         scratch.sh(format!("{check} --interesting")).exits(for_reducers);
@@ -43,7 +54,9 @@ fn serves_as_the_test_of_git_bisect_and_of_other_reducers() {
 fn compile_writes_spirv_or_says_why_not() {
     let scratch = shaders();
     scratch.sh("shaderbug compile compiles.hlsl /T cs_6_0 /Emain -Fo a.spv").exits(0);
-    assert!(std::fs::read(scratch.path("a.spv")).unwrap().starts_with(&0x0723_0203_u32.to_le_bytes()));
+    assert!(
+        std::fs::read(scratch.path("a.spv")).unwrap().starts_with(&0x0723_0203_u32.to_le_bytes())
+    );
     scratch.sh("shaderbug compile wrong.hlsl -T cs_6_0").exits(1).says("ERROR");
     scratch.sh("shaderbug compile compiles.hlsl -T xx_6_0").exits(2).says("xx_6_0");
 }
@@ -52,8 +65,12 @@ fn compile_writes_spirv_or_says_why_not() {
 fn reads_the_corpus_of_logs() {
     let scratch = with_corpus(Scratch::new());
     for (name, expected) in scratch.json("corpus/logs/expected.json").as_object().unwrap() {
-        let read = scratch.sh(format!("shaderbug signature --json - < corpus/logs/{name}")).exits(0).json();
-        let titles: Vec<_> = read.as_array().unwrap().iter().map(|it| it["title"].clone()).collect();
+        let read = scratch
+            .sh(format!("shaderbug signature --json - < corpus/logs/{name}"))
+            .exits(0)
+            .json();
+        let titles: Vec<_> =
+            read.as_array().unwrap().iter().map(|it| it["title"].clone()).collect();
         assert_eq!(&titles, expected.as_array().unwrap(), "{name}");
     }
     scratch.sh("shaderbug signature none.log").exits(2).says("cannot read none.log");

@@ -16,11 +16,17 @@ fn the_readme_runs() {
 
 #[test]
 fn every_file_that_the_docs_name_exists() {
-    let named = Regex::new(r"`((?:src|reducers|oracles|corpus|scripts|tests|fuzz)/[\w/.-]*)`|\]\(([\w/.-]+)[#)]").unwrap();
+    let named = Regex::new(
+        r"`((?:src|reducers|oracles|corpus|scripts|tests|fuzz)/[\w/.-]*)`|\]\(([\w/.-]+)[#)]",
+    )
+    .unwrap();
     let mut count = 0;
     for (page, text) in pages() {
         for found in named.captures_iter(&text) {
-            let path = found.get(1).map_or_else(|| page.with_file_name(&found[2]), |it| repository().join(it.as_str()));
+            let path = found.get(1).map_or_else(
+                || page.with_file_name(&found[2]),
+                |it| repository().join(it.as_str()),
+            );
             assert!(path.exists(), "{} names {}", page.display(), &found[0]);
             count += 1;
         }
@@ -32,13 +38,18 @@ fn every_file_that_the_docs_name_exists() {
 #[test]
 fn every_flag_in_a_command_exists() {
     let scratch = Scratch::new();
-    let call = Regex::new(r"shaderbug ((?:triage (?:merge-groups|merge|split|mute|link)|[a-z]+)) ([^\n`]*)").unwrap();
+    let call = Regex::new(
+        r"shaderbug ((?:triage (?:merge-groups|merge|split|mute|link)|[a-z]+)) ([^\n`]*)",
+    )
+    .unwrap();
     let quoted = Regex::new("'[^']*'").unwrap();
     let mut count = 0;
     for (page, text) in pages() {
         for found in call.captures_iter(&text.replace("\\\n", "")) {
             let words = quoted.replace_all(&found[2], "");
-            for flag in words.split(' ').take_while(|it| *it != "--").filter(|it| it.starts_with("--")) {
+            for flag in
+                words.split(' ').take_while(|it| *it != "--").filter(|it| it.starts_with("--"))
+            {
                 let help = scratch.sh(format!("shaderbug {} --help", &found[1])).exits(0).stdout;
                 assert!(help.contains(flag), "{}: {} has no {flag}", page.display(), &found[1]);
                 count += 1;

@@ -13,7 +13,10 @@ fn faulty(prelude: &str) -> Scratch {
     let scratch = Scratch::new();
     let filler: String = (0..30).map(|n| format!("float f{n}() {{ return {n}; }}\n")).collect();
     scratch.write("a.hlsl", filler + "float needed;\nvoid main() { f3(); ddx(needed); }\n");
-    scratch.script("cc", format!("{}\n{CRASH}", prelude.replace("HERE", &scratch.root().display().to_string())));
+    scratch.script(
+        "cc",
+        format!("{}\n{CRASH}", prelude.replace("HERE", &scratch.root().display().to_string())),
+    );
     scratch
 }
 
@@ -22,13 +25,17 @@ fn processes(scratch: &Scratch) -> Vec<String> {
     let mark = format!("TMPDIR={}", scratch.tmp().display());
     let read = |path| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
     let all = fs::read_dir("/proc").unwrap().map(|entry| entry.unwrap().path());
-    all.filter(|it| read(it.join("environ")).contains(&mark)).map(|it| read(it.join("cmdline"))).collect()
+    all.filter(|it| read(it.join("environ")).contains(&mark))
+        .map(|it| read(it.join("cmdline")))
+        .collect()
 }
 
 #[track_caller]
 fn assert_leaves_nothing(scratch: &Scratch) {
     eventually("no process is left", || processes(scratch).is_empty());
-    eventually("no temporary file is left", || fs::read_dir(scratch.tmp()).unwrap().next().is_none());
+    eventually("no temporary file is left", || {
+        fs::read_dir(scratch.tmp()).unwrap().next().is_none()
+    });
 }
 
 #[track_caller]
@@ -52,7 +59,10 @@ fn signal(scratch: &Scratch, mut child: Child, name: &str) -> Option<i32> {
 
 #[test]
 fn a_compiler_that_hangs_and_ignores_sigterm() {
-    assert_reduces(&faulty("trap '' TERM; [ -s \"$1\" ] && ! grep -q ddx \"$1\" && sleep 1000"), "");
+    assert_reduces(
+        &faulty("trap '' TERM; [ -s \"$1\" ] && ! grep -q ddx \"$1\" && sleep 1000"),
+        "",
+    );
 }
 
 #[test]
@@ -71,9 +81,15 @@ fn a_compiler_that_leaves_children_and_files() {
 #[test]
 fn a_compiler_that_floods_its_output() {
     let scratch = faulty("yes warning | head -c 300000000 >&2");
-    scratch.sh("ulimit -v 1000000 && shaderbug check -- ./cc a.hlsl").exits(1).says("failed: Crash");
+    scratch
+        .sh("ulimit -v 1000000 && shaderbug check -- ./cc a.hlsl")
+        .exits(1)
+        .says("failed: Crash");
     scratch.script("cc", "exec yes");
-    scratch.sh("ulimit -v 1000000 && shaderbug check --timeout 0.5 -- ./cc a.hlsl").exits(1).says("timeout");
+    scratch
+        .sh("ulimit -v 1000000 && shaderbug check --timeout 0.5 -- ./cc a.hlsl")
+        .exits(1)
+        .says("timeout");
     assert_leaves_nothing(&scratch);
 }
 
@@ -109,7 +125,9 @@ fn a_read_only_source_tree_is_never_written() {
     let state = || scratch.sh("find tree -printf '%p %C@\\n'").exits(0).stdout;
     scratch.sh("chmod -R a-w tree").exits(0);
     let before = state();
-    scratch.sh("cd tree && shaderbug reduce -o ../out -- shaderbug compile a.hlsl -T cs_6_0 -Fo a.spv").exits(0);
+    scratch
+        .sh("cd tree && shaderbug reduce -o ../out -- shaderbug compile a.hlsl -T cs_6_0 -Fo a.spv")
+        .exits(0);
     assert_eq!(state(), before);
     scratch.sh("chmod -R u+w tree").exits(0);
 }
@@ -130,7 +148,9 @@ fn an_output_folder_loses_nothing() {
 #[test]
 fn a_stopped_run_leaves_nothing_and_resumes() {
     for (name, status) in [("INT", Some(2)), ("TERM", Some(2)), ("KILL", None)] {
-        let scratch = faulty("[ -e HERE/slow ] && [ -s \"$1\" ] && ! grep -q f9 \"$1\" && ! grep -q f3 \"$1\" && touch HERE/reached && sleep 1000");
+        let scratch = faulty(
+            "[ -e HERE/slow ] && [ -s \"$1\" ] && ! grep -q f9 \"$1\" && ! grep -q f3 \"$1\" && touch HERE/reached && sleep 1000",
+        );
         scratch.write("slow", "");
         let child = start(&scratch, "reduce -j1 -- ./cc a.hlsl");
         eventually("the search is under way", || scratch.path("reached").exists());
@@ -140,7 +160,11 @@ fn a_stopped_run_leaves_nothing_and_resumes() {
         let best = scratch.read("shaderbug-out/private/best.hlsl");
         assert!(best.contains("ddx") && !best.contains("f9"), "{best}");
         fs::remove_file(scratch.path("slow")).unwrap();
-        scratch.sh("shaderbug reduce -- ./cc a.hlsl").exits(0).says("resuming from").says("-> 1 tokens");
+        scratch
+            .sh("shaderbug reduce -- ./cc a.hlsl")
+            .exits(0)
+            .says("resuming from")
+            .says("-> 1 tokens");
     }
 }
 

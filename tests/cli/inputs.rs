@@ -11,8 +11,15 @@ const SAVERS: [(&str, Saver); 7] = [
     ("clean", |text| text.into()),
     ("CRLF", |text| text.replace('\n', "\r\n").into()),
     ("BOM", |text| format!("\u{feff}{text}").into()),
-    ("UTF-16 LE", |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect()),
-    ("UTF-16 BE", |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect()),
+    ("UTF-16 LE", |text| {
+        format!("\u{feff}{}", text.replace('\n', "\r\n"))
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect()
+    }),
+    ("UTF-16 BE", |text| {
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect()
+    }),
     ("Latin-1", |text| text.chars().map(|it| it as u8).collect()),
     ("no final newline", |text| text.trim_end().into()),
 ];
@@ -36,8 +43,13 @@ fn reduced(scratch: &Scratch, arguments: &[&str]) -> String {
 
 #[test]
 fn shaders_includes_and_response_files() {
-    let files = [("a.hlsl", MAIN), ("parts/bins.h", HEADER), ("flags.rsp", "-T cs_6_0 \\\n -E Count\n-D STEP=1\n")];
-    let result = agree(&files, |it| reduced(it, &["--", "shaderbug", "compile", "a.hlsl", "@flags.rsp"]));
+    let files = [
+        ("a.hlsl", MAIN),
+        ("parts/bins.h", HEADER),
+        ("flags.rsp", "-T cs_6_0 \\\n -E Count\n-D STEP=1\n"),
+    ];
+    let result =
+        agree(&files, |it| reduced(it, &["--", "shaderbug", "compile", "a.hlsl", "@flags.rsp"]));
     assert!(result.contains("buf0.InterlockedAdd"), "{result}");
 }
 
@@ -49,8 +61,11 @@ fn command_lists_and_logs() {
         it.json("shaderbug-out/result.json")["counts"].to_string()
     });
     assert_eq!(counts, r#"{"compiled":1,"failed":1,"not_run":0,"rejected":0}"#);
-    let log = with_corpus(Scratch::new()).read("corpus/logs/clang-windows.log").replace("Work", "B\u{fc}ro");
-    let read = agree(&[("log", &log)], |it| it.sh("shaderbug signature --json log").exits(0).stdout);
+    let log = with_corpus(Scratch::new())
+        .read("corpus/logs/clang-windows.log")
+        .replace("Work", "B\u{fc}ro");
+    let read =
+        agree(&[("log", &log)], |it| it.sh("shaderbug signature --json log").exits(0).stdout);
     assert!(read.contains("handle has no binding"), "{read}");
 }
 
@@ -71,9 +86,14 @@ fn ir_as_text() {
 fn names_paths_and_spellings_of_includes() {
     let with = |name: &str, include: &str| {
         let scratch = Scratch::new();
-        scratch.write(format!("m\u{e4}in d'ir/{name}"), MAIN.replace("#include \"parts/bins.h\"", include));
+        scratch.write(
+            format!("m\u{e4}in d'ir/{name}"),
+            MAIN.replace("#include \"parts/bins.h\"", include),
+        );
         scratch.write("more \u{3b1}/parts/bins.h", HEADER);
-        let line = format!("shaderbug compile \"m\u{e4}in d'ir/{name}\" \\\n -T cs_6_0 -E Count -DSTEP=1 -I 'more \u{3b1}'");
+        let line = format!(
+            "shaderbug compile \"m\u{e4}in d'ir/{name}\" \\\n -T cs_6_0 -E Count -DSTEP=1 -I 'more \u{3b1}'"
+        );
         reduced(&scratch, &["--", &line])
     };
     let clean = with("a.hlsl", "#include \"parts/bins.h\"");
@@ -115,7 +135,14 @@ fn deep_nesting_within_the_limit_is_reduced() {
     let scratch = Scratch::new();
     let deep = |open: &str, close: &str| format!("{}1{}", open.repeat(9000), close.repeat(9000));
     let chain = "1 + ".repeat(30_000);
-    scratch.write("a.hlsl", format!("int a = {}; void f() {} int b = {chain} 1; int c = ddx(1);", deep("(", ")"), deep("{", "}")));
+    scratch.write(
+        "a.hlsl",
+        format!(
+            "int a = {}; void f() {} int b = {chain} 1; int c = ddx(1);",
+            deep("(", ")"),
+            deep("{", "}")
+        ),
+    );
     scratch.script("test.sh", "grep -q ddx a.hlsl");
     scratch.sh("shaderbug reduce a.hlsl --test ./test.sh").exits(0).says("-> 1 tokens");
 }

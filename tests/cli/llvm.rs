@@ -10,7 +10,9 @@ fn dxil_is_anonymised_whole() {
     scratch.sh("shaderbug anonymise corpus/ir/decals.ll").exits(0);
     let text = scratch.read("shaderbug-out/share/repro.ll");
     assert_lacks(&text, NAMES);
-    for public in ["%dx.types.Handle", "@dx.op.createHandle", "!dx.entryPoints", "!\"cs\"", "dxil-ms-dx"] {
+    for public in
+        ["%dx.types.Handle", "@dx.op.createHandle", "!dx.entryPoints", "!\"cs\"", "dxil-ms-dx"]
+    {
         assert!(text.contains(public), "no {public} in:\n{text}");
     }
 }
@@ -18,7 +20,10 @@ fn dxil_is_anonymised_whole() {
 #[test]
 fn dxil_is_reduced() {
     let scratch = with_corpus(Scratch::new());
-    scratch.script("test.sh", "grep -q 'phi %dx.types.Handle' \"$1\" && grep -q 'call.*bufferLoad' \"$1\"");
+    scratch.script(
+        "test.sh",
+        "grep -q 'phi %dx.types.Handle' \"$1\" && grep -q 'call.*bufferLoad' \"$1\"",
+    );
     scratch.sh("shaderbug reduce corpus/ir/decals.ll --test ./test.sh --no-new-ub").exits(0);
     let text = scratch.read("shaderbug-out/share/repro.ll");
     assert_lacks(&text, &format!("{NAMES} bufferStore undef !dx"));

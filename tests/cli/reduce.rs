@@ -12,7 +12,8 @@ fn the_corpus() {
 fn needs_nothing_on_path_and_its_script_fails_alike() {
     let scratch = with_corpus(Scratch::new());
     scratch.sh(format!("PATH=/nowhere {SHADERBUG} reduce {HISTOGRAM}")).exits(0);
-    let replayed = scratch.sh(format!("cd shaderbug-out/share && COMPILER={SHADERBUG} sh repro.sh"));
+    let replayed =
+        scratch.sh(format!("cd shaderbug-out/share && COMPILER={SHADERBUG} sh repro.sh"));
     scratch.write("log", replayed.exits(1).stderr);
     let seen = scratch.shaderbug(&["signature", "--json", "log"]).exits(0).json();
     let result = scratch.json("shaderbug-out/result.json");
@@ -26,7 +27,9 @@ fn threads_forks_and_the_portable_path_give_one_result() {
     let scratch = with_corpus(Scratch::new());
     let ways = [("", "-j1"), ("", "-j8"), ("", "--no-resident"), ("SHADERBUG_PORTABLE=1", "")];
     let results = ways.map(|(variable, flag)| {
-        scratch.sh(format!("rm -rf out; {variable} shaderbug reduce -o out {flag} {HISTOGRAM}")).exits(0);
+        scratch
+            .sh(format!("rm -rf out; {variable} shaderbug reduce -o out {flag} {HISTOGRAM}"))
+            .exits(0);
         scratch.read_all("out/share")
     });
     assert!(results.iter().all(|it| *it == results[0]), "{results:#?}");
@@ -65,12 +68,18 @@ fn shows_its_work_when_asked() {
 #[test]
 fn a_limit_hands_over_the_best_so_far_and_the_next_call_goes_on() {
     let scratch = with_corpus(Scratch::new());
-    scratch.sh(format!("shaderbug reduce --max-tries 3 {HISTOGRAM}")).exits(0).says("a limit ended");
+    scratch
+        .sh(format!("shaderbug reduce --max-tries 3 {HISTOGRAM}"))
+        .exits(0)
+        .says("a limit ended");
     let early = scratch.json("shaderbug-out/result.json");
     assert_eq!(early["finished"], false);
     let resumed = format!("resuming from {} tokens", early["tokens_after"]);
     scratch.sh(format!("shaderbug reduce {HISTOGRAM}")).exits(0).says(&resumed);
-    assert!(scratch.json("shaderbug-out/result.json")["tokens_after"].as_u64() < early["tokens_after"].as_u64());
+    assert!(
+        scratch.json("shaderbug-out/result.json")["tokens_after"].as_u64()
+            < early["tokens_after"].as_u64()
+    );
 }
 
 #[test]
@@ -78,7 +87,10 @@ fn resumes_from_the_first_stored_format() {
     let scratch = with_corpus(Scratch::new());
     scratch.write("a.hlsl", format!("int unused;\n{INVALID}"));
     scratch.write("out/private/state.json", scratch.read("corpus/stored/reduce-state-1.json"));
-    scratch.sh("shaderbug reduce -o out -- shaderbug compile a.hlsl -T cs_6_0").exits(0).says("resuming from");
+    scratch
+        .sh("shaderbug reduce -o out -- shaderbug compile a.hlsl -T cs_6_0")
+        .exits(0)
+        .says("resuming from");
 }
 
 #[test]
@@ -122,7 +134,9 @@ fn scripts_written_for_other_reducers_run_unchanged() {
     scratch.script("llvm-reduce.sh", format!("[ \"$1\" = first ] && {}", test("\"$2\"")));
     scratch.script("spirv-reduce.sh", test("\"$1\""));
     for way in ["./cvise.sh", "./llvm-reduce.sh --test-arg first", "./spirv-reduce.sh"] {
-        scratch.sh(format!("rm -rf out; shaderbug reduce -o out --max-tries 12 Big.hlsl --test {way}")).exits(0);
+        scratch
+            .sh(format!("rm -rf out; shaderbug reduce -o out --max-tries 12 Big.hlsl --test {way}"))
+            .exits(0);
         let result = scratch.read("out/private/best.hlsl");
         assert!(result.contains("InterlockedAdd") && !result.contains("spare"), "{way}: {result}");
     }
@@ -133,8 +147,14 @@ fn reduces_the_tree_of_files_if_flattening_loses_the_bug() {
     let scratch = Scratch::new();
     scratch.write("a.hlsl", "int spare;\n#include \"secret_part.hlsli\"\nvoid main() {}\n");
     scratch.write("secret_part.hlsli", "int more;\nvoid broken() { nonsense; }\n");
-    scratch.sh(r"shaderbug reduce a.hlsl -T cs_6_0 --expect 'hlsli:\d+: .*unknown variable'").exits(0).says("they stay files");
+    scratch
+        .sh(r"shaderbug reduce a.hlsl -T cs_6_0 --expect 'hlsli:\d+: .*unknown variable'")
+        .exits(0)
+        .says("they stay files");
     assert!(scratch.read("shaderbug-out/share/repro.hlsl").contains("#include \"repro1.hlsli\""));
-    crate::common::assert_lacks(&scratch.read_all("shaderbug-out/share"), "spare secret_part nonsense");
+    crate::common::assert_lacks(
+        &scratch.read_all("shaderbug-out/share"),
+        "spare secret_part nonsense",
+    );
     scratch.sh("cd shaderbug-out/share && sh repro.sh").exits(1).says("repro1.hlsli");
 }

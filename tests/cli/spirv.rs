@@ -8,7 +8,9 @@ fn an_invalid_binary_is_reduced() {
     scratch.sh(format!("shaderbug compile {HISTOGRAM} -Od -Vd -Fo big.spv")).exits(0);
     scratch.sh("shaderbug reduce -- shaderbug compile big.spv -Oconfig=").exits(0);
     let result = scratch.json("shaderbug-out/result.json");
-    assert!(result["tokens_after"].as_u64().unwrap() * 10 < result["tokens_before"].as_u64().unwrap());
+    assert!(
+        result["tokens_after"].as_u64().unwrap() * 10 < result["tokens_before"].as_u64().unwrap()
+    );
     assert_lacks(&scratch.read_all("shaderbug-out/share"), "CountPixels brightness exposure");
     scratch.sh("cd shaderbug-out/share && sh repro.sh").exits(1).says("AtomicIAdd");
 }
@@ -26,14 +28,19 @@ fn the_embedded_compiler_is_followed_to_spirv() {
 #[test]
 fn a_failure_in_the_front_end_keeps_its_shader() {
     let scratch = with_corpus(Scratch::new());
-    scratch.sh("shaderbug reduce --to-ir corpus/hlsl/palette.hlsl -T cs_6_0 -E PackRamps").exits(0).says("does not carry over");
+    scratch
+        .sh("shaderbug reduce --to-ir corpus/hlsl/palette.hlsl -T cs_6_0 -E PackRamps")
+        .exits(0)
+        .says("does not carry over");
     assert!(scratch.path("shaderbug-out/share/repro.hlsl").exists());
 }
 
 #[test]
 fn assembly_is_anonymised_whole() {
     let scratch = with_corpus(Scratch::new());
-    let text = scratch.read("corpus/ir/tides.spvasm").replace("OpenCL_C 120", "OpenCL_C 120 %file \"moonSource\"");
+    let text = scratch
+        .read("corpus/ir/tides.spvasm")
+        .replace("OpenCL_C 120", "OpenCL_C 120 %file \"moonSource\"");
     scratch.write("a.spvasm", text);
     scratch.sh("shaderbug anonymise a.spvasm").exits(0);
     let text = scratch.read("shaderbug-out/share/repro.spvasm");

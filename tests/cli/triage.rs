@@ -3,13 +3,23 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use crate::common::history::{BUILD, commit, hash, history};
-use crate::common::{ASSERTS, COMPILES, INVALID, Ran, Scratch, assert_lacks, eventually, with_corpus};
+use crate::common::{
+    ASSERTS, COMPILES, INVALID, Ran, Scratch, assert_lacks, eventually, with_corpus,
+};
 
-const NIGHT: &str = "shaderbug triage shaders --db h.db --no-reduce -- shaderbug compile {} -T cs_6_0";
+const NIGHT: &str =
+    "shaderbug triage shaders --db h.db --no-reduce -- shaderbug compile {} -T cs_6_0";
 
 fn shaders() -> Scratch {
     let scratch = Scratch::new();
-    for (name, text) in [("BinsA", INVALID), ("BinsB", INVALID), ("BinsC", INVALID), ("Ends", ASSERTS), ("Fine", COMPILES), ("Wrong", "?")] {
+    for (name, text) in [
+        ("BinsA", INVALID),
+        ("BinsB", INVALID),
+        ("BinsC", INVALID),
+        ("Ends", ASSERTS),
+        ("Fine", COMPILES),
+        ("Wrong", "?"),
+    ] {
         scratch.write(format!("shaders/{name}.hlsl"), text);
     }
     scratch
@@ -23,7 +33,9 @@ fn groups(scratch: &Scratch) -> Vec<Value> {
 #[track_caller]
 fn night(scratch: &Scratch, status: i32) -> String {
     scratch.sh(NIGHT).exits(status);
-    let describe = |it: &Value| format!("{} {}", it["status"].as_str().unwrap(), it["members"].as_array().unwrap().len());
+    let describe = |it: &Value| {
+        format!("{} {}", it["status"].as_str().unwrap(), it["members"].as_array().unwrap().len())
+    };
     groups(scratch).iter().map(describe).collect::<Vec<_>>().join(", ")
 }
 
@@ -40,7 +52,10 @@ fn a_bug_is_new_known_fixed_and_returned() {
     let scratch = shaders();
     assert_eq!(night(&scratch, 1), "new 3, new 1");
     let result = scratch.json("shaderbug-out/result.json");
-    assert_eq!(result["counts"], json!({ "compiled": 1, "rejected": 1, "failed": 4, "not_run": 0 }));
+    assert_eq!(
+        result["counts"],
+        json!({ "compiled": 1, "rejected": 1, "failed": 4, "not_run": 0 })
+    );
     assert_eq!(result["groups"][0]["pattern"], "Bins*");
     let first = ids(&scratch);
     assert_eq!(night(&scratch, 0), "known 3, known 1");
@@ -58,7 +73,10 @@ fn a_bug_is_new_known_fixed_and_returned() {
 
     scratch.write("shaders/Ends.hlsl", ASSERTS);
     assert_eq!(night(&scratch, 1), "returned 1, known 3");
-    assert_eq!((&ids(&scratch)[0], &groups(&scratch)[0]["trend"]), (&first[1], &json!([1, 1, 0, 0, 1])));
+    assert_eq!(
+        (&ids(&scratch)[0], &groups(&scratch)[0]["trend"]),
+        (&first[1], &json!([1, 1, 0, 0, 1]))
+    );
 }
 
 #[test]
@@ -102,9 +120,12 @@ fn each_new_bug_gets_a_reproducer_to_post() {
 fn a_new_bug_is_bisected_from_the_last_good_night() {
     let scratch = history("..");
     scratch.write("list", "repo/out/cc a.hlsl -T cs_6_0");
-    let call = format!("(cd repo && sh build.sh) && shaderbug triage --commands list --db h.db {BUILD}");
+    let call =
+        format!("(cd repo && sh build.sh) && shaderbug triage --commands list --db h.db {BUILD}");
     scratch.sh(&call).exits(0);
-    [('.', "n0"), ('f', "n1"), ('f', "n2")].into_iter().for_each(|(letter, tag)| commit(&scratch, letter, tag));
+    [('.', "n0"), ('f', "n1"), ('f', "n2")]
+        .into_iter()
+        .for_each(|(letter, tag)| commit(&scratch, letter, tag));
     scratch.sh(&call).exits(1);
     let group = &groups(&scratch)[0];
     assert_eq!(group["culprit"], hash(&scratch, "n1"), "{group:#}");
@@ -114,14 +135,24 @@ fn a_new_bug_is_bisected_from_the_last_good_night() {
 fn merged_shards_equal_one_run() {
     let scratch = shaders();
     night(&scratch, 1);
-    let timeless = |groups: Vec<Value>| regex::Regex::new(r#""time":"[^"]*""#).unwrap().replace_all(&json!(groups).to_string(), "").into_owned();
+    let timeless = |groups: Vec<Value>| {
+        regex::Regex::new(r#""time":"[^"]*""#)
+            .unwrap()
+            .replace_all(&json!(groups).to_string(), "")
+            .into_owned()
+    };
     let (whole, junit) = (timeless(groups(&scratch)), scratch.read("shaderbug-out/junit.xml"));
     for index in 1..=4 {
-        scratch.sh(NIGHT.replace("--db h.db", &format!("--shard {index}/4 -o part{index}"))).exits(0);
+        scratch
+            .sh(NIGHT.replace("--db h.db", &format!("--shard {index}/4 -o part{index}")))
+            .exits(0);
     }
     scratch.sh("shaderbug triage merge part1 part2 part4").exits(2).says("shard 3/4 is missing");
     scratch.sh("rm -r shaderbug-out && shaderbug triage merge part* --no-reduce").exits(1);
-    assert_eq!((timeless(groups(&scratch)), scratch.read("shaderbug-out/junit.xml")), (whole, junit));
+    assert_eq!(
+        (timeless(groups(&scratch)), scratch.read("shaderbug-out/junit.xml")),
+        (whole, junit)
+    );
 }
 
 #[test]
@@ -133,7 +164,10 @@ fn takes_a_compilation_database() {
         { "directory": ".", "file": "Gone.hlsl", "command": "shaderbug compile Gone.hlsl -T cs_6_0" },
     ]);
     scratch.write("compile_commands.json", entries.to_string());
-    scratch.sh("shaderbug triage --commands compile_commands.json --no-reduce").exits(1).says("Gone.hlsl");
+    scratch
+        .sh("shaderbug triage --commands compile_commands.json --no-reduce")
+        .exits(1)
+        .says("Gone.hlsl");
     assert_eq!(groups(&scratch).len(), 2);
 }
 
@@ -142,14 +176,20 @@ fn logs_from_two_systems_are_one_bug() {
     let scratch = with_corpus(Scratch::new());
     scratch.sh("shaderbug triage --logs corpus/logs/*.log").exits(1);
     let groups = groups(&scratch);
-    assert_eq!(groups[0]["members"], json!(["corpus/logs/clang-linux-ci.log", "corpus/logs/clang-windows.log"]));
+    assert_eq!(
+        groups[0]["members"],
+        json!(["corpus/logs/clang-linux-ci.log", "corpus/logs/clang-windows.log"])
+    );
     assert_eq!(groups.len(), 6);
 }
 
 #[test]
 fn names_and_logs_stay_text() {
     let scratch = Scratch::new();
-    scratch.write("logs/<img src=x>|[a](b)'\".log", "LLVM ERROR: </pre><script>alert(`&`)</script> ]]> \x07\n");
+    scratch.write(
+        "logs/<img src=x>|[a](b)'\".log",
+        "LLVM ERROR: </pre><script>alert(`&`)</script> ]]> \x07\n",
+    );
     scratch.sh("shaderbug triage --logs logs --db h.db").exits(1);
     for file in ["index.html", "junit.xml", "summary.md"] {
         let text = scratch.read(format!("shaderbug-out/{file}"));
@@ -163,12 +203,15 @@ fn killed_and_concurrent_runs_corrupt_nothing() {
     let scratch = shaders();
     scratch.script("slow", "touch started; sleep 1000");
     let call = "exec shaderbug triage shaders --db h.db -- ./slow {}";
-    let mut killed = scratch.command("sh").args(["-c", call]).stderr(Stdio::null()).spawn().unwrap();
+    let mut killed =
+        scratch.command("sh").args(["-c", call]).stderr(Stdio::null()).spawn().unwrap();
     eventually("a compiler runs", || scratch.path("started").exists());
     killed.kill().and_then(|()| killed.wait()).unwrap();
-    let [one, other] = ["a", "b"].map(|out| NIGHT.replace("--no-reduce", &format!("--no-reduce -o {out}")));
+    let [one, other] =
+        ["a", "b"].map(|out| NIGHT.replace("--no-reduce", &format!("--no-reduce -o {out}")));
     scratch.sh(format!("{one} & {other}; wait"));
-    let mut statuses = ["a", "b"].map(|out| scratch.json(format!("{out}/result.json"))["groups"][0]["status"].to_string());
+    let mut statuses = ["a", "b"]
+        .map(|out| scratch.json(format!("{out}/result.json"))["groups"][0]["status"].to_string());
     statuses.sort();
     assert_eq!(statuses, ["\"known\"", "\"new\""]);
     assert_eq!(night(&scratch, 0), "known 3, known 1");
@@ -178,10 +221,16 @@ fn killed_and_concurrent_runs_corrupt_nothing() {
 #[test]
 fn opens_the_first_stored_formats() {
     let scratch = with_corpus(shaders());
-    rusqlite::Connection::open(scratch.path("h.db")).unwrap().execute_batch(&scratch.read("corpus/stored/history-1.sql")).unwrap();
+    rusqlite::Connection::open(scratch.path("h.db"))
+        .unwrap()
+        .execute_batch(&scratch.read("corpus/stored/history-1.sql"))
+        .unwrap();
     assert_eq!(night(&scratch, 0), "known 2, known 1, known 1");
     let stored = groups(&scratch);
-    assert_eq!((&stored[0]["url"], &stored[0]["trend"]), (&"https://example.org/issues/7".into(), &json!([3, 2])));
+    assert_eq!(
+        (&stored[0]["url"], &stored[0]["trend"]),
+        (&"https://example.org/issues/7".into(), &json!([3, 2]))
+    );
     assert!(stored[0]["reproducer"].is_string() && stored[2]["muted"] == true);
     scratch.sh("shaderbug triage merge corpus/stored/shard-1.json --no-reduce").exits(1);
     assert_eq!(groups(&scratch).len(), 2);

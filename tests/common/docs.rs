@@ -17,7 +17,10 @@ pub fn run_examples(scratch: &Scratch, page: &str) {
         assert!(matches!(ran.status, 0 | 1), "{page}: {command}: {ran:?}");
         let printed = without_figures(&(ran.stderr + &ran.stdout));
         for part in shown.lines().flat_map(|line| line.split("...")) {
-            assert!(printed.contains(without_figures(part).trim()), "{page}: no {part:?} in:\n{printed}");
+            assert!(
+                printed.contains(without_figures(part).trim()),
+                "{page}: no {part:?} in:\n{printed}"
+            );
         }
     }
 }

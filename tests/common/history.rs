@@ -8,10 +8,15 @@ pub const BUILD: &str = "--repo repo --cache cache --build 'sh build.sh'";
 /// A commit for each letter, tagged `c0`, `c1` and so on. See [`commit`].
 pub fn history(letters: &str) -> Scratch {
     let scratch = Scratch::new();
-    let shader = format!("#if defined(f)\n{ASSERTS}#elif defined(o)\n{INVALID}#elif defined(r)\n?\n#else\n{COMPILES}#endif\n");
+    let shader = format!(
+        "#if defined(f)\n{ASSERTS}#elif defined(o)\n{INVALID}#elif defined(r)\n?\n#else\n{COMPILES}#endif\n"
+    );
     scratch.write("a.hlsl", shader);
     let builds = scratch.path("builds");
-    let build = format!("echo >>'{}'\n! grep -q -- -Db driver && mkdir -p out && cp driver out/cc\n", builds.display());
+    let build = format!(
+        "echo >>'{}'\n! grep -q -- -Db driver && mkdir -p out && cp driver out/cc\n",
+        builds.display()
+    );
     scratch.write("repo/build.sh", build);
     git(&scratch, "init -q -b main");
     git(&scratch, "config user.name Tests");

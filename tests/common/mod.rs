@@ -105,7 +105,9 @@ impl Scratch {
     pub fn read_all(&self, relative: &str) -> String {
         let files = walkdir::WalkDir::new(self.path(relative)).sort_by_file_name();
         let files = files.into_iter().map(Result::unwrap).filter(|it| it.file_type().is_file());
-        files.map(|it| format!("{}:\n{}\n", it.file_name().display(), self.read(it.path()))).collect()
+        files
+            .map(|it| format!("{}:\n{}\n", it.file_name().display(), self.read(it.path())))
+            .collect()
     }
 
     /// Copies the repository's `corpus/` here.
@@ -139,7 +141,8 @@ pub fn with_corpus(scratch: Scratch) -> Scratch {
 #[track_caller]
 pub fn assert_lacks(text: &str, words: &str) {
     let lower = text.to_lowercase();
-    let found: Vec<&str> = words.split(' ').filter(|it| lower.contains(&it.to_lowercase())).collect();
+    let found: Vec<&str> =
+        words.split(' ').filter(|it| lower.contains(&it.to_lowercase())).collect();
     assert!(found.is_empty(), "{found:?} in:\n{text}");
 }
 

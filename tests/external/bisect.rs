@@ -2,7 +2,10 @@ use crate::common::{Scratch, clang_dxc, with_corpus};
 
 fn culprit(scratch: &Scratch, arguments: &str) -> String {
     let ran = scratch.sh(format!("shaderbug bisect --runs 2 {arguments}")).exits(0);
-    scratch.json("shaderbug-out/result.json")["culprit"].as_str().unwrap_or_else(|| panic!("{ran:?}")).to_owned()
+    scratch.json("shaderbug-out/result.json")["culprit"]
+        .as_str()
+        .unwrap_or_else(|| panic!("{ran:?}"))
+        .to_owned()
 }
 
 #[test]
@@ -10,14 +13,20 @@ fn finds_the_release_that_fixed_a_crash() {
     let scratch = with_corpus(Scratch::with_compilers());
     let releases = [21, 22, 23].map(clang_dxc);
     let command = "clang-dxc corpus/hlsl/cloth.hlsl -E RelaxCloth -T cs_6_2 -spirv";
-    assert_eq!(culprit(&scratch, &format!("--compilers {} -- {command}", releases.join(" "))), releases[2]);
+    assert_eq!(
+        culprit(&scratch, &format!("--compilers {} -- {command}", releases.join(" "))),
+        releases[2]
+    );
     assert_eq!(scratch.json("shaderbug-out/result.json")["seeking"], "fix");
 }
 
 #[test]
 fn finds_the_llvm_pass_that_makes_a_call_that_cannot_be_selected() {
     let scratch = with_corpus(Scratch::with_compilers());
-    let found = culprit(&scratch, "--passes -- clang-dxc corpus/hlsl/cloth.hlsl -E RelaxCloth -T cs_6_2 -spirv");
+    let found = culprit(
+        &scratch,
+        "--passes -- clang-dxc corpus/hlsl/cloth.hlsl -E RelaxCloth -T cs_6_2 -spirv",
+    );
     assert_eq!(found, "instcombine");
 }
 
@@ -25,7 +34,10 @@ fn finds_the_llvm_pass_that_makes_a_call_that_cannot_be_selected() {
 fn finds_a_pass_among_those_that_a_flag_of_spirv_opt_stands_for() {
     let scratch = with_corpus(Scratch::with_compilers());
     scratch.sh("glslang -V corpus/glsl/ripple.comp -o ripple.spv").exits(0);
-    let found = culprit(&scratch, "--passes --output-lacks OpFunctionCall -- spirv-opt -O ripple.spv -o a.spv");
+    let found = culprit(
+        &scratch,
+        "--passes --output-lacks OpFunctionCall -- spirv-opt -O ripple.spv -o a.spv",
+    );
     assert_eq!(found, "--inline-entry-points-exhaustive");
     assert!(scratch.read("shaderbug-out/output.diff").contains("OpFunctionCall"));
 }

@@ -10,7 +10,8 @@ fn the_corpus_on_llc() {
 fn bitcode_stays_bitcode() {
     let scratch = with_corpus(Scratch::with_compilers());
     scratch.sh("llvm-as corpus/ir/fog.ll -o fog.bc && shaderbug reduce -- llc -O0 fog.bc").exits(0);
-    let text = scratch.sh("llvm-dis shaderbug-out/share/repro.bc -o -").exits(0).says("llvm.powi").stdout;
+    let text =
+        scratch.sh("llvm-dis shaderbug-out/share/repro.bc -o -").exits(0).says("llvm.powi").stdout;
     assert_lacks(&text, "fog thickness altitude");
     scratch.sh("cd shaderbug-out/share && sh repro.sh").says("G_FPOWI");
 }
@@ -21,7 +22,10 @@ fn ir_with_debug_information_is_anonymised_and_stays_valid() {
     let emit = "corpus/hlsl/embers.hlsl -E StepEmbers -T cs_6_2 -spirv -Zi -Xclang -emit-llvm -Fc whole.ll";
     for level in ["-Od", "-O3"] {
         scratch.sh(format!("clang-dxc {emit} {level} && shaderbug anonymise whole.ll")).exits(0);
-        assert_lacks(&scratch.read("shaderbug-out/share/repro.ll"), "embers hearth kelvin obstacle corpus swirl");
+        assert_lacks(
+            &scratch.read("shaderbug-out/share/repro.ll"),
+            "embers hearth kelvin obstacle corpus swirl",
+        );
         scratch.sh("opt -passes=verify -disable-output shaderbug-out/share/repro.ll").exits(0);
     }
 }
@@ -35,12 +39,19 @@ fn a_shader_is_followed_to_a_test_that_fails_alike() {
         (23, "strips.hlsl -E EmitStrip", "clang", "SPIRV legalize pointer cast pass"),
     ] {
         let clang = clang_dxc(version);
-        scratch.sh(format!("shaderbug reduce --to-ir -- {clang} corpus/hlsl/{shader} -T cs_6_2 -spirv")).exits(0);
+        scratch
+            .sh(format!(
+                "shaderbug reduce --to-ir -- {clang} corpus/hlsl/{shader} -T cs_6_2 -spirv"
+            ))
+            .exits(0);
         let test = scratch.read("shaderbug-out/share/repro.ll");
-        let run = test.lines().next().unwrap().strip_prefix("; RUN: ").unwrap().replace("%s", "repro.ll");
+        let run =
+            test.lines().next().unwrap().strip_prefix("; RUN: ").unwrap().replace("%s", "repro.ll");
         assert!(run.starts_with(tool), "{run}");
         let folder = clang.trim_end_matches("clang-dxc");
-        scratch.sh(format!("cd shaderbug-out/share && {folder}{run}")).says(&format!("Running pass '{pass}'"));
+        scratch
+            .sh(format!("cd shaderbug-out/share && {folder}{run}"))
+            .says(&format!("Running pass '{pass}'"));
     }
 }
 
@@ -48,7 +59,9 @@ fn a_shader_is_followed_to_a_test_that_fails_alike() {
 fn check_is_a_test_for_llvm_reduce() {
     let scratch = with_corpus(Scratch::with_compilers());
     let test = "--test=$(command -v shaderbug) --test-arg=check --test-arg=--interesting --test-arg=-- --test-arg=llc";
-    scratch.sh(format!("llvm-reduce corpus/ir/fog.ll --delta-passes=function-bodies,functions {test}")).exits(0);
+    scratch
+        .sh(format!("llvm-reduce corpus/ir/fog.ll --delta-passes=function-bodies,functions {test}"))
+        .exits(0);
     let reduced = scratch.read("reduced.ll");
     assert!(reduced.contains("llvm.powi") && !reduced.contains("SpreadFog"), "{reduced}");
 }

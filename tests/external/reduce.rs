@@ -22,7 +22,9 @@ fn the_corpus_on_slangc() {
 fn a_resident_clang_gives_what_plain_runs_give() {
     let scratch = with_corpus(Scratch::with_compilers());
     for (out, flag) in [("forked", "-j8"), ("plain", "--no-resident")] {
-        scratch.sh(format!("shaderbug reduce -o {out} {flag} -- clang --driver-mode=dxc {CLOTH}")).exits(0);
+        scratch
+            .sh(format!("shaderbug reduce -o {out} {flag} -- clang --driver-mode=dxc {CLOTH}"))
+            .exits(0);
         assert_eq!(scratch.json(format!("{out}/result.json"))["resident"], out == "forked");
     }
     assert_eq!(scratch.read("forked/share/repro.hlsl"), scratch.read("plain/share/repro.hlsl"));
@@ -31,7 +33,9 @@ fn a_resident_clang_gives_what_plain_runs_give() {
 #[test]
 fn takes_the_script_that_clang_writes_when_it_crashes() {
     let scratch = with_corpus(Scratch::with_compilers());
-    scratch.sh(format!("mkdir crash && TMPDIR=$PWD/crash {} {CLOTH}", clang_dxc(22))).says("Preprocessed source");
+    scratch
+        .sh(format!("mkdir crash && TMPDIR=$PWD/crash {} {CLOTH}", clang_dxc(22)))
+        .says("Preprocessed source");
     scratch.sh("shaderbug reduce -- crash/*.sh").exits(0);
     assert!(scratch.json("shaderbug-out/result.json")["tokens_after"].as_u64() < Some(30));
     assert_lacks(&scratch.read_all("shaderbug-out/share"), "cloth spring knot");
@@ -42,7 +46,13 @@ fn a_report_has_the_version_and_a_clean_stack() {
     let scratch = with_corpus(Scratch::with_compilers());
     scratch.sh(format!("shaderbug reduce -- {} {CLOTH}", clang_dxc(22))).exits(0);
     let report = scratch.read("shaderbug-out/share/report.md");
-    for part in ["clang version 22.1.0", "```sh\nclang-dxc repro.hlsl", "```hlsl\n", "## Stack", "InstructionSelect"] {
+    for part in [
+        "clang version 22.1.0",
+        "```sh\nclang-dxc repro.hlsl",
+        "```hlsl\n",
+        "## Stack",
+        "InstructionSelect",
+    ] {
         assert!(report.contains(part), "no {part} in:\n{report}");
     }
     assert_lacks(&report, "cloth spring test-compilers PrintStackTrace 0x0000");
@@ -52,7 +62,10 @@ fn a_report_has_the_version_and_a_clean_stack() {
 fn the_compilers_own_headers_stay_out_of_a_whole_shader() {
     let scratch = with_corpus(Scratch::with_compilers());
     scratch.sh(format!("shaderbug anonymise -- clang-dxc {CLOTH}")).exits(0);
-    assert_lacks(&scratch.read_all("shaderbug-out/share"), "cloth spring knot luminance __builtin 0.7152");
+    assert_lacks(
+        &scratch.read_all("shaderbug-out/share"),
+        "cloth spring knot luminance __builtin 0.7152",
+    );
     scratch.sh("cd shaderbug-out/share && sh repro.sh").says("G_FPOWI");
 }
 
@@ -64,7 +77,12 @@ fn templates_and_methods_are_undone() {
         [numthreads(1, 1, 1)] void Raise() { orca::Curve<float> curve = { heights[1] }; heights[0] = curve.at(heights[2]); }";
     scratch.write("a.hlsl", shader);
     for (job, words) in [("anonymise", ""), ("reduce", " template struct namespace")] {
-        scratch.sh(format!("shaderbug {job} -o {job} -- clang-dxc a.hlsl -E Raise -T cs_6_2 -spirv")).exits(0);
-        assert_lacks(&scratch.read(format!("{job}/share/repro.hlsl")), &format!("orca Real curve slope heights Raise{words}"));
+        scratch
+            .sh(format!("shaderbug {job} -o {job} -- clang-dxc a.hlsl -E Raise -T cs_6_2 -spirv"))
+            .exits(0);
+        assert_lacks(
+            &scratch.read(format!("{job}/share/repro.hlsl")),
+            &format!("orca Real curve slope heights Raise{words}"),
+        );
     }
 }

@@ -12,7 +12,10 @@ fn nightly() -> Scratch {
         "embers.hlsl -E StepEmbers -DBIN_INTO_TILES=0 -DNOISE_OCTAVES=1",
         "gradient.hlsl -E main",
     ];
-    scratch.write("list", lines.map(|it| format!("clang-dxc -T cs_6_2 -spirv corpus/hlsl/{it}\n")).concat());
+    scratch.write(
+        "list",
+        lines.map(|it| format!("clang-dxc -T cs_6_2 -spirv corpus/hlsl/{it}\n")).concat(),
+    );
     scratch
 }
 
@@ -23,7 +26,10 @@ fn night(scratch: &Scratch, version: u32, call: &str) -> Ran {
 fn statuses(scratch: &Scratch) -> Vec<(String, String)> {
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let groups = scratch.json("shaderbug-out/result.json")["groups"].as_array().unwrap().clone();
-    let mut all: Vec<_> = groups.iter().map(|it| (text(&it["members"][0]), text(&it["status"]) + " " + &text(&it["id"]))).collect();
+    let mut all: Vec<_> = groups
+        .iter()
+        .map(|it| (text(&it["members"][0]), text(&it["status"]) + " " + &text(&it["id"])))
+        .collect();
     all.sort();
     all
 }
@@ -37,7 +43,10 @@ fn a_group_keeps_its_id_across_releases() {
     assert_eq!(first.len(), 2, "{first:?}");
     for (version, status, cloth) in [(22, 0, "known"), (23, 0, "fixed"), (22, 1, "returned")] {
         night(&scratch, version, call).exits(status);
-        let expected = first.iter().zip([cloth, "known"]).map(|((name, it), now)| (name.clone(), it.replace("new", now)));
+        let expected = first
+            .iter()
+            .zip([cloth, "known"])
+            .map(|((name, it), now)| (name.clone(), it.replace("new", now)));
         assert_eq!(statuses(&scratch), expected.collect::<Vec<_>>(), "clang {version}");
     }
 }
@@ -82,8 +91,15 @@ fn the_page_filters_and_copies_in_a_browser() {
                    $([ $(id -u) = 0 ] && echo --no-sandbox) --dump-dom page.html";
     let page = scratch.sh(browser).exits(0).stdout;
     let seen = page.split("<body>").nth(1).unwrap().split("</body>").next().unwrap();
-    let seen: Value = serde_json::from_str(&seen.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")).unwrap();
+    let seen: Value =
+        serde_json::from_str(&seen.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"))
+            .unwrap();
     let groups = scratch.json("shaderbug-out/result.json")["groups"].clone();
-    let cloth = groups.as_array().unwrap().iter().find(|it| it["members"].to_string().contains("cloth")).unwrap();
+    let cloth = groups
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["members"].to_string().contains("cloth"))
+        .unwrap();
     assert_eq!(seen, serde_json::json!({ "shown": 1, "copied": cloth["report"], "images": 0 }));
 }

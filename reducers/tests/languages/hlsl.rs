@@ -39,57 +39,143 @@ fn parses_every_version_of_the_language() {
 
 #[test]
 fn every_pass() {
-    check(&hlsl(), &[
-        ("unreachable", "int a; int b; void f() { a; } void main() { b; }", "int b; void main() { b; }"),
-        ("focus", "int a; void guilt() { a; } void f() { guilt(); } void main() { f(); }", "int a; void guilt() { a; } void main() { guilt(); }"),
-        ("slice", "RWBuffer<int> x, y; void main() { int a = 1; int b = 2; x[0] = a; y[0] = b; }", "RWBuffer<int> x; void main() { int a = 1; x[0] = a; }"),
-        ("unused", "struct S { int a; }; S s; void main() {}", "void main() {}"),
-        ("unused-alone", "struct S { int a; }; S s; void main() {}", "struct S { int a; }; void main() {}"),
-        ("declaration", "float3 v; void main() { sin(v); }", "void main() { sin((float3)0); }"),
-        ("body", "int g; int f() { g++; return g; } void main() { f(); }", "int f() { return 0; } void main() { f(); }"),
-        ("halve", "void main() { a(); b(); c(); d(); e(); f(); g(); h(); }", "void main() { a(); b(); c(); d(); }"),
-        ("statement", "int f() { return 1; } void main() { f(); b(); }", "void main() { b(); }"),
-        ("unwrap", "void main() { if (c) a(); else b(); }", "void main() { b(); }"),
-        ("unwrap", "void main() { while (c) { a(); } }", "void main() { a(); }"),
-        ("ungroup", "cbuffer C { float a; }; void main() { a; }", "float a; void main() { a; }"),
-        ("ungroup", "namespace n { float a; } void main() { n::a; }", "float a; void main() { a; }"),
-        ("macro", "#define N 4\nint a[N];", "int a[4];"),
-        ("opaque", "void main() { a(); } @ [ x y ] ;", "void main() { a(); }"),
-        ("isolate", "float v; void main() { a(); b(1 + sin(v)); }", "float v; void main() { sin(v); }"),
-        ("decoration", "void main(uint i : SV_GroupIndex) {}", "void main(uint i) {}"),
-        ("decoration", "Buffer<int> b : register(t0);", "Buffer<int> b;"),
-        ("operand", "void main() { f(a + b); }", "void main() { f(b); }"),
-        ("constant", "float a; void main() { sin(a * 2); }", "void main() { sin(0); }"),
-        ("live-value", "float a; void main() { float b = a; cos(b * a + 1); }", "float a; void main() { cos(a); }"),
-        ("new-value", "Buffer<float> b; void main() { sin(b[1] + b[2]); }", "float t; void main() { sin(t); }"),
-        ("element", "void main() { float4 v; v.xyz; }", "void main() { float4 v; v.x; }"),
-        ("shorten", "void main() { float4 v; v.xyz; }", "void main() { float4 v; v.x; }"),
-        ("effect", "float main() { float a = sin(1); }", "float main() { sin(1); }"),
-        ("initializer", "void main() { int a = 5; a++; }", "void main() { int a; a++; }"),
-        ("merge", "void main() { int a; int b; a = b; }", "void main() { int a; a = a; }"),
-        ("move-variable", "void main() { int a; a++; }", "void main(int a) { a++; }"),
-        ("inline-variable", "void main() { int a = b + 1; f(a); }", "void main() { f(b + 1); }"),
-        ("inline-call", "int f(int a) { return a * 2; } void main() { g(f(3)); }", "void main() { g(3 * 2); }"),
-        ("inline-type", "typedef float2 P; P a;", "float2 a;"),
-        ("instantiate", "template <typename T> T f(T a) { return a; } void main() { f<int>(1); }", "int f(int a) { return a; } void main() { f(1); }"),
-        ("parameter", "void f(int a, int b) { b; } void main() { f(1, 2); }", "void f(int b) { b; } void main() { f(2); }"),
-        ("result", "int f() { return g(); } void main() { f(); }", "void f() { g(); } void main() { f(); }"),
-        ("demote-entry", "void f() { g(); } void main() { f(); }", "void main() { g(); }"),
-        ("method", "struct S { int f() { return 1; } }; void main() { S s; s.f(); }", "int f() { return 1; } void main() { f(); }"),
-        ("flatten-struct", "struct S { float a; }; void main() { S s; s.a++; }", "void main() { float s; s++; }"),
-        ("flatten-array", "void main() { float a[4]; a[1]++; }", "void main() { float a; a++; }"),
-        ("simplify-type", "void main() { float4x4 m; m++; }", "void main() { float4 m; m++; }"),
-        ("tokens", "a b c", "a c"),
-        ("brackets", "f((a))", "f(a)"),
-        ("replace-tokens", "void main() { a += 5; }", "void main() { a = 5; }"),
-    ]);
+    check(
+        &hlsl(),
+        &[
+            (
+                "unreachable",
+                "int a; int b; void f() { a; } void main() { b; }",
+                "int b; void main() { b; }",
+            ),
+            (
+                "focus",
+                "int a; void guilt() { a; } void f() { guilt(); } void main() { f(); }",
+                "int a; void guilt() { a; } void main() { guilt(); }",
+            ),
+            (
+                "slice",
+                "RWBuffer<int> x, y; void main() { int a = 1; int b = 2; x[0] = a; y[0] = b; }",
+                "RWBuffer<int> x; void main() { int a = 1; x[0] = a; }",
+            ),
+            ("unused", "struct S { int a; }; S s; void main() {}", "void main() {}"),
+            (
+                "unused-alone",
+                "struct S { int a; }; S s; void main() {}",
+                "struct S { int a; }; void main() {}",
+            ),
+            ("declaration", "float3 v; void main() { sin(v); }", "void main() { sin((float3)0); }"),
+            (
+                "body",
+                "int g; int f() { g++; return g; } void main() { f(); }",
+                "int f() { return 0; } void main() { f(); }",
+            ),
+            (
+                "halve",
+                "void main() { a(); b(); c(); d(); e(); f(); g(); h(); }",
+                "void main() { a(); b(); c(); d(); }",
+            ),
+            (
+                "statement",
+                "int f() { return 1; } void main() { f(); b(); }",
+                "void main() { b(); }",
+            ),
+            ("unwrap", "void main() { if (c) a(); else b(); }", "void main() { b(); }"),
+            ("unwrap", "void main() { while (c) { a(); } }", "void main() { a(); }"),
+            (
+                "ungroup",
+                "cbuffer C { float a; }; void main() { a; }",
+                "float a; void main() { a; }",
+            ),
+            (
+                "ungroup",
+                "namespace n { float a; } void main() { n::a; }",
+                "float a; void main() { a; }",
+            ),
+            ("macro", "#define N 4\nint a[N];", "int a[4];"),
+            ("opaque", "void main() { a(); } @ [ x y ] ;", "void main() { a(); }"),
+            (
+                "isolate",
+                "float v; void main() { a(); b(1 + sin(v)); }",
+                "float v; void main() { sin(v); }",
+            ),
+            ("decoration", "void main(uint i : SV_GroupIndex) {}", "void main(uint i) {}"),
+            ("decoration", "Buffer<int> b : register(t0);", "Buffer<int> b;"),
+            ("operand", "void main() { f(a + b); }", "void main() { f(b); }"),
+            ("constant", "float a; void main() { sin(a * 2); }", "void main() { sin(0); }"),
+            (
+                "live-value",
+                "float a; void main() { float b = a; cos(b * a + 1); }",
+                "float a; void main() { cos(a); }",
+            ),
+            (
+                "new-value",
+                "Buffer<float> b; void main() { sin(b[1] + b[2]); }",
+                "float t; void main() { sin(t); }",
+            ),
+            ("element", "void main() { float4 v; v.xyz; }", "void main() { float4 v; v.x; }"),
+            ("shorten", "void main() { float4 v; v.xyz; }", "void main() { float4 v; v.x; }"),
+            ("effect", "float main() { float a = sin(1); }", "float main() { sin(1); }"),
+            ("initializer", "void main() { int a = 5; a++; }", "void main() { int a; a++; }"),
+            ("merge", "void main() { int a; int b; a = b; }", "void main() { int a; a = a; }"),
+            ("move-variable", "void main() { int a; a++; }", "void main(int a) { a++; }"),
+            (
+                "inline-variable",
+                "void main() { int a = b + 1; f(a); }",
+                "void main() { f(b + 1); }",
+            ),
+            (
+                "inline-call",
+                "int f(int a) { return a * 2; } void main() { g(f(3)); }",
+                "void main() { g(3 * 2); }",
+            ),
+            ("inline-type", "typedef float2 P; P a;", "float2 a;"),
+            (
+                "instantiate",
+                "template <typename T> T f(T a) { return a; } void main() { f<int>(1); }",
+                "int f(int a) { return a; } void main() { f(1); }",
+            ),
+            (
+                "parameter",
+                "void f(int a, int b) { b; } void main() { f(1, 2); }",
+                "void f(int b) { b; } void main() { f(2); }",
+            ),
+            (
+                "result",
+                "int f() { return g(); } void main() { f(); }",
+                "void f() { g(); } void main() { f(); }",
+            ),
+            ("demote-entry", "void f() { g(); } void main() { f(); }", "void main() { g(); }"),
+            (
+                "method",
+                "struct S { int f() { return 1; } }; void main() { S s; s.f(); }",
+                "int f() { return 1; } void main() { f(); }",
+            ),
+            (
+                "flatten-struct",
+                "struct S { float a; }; void main() { S s; s.a++; }",
+                "void main() { float s; s++; }",
+            ),
+            (
+                "flatten-array",
+                "void main() { float a[4]; a[1]++; }",
+                "void main() { float a; a++; }",
+            ),
+            ("simplify-type", "void main() { float4x4 m; m++; }", "void main() { float4 m; m++; }"),
+            ("tokens", "a b c", "a c"),
+            ("brackets", "f((a))", "f(a)"),
+            ("replace-tokens", "void main() { a += 5; }", "void main() { a = 5; }"),
+        ],
+    );
 }
 
 #[test]
 fn a_valid_result_keeps_its_declarations() {
     let options = Options { keep_valid: true, ..Options::default() };
     let text = "Buffer<float> b; float f(float a) { return ddx(a) * 2; } void main() { float x = b[0]; if (x) f(x); }";
-    assert_eq!(dense(&reduce(&hlsl(), text, options, |it| it.contains("ddx("))), "voidmain(){ddx(0);}");
+    assert_eq!(
+        dense(&reduce(&hlsl(), text, options, |it| it.contains("ddx("))),
+        "voidmain(){ddx(0);}"
+    );
 }
 
 #[test]

@@ -22,7 +22,8 @@ pub fn of_llvm(bytes: &[u8]) {
 
 /// Takes a binary or assembly.
 pub fn of_spirv(bytes: &[u8]) {
-    let text = spirv::disassemble(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned());
+    let text =
+        spirv::disassemble(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned());
     if let Ok(binary) = spirv::assemble(&text)
         && let Ok(again) = spirv::disassemble(&binary)
     {

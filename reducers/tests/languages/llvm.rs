@@ -64,6 +64,9 @@ fn a_phi_of_handles_keeps_handles_as_its_values() {
     let language = Llvm::new(Hints { no_new_ub: true, ..Hints::default() });
     let fails = |text: &str| text.contains("phi %dx.types.Handle");
     let reduced = reduce(&language, &formatted(&language, DXIL), Options::default(), fails);
-    assert!(language.read(&reduced).is_well_formed() && language.size(&reduced).tokens < 50, "{reduced}");
+    assert!(
+        language.read(&reduced).is_well_formed() && language.size(&reduced).tokens < 50,
+        "{reduced}"
+    );
     assert!(!reduced.contains("undef") && !reduced.contains("zeroinitializer"), "{reduced}");
 }

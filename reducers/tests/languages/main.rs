@@ -42,7 +42,10 @@ fn check(language: &dyn Language, examples: &[Example<'_>]) {
     for &(pass, before, after) in examples {
         let offered = offers(language, pass, before);
         if !offered.iter().any(|text| dense(text) == dense(after)) {
-            faults.push(format!("{pass} should give\n  {after}\nbut gives\n  {}", offered.join("\n  ")));
+            faults.push(format!(
+                "{pass} should give\n  {after}\nbut gives\n  {}",
+                offered.join("\n  ")
+            ));
         }
     }
     let passes = language.passes();
@@ -52,8 +55,14 @@ fn check(language: &dyn Language, examples: &[Example<'_>]) {
 }
 
 /// The whole search, with a predicate in place of a compiler.
-fn reduce(language: &dyn Language, text: &str, options: Options, fails: impl Fn(&str) -> bool + Sync) -> String {
-    let tester = |text: &str| if fails(text) { Answer::Reproduces { valid: true } } else { Answer::Absent };
+fn reduce(
+    language: &dyn Language,
+    text: &str,
+    options: Options,
+    fails: impl Fn(&str) -> bool + Sync,
+) -> String {
+    let tester =
+        |text: &str| if fails(text) { Answer::Reproduces { valid: true } } else { Answer::Absent };
     let (start, stop) = (Document::new(text.to_owned()), AtomicBool::new(false));
     let reduced = search::reduce(language, start, &tester, &options, &stop, &mut |_| {}).unwrap();
     reduced.document.text().to_owned()

@@ -21,7 +21,10 @@ fn damaged(sample: &[u8], seed: u64) -> Vec<u8> {
         let new: Vec<u8> = match random.u8(..4) {
             0 => Vec::new(),
             1 => sample[elsewhere..].iter().take(end - start).copied().collect(),
-            2 => random.choice(["(", "}", "\"", "/*", "<", "é", "\\\n", "\r\n#", "%", "!"]).unwrap().into(),
+            2 => random
+                .choice(["(", "}", "\"", "/*", "<", "é", "\\\n", "\r\n#", "%", "!"])
+                .unwrap()
+                .into(),
             _ => (start..end).map(|_| random.u8(..)).collect(),
         };
         bytes.splice(start..end, new);
@@ -64,7 +67,8 @@ fn the_search_ends_alike_on_one_thread_and_on_eight() {
         for seed in 0..3 {
             // Far from monotonic, so that any change of order would show.
             let fails = |it: &str| it.contains(needed) && fingerprint((seed, it)).is_multiple_of(3);
-            let [one, eight] = [1, 8].map(|jobs| reduce(language, text, Options { jobs, ..Options::default() }, fails));
+            let [one, eight] = [1, 8]
+                .map(|jobs| reduce(language, text, Options { jobs, ..Options::default() }, fails));
             assert_eq!(one, eight);
             assert!(fails(&one) && language.size(&one) < language.size(text), "{one}");
         }

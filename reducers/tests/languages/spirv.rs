@@ -10,7 +10,10 @@ pub const TIDES: &str = include_str!("../../../corpus/ir/tides.spvasm");
 fn lines(text: &str) -> String {
     let begin = "%v = OpTypeVoid; %t = OpTypeFunction %v; %m = OpFunction %v None %t; %e = OpLabel";
     let ints = "%i = OpTypeInt 32 0; %p = OpTypePointer Private %i; %g = OpVariable %p Private";
-    let text = text.replace("BEGIN", begin).replace("END", "OpReturn; OpFunctionEnd").replace("GLOBAL", ints);
+    let text = text
+        .replace("BEGIN", begin)
+        .replace("END", "OpReturn; OpFunctionEnd")
+        .replace("GLOBAL", ints);
     format!("OpEntryPoint GLCompute %m \"m\"; {text}\n").replace("; ", "\n")
 }
 
@@ -18,7 +21,10 @@ fn lines(text: &str) -> String {
 fn a_binary_comes_back_from_its_text() {
     let binary = assemble(TIDES).unwrap();
     let text = disassemble(&binary).unwrap();
-    assert!(text.contains("OpConstant") && text.contains("1.375") && text.contains(" sin "), "{text}");
+    assert!(
+        text.contains("OpConstant") && text.contains("1.375") && text.contains(" sin "),
+        "{text}"
+    );
     assert_eq!(assemble(&text).unwrap(), binary);
     assert!(disassemble(&binary[..binary.len() - 30]).is_err());
 }
@@ -55,12 +61,16 @@ fn every_pass() {
     ]
     .map(|(pass, before, after)| (pass, lines(before), lines(after)));
     let language = Spirv::new(Hints::default());
-    check(&language, &examples.each_ref().map(|(pass, before, after)| (*pass, &**before, &**after)));
+    check(
+        &language,
+        &examples.each_ref().map(|(pass, before, after)| (*pass, &**before, &**after)),
+    );
 }
 
 #[test]
 fn a_module_with_an_undefined_id_is_reduced_too() {
-    let (language, broken) = (Spirv::new(Hints::default()), TIDES.replace("%wave %spring", "%wave %nowhere"));
+    let (language, broken) =
+        (Spirv::new(Hints::default()), TIDES.replace("%wave %spring", "%wave %nowhere"));
     assert!(language.read(TIDES).is_well_formed() && !language.read(&broken).is_well_formed());
     let reduced = reduce(&language, &broken, Options::default(), |text| text.contains("%nowhere"));
     assert!(reduced.contains("%nowhere") && reduced.matches("Op").count() < 12, "{reduced}");
