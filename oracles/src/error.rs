@@ -28,7 +28,7 @@ pub enum Error {
     OrdinaryError { output: String },
     #[error("{reason}. The output:\n{output}")]
     GoalNotMet { reason: String, output: String },
-    #[error("the compiler cannot be kept resident, since {0}; run again with --no-resident")]
+    #[error("the compiler cannot be kept resident, since {0}")]
     NotResident(&'static str),
     #[error("cannot {action}: {cause}")]
     Io { action: String, cause: io::Error },

@@ -204,6 +204,8 @@ impl Case {
         for (offset, file, line) in stored.places {
             lines.mark(offset, Place { file, line });
         }
-        Case::of(source, stored.layout, stored.command, stored.text, lines)
+        // The project may have moved since.
+        let command = Command { folder: source.command.folder.clone(), ..stored.command };
+        Case::of(source, stored.layout, command, stored.text, lines)
     }
 }

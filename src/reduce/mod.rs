@@ -111,7 +111,7 @@ pub(crate) fn reduce(
             share::publish(&case, Some(&oracle), &options.privacy, test, out, progress)?;
         let figures = Figures {
             finished: shrunk.stop == Stop::NoProgress,
-            resident: shrunk.resident,
+            resident: oracle.is_resident(),
             ir: ir.map(|(_, figures)| Box::new(figures)),
             stats: shrunk.stats.clone(),
             ..Figures::new(&original, &case, Some(&oracle), published, started)

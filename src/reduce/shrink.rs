@@ -21,7 +21,6 @@ pub(super) struct Shrunk {
     pub case: Case,
     pub stop: Stop,
     pub stats: Stats,
-    pub resident: bool,
 }
 
 pub(super) fn run(
@@ -38,7 +37,9 @@ pub(super) fn run(
         Some(tidy) if tidy.confirm(oracle)? => tidy,
         _ => start,
     };
-    let mut resident = options.resident && make_resident(&start, oracle, options, progress)?;
+    if options.resident {
+        make_resident(&start, oracle, options, progress)?;
+    }
     // Each is at most half of the one before, so together they take little memory.
     let mut milestones = vec![start];
     loop {
@@ -46,7 +47,7 @@ pub(super) fn run(
             search(&mut milestones, oracle, options, deadline, saved, progress)?;
         for case in [best.formatted(), best] {
             if case.confirm(oracle)? {
-                return Ok(Shrunk { case, stop, stats, resident });
+                return Ok(Shrunk { case, stop, stats });
             }
         }
         // A forked compiler's heap differs from a fresh one's, and a flaky failure can be lucky.
@@ -57,10 +58,9 @@ pub(super) fn run(
         saved.keep(&case)?;
         if !oracle.stop_resident() {
             progress.note("smaller results failed during the search, but not when run again");
-            return Ok(Shrunk { case, stop, stats, resident });
+            return Ok(Shrunk { case, stop, stats });
         }
         progress.note("a plain run disagrees with the resident compiler; going on without it");
-        resident = false;
     }
 }
 
@@ -69,7 +69,7 @@ fn make_resident(
     oracle: &Oracle,
     options: &Options,
     progress: &Progress,
-) -> Result<bool> {
+) -> Result<()> {
     let (whole, empty) = (case.files(case.text())?, [(case.name().to_owned(), Vec::new())]);
     let [failing, harmless] =
         [&whole[..], &empty].map(|files| Candidate { command: &case.command, files });
@@ -77,7 +77,7 @@ fn make_resident(
     if let Some(reason) = refusal.filter(|_| options.verbose) {
         progress.note(&format!("the compiler is not kept resident: {reason}"));
     }
-    Ok(refusal.is_none())
+    Ok(())
 }
 
 struct Judge<'a>(&'a Case, &'a Oracle);

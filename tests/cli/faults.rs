@@ -4,7 +4,7 @@
 use std::fs;
 use std::process::{Child, Stdio};
 
-use crate::common::{INVALID, SHADERBUG, Scratch, eventually};
+use crate::common::{INVALID, SHADERBUG, Scratch, eventually, with_corpus};
 
 const CRASH: &str = "if grep -q ddx \"$1\"; then kill -SEGV $$; fi";
 
@@ -180,4 +180,14 @@ fn a_kill_at_any_moment_spoils_nothing() {
     }
     scratch.sh("shaderbug reduce a.hlsl -T cs_6_0").exits(0).says("buf0.InterlockedAdd");
     assert_eq!(scratch.read("a.hlsl"), INVALID);
+}
+
+#[test]
+fn a_resident_compiler_outlasts_cancelled_tries() {
+    let scratch = with_corpus(Scratch::new());
+    // With more jobs than cores, many forks are cancelled before they have run at all.
+    for _ in 0..4 {
+        scratch.sh("rm -rf out; shaderbug reduce -j16 -o out corpus/hlsl/histogram.hlsl -T cs_6_0 -E CountPixels").exits(0);
+        assert_eq!(scratch.json("out/result.json")["resident"], true);
+    }
 }

@@ -117,9 +117,15 @@ impl Oracle {
         self.runner.runs.load(Ordering::Relaxed)
     }
 
-    /// The fast try.
+    /// The fast try. If the resident compiler is lost, this and all later ones are plain runs.
     pub fn test(&self, candidate: &Candidate, cancel: &AtomicBool) -> Result<Tried> {
-        self.judge(candidate, Way::Fast, cancel)
+        match self.judge(candidate, Way::Fast, cancel) {
+            Err(Error::NotResident(_)) => {
+                self.stop_resident();
+                self.judge(candidate, Way::Fast, cancel)
+            }
+            tried => tried,
+        }
     }
 
     /// A plain run, which keeps its output files.
@@ -148,19 +154,23 @@ impl Oracle {
         let mut refusal = "a fork of it behaves differently";
         for &pause in Pause::choices(command.tool(), command.input().unwrap_or_default()) {
             *self.resident.write().expect("no holder panics") = Some((command.clone(), pause));
-            match self.test(failing, cancel) {
+            match self.judge(failing, Way::Fast, cancel) {
                 Err(Error::NotResident(reason)) => refusal = reason,
                 tried => {
                     if tried?.verdict.reproduces()
                         && !self.test(harmless, cancel)?.verdict.reproduces()
                     {
-                        return Ok(None);
+                        return Ok((!self.is_resident()).then_some(refusal));
                     }
                 }
             }
         }
         self.stop_resident();
         Ok(Some(refusal))
+    }
+
+    pub fn is_resident(&self) -> bool {
+        self.resident.read().expect("no holder panics").is_some()
     }
 
     /// Makes every later try a plain run. Returns whether they were not already.

@@ -52,7 +52,7 @@ fn every_pass() {
         ("node", "!n = !{!0}; !0 = !{i8 1, i8 2}", "!n = !{!0}; !0 = !{}"),
         ("member", "%s = type { i8, float }; @a = external global %s", "%s = type { float }; @a = external global %s"),
         ("simplify-type", "define <4 x float> @f(<4 x float> %x) {; ret <4 x float> %x; }", "define float @f(float %x) {; ret float %x; }"),
-        ("intrinsic", "declare float @llvm.sin.f32(float); define float @f(float %x) {; %a = call float @llvm.sin.f32(float %x); ret float %a; }", "define float @f(float %x) {; %a = call float @llvm.sin.f32(float %x); ret float %a; }"),
+        ("intrinsic", "declare void @llvm.dx.use.tdx.Buffer_f32(); define void @f() {; call void @llvm.dx.use.tdx.Buffer_f32(); ret void; }", "declare void @llvm.dx.use(); define void @f() {; call void @llvm.dx.use(); ret void; }"),
         ("tokens", "@a = hidden global i8 0", "@a = global i8 0"),
     ]
     .map(|(pass, before, after)| (pass, lines(before), lines(after)));

@@ -53,7 +53,7 @@ fn every_pass() {
         ("optional", "GLOBAL; BEGIN; %a = OpLoad %i %g; OpStore %g %a Aligned 4; END", load),
         ("join-blocks", jump, "BEGIN; OpNop; END"),
         ("inline-call", call, "BEGIN; OpNop; END"),
-        ("parameter", "%i = OpTypeInt 32 0; %z = OpConstantNull %i; %u = OpTypeFunction %i %i; BEGIN; %r = OpFunctionCall %i %f %z; END; %f = OpFunction %i None %u; %x = OpFunctionParameter %i; %l = OpLabel; OpUnreachable; OpFunctionEnd", ""),
+        ("parameter", "%i = OpTypeInt 32 0; %z = OpConstantNull %i; %u = OpTypeFunction %i %i; BEGIN; %r = OpFunctionCall %i %f %z; END; %f = OpFunction %i None %u; %x = OpFunctionParameter %i; %l = OpLabel; OpUnreachable; OpFunctionEnd", "%i = OpTypeInt 32 0; %u = OpTypeFunction %i; BEGIN; %r = OpFunctionCall %i %f; END; %f = OpFunction %i None %u; %l = OpLabel; OpUnreachable; OpFunctionEnd"),
         ("result", "%i = OpTypeInt 32 0; %z = OpConstantNull %i; %u = OpTypeFunction %i; BEGIN; %r = OpFunctionCall %v %f; END; %f = OpFunction %i None %u; %l = OpLabel; OpReturnValue %z; OpFunctionEnd", "BEGIN; %r = OpFunctionCall %v %f; END; %f = OpFunction %v None %t; %l = OpLabel; END"),
         ("member", "%i = OpTypeInt 32 0; %s = OpTypeStruct %i %i; BEGIN; %a = OpUndef %s; %b = OpCompositeExtract %i %a 1; END", "%i = OpTypeInt 32 0; %s = OpTypeStruct %i; BEGIN; %a = OpUndef %s; %b = OpCompositeExtract %i %a 0; END"),
         ("narrow", "%i = OpTypeInt 32 0; %s = OpTypeVector %i 4; BEGIN; %a = OpUndef %s; END", "%i = OpTypeInt 32 0; %s = OpTypeVector %i 2; BEGIN; %a = OpUndef %s; END"),

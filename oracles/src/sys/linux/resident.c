@@ -105,9 +105,9 @@ static void become_copy(int socket, const int request[3]) {
     reopen(file->descriptor, file->path, file->flags);
     lseek(file->descriptor, file->position, SEEK_SET);
   }
-  char go;
+  int go[3];
   say(socket, FORKED, getpid(), 0);
-  hear(socket, &go, 1);
+  hear(socket, go, sizeof go);
   close(socket);
 }
 
@@ -125,6 +125,8 @@ static void serve(int socket) {
     int request[3], status;
     struct rusage used;
     hear(socket, request, sizeof request);
+    // The go-ahead for a copy that was killed before it could read it.
+    if (request[0] == 0) continue;
     pid_t copy = fork();
     if (copy < 0) break;
     if (copy == 0) {

@@ -104,8 +104,8 @@ impl Server {
         let (report, is_alive) = channel();
         let supervise = move || {
             let is_traced = trace::seize(pid);
-            // The copy waits for this byte, so that it cannot fault untraced.
-            (&socket).write_all(&[0]).ok();
+            // The copy waits for this empty request, so that it cannot fault untraced.
+            (&socket).write_all(&[0; size_of::<[i32; 3]>()]).ok();
             if is_traced {
                 trace::follow(pid, &events);
             }
