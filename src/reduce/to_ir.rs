@@ -81,7 +81,8 @@ fn reduce(
     progress: &Progress,
 ) -> Result<Option<(Test, Figures)>> {
     let mut options = Options { to_ir: false, ..options.clone() };
-    options.goal.reference = None;
+    // A test in a compiler's suite should be valid IR, even where no verifier runs.
+    (options.goal.reference, options.search.keep_valid) = (None, true);
     let figures =
         super::reduce(command, &options, &OutputDir::open(&out.path("private/ir"))?, progress)?;
     if !figures.published.shared {
@@ -134,13 +135,39 @@ fn embedded_lead(case: &Case) -> Lead {
 fn clang_leads(case: &Case, oracle: &Oracle) -> Result<Vec<Lead>> {
     let (stage, file) = (&case.command.stages[0], "input.ll");
     let clang = stage.program_path(&case.command.folder)?;
-    let level = case
-        .command
-        .args()
-        .map(|arg| arg.flag())
-        .find(|it| matches!(*it, "O0" | "O1" | "O2" | "O3" | "Od"));
-    let default = if stage.tool == Tool::ClangDxc { "O3" } else { "O0" };
-    let level = format!("-{}", level.unwrap_or(default).replace('d', "0"));
+    let Some(front_end) = front_end(case, oracle)? else { return Ok(Vec::new()) };
+    let values = |flag: &'static str| {
+        front_end.args().filter(move |arg| arg.flag() == flag).map(|arg| arg.value())
+    };
+    let mut flags = front_end.args().map(|arg| arg.flag());
+    let level = flags.find(|it| matches!(*it, "O1" | "O2" | "O3" | "Os" | "Oz")).unwrap_or("O0");
+    let (triple, optimise) = (values("triple").last().unwrap_or_default(), format!("-{level}"));
+    let for_llvm: Vec<&str> = values("mllvm").collect();
+    let for_clang: Vec<&str> = for_llvm.iter().flat_map(|flag| ["-mllvm", flag]).collect();
+    let program = clang.to_string_lossy();
+    let on_ir = [&*program, "-cc1", "-triple", triple, &optimise, "-x", "ir", file, "-S"];
+    let on_ir = [&on_ir[..], &["-o", "out"], &for_clang].concat();
+
+    // clang's release builds do not verify, so a verifier can stop IR short of the failure.
+    let both_ways = |command: &[&str], flag| [words(command), words(&[command, &[flag]].concat())];
+    let (mut back_end, mut optimiser) = (Vec::new(), Vec::new());
+    if let Some(llc) = beside(&clang, "llc") {
+        let command = [&[&llc, &optimise, file, "-o", "out.s"], &for_llvm[..]].concat();
+        back_end.extend(both_ways(&command, "-disable-verify"));
+    }
+    let unoptimised = [&on_ir[..], &["-disable-llvm-passes"]].concat();
+    back_end.extend(both_ways(&unoptimised, "-disable-llvm-verifier"));
+    if let Some(opt) = beside(&clang, "opt") {
+        let single = oracle.signature().pass.iter().flat_map(|pass| {
+            [pass.clone(), format!("sroa,{pass}"), format!("always-inline,sroa,{pass}")]
+        });
+        let lists = single.chain([format!("default<{level}>")]);
+        optimiser.extend(
+            lists.map(|list| words(&[&opt, &format!("-passes={list}"), file, "-disable-output"])),
+        );
+    }
+    optimiser.extend(both_ways(&on_ir, "-disable-llvm-verifier"));
+
     let capture = |more: &[&str]| match stage.tool {
         Tool::ClangDxc => {
             let passed = ["-emit-llvm"].iter().chain(more).flat_map(|flag| ["-Xclang", flag]);
@@ -148,72 +175,24 @@ fn clang_leads(case: &Case, oracle: &Oracle) -> Result<Vec<Lead>> {
         }
         _ => words(&[&["-emit-llvm", "-o", file], more].concat()),
     };
-    let triple =
-        case.command.args().find(|arg| arg.flag() == "triple").map(|arg| arg.value().to_owned());
-    let on_ir = |more: &[&str]| {
-        let triple = triple.clone().unwrap_or_else(|| triple_of(&case.command));
-        words(
-            &[
-                &[
-                    &*clang.to_string_lossy(),
-                    "-cc1",
-                    "-triple",
-                    &triple,
-                    &level,
-                    "-x",
-                    "ir",
-                    file,
-                    "-o",
-                    "out",
-                ],
-                more,
-            ]
-            .concat(),
-        )
-    };
-    let mut back_end: Vec<Vec<String>> = beside(&clang, "llc")
-        .map(|llc| words(&[&llc, &level, file, "-o", "out.s"]))
-        .into_iter()
-        .collect();
-    back_end.push(on_ir(&["-S", "-disable-llvm-passes"]));
-    let mut optimiser = Vec::new();
-    if let Some(opt) = beside(&clang, "opt") {
-        let single = oracle.signature().pass.iter().flat_map(|pass| {
-            [pass.clone(), format!("sroa,{pass}"), format!("always-inline,sroa,{pass}")]
-        });
-        let lists = single.chain([format!("default<{}>", &level[1..])]);
-        optimiser.extend(
-            lists.map(|list| words(&[&opt, &format!("-passes={list}"), file, "-disable-output"])),
-        );
-    }
-    optimiser.push(on_ir(&["-S"]));
     Ok(vec![
         Lead { file, capture: capture(&[]), commands: back_end },
         Lead { file, capture: capture(&["-disable-llvm-passes"]), commands: optimiser },
     ])
 }
 
-/// The triple that clang's dxc driver makes of a profile, as far as a back end cares.
-fn triple_of(command: &Command) -> String {
-    if command.args().any(|arg| arg.flag() == "spirv") {
-        return "spirv1.6-unknown-vulkan1.3-compute".into();
+/// The `clang -cc1` that the command is, or that its driver would run.
+fn front_end(case: &Case, oracle: &Oracle) -> Result<Option<Command>> {
+    let mut asking = case.clone();
+    asking.command.stages.truncate(1);
+    if asking.command.tool() == Tool::ClangCc1 {
+        return Ok(Some(asking.command));
     }
-    let profile: Vec<&str> = command.profile().unwrap_or("lib_6_3").split('_').collect();
-    let stages = [
-        ("cs", "compute"),
-        ("ps", "pixel"),
-        ("vs", "vertex"),
-        ("gs", "geometry"),
-        ("hs", "hull"),
-        ("ds", "domain"),
-        ("ms", "mesh"),
-        ("as", "amplification"),
-    ];
-    let stage = stages
-        .into_iter()
-        .find(|(short, _)| *short == profile[0])
-        .map_or("library", |(_, long)| long);
-    format!("dxil-unknown-shadermodel{}-{stage}", profile[1..].join("."))
+    asking.command.stages[0].push(&["-###"]);
+    let tried = asking.try_with(case.text(), |it| oracle.confirm(it, interrupt::flag()))?;
+    let log = tried.map(|tried| tried.run.log).unwrap_or_default();
+    let line = log.lines().find(|line| line.contains("\"-cc1\"")).and_then(shlex::split);
+    Ok(line.map(|words| Command::parse(&words, &case.command.folder, None)).transpose()?)
 }
 
 /// A tool of the same build: in the compiler's folder, perhaps with its version suffix.

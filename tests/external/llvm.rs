@@ -56,6 +56,17 @@ fn a_shader_is_followed_to_a_test_that_fails_alike() {
 }
 
 #[test]
+fn a_failure_is_followed_past_a_verifier_that_clang_does_not_run() {
+    let scratch = Scratch::with_compilers();
+    let functions = "float gain; float twice() { return 2 * gain; }";
+    scratch.write("a.hlsl", format!("{functions} [numthreads(1, 1, 1)] void main() {{}}"));
+    scratch.sh("shaderbug reduce --to-ir -- clang-dxc a.hlsl -T cs_6_2 -spirv").exits(0);
+    let result = scratch.json("shaderbug-out/result.json");
+    assert_eq!(result["ir"]["signature"]["site"], result["signature"]["site"]);
+    scratch.sh("opt -passes=verify -disable-output shaderbug-out/share/repro.ll").exits(0);
+}
+
+#[test]
 fn check_is_a_test_for_llvm_reduce() {
     let scratch = with_corpus(Scratch::with_compilers());
     let test = "--test=$(command -v shaderbug) --test-arg=check --test-arg=--interesting --test-arg=-- --test-arg=llc";
