@@ -18,7 +18,7 @@ pub(super) struct Disk<'c> {
     pub(super) files: Vec<SourceFile>,
     by_real_path: HashMap<PathBuf, FileId>,
     bytes_left: usize,
-    /// Whether a file is not plain UTF-8, or an `#include` has a backslash.
+    /// Whether a file is not plain UTF-8, or an `#include` is spelt in a way that not all take.
     pub(super) is_respelt: bool,
 }
 
@@ -50,7 +50,7 @@ impl<'c> Disk<'c> {
 
     pub(super) fn add(&mut self, path: &Path, bytes: &[u8]) -> FileId {
         let text = decode(bytes);
-        self.is_respelt |= text.as_bytes() != bytes;
+        self.is_respelt |= text.as_bytes() != bytes || includes_by_macro(&text);
         self.by_real_path.insert(self.real(path), self.files.len());
         self.files.push(SourceFile { path: path.to_owned(), text: text.into() });
         self.files.len() - 1
@@ -95,6 +95,14 @@ impl Files for Disk<'_> {
     fn name(&self, file: FileId) -> String {
         self.files[file].path.display().to_string()
     }
+}
+
+fn includes_by_macro(text: &str) -> bool {
+    let operand = |line: &'_ str| {
+        let rest = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?;
+        rest.trim_start().chars().next()
+    };
+    text.lines().filter_map(operand).any(|first| !['"', '<'].contains(&first))
 }
 
 /// The compiler's own macros, then the command's, spelt as after `-D`.

@@ -185,6 +185,20 @@ impl Case {
         Ok(tried.is_some_and(|tried| tried.verdict.reproduces()))
     }
 
+    /// Drops each of the command's environment variables without which the case still `holds`.
+    pub(crate) fn drop_variables(&mut self, holds: &dyn Fn(&Case) -> Result<bool>) -> Result<()> {
+        for stage in 0..self.command.stages.len() {
+            for variable in (0..self.command.stages[stage].env.len()).rev() {
+                let mut shorter = self.clone();
+                shorter.command.stages[stage].env.remove(variable);
+                if holds(&shorter)? {
+                    *self = shorter;
+                }
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) fn store(&self) -> Stored {
         let mut places: Vec<(usize, usize, usize)> = Vec::new();
         let text = self.text();

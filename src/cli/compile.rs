@@ -12,7 +12,7 @@ Flags, as dxc spells them:
   -Od             legalise, but do not optimise
   -fcgl           run the front end only
   -Oconfig=A,B    run these passes instead, under spirv-opt's names
-  -Vd             do not validate
+  -Vd             do not validate the result; the optimiser still refuses invalid input
   -fspv-target-env=ENV   validate for vulkan1.1 (the default) to vulkan1.3, or universal1.6
 
 A SPIR-V module as the input skips the front end.

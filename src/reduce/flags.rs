@@ -34,14 +34,6 @@ pub(super) fn drop_needless(mut case: Case, oracle: &Oracle) -> Result<Case> {
         }
     }
     case.command = case.command.without(&dropped);
-    for stage in 0..case.command.stages.len() {
-        for variable in (0..case.command.stages[stage].env.len()).rev() {
-            let mut shorter = case.clone();
-            shorter.command.stages[stage].env.remove(variable);
-            if shorter.confirm(oracle)? {
-                case = shorter;
-            }
-        }
-    }
+    case.drop_variables(&|shorter| shorter.confirm(oracle))?;
     Ok(case)
 }

@@ -119,6 +119,12 @@ impl Inspector {
         let mut survivors = self.audit.code(&*language, case.text());
         for stage in &command.stages {
             let variables = stage.env.iter().map(|(name, value)| format!("{name}={value}"));
+            // No vocabulary tells a compiler's variables from a studio's.
+            survivors.extend(stage.env.iter().map(|(name, _)| Survivor {
+                word: name.clone(),
+                concern: Concern::Unknown,
+                span: 0..name.len(),
+            }));
             let words = stage
                 .args
                 .iter()

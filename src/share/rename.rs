@@ -40,6 +40,7 @@ pub(super) fn hide(
 
     let mut result = whole.with(&hidden.accepted);
     hide_arguments(&mut result, inspector, &holds)?;
+    result.drop_variables(&holds)?;
     let mut names = hidden.accepted.names;
     names.iter_mut().for_each(|name| name.at = name.at.saturating_sub(whole.defines.text().len()));
     Ok(Hidden { case: result, names, kept: hidden.kept })

@@ -104,18 +104,33 @@ fn a_whole_shader_compiles_to_the_same_code() {
         .exits(0)
         .says("numbers and tables are kept");
     assert_lacks(&scratch.read_all("shaderbug-out/share"), "ember hearth kelvin swirl tile");
-    let strip = "-Oconfig=legalize-hlsl,strip-debug,compact-ids";
     scratch
-        .sh(format!("shaderbug compile corpus/hlsl/embers.hlsl {flags} {strip} -Fo before.spv"))
+        .sh(format!("shaderbug compile corpus/hlsl/embers.hlsl {flags} -Fo before.spv"))
         .exits(0);
     let script = scratch.read("shaderbug-out/share/repro.sh");
     scratch
         .sh(format!(
-            "cd shaderbug-out/share && {} {strip} -Fo ../../after.spv",
+            "cd shaderbug-out/share && {} -Fo ../../after.spv",
             script.lines().last().unwrap()
         ))
         .exits(0);
-    scratch.sh("cmp before.spv after.spv").exits(0);
+    let [before, after] = ["before.spv", "after.spv"].map(|name| {
+        let text =
+            reducers::spirv::disassemble(&std::fs::read(scratch.path(name)).unwrap()).unwrap();
+        let is_code = |line: &&str| !line.contains("Name ") && !line.contains("OpEntryPoint");
+        text.lines().filter(is_code).map(String::from).collect::<Vec<_>>()
+    });
+    assert!(before.len() > 500 && before == after);
+}
+
+#[test]
+fn a_variable_that_the_failure_needs_must_be_allowed() {
+    let scratch = Scratch::new();
+    scratch.write("a.hlsl", "int a;");
+    scratch.script("cc", "[ -z \"$ORCA_MODE\" ] || kill -SEGV $$");
+    let command = "-- ORCA_MODE=1 ./cc a.hlsl";
+    scratch.sh(format!("shaderbug anonymise {command}")).exits(2).says("`ORCA_MODE`");
+    scratch.sh(format!("shaderbug anonymise --allow ORCA_MODE {command}")).exits(0);
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn shaders_includes_and_response_files() {
 
 #[test]
 fn command_lists_and_logs() {
-    let list = "# caf\u{e9}\nshaderbug compile a.hlsl \\\n  -T cs_6_0\n\nshaderbug compile a.hlsl -T cs_6_0 -Vd\n";
+    let list = "# caf\u{e9}\nshaderbug compile a.hlsl \\\n  -T cs_6_0\n\nshaderbug compile a.hlsl -T cs_6_0 -fcgl -Vd\n";
     let counts = agree(&[("list", list), ("a.hlsl", INVALID)], |it| {
         it.sh("shaderbug triage --commands list --no-reduce").exits(1);
         it.json("shaderbug-out/result.json")["counts"].to_string()

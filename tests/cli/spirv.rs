@@ -5,8 +5,8 @@ const HISTOGRAM: &str = "corpus/hlsl/histogram.hlsl -T cs_6_0 -E CountPixels";
 #[test]
 fn an_invalid_binary_is_reduced() {
     let scratch = with_corpus(Scratch::new());
-    scratch.sh(format!("shaderbug compile {HISTOGRAM} -Od -Vd -Fo big.spv")).exits(0);
-    scratch.sh("shaderbug reduce -- shaderbug compile big.spv -Oconfig=").exits(0);
+    scratch.sh(format!("shaderbug compile {HISTOGRAM} -fcgl -Vd -Fo big.spv")).exits(0);
+    scratch.sh("shaderbug reduce -- shaderbug compile big.spv -fcgl").exits(0);
     let result = scratch.json("shaderbug-out/result.json");
     assert!(
         result["tokens_after"].as_u64().unwrap() * 10 < result["tokens_before"].as_u64().unwrap()

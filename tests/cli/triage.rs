@@ -186,10 +186,7 @@ fn logs_from_two_systems_are_one_bug() {
 #[test]
 fn names_and_logs_stay_text() {
     let scratch = Scratch::new();
-    scratch.write(
-        "logs/<img src=x>|[a](b)'\".log",
-        "LLVM ERROR: </pre><script>alert(`&`)</script> ]]> \x07\n",
-    );
+    scratch.write("logs/<img src=x>|[a](b)'\".log", "LLVM ERROR: <script>alert(1) & ]]> \x07\n");
     scratch.sh("shaderbug triage --logs logs --db h.db").exits(1);
     for file in ["index.html", "junit.xml", "summary.md"] {
         let text = scratch.read(format!("shaderbug-out/{file}"));

@@ -29,7 +29,10 @@ pub fn history(letters: &str) -> Scratch {
 
 /// `f` fails, `o` fails in another way, `r` rejects, `b` does not build, and any other passes.
 pub fn commit(scratch: &Scratch, letter: char, tag: &str) {
-    scratch.script("repo/driver", format!("exec shaderbug compile \"$@\" -D{letter}"));
+    scratch.script(
+        "repo/driver",
+        format!("exec shaderbug compile \"$@\" -D{}", letter.to_string().replace('.', "p")),
+    );
     scratch.write(format!("repo/notes/{tag}"), tag);
     git(scratch, &format!("add . && git commit -qm 'Change {tag}' && git tag {tag}"));
 }

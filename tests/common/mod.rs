@@ -17,7 +17,7 @@ use tempfile::TempDir;
 pub const SHADERBUG: &str = env!("CARGO_BIN_EXE_shaderbug");
 
 /// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// The embedded compiler fails an assertion on this.
 pub const ASSERTS: &str = "void main(uint lane : SV_GroupIndex) { int2x3 ends; ends = lane; }\n";

@@ -71,9 +71,10 @@ fn stage(profile: &str) -> Result<ShaderStage> {
         Some("ps") => ShaderStage::Fragment,
         Some("cs") => ShaderStage::Compute,
         _ => {
-            return Err(Error::BadCommand(
-                "the embedded compiler needs -T with a vs, hs, ds, gs, ps or cs profile, such as cs_6_0".into(),
-            ));
+            return Err(Error::BadCommand(format!(
+                "the embedded compiler needs -T with a vs, hs, ds, gs, ps or cs profile, such as \
+                 cs_6_0, and not `{profile}`"
+            )));
         }
     })
 }

@@ -119,6 +119,13 @@ impl Process {
         Process { timeout: Some(limit), ..self }
     }
 
+    #[cfg(target_os = "linux")]
+    pub(crate) fn is_script(&self) -> bool {
+        let mut start = [0; 2];
+        let read = |mut file| io::Read::read_exact(&mut file, &mut start);
+        std::fs::File::open(&self.program).and_then(read).is_ok() && start == *b"#!"
+    }
+
     /// Runs it to its end. If it must be stopped, it first gets a moment to clean up.
     pub fn run(&self, cancel: &AtomicBool) -> Result<Finished> {
         self.run_within(&Limits::of_helper(self.timeout), Care::Gentle, cancel)

@@ -11,7 +11,7 @@ fn hlsl() -> Hlsl {
 const ORIGINAL: &str = "// Project Nightjar
 struct Particle { float density; float x; };
 float distance; float value; float v0;
-float SmoothKernel(Particle index) : WETNESS { return index.density * 0.3183; }";
+float SmoothKernel(Particle index, int count) : WETNESS { return index.density * 0.3183; }";
 
 fn audit() -> Audit {
     let mut audit = Audit::default();
@@ -32,7 +32,7 @@ fn passes_public_and_new_words() {
 #[test]
 fn catches_whatever_a_renamer_might_miss() {
     for (result, missed) in [
-        ("float f0(float index);", "index"),
+        ("float f0(float count);", "count"),
         ("float SV_Secret;", "SV_Secret"),
         ("float v0;", "v0"),
         ("float f0() : WETNESS;", "WETNESS"),

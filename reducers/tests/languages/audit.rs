@@ -31,6 +31,9 @@ fn a_renamer_that_forgets_any_one_name_is_caught() {
         let (mut caught, mut missed) = (0, Vec::new());
         for (forgotten, secret) in secrets.iter().enumerate() {
             let Secret::Name { name, .. } = secret else { continue };
+            if language.is_public(name) {
+                continue;
+            }
             let mut rest = secrets.clone();
             rest.remove(forgotten);
             match survivors(language, text, rest).iter().any(|it| it.word.contains(name)) {

@@ -38,6 +38,12 @@ fn parses_every_version_of_the_language() {
 }
 
 #[test]
+fn a_directive_may_stand_inside_a_list_or_an_expression() {
+    let text = "float f(float a\n#if B\n, float b\n#endif\n) { float c =\n#if B\nb\n#endif\n+ a\n#if B\n* b\n#endif\n; }";
+    assert_eq!(round_trip(text.as_bytes()), (text.into(), true));
+}
+
+#[test]
 fn every_pass() {
     check(
         &hlsl(),
@@ -54,16 +60,16 @@ fn every_pass() {
             ),
             (
                 "slice",
-                "RWBuffer<int> x, y; void main() { int a = 1; int b = 2; x[0] = a; y[0] = b; }",
+                "RWBuffer<int> x, y; void main() { int a = 1; int b = 2; b++; x[0] = a; y[0] = b; }",
                 "RWBuffer<int> x; void main() { int a = 1; x[0] = a; }",
             ),
             ("unused", "struct S { int a; }; S s; void main() {}", "void main() {}"),
             (
                 "unused-alone",
-                "struct S { int a; }; S s; void main() {}",
-                "struct S { int a; }; void main() {}",
+                "void f() {} void g() { f(); } void main() {}",
+                "void f() {} void main() {}",
             ),
-            ("declaration", "float3 v; void main() { sin(v); }", "void main() { sin((float3)0); }"),
+            ("declaration", "float3 v; void main() { sin(v); }", "void main() { sin(0); }"),
             (
                 "body",
                 "int g; int f() { g++; return g; } void main() { f(); }",
@@ -96,7 +102,7 @@ fn every_pass() {
             (
                 "isolate",
                 "float v; void main() { a(); b(1 + sin(v)); }",
-                "float v; void main() { sin(v); }",
+                "float NEW(float NEW) { return sin(NEW); }",
             ),
             ("decoration", "void main(uint i : SV_GroupIndex) {}", "void main(uint i) {}"),
             ("decoration", "Buffer<int> b : register(t0);", "Buffer<int> b;"),
@@ -110,9 +116,9 @@ fn every_pass() {
             (
                 "new-value",
                 "Buffer<float> b; void main() { sin(b[1] + b[2]); }",
-                "float t; void main() { sin(t); }",
+                "float NEW; void main() { sin(NEW); }",
             ),
-            ("element", "void main() { float4 v; v.xyz; }", "void main() { float4 v; v.x; }"),
+            ("element", "int a[3] = { 5, 6, 7 };", "int a[1] = { 5 };"),
             ("shorten", "void main() { float4 v; v.xyz; }", "void main() { float4 v; v.x; }"),
             ("effect", "float main() { float a = sin(1); }", "float main() { sin(1); }"),
             ("initializer", "void main() { int a = 5; a++; }", "void main() { int a; a++; }"),
@@ -144,7 +150,7 @@ fn every_pass() {
                 "int f() { return g(); } void main() { f(); }",
                 "void f() { g(); } void main() { f(); }",
             ),
-            ("demote-entry", "void f() { g(); } void main() { f(); }", "void main() { g(); }"),
+            ("demote-entry", "[numthreads(1, 1, 1)] void main() { g(); }", "void NEW() { g(); }"),
             (
                 "method",
                 "struct S { int f() { return 1; } }; void main() { S s; s.f(); }",
@@ -163,7 +169,7 @@ fn every_pass() {
             ("simplify-type", "void main() { float4x4 m; m++; }", "void main() { float4 m; m++; }"),
             ("tokens", "a b c", "a c"),
             ("brackets", "f((a))", "f(a)"),
-            ("replace-tokens", "void main() { a += 5; }", "void main() { a = 5; }"),
+            ("replace-tokens", "void main() { a += 5; }", "void main() { 0; }"),
         ],
     );
 }
@@ -173,7 +179,8 @@ fn a_valid_result_keeps_its_declarations() {
     let options = Options { keep_valid: true, ..Options::default() };
     let text = "Buffer<float> b; float f(float a) { return ddx(a) * 2; } void main() { float x = b[0]; if (x) f(x); }";
     assert_eq!(
-        dense(&reduce(&hlsl(), text, options, |it| it.contains("ddx("))),
+        dense(&reduce(&hlsl(), text, options, |it| dense(it).contains("ddx(")
+            && !dense(it).contains("ddx()"))),
         "voidmain(){ddx(0);}"
     );
 }
@@ -188,7 +195,7 @@ fn no_new_ub_keeps_a_variable_initialised() {
 #[test]
 fn formats_tidily_without_comments() {
     let text = "struct S{int a;};/* x */[numthreads(1,1,1)]void main(){if(a<b){c=-d[0]*(e+1);}}";
-    let tidy = "struct S {\n  int a;\n};\n[numthreads(1, 1, 1)]\nvoid main() {\n  if (a < b) {\n    c = -d[0] * (e + 1);\n  }\n}\n";
+    let tidy = "struct S {\n  int a;\n};\n\n[numthreads(1, 1, 1)]\nvoid main() {\n  if (a < b) {\n    c = -d[0] * (e + 1);\n  }\n}\n";
     assert_eq!(formatted(&hlsl(), text), tidy);
     assert_eq!(hlsl().size(&formatted(&hlsl(), MODERN)), hlsl().size(MODERN));
 }

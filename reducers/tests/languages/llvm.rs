@@ -27,7 +27,7 @@ fn parses_the_oldest_dialect_and_the_newest() {
 #[test]
 fn every_pass() {
     let examples = [
-        ("strip", "source_filename = \"a\"; define void @f() #0 {; ret void; }; attributes #0 = { cold }", "define void @f() {; ret void; }"),
+        ("strip", "define void @f() {; ret void, !dbg !0; }; !0 = !DILocation(line: 1)", "define void @f() {; ret void; }"),
         ("focus", "define void @f() {; ret void; }; define void @guilt() {; ret void; }", "define void @guilt() {; ret void; }"),
         ("global", "@a = global i32 0; @b = global i32 0", "@b = global i32 0"),
         ("body", "define void @g() {; ret void; }; define void @f() {; call void @g(); ret void; }", "declare void @g(); define void @f() {; call void @g(); ret void; }"),
@@ -44,16 +44,17 @@ fn every_pass() {
         ("to-result", "define void @f(i8 %x, ptr %p) {; %a = add i8 %x, 1; store i8 %a, ptr %p; ret void; }", "define i8 @f(i8 %x, ptr %p) {; %a = add i8 %x, 1; ret i8 %a; }"),
         ("decoration", "define i8 @f(i8 %x) {; %a = add nsw i8 %x, 1; ret i8 %a; }", "define i8 @f(i8 %x) {; %a = add i8 %x, 1; ret i8 %a; }"),
         ("attribute", "declare void @f() #0; attributes #0 = { cold }", "declare void @f() cold"),
-        ("join-blocks", "define void @f() {; e:; br label %b; b:; ret void; }", "define void @f() {; ret void; }"),
-        ("inline-call", "define i8 @g(i8 %x) {; %a = add i8 %x, 1; ret i8 %a; }; define i8 @f() {; %r = call i8 @g(i8 5); ret i8 %r; }", "define i8 @f() {; %a = add i8 5, 1; ret i8 %a; }"),
+        ("join-blocks", "define void @f() {; e:; br label %b; b:; ret void; }", "define void @f() {; e:; ret void; }"),
+        ("inline-call", "define i8 @g(i8 %x) {; %a = add i8 %x, 1; ret i8 %a; }; define i8 @f() {; %r = call i8 @g(i8 5); ret i8 %r; }", "define i8 @f() {; NEW = add i8 5, 1; ret i8 NEW; }"),
         ("parameter", "define void @f(i8 %x) {; call void @f(i8 1); ret void; }", "define void @f() {; call void @f(); ret void; }"),
         ("result", "define i8 @f() {; ret i8 1; }", "define void @f() {; ret void; }"),
         ("initializer", "@a = global [2 x i8] [i8 1, i8 2]", "@a = global [2 x i8] zeroinitializer"),
-        ("node", "!n = !{!0}; !0 = !{i8 1, i8 2}", "!n = !{!0}; !0 = !{}"),
+        ("node", "!n = !{!0}; !0 = !{i8 1, i8 2}", "!n = !{!0}; !0 = !{i8 2}"),
         ("member", "%s = type { i8, float }; @a = external global %s", "%s = type { float }; @a = external global %s"),
         ("simplify-type", "define <4 x float> @f(<4 x float> %x) {; ret <4 x float> %x; }", "define float @f(float %x) {; ret float %x; }"),
         ("intrinsic", "declare void @llvm.dx.use.tdx.Buffer_f32(); define void @f() {; call void @llvm.dx.use.tdx.Buffer_f32(); ret void; }", "declare void @llvm.dx.use(); define void @f() {; call void @llvm.dx.use(); ret void; }"),
-        ("tokens", "@a = hidden global i8 0", "@a = global i8 0"),
+        ("tokens", "@a = global i8 0, align 4", "@a = global i8 0"),
+("listing", "@a = global i8 0; !n = !{!0}; !0 = !{ptr @a}", "@a = global i8 0; !0 = !{ptr @a}"),
     ]
     .map(|(pass, before, after)| (pass, lines(before), lines(after)));
     check(&llvm(), &examples.each_ref().map(|(pass, before, after)| (*pass, &**before, &**after)));

@@ -22,14 +22,21 @@ fn dense(text: &str) -> String {
 }
 
 /// What each edit of a pass makes of a text, with its orphans gone if the pass takes them.
+/// A name that an edit makes up reads `NEW`.
 fn offers(language: &dyn Language, name: &str, text: &str) -> Vec<String> {
     let passes = language.passes();
     let index = passes.iter().position(|pass| pass.name == name).expect(name);
     let (reading, document) = (language.read(text), Document::new(text.to_owned()));
+    let mask = |chunk: &str| {
+        let word = chunk.split(['(', ')', ';', ',']).next().unwrap();
+        let is_new =
+            word.starts_with(['t', '%']) && word.contains(char::is_numeric) && !text.contains(word);
+        if is_new { chunk.replacen(word, "NEW", 1) } else { chunk.to_owned() }
+    };
     let finish = |mut edited: Document| loop {
         let patches = reading.orphans(edited.text());
         if patches.is_empty() || !passes[index].takes_orphans {
-            break edited.text().split_whitespace().collect::<Vec<_>>().join(" ");
+            break edited.text().split_whitespace().map(mask).collect::<Vec<_>>().join(" ");
         }
         edited = edited.apply(&patches);
     };

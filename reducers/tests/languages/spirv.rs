@@ -53,10 +53,10 @@ fn every_pass() {
         ("optional", "GLOBAL; BEGIN; %a = OpLoad %i %g; OpStore %g %a Aligned 4; END", load),
         ("join-blocks", jump, "BEGIN; OpNop; END"),
         ("inline-call", call, "BEGIN; OpNop; END"),
-        ("parameter", "%i = OpTypeInt 32 0; %z = OpConstantNull %i; %u = OpTypeFunction %i %i; BEGIN; %r = OpFunctionCall %i %f %z; END; %f = OpFunction %i None %u; %x = OpFunctionParameter %i; %l = OpLabel; OpUnreachable; OpFunctionEnd", "%i = OpTypeInt 32 0; %u = OpTypeFunction %i; BEGIN; %r = OpFunctionCall %i %f; END; %f = OpFunction %i None %u; %l = OpLabel; OpUnreachable; OpFunctionEnd"),
-        ("result", "%i = OpTypeInt 32 0; %z = OpConstantNull %i; %u = OpTypeFunction %i; BEGIN; %r = OpFunctionCall %v %f; END; %f = OpFunction %i None %u; %l = OpLabel; OpReturnValue %z; OpFunctionEnd", "BEGIN; %r = OpFunctionCall %v %f; END; %f = OpFunction %v None %t; %l = OpLabel; END"),
+        ("parameter", "%i = OpTypeInt 32 0; %z = OpConstantNull %i; %u = OpTypeFunction %i %i; BEGIN; %r = OpFunctionCall %i %f %z; END; %f = OpFunction %i None %u; %x = OpFunctionParameter %i; %l = OpLabel; OpUnreachable; OpFunctionEnd", "%i = OpTypeInt 32 0; %v = OpTypeVoid; %t = OpTypeFunction %v; NEW = OpTypeFunction %i; %m = OpFunction %v None %t; %e = OpLabel; %r = OpFunctionCall %i %f; END; %f = OpFunction %i None NEW; %l = OpLabel; OpUnreachable; OpFunctionEnd"),
+        ("result", "%i = OpTypeInt 32 0; %z = OpConstantNull %i; %u = OpTypeFunction %i; BEGIN; %r = OpFunctionCall %v %f; END; %f = OpFunction %i None %u; %l = OpLabel; OpReturnValue %z; OpFunctionEnd", "BEGIN; NEW = OpFunctionCall %v %f; END; %f = OpFunction %v None %t; %l = OpLabel; END"),
         ("member", "%i = OpTypeInt 32 0; %s = OpTypeStruct %i %i; BEGIN; %a = OpUndef %s; %b = OpCompositeExtract %i %a 1; END", "%i = OpTypeInt 32 0; %s = OpTypeStruct %i; BEGIN; %a = OpUndef %s; %b = OpCompositeExtract %i %a 0; END"),
-        ("narrow", "%i = OpTypeInt 32 0; %s = OpTypeVector %i 4; BEGIN; %a = OpUndef %s; END", "%i = OpTypeInt 32 0; %s = OpTypeVector %i 2; BEGIN; %a = OpUndef %s; END"),
+        ("narrow", "%i = OpTypeInt 32 0; %z = OpConstantNull %i; %s = OpTypeStruct %i; %q = OpTypePointer Private %s; %h = OpVariable %q Private; %p = OpTypePointer Private %i; BEGIN; %g = OpAccessChain %p %h %z; OpStore %g %z; END", "%i = OpTypeInt 32 0; %z = OpConstantNull %i; %p = OpTypePointer Private %i; %g = OpVariable %p Private; BEGIN; OpStore %g %z; END"),
         ("simplify-type", "%i = OpTypeInt 32 0; %s = OpTypeVector %i 4; BEGIN; %a = OpUndef %s; END", "%i = OpTypeInt 32 0; BEGIN; %a = OpUndef %i; END"),
     ]
     .map(|(pass, before, after)| (pass, lines(before), lines(after)));
@@ -73,5 +73,8 @@ fn a_module_with_an_undefined_id_is_reduced_too() {
         (Spirv::new(Hints::default()), TIDES.replace("%wave %spring", "%wave %nowhere"));
     assert!(language.read(TIDES).is_well_formed() && !language.read(&broken).is_well_formed());
     let reduced = reduce(&language, &broken, Options::default(), |text| text.contains("%nowhere"));
-    assert!(reduced.contains("%nowhere") && reduced.matches("Op").count() < 12, "{reduced}");
+    assert!(
+        reduced.contains("%nowhere") && !reduced.contains("OpPhi") && reduced.lines().count() <= 15,
+        "{reduced}"
+    );
 }

@@ -41,6 +41,9 @@ impl Server {
         cancel: &AtomicBool,
     ) -> Result<std::result::Result<Server, Refusal>> {
         let Some(preload) = preload() else { return Ok(Err("its library is not available")) };
+        if process.is_script() {
+            return Ok(Err("it is a script"));
+        }
         let process = process.env("LD_PRELOAD", preload).env("SHADERBUG_PAUSE_AT", pause_at);
         let failed = || cannot("start a resident compiler");
         let (socket, theirs) = UnixStream::pair().map_err(failed())?;
@@ -63,7 +66,7 @@ impl Server {
             }
             Some(THREADED) => Err("it has started threads by the time it opens the input"),
             Some(_) => Err("it has files open that a fork could not have to itself"),
-            None => Err("it is static or a script, or leaves the input to another process"),
+            None => Err("it is static, or leaves the input to another process"),
         })
     }
 

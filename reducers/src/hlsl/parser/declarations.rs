@@ -42,6 +42,13 @@ impl Parser<'_> {
         let is_conversion = self.is("operator");
         if !is_conversion {
             self.type_name()?;
+            // Slang needs no `;` after the braces of a type.
+            let declares =
+                self.is_name(0) && [";", ",", "=", "[", ":", "("].contains(&self.peek(1));
+            if self.tree.tokens[self.at - 1].text == "}" && !self.is(";") && !declares {
+                self.tree.errors += 1;
+                return self.finish(start, Kind::Declaration, self.at - 1);
+            }
             self.decorations()?;
         }
         if let Some(key) = self.function_name() {

@@ -67,12 +67,14 @@ impl<'t> Parser<'t> {
 
     /// An expression whose operators bind at least as tightly as `least`.
     fn binding(&mut self, least: u8) -> Parsed {
-        let start = self.mark();
+        let start = self.past_directives().mark();
         self.attempt(Self::unary)?;
         loop {
-            let (operator, length) = self.operator();
+            let end = self.at;
+            let (operator, length) = self.past_directives().operator();
             let Some(binds) = precedence::of_operator(operator).filter(|&binds| binds >= least)
             else {
+                self.at = end;
                 return Some(());
             };
             let key = self.at;

@@ -180,9 +180,9 @@ impl<'t> Parser<'t> {
     ) -> Parsed {
         self.node(kind, |parser| {
             parser.eat(open)?;
-            while parser.eat(close).is_none() {
+            while parser.past_directives().eat(close).is_none() {
                 parser.attempt(element)?;
-                if !parser.is(close) {
+                if !parser.past_directives().is(close) {
                     parser.eat(",")?;
                 }
             }
@@ -190,9 +190,18 @@ impl<'t> Parser<'t> {
         })
     }
 
+    /// Inside a list or an expression, a directive is passed over as a comment would be.
+    fn past_directives(&mut self) -> &mut Self {
+        while self.peek_kind(0) == Some(TokenKind::Directive) {
+            self.at += 1;
+        }
+        self
+    }
+
     /// A `;`. One that is missing before `}` or the end is an error that changes no structure.
     fn terminator(&mut self) -> Parsed {
-        self.eat(";").or_else(|| (self.at_end() || self.is("}")).then(|| self.tree.errors += 1))
+        self.attempt(|parser| parser.past_directives().eat(";"))
+            .or_else(|| (self.at_end() || self.is("}")).then(|| self.tree.errors += 1))
     }
 
     fn at_end(&self) -> bool {

@@ -116,7 +116,11 @@ pub(super) fn numbers(source: &Source, program: &Program) -> Vec<Secret> {
     let mut places: Vec<(&str, Vec<Span>)> = Vec::new();
     let mut indices: HashMap<&str, usize> = HashMap::new();
     let items = source.code.iter().chain(source.macros().flat_map(|directive| &directive.items));
-    for item in items.filter(|item| item.kind == TokenKind::Number) {
+    // A condition's numbers choose the code and must stay, but not what only starts like one.
+    let others =
+        source.directives.iter().filter(|it| it.name() != "define" && it.header().is_none());
+    let malformed = others.flat_map(|it| &it.items).filter(|it| Number::read(it.text).is_none());
+    for item in items.chain(malformed).filter(|item| item.kind == TokenKind::Number) {
         let index = *indices.entry(item.text).or_insert(places.len());
         places.resize(places.len().max(index + 1), (item.text, Vec::new()));
         places[index].1.push(item.span.clone());

@@ -118,7 +118,7 @@ fn macros_and_paths() {
 fn remarks_go_unless_they_change_the_meaning() {
     check(
         "// Orca\n#line 7 \"orca.hlsl\"\n#pragma orca\n#pragma pack_matrix(row_major)\n#error no orca\nint/* a */n; // b\n\n  /* c */ int größe;",
-        "#pragma pack_matrix(row_major)\n#error\nint g0;\n\n  int g1;",
+        "#pragma pack_matrix(row_major)\n#error\nint g0;\n\n  int v0;",
     );
 }
 

@@ -38,6 +38,11 @@ pub(super) fn remove<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
     module.statements().filter_map(edit).collect()
 }
 
+/// Drops named metadata, but not the functions and globals that only it refers to.
+pub(super) fn listing<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
+    module.of(Class::NamedNode).map(|node| node.edit(0, vec![node.erase()])).collect()
+}
+
 pub(super) fn initializer<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
     let mut edits = Vec::new();
     for global in module.of(Class::Global) {

@@ -27,6 +27,7 @@ pub(super) const ALL: &[(Pass, Propose)] = &[
     (Pass::new("halve", Coarse, 0.5), values::halve),
     (Pass::new("effect", Coarse, 0.65), values::effect),
     (Pass::new("effect-alone", Fine, 0.15).leaving_orphans(), values::alone),
+    (Pass::new("listing", Fine, 0.3).leaving_orphans(), globals::listing),
     (Pass::new("zero", Fine, 0.5), values::zero),
     (Pass::new("operand", Fine, 0.45), values::operand),
     (Pass::new("use", Fine, 0.35), values::one_use),
