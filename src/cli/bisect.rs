@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use oracles::command::Command;
 
 use super::common::{Building, Limits, Patterns, Work};
+use super::say;
 use crate::bisect::{self, Commits, DEFAULT_CONFIDENCE, DEFAULT_RUNS, Options, Over};
 use crate::output::OutputDir;
 use crate::progress::Progress;
@@ -73,7 +74,7 @@ impl Bisect {
             Options { over, command, goal, settings, runs: self.runs, confidence: self.confidence };
         let out = OutputDir::open(&self.work.output)?;
         let report = bisect::run(&options, &out, &Progress::on_stderr())?;
-        println!("{}The logs are in {}", report.text, self.work.output.display());
+        say(format_args!("{}The logs are in {}", report.text, self.work.output.display()))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -9,8 +9,8 @@ use oracles::{Error, Observer, Outcome};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::FINDING;
 use super::common::{Limits, Patterns, Subject};
+use super::{FINDING, say};
 use crate::interrupt;
 use crate::output::read_text;
 
@@ -88,20 +88,22 @@ impl Check {
             if failure.is_some() && !run.outcome.is_hang() { "failed" } else { run.outcome.name() };
         if self.json {
             let title = signature.map(Signature::title);
-            println!(
+            say(format_args!(
                 "{:#}",
                 json!({ "format": 1, "verdict": verdict, "title": title, "signature": signature, "matches": shows })
-            );
+            ))?;
         } else {
             match signature {
-                Some(signature) => println!("{verdict}: {}", super::signature::describe(signature)),
+                Some(signature) => {
+                    say(format_args!("{verdict}: {}", super::signature::describe(signature)))?
+                }
                 None if run.outcome == Outcome::Rejected => {
-                    println!(
+                    say(format_args!(
                         "{verdict}: {}",
                         signature::compile_error(&run.log).unwrap_or(run.ending.to_string())
-                    );
+                    ))?;
                 }
-                None => println!("{verdict}"),
+                None => say(verdict)?,
             }
         }
         Ok(ExitCode::from(match (shows, &run.outcome) {

@@ -1,13 +1,12 @@
 //! `completions` and `man`: the command line describing itself.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{Args, CommandFactory};
 
-use super::Cli;
+use super::{Cli, say};
 
 #[derive(Args)]
 pub(super) struct Completions {
@@ -18,7 +17,7 @@ impl Completions {
     pub(super) fn run(self) -> Result<ExitCode> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "shaderbug", &mut script);
-        std::io::stdout().write_all(&script)?;
+        say(String::from_utf8_lossy(&script))?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -36,7 +35,11 @@ impl Man {
             Some(folder) => std::fs::create_dir_all(&folder)
                 .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
                 .with_context(|| format!("cannot write to {}", folder.display()))?,
-            None => clap_mangen::Man::new(Cli::command()).render(&mut std::io::stdout())?,
+            None => {
+                let mut page = Vec::new();
+                clap_mangen::Man::new(Cli::command()).render(&mut page)?;
+                say(String::from_utf8_lossy(&page))?;
+            }
         }
         Ok(ExitCode::SUCCESS)
     }

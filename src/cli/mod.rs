@@ -11,8 +11,10 @@ mod reduce;
 mod signature;
 mod triage;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
+use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 
 #[derive(Parser)]
@@ -42,6 +44,14 @@ enum Job {
 const FINDING: u8 = 1;
 /// The status of a wrong call, or of a job that could not be done.
 const TROUBLE: u8 = 2;
+
+/// Prints a line of the result. A reader such as `head` may have left, which is no error.
+fn say(line: impl std::fmt::Display) -> Result<()> {
+    match writeln!(io::stdout(), "{line}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to stdout"),
+    }
+}
 
 /// Runs the `shaderbug` program on this process's arguments.
 pub fn main() -> ExitCode {

@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use reducers::search::{self, Stats};
 
 use super::common::{Limits, Secrecy, Statement, Subject, Work, seconds};
+use super::say;
 use crate::output::{OutputDir, read_text};
 use crate::progress::Progress;
 use crate::reduce::{self, Figures, Options};
@@ -91,16 +92,16 @@ impl Reduce {
         let out = OutputDir::open(&self.work.output)?;
         let figures = reduce::reduce(&command, &options, &out, &Progress::on_stderr())?;
         if self.stats {
-            print_stats(&figures.stats);
+            print_stats(&figures.stats)?;
         }
         if figures.published.shared {
-            println!("{}", figures.published.test.text);
+            say(&figures.published.test.text)?;
         }
         let Figures { tokens_before, tokens_after, compiler_runs, seconds, .. } = figures;
         let ending = if figures.finished { "" } else { "; a limit ended the search" };
-        println!(
+        say(format_args!(
             "{tokens_before} -> {tokens_after} tokens in {compiler_runs} compiler runs and {seconds:.1} s{ending}"
-        );
+        ))?;
         conclude(&figures, &self.work)
     }
 }
@@ -120,28 +121,30 @@ pub(super) fn conclude(figures: &Figures, work: &Work) -> Result<ExitCode> {
         );
     }
     match (published.anonymised, published.survivors.len()) {
-        (false, _) => println!("{} is NOT anonymised", share.display()),
-        (true, 0) => println!("{} passed the audit; see {}", share.display(), audit.display()),
-        (true, count) => println!(
+        (false, _) => say(format_args!("{} is NOT anonymised", share.display()))?,
+        (true, 0) => {
+            say(format_args!("{} passed the audit; see {}", share.display(), audit.display()))?
+        }
+        (true, count) => say(format_args!(
             "{} passed the audit, with {count} words or numbers to check in {}",
             share.display(),
             audit.display()
-        ),
+        ))?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn print_stats(stats: &Stats) {
-    println!(
+fn print_stats(stats: &Stats) -> Result<()> {
+    say(format_args!(
         "{:<18}{:>7}{:>7}{:>10}{:>14}{:>9}",
         "pass", "tries", "kept", "rejected", "tokens saved", "seconds"
-    );
+    ))?;
     for it in stats.passes.iter().filter(|pass| pass.tries > 0) {
         let seconds = it.time.as_secs_f64();
-        println!(
+        say(format_args!(
             "{:<18}{:>7}{:>7}{:>10}{:>14}{seconds:>9.2}",
             it.name, it.tries, it.successes, it.rejections, it.tokens_saved
-        );
+        ))?;
     }
-    println!("parsing and planning took {:.2} s\n", stats.own_time.as_secs_f64());
+    say(format_args!("parsing and planning took {:.2} s\n", stats.own_time.as_secs_f64()))
 }

@@ -9,6 +9,7 @@ use oracles::signature;
 use oracles::text::decode;
 use serde_json::json;
 
+use super::say;
 use crate::output::read_text;
 
 /// Print the signature of each failure in saved or pasted logs
@@ -35,17 +36,17 @@ impl Signature {
             };
             let (name, failures) = (path.display().to_string(), signature::read(&log));
             if !self.json && failures.is_empty() {
-                println!("{name}: no compiler failure");
+                say(format_args!("{name}: no compiler failure"))?;
             }
             for failure in failures {
                 if !self.json {
-                    println!("{name}: {}", describe(&failure));
+                    say(format_args!("{name}: {}", describe(&failure)))?;
                 }
                 entries.push(json!({ "log": name, "verdict": "failed", "title": failure.title(), "signature": failure }));
             }
         }
         if self.json {
-            println!("{:#}", json!(entries));
+            say(format_args!("{:#}", json!(entries)))?;
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args, Subcommand};
 
 use super::common::{Building, Limits, Secrecy, Work, seconds};
-use super::{FINDING, TROUBLE};
+use super::{FINDING, TROUBLE, say};
 use crate::output::OutputDir;
 use crate::progress::Progress;
 use crate::triage::{self, Bisection, Decision, History, Inputs, Night, Options, Shard};
@@ -154,7 +154,7 @@ impl Triage {
             Some(Action::Link { group: Group { db, id }, url }) => (db, Decision::Link { id, url }),
         };
         ensure!(db.is_file(), "no such history: {}", db.display());
-        println!("{}", History::open(Some(&db))?.decide(&decision)?);
+        say(History::open(Some(&db))?.decide(&decision)?)?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -179,20 +179,20 @@ impl Common {
         let night = night(&options, &progress)?;
         if is_shard {
             night.save_shard(&out)?;
-            println!(
+            say(format_args!(
                 "{} results are in {}, for `triage merge`",
                 night.entries.len(),
                 self.work.output.display()
-            );
+            ))?;
             return Ok(ExitCode::SUCCESS);
         }
         let summary = triage::conclude(&night, &mut history, &options, &out, &progress)?;
         drop(progress);
-        println!(
+        say(format_args!(
             "{}\n\nThe page is {}",
             summary.for_terminal().trim_end(),
             self.work.output.join("index.html").display()
-        );
+        ))?;
         Ok(ExitCode::from(match summary.not_run.first() {
             _ if summary.groups.iter().any(|group| group.is_finding()) => FINDING,
             Some(first) => {

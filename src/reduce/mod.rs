@@ -132,7 +132,13 @@ pub(crate) fn anonymise(
 ) -> Result<Figures> {
     let started = Instant::now();
     let source = Source::load(command)?;
-    let layouts = [Layout::MacrosKept, Layout::Expanded, Layout::Tree];
+    let mut layouts = [Layout::MacrosKept, Layout::Expanded, Layout::Tree];
+    // The parts of a pasted name cannot be renamed on their own without changing its meaning.
+    let pastes = |case: Case| case.format == Format::Hlsl && case.text().contains("##");
+    if Case::new(&source, Layout::MacrosKept).is_ok_and(pastes) {
+        progress.note("a macro pastes tokens with ##, so macros are expanded and #if is settled");
+        layouts.swap(0, 1);
+    }
     let with = |goal: &Goal| establish(&source, goal, options.settings, layouts, progress);
     let mut privacy = options.privacy.clone();
     let (oracle, case) = match is_runnable.then(|| with(&options.goal)) {
@@ -146,11 +152,7 @@ pub(crate) fn anonymise(
         Some(established) => established.map(|(oracle, case)| (Some(oracle), case))?,
         None => {
             privacy.has_failure = false;
-            (
-                None,
-                Case::new(&source, Layout::MacrosKept)
-                    .or_else(|_| Case::new(&source, Layout::Expanded))?,
-            )
+            (None, Case::new(&source, layouts[0]).or_else(|_| Case::new(&source, layouts[1]))?)
         }
     };
     if !privacy.has_failure && !privacy.constants {

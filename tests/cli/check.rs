@@ -1,4 +1,4 @@
-use crate::common::{ASSERTS, COMPILES, INVALID, Scratch, with_corpus};
+use crate::common::{ASSERTS, COMPILES, INVALID, Ran, Scratch, with_corpus};
 
 fn shaders() -> Scratch {
     let scratch = Scratch::new();
@@ -74,6 +74,16 @@ fn reads_the_corpus_of_logs() {
         assert_eq!(&titles, expected.as_array().unwrap(), "{name}");
     }
     scratch.sh("shaderbug signature none.log").exits(2).says("cannot read none.log");
+}
+
+#[test]
+fn a_closed_pipe_is_no_error_and_a_full_disk_is_one() {
+    let scratch = shaders();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut check = scratch.command("shaderbug");
+    Ran::of(check.args(["check", "asserts.hlsl", "-T", "cs_6_0"]).stdout(writer)).exits(1);
+    scratch.sh("shaderbug check compiles.hlsl -T cs_6_0 >/dev/full").exits(2).says("No space");
 }
 
 #[test]

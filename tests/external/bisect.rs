@@ -9,25 +9,39 @@ fn culprit(scratch: &Scratch, arguments: &str) -> String {
 }
 
 #[test]
-fn finds_the_release_that_fixed_a_crash() {
+fn finds_the_release_that_brought_a_crash_whose_pass_was_renamed_since() {
     let scratch = with_corpus(Scratch::with_compilers());
     let releases = [21, 22, 23].map(clang_dxc);
-    let command = "clang-dxc corpus/hlsl/cloth.hlsl -E RelaxCloth -T cs_6_2 -spirv";
+    let command = "clang-dxc corpus/hlsl/strips.hlsl -E EmitStrip -T cs_6_2 -spirv";
     assert_eq!(
         culprit(&scratch, &format!("--compilers {} -- {command}", releases.join(" "))),
-        releases[2]
+        releases[1]
     );
+    let backwards = format!("--compilers {} {} -- {command}", releases[1], releases[0]);
+    assert_eq!(culprit(&scratch, &backwards), releases[0]);
     assert_eq!(scratch.json("shaderbug-out/result.json")["seeking"], "fix");
 }
 
 #[test]
-fn finds_the_llvm_pass_that_makes_a_call_that_cannot_be_selected() {
+fn a_release_that_fails_in_another_way_is_not_blamed() {
     let scratch = with_corpus(Scratch::with_compilers());
-    let found = culprit(
-        &scratch,
-        "--passes -- clang-dxc corpus/hlsl/cloth.hlsl -E RelaxCloth -T cs_6_2 -spirv",
+    let command = "clang-dxc corpus/hlsl/cloth.hlsl -E RelaxCloth -T cs_6_2 -spirv";
+    let ran = scratch.sh(format!(
+        "shaderbug bisect --runs 2 --compilers clang-dxc-22 clang-dxc-23 -- {command}"
+    ));
+    ran.exits(0).says("another failure: Fatal error");
+    assert!(scratch.json("shaderbug-out/result.json")["culprit"].is_null());
+}
+
+#[test]
+fn finds_the_llvm_pass_that_makes_a_call() {
+    let scratch = with_corpus(Scratch::with_compilers());
+    let command =
+        "clang-dxc corpus/hlsl/cloth.hlsl -E RelaxCloth -T cs_6_2 -spirv -Xclang -emit-llvm";
+    assert_eq!(
+        culprit(&scratch, &format!("--passes --output-has llvm.powi -- {command}")),
+        "instcombine"
     );
-    assert_eq!(found, "instcombine");
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn bitcode_stays_bitcode() {
 fn ir_with_debug_information_is_anonymised_and_stays_valid() {
     let scratch = with_corpus(Scratch::with_compilers());
     let emit = "corpus/hlsl/embers.hlsl -E StepEmbers -T cs_6_2 -spirv -Zi -Xclang -emit-llvm -Fc whole.ll";
-    for level in ["-Od", "-O3"] {
+    for level in ["-O1", "-O3"] {
         scratch.sh(format!("clang-dxc {emit} {level} && shaderbug anonymise whole.ll")).exits(0);
         assert_lacks(
             &scratch.read("shaderbug-out/share/repro.ll"),
@@ -34,8 +34,8 @@ fn ir_with_debug_information_is_anonymised_and_stays_valid() {
 fn a_shader_is_followed_to_a_test_that_fails_alike() {
     let scratch = with_corpus(Scratch::with_compilers());
     // Only version 22 has an llc beside it.
-    for (version, shader, tool, pass) in [
-        (22, "cloth.hlsl -E RelaxCloth", "llc", "InstructionSelect"),
+    for (version, shader, tool, failure) in [
+        (22, "cloth.hlsl -E RelaxCloth", "llc", "G_FPOWI"),
         (23, "strips.hlsl -E EmitStrip", "clang", "SPIRV legalize pointer cast pass"),
     ] {
         let clang = clang_dxc(version);
@@ -49,9 +49,7 @@ fn a_shader_is_followed_to_a_test_that_fails_alike() {
             test.lines().next().unwrap().strip_prefix("; RUN: ").unwrap().replace("%s", "repro.ll");
         assert!(run.starts_with(tool), "{run}");
         let folder = clang.trim_end_matches("clang-dxc");
-        scratch
-            .sh(format!("cd shaderbug-out/share && {folder}{run}"))
-            .says(&format!("Running pass '{pass}'"));
+        scratch.sh(format!("cd shaderbug-out/share && {folder}{run}")).says(failure);
     }
 }
 

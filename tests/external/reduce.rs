@@ -1,6 +1,7 @@
 use crate::common::corpus::reduce_cases;
 use crate::common::{Scratch, assert_lacks, clang_dxc, with_corpus};
 
+const STRIPS: &str = "corpus/hlsl/strips.hlsl -E EmitStrip -T cs_6_2 -spirv";
 const CLOTH: &str = "corpus/hlsl/cloth.hlsl -E RelaxCloth -T cs_6_2 -spirv";
 
 #[test]
@@ -34,11 +35,11 @@ fn a_resident_clang_gives_what_plain_runs_give() {
 fn takes_the_script_that_clang_writes_when_it_crashes() {
     let scratch = with_corpus(Scratch::with_compilers());
     scratch
-        .sh(format!("mkdir crash && TMPDIR=$PWD/crash {} {CLOTH}", clang_dxc(22)))
-        .says("Preprocessed source");
+        .sh(format!("mkdir crash && TMPDIR=$PWD/crash {} {STRIPS}", clang_dxc(23)))
+        .says("PLEASE ATTACH");
     scratch.sh("shaderbug reduce -- crash/*.sh").exits(0);
     assert!(scratch.json("shaderbug-out/result.json")["tokens_after"].as_u64() < Some(30));
-    assert_lacks(&scratch.read_all("shaderbug-out/share"), "cloth spring knot");
+    assert_lacks(&scratch.read_all("shaderbug-out/share"), "strip");
 }
 
 #[test]

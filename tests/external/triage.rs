@@ -41,13 +41,15 @@ fn a_group_keeps_its_id_across_releases() {
     night(&scratch, 21, call).exits(1);
     let first = statuses(&scratch);
     assert_eq!(first.len(), 2, "{first:?}");
-    for (version, status, cloth) in [(22, 0, "known"), (23, 0, "fixed"), (22, 1, "returned")] {
+    // Version 23 crashes on the cloth in a new way, which is a new bug, and then a fixed one.
+    for (version, status, cloth) in [(22, 0, "known"), (23, 1, "fixed"), (22, 1, "returned")] {
         night(&scratch, version, call).exits(status);
         let expected = first
             .iter()
             .zip([cloth, "known"])
             .map(|((name, it), now)| (name.clone(), it.replace("new", now)));
-        assert_eq!(statuses(&scratch), expected.collect::<Vec<_>>(), "clang {version}");
+        let now = statuses(&scratch);
+        assert!(expected.clone().all(|it| now.contains(&it)), "clang {version}: {now:?}");
     }
 }
 

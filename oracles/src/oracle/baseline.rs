@@ -100,7 +100,12 @@ impl Baseline {
     /// Whether a failure that the goal accepts is the original's.
     pub(super) fn recognises(&self, goal: &Goal, signature: &Signature, run: &Run) -> bool {
         if goal.is_stated() {
-            return run.fault.as_ref().map_or(self.sites.is_empty(), |it| self.sites.contains(it));
+            // Another failure's log can quote the very words that name this one.
+            let own = &self.signatures[0];
+            let mut naming = goal.expect.iter().filter(|it| it.is_match(&own.message));
+            return (own.kind == Kind::Expected
+                || naming.all(|it| it.is_match(&signature.message)))
+                && run.fault.as_ref().map_or(self.sites.is_empty(), |it| self.sites.contains(it));
         }
         self.signatures.iter().any(|known| known.same_in_build(signature))
     }

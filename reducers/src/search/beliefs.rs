@@ -127,7 +127,13 @@ impl Beliefs {
             // It may lose to another success, and then has to be tried again on top of that.
             self.tried.remove(&plan.fingerprint);
             for member in &plan.members {
-                self.records[member.pass].successes += 1.0;
+                // A suspect's success says more about its pass. Without that, the batches of many
+                // suspects would never grow again.
+                let surprise = match self.memory.get(&member.key) {
+                    Some(Memory::Suspect(factor)) => factor.recip().min(plan.members.len() as f64),
+                    _ => 1.0,
+                };
+                self.records[member.pass].successes += surprise;
                 self.memory.insert(member.key, Memory::Proven);
             }
             return;

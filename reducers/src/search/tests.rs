@@ -65,8 +65,7 @@ fn tries_grow_with_the_logarithm_of_the_input() {
         assert_eq!(result.document.text(), "<7> <130> <444> ");
         assert_eq!(result.stop, Stop::NoProgress);
     }
-    // Four tries for each needed word and each halving.
-    assert!(small.stats.tries <= 4 * 3 * 9, "{}", small.stats.tries);
+    assert!(small.stats.tries < 100, "{}", small.stats.tries);
     assert!(large.stats.tries < 2 * small.stats.tries, "{}", large.stats.tries);
 }
 

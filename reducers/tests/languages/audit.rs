@@ -36,7 +36,10 @@ fn a_renamer_that_forgets_any_one_name_is_caught() {
             }
             let mut rest = secrets.clone();
             rest.remove(forgotten);
-            match survivors(language, text, rest).iter().any(|it| it.word.contains(name)) {
+            match survivors(language, text, rest)
+                .iter()
+                .any(|it| it.word.contains(name) || name.contains(&it.word) && it.is_private())
+            {
                 true => caught += 1,
                 false => missed.push(name),
             }

@@ -74,7 +74,9 @@ fn a_module_with_an_undefined_id_is_reduced_too() {
     assert!(language.read(TIDES).is_well_formed() && !language.read(&broken).is_well_formed());
     let reduced = reduce(&language, &broken, Options::default(), |text| text.contains("%nowhere"));
     assert!(
-        reduced.contains("%nowhere") && !reduced.contains("OpPhi") && reduced.lines().count() <= 15,
+        reduced.contains("%nowhere")
+            && !reduced.contains("OpPhi")
+            && reduced.matches(" Op").count() <= 14,
         "{reduced}"
     );
 }
