@@ -68,6 +68,15 @@ pub struct Edit {
 }
 
 impl Edit {
+    /// Ever shorter starts of a list of deletions in which each frees those after it.
+    pub(crate) fn starts_of(patches: &[Patch]) -> Vec<Edit> {
+        let lengths = [15, 12, 8, 4].map(|sixteenths| patches.len() * sixteenths / 16);
+        let lengths = lengths.into_iter().filter(|&length| length > 1);
+        lengths
+            .map(|length| Edit::new(patches[..length].to_vec()).at(patches[length].span.start))
+            .collect()
+    }
+
     /// An edit anchored at the last byte that its first patch replaces, and told apart from
     /// others there by the new text that it brings.
     pub fn new(patches: Vec<Patch>) -> Self {

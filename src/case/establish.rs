@@ -82,8 +82,8 @@ fn question(
             let oracle = ask(Some(&Candidate { command: &clean.command, files: &files }))
                 .map_err(|_| refusal)?;
             progress.note(
-                "the compiler cannot read the files as they are saved (their encoding, or how an \
-                 #include is spelt); using the failure that they show as one UTF-8 file",
+                "the compiler cannot read the files as they are saved (their encoding, or an \
+                 #include); using the failure that they show as one UTF-8 file",
             );
             Ok(oracle)
         }

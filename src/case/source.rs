@@ -27,7 +27,7 @@ pub(crate) struct Source {
     pub(crate) format: Format,
     /// The main file first, then all that it may include.
     pub(crate) files: Vec<SourceFile>,
-    /// Whether some compiler might refuse the files for their encoding or their includes' spelling.
+    /// Whether some compiler might refuse the files as they are saved, but not their plain text.
     pub(crate) is_respelt: bool,
     shader: Option<Shader>,
     bitcode: Option<bitcode::Tools>,
@@ -123,7 +123,7 @@ impl Shader {
     fn read(disk: &mut Disk<'_>, command: &Command) -> Result<Shader> {
         // The source that clang leaves beside a crash script has the compiler's headers in it.
         if let Some(text) = preprocess::without_system_headers(&disk.files[0].text) {
-            disk.files[0].text = text.into();
+            (disk.files[0].text, disk.is_respelt) = (text.into(), true);
         }
         let defines = includes::defines(command);
         let expanded = preprocess(disk, &defines, Macros::Expand)?;

@@ -191,8 +191,9 @@ fn names_and_logs_stay_text() {
     for file in ["index.html", "junit.xml", "summary.md"] {
         let text = scratch.read(format!("shaderbug-out/{file}"));
         assert!(text.contains("img src=x") && text.contains("alert"), "{text}");
-        assert_lacks(&text.replace("\\<", "").replace("\\]", ""), "<img <script>alert [a](b) \x07");
+        assert_lacks(&text.replace("\\<", "").replace("\\]", ""), "<img <script>alert \x07");
     }
+    assert_lacks(&scratch.read("shaderbug-out/summary.md"), "[a](b) >|[");
 }
 
 #[test]

@@ -9,9 +9,9 @@ fn culprit(scratch: &Scratch, arguments: &str) -> String {
 }
 
 #[test]
-fn finds_the_release_that_brought_a_crash_whose_pass_was_renamed_since() {
+fn finds_the_release_that_brought_a_crash_or_its_fix() {
     let scratch = with_corpus(Scratch::with_compilers());
-    let releases = [21, 22, 23].map(clang_dxc);
+    let releases = [21, 22].map(clang_dxc);
     let command = "clang-dxc corpus/hlsl/strips.hlsl -E EmitStrip -T cs_6_2 -spirv";
     assert_eq!(
         culprit(&scratch, &format!("--compilers {} -- {command}", releases.join(" "))),

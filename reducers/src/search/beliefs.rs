@@ -9,8 +9,8 @@ use crate::language::{Pass, Tier};
 const PRIOR_WEIGHT: f64 = 4.0;
 /// Each try of a pass leaves this much of its record, since odds fall as the text shrinks.
 const RETENTION: f64 = 0.93;
-/// The chance that an edit which worked on one text works on its successor.
-const PROVEN: f64 = 0.9;
+/// The odds that a batch which worked on one text works on its successor.
+const PROVEN: f64 = 9.0;
 /// The odds of an edit that failed, relative to a fresh one, once the text has changed a lot.
 const SECOND_CHANCE: f64 = 0.3;
 /// The share of those odds that it regains through any change, however small.
@@ -31,8 +31,8 @@ struct Record {
 
 #[derive(Clone, Copy)]
 enum Memory {
-    /// It worked, but another success was taken in its place.
-    Proven,
+    /// It worked in a batch of so many, but another success was taken in its place.
+    Proven(usize),
     /// It was in batches that failed, which scaled its odds by this.
     Suspect(f64),
     /// It failed alone, most recently on the text with this serial number and token count.
@@ -87,7 +87,7 @@ impl Beliefs {
     pub fn chance(&self, key: Key, odds: f64, tokens: usize) -> f64 {
         let odds = match self.memory.get(&key) {
             None => odds,
-            Some(Memory::Proven) => return PROVEN,
+            Some(&Memory::Proven(batch)) => PROVEN * batch as f64,
             Some(Memory::Suspect(factor)) => odds * factor,
             Some(&Memory::Failed { serial, .. }) if serial == self.serial => 0.0,
             Some(&Memory::Failed { times, tokens: then, .. }) => {
@@ -127,14 +127,8 @@ impl Beliefs {
             // It may lose to another success, and then has to be tried again on top of that.
             self.tried.remove(&plan.fingerprint);
             for member in &plan.members {
-                // A suspect's success says more about its pass. Without that, the batches of many
-                // suspects would never grow again.
-                let surprise = match self.memory.get(&member.key) {
-                    Some(Memory::Suspect(factor)) => factor.recip().min(plan.members.len() as f64),
-                    _ => 1.0,
-                };
-                self.records[member.pass].successes += surprise;
-                self.memory.insert(member.key, Memory::Proven);
+                self.records[member.pass].successes += 1.0;
+                self.memory.insert(member.key, Memory::Proven(plan.members.len()));
             }
             return;
         }
@@ -160,7 +154,7 @@ impl Beliefs {
                 _ if plan.members.len() == 1 => failed(1),
                 // A floor keeps every edit alive until it has failed alone.
                 Some(Memory::Suspect(old)) => Memory::Suspect((old * factor).max(1e-3)),
-                Some(Memory::Proven) | None => Memory::Suspect(factor.max(1e-3)),
+                Some(Memory::Proven(_)) | None => Memory::Suspect(factor.max(1e-3)),
             };
             self.memory.insert(member.key, memory);
         }

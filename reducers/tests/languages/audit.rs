@@ -8,13 +8,15 @@ use shaderbug_reducers::language::{Dialect, Hints};
 use shaderbug_reducers::llvm::Llvm;
 use shaderbug_reducers::spirv::Spirv;
 
-/// The words that the audit finds once the renamer has hidden `secrets`.
-fn survivors(language: &dyn Dialect, text: &str, secrets: Vec<Secret>) -> Vec<Survivor> {
+/// The text once the renamer has hidden `secrets`, and the private words that the audit finds in it.
+fn audited(language: &dyn Dialect, text: &str, secrets: Vec<Secret>) -> (String, Vec<Survivor>) {
     let (mut namer, mut audit) = (Namer::default(), Audit::default());
     namer.avoid(text);
     audit.learn_code(language, text);
     let hidden = hide(secrets, &mut namer, &mut |_| Ok::<_, ()>(true)).unwrap();
-    audit.code(language, Document::new(text.to_owned()).apply(&hidden.accepted.patches).text())
+    let result = Document::new(text.to_owned()).apply(&hidden.accepted.patches).text().to_owned();
+    let private = audit.code(language, &result).into_iter().filter(Survivor::is_private).collect();
+    (result, private)
 }
 
 #[test]
@@ -27,23 +29,19 @@ fn a_renamer_that_forgets_any_one_name_is_caught() {
     for (language, text) in cases {
         let text = &crate::formatted(language, text);
         let secrets = language.secrets(text);
-        assert!(!survivors(language, text, secrets.clone()).iter().any(Survivor::is_private));
-        let (mut caught, mut missed) = (0, Vec::new());
+        assert_eq!(audited(language, text, secrets.clone()).1, []);
+        let mut caught = 0;
         for (forgotten, secret) in secrets.iter().enumerate() {
             let Secret::Name { name, .. } = secret else { continue };
-            if language.is_public(name) {
-                continue;
-            }
             let mut rest = secrets.clone();
             rest.remove(forgotten);
-            match survivors(language, text, rest)
-                .iter()
-                .any(|it| it.word.contains(name) || name.contains(&it.word) && it.is_private())
-            {
-                true => caught += 1,
-                false => missed.push(name),
+            let (result, private) = audited(language, text, rest);
+            // A name inside a remark goes with it, and a public word tells nothing.
+            if result.contains(name) && !language.is_public(name) {
+                assert!(private.iter().any(|it| it.word.contains(name)), "{name} in:\n{result}");
+                caught += 1;
             }
         }
-        assert!(caught > 10 && missed.is_empty(), "{caught} caught, but not {missed:?}");
+        assert!(caught > 10, "{caught}");
     }
 }

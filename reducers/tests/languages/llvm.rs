@@ -29,6 +29,7 @@ fn every_pass() {
     let examples = [
         ("strip", "define void @f() {; ret void, !dbg !0; }; !0 = !DILocation(line: 1)", "define void @f() {; ret void; }"),
         ("focus", "define void @f() {; ret void; }; define void @guilt() {; ret void; }", "define void @guilt() {; ret void; }"),
+        ("callers", "define void @a() {; ret void; }; define void @b() {; call void @a(); ret void; }; define void @c() {; call void @b(); ret void; }", "define void @a() {; ret void; }"),
         ("global", "@a = global i32 0; @b = global i32 0", "@b = global i32 0"),
         ("body", "define void @g() {; ret void; }; define void @f() {; call void @g(); ret void; }", "declare void @g(); define void @f() {; call void @g(); ret void; }"),
         ("convergence", "define void @f() {; %t = call token @llvm.experimental.convergence.entry(); call void @f() [ \"convergencectrl\"(token %t) ]; ret void; }; declare token @llvm.experimental.convergence.entry()", "define void @f() {; call void @f(); ret void; }"),

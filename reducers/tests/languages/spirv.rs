@@ -38,6 +38,7 @@ fn every_pass() {
     let examples = [
         ("strip", "OpName %m \"a\"; BEGIN; END", "BEGIN; END"),
         ("unused", "GLOBAL; BEGIN; END", "BEGIN; END"),
+        ("callers", "BEGIN; END; %a = OpFunction %v None %t; %la = OpLabel; END; %b = OpFunction %v None %t; %lb = OpLabel; %rb = OpFunctionCall %v %a; END; %c = OpFunction %v None %t; %lc = OpLabel; %rc = OpFunctionCall %v %b; END", "BEGIN; END; %a = OpFunction %v None %t; %la = OpLabel; END"),
         ("global", load, "BEGIN; END"),
         ("annotation", "OpExecutionMode %m LocalSize 1 1 1; BEGIN; END", "BEGIN; END"),
         ("body", load, "BEGIN; END"),
@@ -76,7 +77,7 @@ fn a_module_with_an_undefined_id_is_reduced_too() {
     assert!(
         reduced.contains("%nowhere")
             && !reduced.contains("OpPhi")
-            && reduced.matches(" Op").count() <= 14,
+            && language.size(&reduced).tokens < 60,
         "{reduced}"
     );
 }

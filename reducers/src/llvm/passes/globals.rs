@@ -3,6 +3,7 @@
 use crate::edit::{Edit, Patch};
 use crate::language::Hints;
 use crate::llvm::lex::Kind;
+use crate::llvm::mend::erase_unused;
 use crate::llvm::module::{Class, Module};
 use crate::llvm::syntax::{Statement, Token};
 
@@ -36,6 +37,11 @@ pub(super) fn remove<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
         Some(statement.edit(0, vec![statement.erase()]).odds(odds))
     };
     module.statements().filter_map(edit).collect()
+}
+
+/// Removes the outer layers of the call graph, and leaves what they called.
+pub(super) fn callers<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
+    Edit::starts_of(&erase_unused(module, |it| it.class() == Class::Define))
 }
 
 /// Drops named metadata, but not the functions and globals that only it refers to.

@@ -19,6 +19,7 @@ type Propose = for<'m> fn(&'m Module<'m>, &Hints) -> Vec<Edit>;
 pub(super) const ALL: &[(Pass, Propose)] = &[
     (Pass::new("strip", Coarse, 0.8), decorations::strip),
     (Pass::new("focus", Coarse, 0.5), globals::focus),
+    (Pass::new("callers", Coarse, 0.3).leaving_orphans(), globals::callers),
     (Pass::new("global", Coarse, 0.7), globals::remove),
     (Pass::new("body", Coarse, 0.4), functions::body),
     (Pass::new("convergence", Coarse, 0.8), decorations::convergence),

@@ -19,6 +19,11 @@ pub(super) fn unused(module: &Module<'_>) -> Vec<Edit> {
     unused.map(|inst| inst.edit(0, inst.erase())).collect()
 }
 
+/// Removes the outer layers of a library's call graph, and leaves what they called.
+pub(super) fn callers(module: &Module<'_>) -> Vec<Edit> {
+    Edit::starts_of(&erase_unused(module, |inst| inst.op() == Op::Function))
+}
+
 /// A function with its calls, a variable with its loads and stores, or one entry point of several.
 pub(super) fn used(module: &Module<'_>) -> Vec<Edit> {
     let has_spare_entry = module.all(Op::EntryPoint).count() > 1

@@ -16,6 +16,7 @@ type Propose = fn(&Module<'_>) -> Vec<Edit>;
 pub(super) const ALL: &[(Pass, Propose)] = &[
     (Pass::new("strip", Coarse, 0.9), globals::strip),
     (Pass::new("unused", Coarse, 0.85), globals::unused),
+    (Pass::new("callers", Coarse, 0.3).leaving_orphans(), globals::callers),
     (Pass::new("global", Coarse, 0.5), globals::used),
     (Pass::new("annotation", Coarse, 0.6), globals::annotation),
     (Pass::new("body", Coarse, 0.4), functions::body),
