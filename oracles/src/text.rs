@@ -1,7 +1,8 @@
 //! Turns the bytes of users' files and compilers' output into text.
 
 /// UTF-8, or UTF-16 where a byte order mark says so. The mark is dropped, and a byte that is not
-/// valid, as in a Latin-1 comment, becomes U+FFFD.
+/// valid, as in a Latin-1 comment, becomes U+FFFD. A CR on its own ends a line, as for a compiler.
 pub fn decode(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    text.split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n")
 }

@@ -7,9 +7,10 @@ const HEADER: &str = "#pragma once\n// na\u{ef}ve\nRWByteAddressBuffer bins;\n";
 
 type Saver = fn(&str) -> Vec<u8>;
 
-const SAVERS: [(&str, Saver); 7] = [
+const SAVERS: [(&str, Saver); 8] = [
     ("clean", |text| text.into()),
     ("CRLF", |text| text.replace('\n', "\r\n").into()),
+    ("CR", |text| text.replace('\n', "\r").into()),
     ("BOM", |text| format!("\u{feff}{text}").into()),
     ("UTF-16 LE", |text| {
         format!("\u{feff}{}", text.replace('\n', "\r\n"))

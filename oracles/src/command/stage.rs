@@ -281,7 +281,7 @@ fn mark_files(items: &mut [Item], tool: Tool, earlier: &Command, hint: Option<&P
             && let Some((flag, value)) = word.split_once('=')
             && is_input(value)
         {
-            *item = Item::Known(Arg::new(Role::Input, &[word.clone()], flag.len() + 1));
+            *item = Item::Known(Arg::new(Role::Input, std::slice::from_ref(word), flag.len() + 1));
         }
     }
 }
