@@ -9,9 +9,9 @@ pub fn run_examples(scratch: &Scratch, page: &str) {
     scratch.copy_corpus();
     let text = std::fs::read_to_string(repository().join(page)).unwrap().replace("\\\n", "");
     let blocks = text.split("```console\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-    let sessions: String = blocks.collect();
-    assert!(!sessions.is_empty(), "{page} has no example");
-    for example in format!("\n{sessions}").split("\n$ ").skip(1) {
+    let examples: String = blocks.collect();
+    assert!(!examples.is_empty(), "{page} has no example");
+    for example in format!("\n{examples}").split("\n$ ").skip(1) {
         let (command, shown) = example.split_once('\n').unwrap_or((example, ""));
         let ran = scratch.sh(command);
         assert!(matches!(ran.status, 0 | 1), "{page}: {command}: {ran:?}");

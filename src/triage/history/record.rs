@@ -307,6 +307,8 @@ impl Tonight<'_> {
                 }
                 Some(Link::SameInBuild) | None => "",
             };
+        let is_weakly_linked = sighting.link == Some(Link::SharedShaders)
+            || sighting.link == Some(Link::Alike) && signature.message.is_empty();
         Ok(Group {
             pattern: summary::pattern(&members),
             weak: signature.is_weak()
