@@ -311,9 +311,7 @@ impl Tonight<'_> {
             || sighting.link == Some(Link::Alike) && signature.message.is_empty();
         Ok(Group {
             pattern: summary::pattern(&members),
-            weak: signature.is_weak()
-                || sighting.link == Some(Link::SharedShaders)
-                || sighting.link == Some(Link::Alike) && signature.message.is_empty(),
+            weak: signature.is_weak() || is_weakly_linked,
             first_seen: self.seen(first)?,
             last_seen: self.seen(last)?,
             trend: trend.into_iter().map(|(count,)| count as usize).collect(),
