@@ -19,6 +19,7 @@ pub(crate) fn establish(
 ) -> Result<(Oracle, Case)> {
     progress.status("running the original");
     let oracle = question(source, goal, settings, progress)?;
+    source.choose_validator(progress);
     for layout in layouts {
         let Ok(mut case) = Case::new(source, layout) else { continue };
         if layout == Layout::Expanded

@@ -11,6 +11,7 @@ use reducers::spirv;
 use super::includes::{self, Disk};
 use super::validator::Validator;
 use super::{Format, Layout, bitcode, tree};
+use crate::progress::Progress;
 
 /// How deep brackets may nest. Compilers stop at a few hundred, or overflow their stacks.
 const MAX_NESTING: usize = 10_000;
@@ -99,12 +100,16 @@ impl Source {
         Ok((preprocessed.text.clone(), preprocessed.lines.clone()))
     }
 
+    /// From now on, `admits` holds SPIR-V to the rules that the original meets.
+    pub(super) fn choose_validator(&self, progress: &Progress) {
+        if matches!(self.format, Format::Spirv | Format::SpirvText) {
+            self.validator.get_or_init(|| Validator::of(&self.files[0].text, progress));
+        }
+    }
+
     /// Whether a text is as valid as the original, as far as that can be checked.
     pub(super) fn admits(&self, text: &str) -> Result<bool> {
-        let is_spirv = matches!(self.format, Format::Spirv | Format::SpirvText);
-        let validator =
-            self.validator.get_or_init(|| is_spirv.then(|| Validator::of(&self.files[0].text))?);
-        validator.as_ref().map_or(Ok(true), |validator| validator.accepts(text))
+        self.validator.get().and_then(Option::as_ref).map_or(Ok(true), |it| it.accepts(text))
     }
 
     /// The bytes that a compiler reads, or else why the text cannot be assembled.
