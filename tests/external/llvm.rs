@@ -20,12 +20,12 @@ fn bitcode_stays_bitcode() {
 fn ir_with_debug_information_is_anonymised_and_stays_valid() {
     let scratch = with_corpus(Scratch::with_compilers());
     let emit = "-T cs_6_2 -spirv -Zi -Xclang -emit-llvm -Fc whole.ll";
-    // Below -O3, clang's own IR for a loop does not verify.
-    for shader in ["gradient.hlsl -Od", "embers.hlsl -E StepEmbers -O3"] {
+    // At -O3, clang's own IR for the embers does not verify.
+    for shader in ["embers.hlsl -E StepEmbers -Od", "cloth.hlsl -E RelaxCloth -O3"] {
         scratch
             .sh(format!("clang-dxc corpus/hlsl/{shader} {emit} && shaderbug anonymise whole.ll"))
             .exits(0);
-        let names = "embers hearth kelvin obstacle corpus swirl gradient shades luminance";
+        let names = "embers hearth kelvin obstacle corpus swirl cloth spring luminance";
         assert_lacks(&scratch.read("shaderbug-out/share/repro.ll"), names);
         scratch.sh("opt -passes=verify -disable-output shaderbug-out/share/repro.ll").exits(0);
     }
