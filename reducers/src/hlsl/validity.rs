@@ -1,17 +1,17 @@
 //! What can be told about a shader's validity without a compiler.
 
 use super::orphans::is_output_argument;
-use super::privacy::is_public;
 use super::program::Role;
 use super::shader::{Shader, access_path};
 use super::tree::{Kind, Node};
+use super::vocabulary::builtins::is_builtin;
 
 pub(super) fn is_well_formed(shader: &Shader<'_>) -> bool {
     let has_macros = shader.tree.all(Kind::Directive).any(|it| it.text().contains("define"));
     let is_known = |name: Node| {
         shader.symbol(name).is_some()
             || has_macros
-            || is_public(name.key())
+            || is_builtin(name.key())
             || name.key().contains('_') && name.parent_is(Kind::Call)
     };
     !shader.tree.has_errors()

@@ -1,11 +1,11 @@
 //! A shader as the audit reads it. This uses the lexer and the lists of words, but neither the
 //! resolver nor anything that finds secrets.
 
-use super::vocabulary::{self, Class};
 use crate::audit::{Lexicon, Term, TermKind};
 use crate::edit::Span;
 use crate::hlsl::Hlsl;
 use crate::hlsl::lexer::{self, Token, TokenKind};
+use crate::hlsl::vocabulary::builtins::{self, Class};
 
 impl Lexicon for Hlsl {
     fn terms(&self, text: &str) -> Vec<Term> {
@@ -15,7 +15,7 @@ impl Lexicon for Hlsl {
     }
 
     fn is_public(&self, word: &str) -> bool {
-        vocabulary::is_public(word)
+        builtins::is_builtin(word)
     }
 }
 
@@ -50,15 +50,14 @@ fn word(before: &str, word: &str, after: &str) -> TermKind {
     let introducers = ["struct", "class", "interface", "enum", "namespace", "cbuffer", "define"];
     let ends_a_name = ["(", ";", "=", ",", ":", "[", ")", "{"].contains(&after);
     let surely_declares =
-        introducers.contains(&before) || (ends_a_name && vocabulary::is(before, Class::Type));
+        introducers.contains(&before) || (ends_a_name && builtins::is(before, Class::Type));
     let follows_a_name = before == ">"
-        || (before.starts_with(char::is_alphabetic) && !vocabulary::is(before, Class::Keyword));
+        || (before.starts_with(char::is_alphabetic) && !builtins::is(before, Class::Keyword));
     // GLSL declares its built-in variables again to qualify them.
-    let is_reserved = vocabulary::has_reserved_prefix(word) || vocabulary::is_system_semantic(word);
-    if vocabulary::is_fixed(word) || (is_reserved && (!surely_declares || word.starts_with("gl_")))
-    {
+    let is_reserved = builtins::has_reserved_prefix(word) || builtins::is_system_semantic(word);
+    if builtins::is_fixed(word) || (is_reserved && (!surely_declares || word.starts_with("gl_"))) {
         TermKind::Fixed
-    } else if surely_declares || (ends_a_name && follows_a_name && !vocabulary::is_public(word)) {
+    } else if surely_declares || (ends_a_name && follows_a_name && !builtins::is_builtin(word)) {
         TermKind::Declared
     } else {
         TermKind::Word

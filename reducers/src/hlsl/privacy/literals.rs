@@ -5,12 +5,12 @@ use std::collections::{HashMap, HashSet};
 use super::items::{Item, Source};
 use super::mentions::{Mention, Scope};
 use super::remarks::{crossed_out, is_remark};
-use super::vocabulary::{self as public, Class};
 use crate::anonymise::{Role, Secret, is_plain_number};
 use crate::edit::{Patch, Span};
 use crate::hlsl::lexer::TokenKind;
 use crate::hlsl::program::Program;
 use crate::hlsl::tree::Kind;
+use crate::hlsl::vocabulary::builtins::{self, Class};
 
 /// So many numbers in one list can be recognised by their order, however plain each is.
 const SHORTEST_TABLE: usize = 8;
@@ -48,7 +48,7 @@ pub(super) fn strings(
             }
         };
         let extension = text[inside.clone()].rsplit_once('.').map_or("", |(_, it)| it);
-        if public::is(extension, Class::Extension) {
+        if builtins::is(extension, Class::Extension) {
             mentions.extend(path(text, inside));
         } else if is_code {
             let names = words.iter().filter(|span| !is_builtin(span) && word(span) != "main");
@@ -63,10 +63,10 @@ pub(super) fn strings(
 }
 
 fn is_string_word(word: &str) -> bool {
-    public::is(word, Class::Quoted)
-        || public::is(word, Class::RootSignature)
-        || public::is_register(word)
-        || public::has_reserved_prefix(word)
+    builtins::is(word, Class::Quoted)
+        || builtins::is(word, Class::RootSignature)
+        || builtins::is_register(word)
+        || builtins::has_reserved_prefix(word)
         || Number::read(word).is_some()
 }
 
@@ -83,12 +83,12 @@ fn parts(text: &str, within: Span, separates: fn(char) -> bool) -> impl Iterator
 
 /// Each folder's name, and the file's without a well-known extension.
 fn path(text: &str, span: Span) -> impl Iterator<Item = Mention> {
-    let is_builtin = public::is(&text[span.clone()], Class::Header);
+    let is_builtin = builtins::is(&text[span.clone()], Class::Header);
     let names = parts(text, span, |c| c == '/' || c == '\\');
     names.filter(move |name| !is_builtin && !matches!(&text[name.clone()], "." | "..")).map(
         |mut name| {
             if let Some((stem, extension)) = text[name.clone()].rsplit_once('.')
-                && public::is(extension, Class::Extension)
+                && builtins::is(extension, Class::Extension)
             {
                 name.end = name.start + stem.len();
             }

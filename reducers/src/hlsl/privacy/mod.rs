@@ -8,13 +8,11 @@ mod names;
 mod remarks;
 #[cfg(test)]
 mod tests;
-mod vocabulary;
 
 use super::Hlsl;
 use super::program::Program;
 use crate::anonymise::{Secret, Secrets};
 use items::Source;
-pub(super) use vocabulary::is_public;
 
 impl Secrets for Hlsl {
     fn secrets(&self, text: &str) -> Vec<Secret> {

@@ -5,11 +5,11 @@ use std::collections::{HashMap, HashSet};
 
 use super::items::{Directive, Item, Source};
 use super::mentions::{Certainty, Mention, Scope};
-use super::vocabulary::{self as public, Class};
 use crate::anonymise::Role;
 use crate::hlsl::program::{self, Program, Symbol};
 use crate::hlsl::tree::{Kind, Node};
 use crate::hlsl::types::Type;
+use crate::hlsl::vocabulary::builtins::{self, Class};
 use crate::hlsl::vocabulary::swizzle_length;
 
 /// How many overloads, or tokens of an object, are looked at for one place.
@@ -89,10 +89,11 @@ impl<'a> Reader<'a> {
             program,
             nodes,
             declared,
-            is_loose: !macros.is_empty() || has(|word| public::without_index(word) == "technique"),
+            is_loose: !macros.is_empty()
+                || has(|word| builtins::without_index(word) == "technique"),
             is_glsl: source.directives.iter().any(|directive| directive.name() == "version")
                 || source.code.windows(2).any(|it| it[0].text == "layout" && it[1].text == "("),
-            has_system_semantics: has(public::is_system_semantic),
+            has_system_semantics: has(builtins::is_system_semantic),
             macros,
             words,
         }
@@ -150,16 +151,16 @@ impl<'a> Reader<'a> {
 
     fn word(&self, place: &Place<'a>) -> Option<Mention> {
         let word = place.item.text;
-        let is_glsl_builtin = self.is_glsl && public::has_reserved_prefix(word);
-        if word == "main" || public::is_fixed(word) || is_glsl_builtin {
+        let is_glsl_builtin = self.is_glsl && builtins::has_reserved_prefix(word);
+        if word == "main" || builtins::is_fixed(word) || is_glsl_builtin {
             return None;
         }
         if self.macros.contains(word) {
             // `#define lerp mix` may be in a branch that is not taken.
             let is_builtin = [Class::Type, Class::Qualifier, Class::Constant]
                 .iter()
-                .any(|&class| public::is(word, class));
-            let stays = is_builtin || public::is_intrinsic(word, None);
+                .any(|&class| builtins::is(word, class));
+            let stays = is_builtin || builtins::is_intrinsic(word, None);
             let certainty = if stays { Certainty::Ambiguous } else { Certainty::Declared };
             return place.mention(Scope::Unsure, Role::Macro, certainty);
         }
@@ -173,10 +174,10 @@ impl<'a> Reader<'a> {
             return self.member(place);
         }
         if self.is_semantic(place) {
-            let name = public::without_index(word);
-            let is_classic = !self.has_system_semantics && public::is(name, Class::Semantic);
+            let name = builtins::without_index(word);
+            let is_classic = !self.has_system_semantics && builtins::is(name, Class::Semantic);
             let span = place.item.span.start..place.item.span.start + name.len();
-            let stays = is_classic || public::is_system_semantic(word);
+            let stays = is_classic || builtins::is_system_semantic(word);
             return (!stays).then(|| Mention::guessed(span, Scope::Semantic, Role::Semantic));
         }
         if self.is_public_here(place) {
@@ -238,7 +239,7 @@ impl<'a> Reader<'a> {
         let count = call.operands().count();
         let type_of = |node| self.program.type_of(node);
         if symbol.role != program::Role::Function
-            || !public::is_intrinsic(symbol.name, Some(count))
+            || !builtins::is_intrinsic(symbol.name, Some(count))
             || is_member(self.program, symbol)
             || callee.find(Kind::Name).is_some()
             || call.operands().any(|it| matches!(type_of(it), Type::Record(_) | Type::Array(_)))
@@ -266,8 +267,8 @@ impl<'a> Reader<'a> {
     fn member(&self, place: &Place) -> Option<Mention> {
         let word = place.item.text;
         let is_builtin = swizzle_length(word).is_some()
-            || (place.next_is(&["(", "<"]) && public::is(word, Class::Method))
-            || (public::is(word, Class::Field) && self.has_owner_of(place));
+            || (place.next_is(&["(", "<"]) && builtins::is(word, Class::Method))
+            || (builtins::is(word, Class::Field) && self.has_owner_of(place));
         if !is_builtin {
             return place.mention(Scope::LooseMember, Role::Member, Certainty::Guessed);
         }
@@ -302,7 +303,7 @@ impl<'a> Reader<'a> {
             Some(node) => node.is(Kind::Annotation) && !self.declares(word, program::Role::Global),
             None => {
                 let is_shouted =
-                    !word.contains(char::is_lowercase) || public::is_system_semantic(word);
+                    !word.contains(char::is_lowercase) || builtins::is_system_semantic(word);
                 is_shouted && !self.declared.contains_key(word)
             }
         }
@@ -310,23 +311,24 @@ impl<'a> Reader<'a> {
 
     fn is_public_here(&self, place: &Place) -> bool {
         let word = place.item.text;
-        let is = |class| public::is(word, class);
+        let is = |class| builtins::is(word, class);
         let is_declared = self.declared.contains_key(word);
         let is_called = place.next_is(&["(", "<"]);
         let is_bracketed = ["[", "::", ","].contains(&place.before[0]) && place.node.is_none();
         let is_attribute = place.node_is(Kind::Attribute) || place.head == "(" || is_bracketed;
         let is_listed = ["register", "packoffset", "layout", "read", "write"].contains(&place.head);
         let in_state_block = place.node.is_none() && place.next_is(&["=", ";"]) && !is_declared;
-        let is_qualified = place.before[0] == "::" && public::is(place.before[1], Class::Namespace);
+        let is_qualified =
+            place.before[0] == "::" && builtins::is(place.before[1], Class::Namespace);
         let is_accessor =
             ["{", "}", ";", "]"].contains(&place.before[0]) && place.next_is(&["{", ";"]);
         let is_unplaced = self.is_loose || place.in_directive || is_qualified;
 
         is(Class::Type)
             || is(Class::Constant)
-            || (is_called && public::is_intrinsic(word, None))
+            || (is_called && builtins::is_intrinsic(word, None))
             || (is_called && self.is_glsl && is(Class::GlslFunction))
-            || (is_called && place.before[0] == "::" && !is_declared && public::is_public(word))
+            || (is_called && place.before[0] == "::" && !is_declared && builtins::is_builtin(word))
             || (is(Class::Qualifier) && place.next.is_some_and(Item::is_word))
             || (is(Class::Accessor) && is_accessor && !is_declared)
             || (is(Class::Namespace) && (place.next_is(&["::"]) || place.before[0] == "namespace"))
@@ -337,10 +339,10 @@ impl<'a> Reader<'a> {
             || (is(Class::Setting) && is_listed && place.before[0] != "=" && place.node.is_none())
             || (is(Class::Setting)
                 && (place.node_is(Kind::Annotation) || (in_state_block && self.has_state_blocks())))
-            || (!is_declared && public::has_reserved_prefix(word))
+            || (!is_declared && builtins::has_reserved_prefix(word))
             || (!is_declared
                 && is_unplaced
-                && (public::is_public(word) || public::is_system_semantic(word)))
+                && (builtins::is_builtin(word) || builtins::is_system_semantic(word)))
     }
 
     fn has_state_blocks(&self) -> bool {

@@ -1,9 +1,9 @@
 //! Finds what a shader says to people and tools: comments, line markers, pragmas and messages.
 
 use super::items::{Directive, Source};
-use super::vocabulary::{self, Class};
 use crate::anonymise::Secret;
 use crate::edit::{Patch, Span};
+use crate::hlsl::vocabulary::builtins::{self, Class};
 
 pub(super) fn find(source: &Source) -> Vec<Secret> {
     let text = source.text;
@@ -68,9 +68,9 @@ pub(super) fn crossed_out(text: &str, span: Span) -> Patch {
 /// Whether a directive has no bearing on the program, or none but for its name.
 pub(super) fn is_remark(directive: &Directive) -> bool {
     match (directive.name(), directive.operands()) {
-        ("pragma", [first, ..]) => !vocabulary::is(first.text, Class::Pragma),
+        ("pragma", [first, ..]) => !builtins::is(first.text, Class::Pragma),
         ("line" | "warning" | "error" | "pragma", _) => true,
-        (name, _) => !name.is_empty() && !vocabulary::is(name, Class::Directive),
+        (name, _) => !name.is_empty() && !builtins::is(name, Class::Directive),
     }
 }
 

@@ -1,4 +1,6 @@
-//! The words that belong to HLSL itself.
+//! The words of the shading languages. This file has those that the grammar depends on.
+
+pub(super) mod builtins;
 
 use std::collections::HashSet;
 use std::sync::LazyLock;

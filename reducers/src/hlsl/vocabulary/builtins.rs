@@ -8,7 +8,7 @@ use crate::hlsl::vocabulary as parser;
 /// Where a word is the language's. Anywhere else it is the author's, as `offset` is outside an
 /// attribute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Class {
+pub enum Class {
     Keyword,
     /// A keyword before another word, and otherwise a name.
     Qualifier,
@@ -102,7 +102,7 @@ fn classes(word: &str) -> impl Iterator<Item = Class> {
     listed(word).chain(listed(&word.to_ascii_lowercase()).filter(|class| class.ignores_case()))
 }
 
-pub(super) fn is(word: &str, class: Class) -> bool {
+pub fn is(word: &str, class: Class) -> bool {
     let is_listed = |word| classes(word).any(|it| it == class);
     match class {
         Class::Keyword => parser::is_reserved(word) || is_listed(word),
@@ -115,7 +115,7 @@ pub(super) fn is(word: &str, class: Class) -> bool {
 }
 
 /// Whether an intrinsic of this name may take so many arguments. `None` asks about any number.
-pub(super) fn is_intrinsic(word: &str, arguments: Option<usize>) -> bool {
+pub fn is_intrinsic(word: &str, arguments: Option<usize>) -> bool {
     classes(word).any(|class| match class {
         Class::Function(takes) => takes.is_none() || arguments.is_none() || takes == arguments,
         _ => false,
@@ -123,32 +123,32 @@ pub(super) fn is_intrinsic(word: &str, arguments: Option<usize>) -> bool {
 }
 
 /// Whether the word is the language's wherever it stands, so that declaring it changes nothing.
-pub(super) fn is_fixed(word: &str) -> bool {
+pub fn is_fixed(word: &str) -> bool {
     is(word, Class::Keyword) || word == "void" || parser::numeric_type(word).is_some()
 }
 
 /// Such as `t0` or `space1`.
-pub(super) fn is_register(word: &str) -> bool {
+pub fn is_register(word: &str) -> bool {
     let kind = without_index(word);
     let kinds = ["b", "c", "s", "t", "u", "space"];
     kind.len() < word.len() && kinds.iter().any(|known| known.eq_ignore_ascii_case(kind))
 }
 
-pub(super) fn is_system_semantic(word: &str) -> bool {
+pub fn is_system_semantic(word: &str) -> bool {
     word.get(..3).is_some_and(|prefix| prefix.eq_ignore_ascii_case("SV_"))
 }
 
 /// Whether the word is in a family that compilers keep for themselves and add to all the time.
-pub(super) fn has_reserved_prefix(word: &str) -> bool {
+pub fn has_reserved_prefix(word: &str) -> bool {
     ["__builtin_", "gl_", "GL_", "SPV_"].iter().any(|prefix| word.starts_with(prefix))
 }
 
-pub(super) fn without_index(word: &str) -> &str {
+pub fn without_index(word: &str) -> &str {
     word.trim_end_matches(|c: char| c.is_ascii_digit())
 }
 
 /// Whether the word is the language's in any place at all.
-pub(in crate::hlsl) fn is_public(word: &str) -> bool {
+pub fn is_builtin(word: &str) -> bool {
     classes(word).next().is_some()
         || [Class::Keyword, Class::Qualifier, Class::Type, Class::Setting]
             .iter()
