@@ -3,6 +3,7 @@
 
 mod lexicon;
 mod overlap;
+pub mod public;
 #[cfg(test)]
 mod tests;
 mod words;
