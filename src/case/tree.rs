@@ -1,16 +1,11 @@
 //! A tree of files as one text, so that the search and the anonymiser see the whole program.
-//!
-//! An included file stands where it is first included, between a line `#{ NUMBER` and a line
-//! `#}`. A search that deletes those lines has pasted the file in.
+//! [`FileBoundary`] defines the lines that part the files.
 
 use std::collections::{BTreeMap, HashSet};
 
-use reducers::preprocess::{FileId, Include, LineMap, MAX_DEPTH, Place};
+use reducers::preprocess::{FileBoundary, FileId, Include, LineMap, MAX_DEPTH, Place};
 
 use super::SourceFile;
-
-const OPEN: &str = "#{";
-const CLOSE: &str = "#}";
 
 /// The files just as they are, comments and all, apart from the names in their `#include` lines.
 pub(super) fn join(files: &[SourceFile], includes: &[Include]) -> (String, LineMap) {
@@ -36,15 +31,14 @@ pub(super) fn split(main: &str, text: &str) -> Vec<(String, String)> {
     let mut open: Vec<FileId> = Vec::new();
     for line in text.split_inclusive('\n') {
         let current = files.entry(open.last().copied().unwrap_or(0)).or_default();
-        let marker = line.trim();
-        if let Some(file) = marker.strip_prefix(OPEN).and_then(|rest| rest.trim().parse().ok()) {
-            *current += &format!("#include \"{}\"\n", name(file));
-            files.entry(file).or_default();
-            open.push(file);
-        } else if marker == CLOSE {
-            open.pop();
-        } else {
-            *current += line;
+        match FileBoundary::parse(line) {
+            Some(FileBoundary::Start(file)) => {
+                *current += &format!("#include \"{}\"\n", name(file));
+                files.entry(file).or_default();
+                open.push(file);
+            }
+            Some(FileBoundary::End) => drop(open.pop()),
+            None => *current += line,
         }
     }
     let named = |(file, text)| (if file == 0 { main.to_owned() } else { name(file) }, text);
@@ -72,9 +66,9 @@ impl Joiner<'_> {
             done = include.span.end;
             place.line += source[include.span.clone()].matches('\n').count();
             if depth < MAX_DEPTH && self.entered.insert(include.file) {
-                self.marker(&format!("{OPEN} {}", include.file));
+                self.mark(FileBoundary::Start(include.file));
                 self.file(include.file, depth + 1);
-                self.marker(CLOSE);
+                self.mark(FileBoundary::End);
             } else {
                 self.text += &format!("#include \"{}\"", name(include.file));
             }
@@ -82,11 +76,11 @@ impl Joiner<'_> {
         self.copy(&source[done..], &mut place);
     }
 
-    fn marker(&mut self, marker: &str) {
+    fn mark(&mut self, boundary: FileBoundary) {
         if !self.text.ends_with('\n') {
             self.text.push('\n');
         }
-        self.text.extend([marker, "\n"]);
+        self.text += &format!("{boundary}\n");
     }
 
     fn copy(&mut self, text: &str, place: &mut Place) {

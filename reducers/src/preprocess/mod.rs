@@ -3,6 +3,7 @@
 //! It opens no file: includes come through [`Files`]. It refuses only what is past a limit, and
 //! passes on whatever it does not understand, because the compiler judges the result.
 
+mod boundary;
 mod condition;
 mod directives;
 mod lex;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 
 use crate::edit::Span;
 
+pub use boundary::FileBoundary;
 pub use markers::{from_line_markers, without_system_headers};
 pub use predefined::{Compiler, Target};
 pub use single::macro_expansions;

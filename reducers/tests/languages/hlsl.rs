@@ -99,6 +99,7 @@ fn every_pass() {
             ),
             ("macro", "#define N 4\nint a[N];", "int a[4];"),
             ("opaque", "void main() { a(); } @ [ x y ] ;", "void main() { a(); }"),
+            ("opaque", "#{ 1\nint a;\n#}\nint b;", "int a; int b;"),
             (
                 "isolate",
                 "float v; void main() { a(); b(1 + sin(v)); }",

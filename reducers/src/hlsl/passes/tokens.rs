@@ -6,6 +6,7 @@ use crate::hlsl::parser::match_brackets;
 use crate::hlsl::rewrite::{cut, write};
 use crate::hlsl::shader::Shader;
 use crate::hlsl::tree::Kind;
+use crate::preprocess::FileBoundary;
 
 /// The longest run of tokens that the polish deletes at once.
 const WIDEST: usize = 6;
@@ -39,16 +40,17 @@ pub(super) fn opaque(shader: &Shader<'_>) -> Vec<Edit> {
             }
         }
     }
-    // A conditional that the preprocessor was not allowed to settle.
+    // An included file, or a conditional that the preprocessor was not allowed to settle.
     let mut open = Vec::new();
     for directive in shader.tree.tokens().iter().filter(|it| it.kind == TokenKind::Directive) {
         let name = directive.text[1..].trim_start();
-        if name.starts_with("if") || name.starts_with('{') {
+        let boundary = FileBoundary::parse(directive.text);
+        if name.starts_with("if") || matches!(boundary, Some(FileBoundary::Start(_))) {
             open.push(vec![directive.span()]);
         } else if let Some(lines) = open.last_mut().filter(|_| name.starts_with("el")) {
             lines.push(directive.span());
         } else if let Some(mut lines) =
-            open.pop_if(|_| name.starts_with("endif") || name.starts_with('}'))
+            open.pop_if(|_| name.starts_with("endif") || boundary == Some(FileBoundary::End))
         {
             lines.push(directive.span());
             let (start, end) = (lines[0].start, directive.span().end);
