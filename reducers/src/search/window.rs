@@ -16,6 +16,10 @@ use crate::edit::Document;
 
 /// How soon a request to stop is noticed.
 const STOP_LATENCY: Duration = Duration::from_millis(50);
+/// A try starts ahead of its turn if its chance to count, times one more than the number of
+/// threads, reaches this: a chance of 60% on two threads, and of 20% on eight. It must stay below
+/// 2, or a single thread would not start even the try whose turn it is.
+const SPECULATION_THRESHOLD: f64 = 1.8;
 
 /// A plan that has been tried.
 pub(super) struct Trial {
@@ -144,7 +148,7 @@ impl<'a> Window<'a> {
         let rivals = ahead.len().saturating_sub(usize::from(plan.is_partner));
         let all_fail: f64 =
             ahead.iter().take(rivals).map(|slot| 1.0 - slot.chance_of_success()).product();
-        all_fail * (1.0 + self.pool.current_num_threads() as f64) >= 1.8
+        all_fail * (1.0 + self.pool.current_num_threads() as f64) >= SPECULATION_THRESHOLD
     }
 
     fn attempt(
