@@ -12,6 +12,7 @@ mod output;
 mod progress;
 mod reduce;
 mod share;
+mod stored;
 mod triage;
 
 pub use cli::main;

@@ -3,12 +3,43 @@
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 /// The `format` of every `result.json`.
 const RESULT_FORMAT: u32 = 1;
+
+const RESULT: &str = "result.json";
+
+/// The jobs that can share one folder. `result.json` is that of the last to finish, and the
+/// others' are named after them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Job {
+    /// Also `anonymise`.
+    Reduce,
+    Bisect,
+    Triage,
+}
+
+impl Job {
+    /// The job that wrote a result, by a field that only its results have.
+    pub(crate) fn of_result(path: &Path) -> Option<Job> {
+        let json: serde_json::Value = serde_json::from_str(&read_text(path).ok()?).ok()?;
+        let fields =
+            [("tokens_after", Job::Reduce), ("suspects", Job::Bisect), ("groups", Job::Triage)];
+        fields.into_iter().find(|(field, _)| json.get(field).is_some()).map(|(_, job)| job)
+    }
+
+    /// Where its result goes when another job takes `result.json`.
+    pub(crate) fn file(self) -> &'static str {
+        match self {
+            Job::Reduce => "reduce.json",
+            Job::Bisect => "bisect.json",
+            Job::Triage => "triage.json",
+        }
+    }
+}
 
 pub(crate) struct OutputDir {
     root: PathBuf,
@@ -40,8 +71,27 @@ impl OutputDir {
         write_whole(&self.path(relative), bytes.as_ref())
     }
 
-    /// Writes `result.json`: `format`, then the fields of `figures`.
-    pub(crate) fn write_result(&self, figures: &impl Serialize) -> Result<()> {
+    /// Moves a job's result and its other files to a new `earlier/N`, in that order.
+    pub(crate) fn set_aside(&self, job: Job, others: &[&str]) -> Result<()> {
+        let results = [RESULT, job.file()].into_iter();
+        let own = results.filter(|name| Job::of_result(&self.path(name)) == Some(job));
+        self.move_to_earlier(own.chain(others.iter().copied()))
+    }
+
+    fn move_to_earlier<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        let mut folders = (1..).map(|number| self.path(format!("earlier/{number}")));
+        let folder = folders.find(|it| !it.exists()).unwrap_or_default();
+        for name in names.into_iter().filter(|name| self.path(name).exists()) {
+            fs::create_dir_all(&folder)
+                .and_then(|()| fs::rename(self.path(name), folder.join(name)))
+                .context("cannot set the earlier result aside")?;
+        }
+        Ok(())
+    }
+
+    /// Writes `result.json`: `format`, then the fields of `figures`. Only the same job's earlier
+    /// result is replaced.
+    pub(crate) fn write_result(&self, job: Job, figures: &impl Serialize) -> Result<()> {
         #[derive(Serialize)]
         struct Versioned<T> {
             format: u32,
@@ -49,7 +99,21 @@ impl OutputDir {
             figures: T,
         }
         let json = serde_json::to_string_pretty(&Versioned { format: RESULT_FORMAT, figures })?;
-        self.write("result.json", json + "\n")
+        match Job::of_result(&self.path(RESULT)) {
+            Some(last) if last == job => {}
+            Some(last) => {
+                self.move_to_earlier([last.file()])?;
+                fs::rename(self.path(RESULT), self.path(last.file()))
+                    .context("cannot set the other job's result aside")?;
+            }
+            None => self.move_to_earlier([RESULT])?,
+        }
+        self.write(RESULT, json + "\n")?;
+        let superseded = self.path(job.file());
+        if Job::of_result(&superseded) == Some(job) {
+            fs::remove_file(superseded).context("cannot remove the earlier result")?;
+        }
+        Ok(())
     }
 }
 
@@ -63,24 +127,6 @@ pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
         .and_then(|()| fs::rename(&draft, path))
         .inspect_err(|_| drop(fs::remove_file(&draft)))
         .with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// Reads JSON whose `format` is `known` or older.
-pub(crate) fn parse_versioned<T: serde::de::DeserializeOwned>(
-    bytes: &[u8],
-    known: u32,
-) -> Result<T> {
-    #[derive(serde::Deserialize)]
-    struct Header {
-        format: u32,
-    }
-    let text = oracles::text::decode(bytes);
-    let Header { format } = serde_json::from_str(&text)?;
-    ensure!(
-        format <= known,
-        "a newer shaderbug wrote it (format {format}; this one reads {known})"
-    );
-    Ok(serde_json::from_str(&text)?)
 }
 
 /// A short name for some bytes that stays the same in every release.

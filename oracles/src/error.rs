@@ -10,6 +10,8 @@ pub enum Error {
     Cancelled,
     #[error("{0}")]
     BadCommand(String),
+    #[error("cannot use {file}: {cause}")]
+    BadRecord { file: String, cause: String },
     #[error("no such file: {0}")]
     NoSuchFile(String),
     #[error("no such compiler or program: {0}")]
@@ -19,8 +21,11 @@ pub enum Error {
          `--`, or build with the cargo feature `embedded`"
     )]
     NotEmbedded,
-    #[error("the command does not fail: it compiles the input. Its output:\n{output}")]
-    DoesNotFail { output: String },
+    #[error(
+        "the command does not fail: it compiles the input on {runs} of {runs} runs. If it fails \
+         only now and then, ask for more with --runs N. Its output:\n{output}"
+    )]
+    DoesNotFail { runs: u32, output: String },
     #[error(
         "the command ends with an ordinary compile error, not a compiler failure. If this error \
          is the bug, name it with --expect REGEX. Its output:\n{output}"

@@ -3,22 +3,28 @@
 //! This crate is an internal part of `shaderbug`: its items are not a stable interface.
 
 pub mod command;
+pub mod compiler;
 #[cfg(feature = "embedded")]
 mod embedded;
 mod error;
+pub mod extension;
 mod goal;
+mod judge;
 mod oracle;
 pub mod process;
+pub mod retry;
 mod run;
 mod sandbox;
 pub mod signature;
+mod symbols;
 mod sys;
 pub mod text;
 
 pub use error::{Error, Result};
-pub use goal::{Goal, Observer, Script, Verdict};
-pub use oracle::{Candidate, Oracle, Tried};
-pub use run::{Outcome, Run, Settings};
+pub use goal::{Criteria, Goal};
+pub use judge::{Builds, Judge, Tried, Verdict};
+pub use oracle::Oracle;
+pub use run::{Candidate, Detail, Outcome, Run, RunOptions, Runner, Script, Settings};
 pub use sandbox::{Scratch, copy_tree};
 
 /// The passes that the embedded compiler's `-Oconfig` takes, if it is part of this build.

@@ -84,7 +84,8 @@ pub fn copy_tree(from: &Path, to: &Path) -> std::io::Result<()> {
     fs::create_dir_all(to)?;
     fs::read_dir(from)?.try_for_each(|entry| {
         let entry = entry?;
-        let copy = if entry.file_type()?.is_symlink() { sys::copy_link } else { copy_tree };
-        copy(&entry.path(), &to.join(entry.file_name()))
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        let linked = entry.file_type()?.is_symlink().then(|| sys::copy_link(&from, &to));
+        linked.flatten().unwrap_or_else(|| copy_tree(&from, &to))
     })
 }

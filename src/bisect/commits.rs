@@ -4,15 +4,17 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use oracles::Criteria;
 use oracles::command::Command;
+use oracles::retry::Mark;
 
+use super::bisector::{Bisector, Refusal, SearchSpace, short};
 use super::history::{History, Parents};
 use super::journal::Source;
-use super::lab::{Bench, Lab, short};
-use super::report::{Report, Wording};
-use super::search::{Conclusion, Cost, Graph, Mark, Seeking};
-use super::workshop::{Recipe, Workshop};
-use super::{Job, TREE, git};
+use super::report::{REPLAY_LOG, Report, Wording};
+use super::search::{Conclusion, Cost, Graph, Seeking};
+use super::worktree::{Recipe, Worktree};
+use super::{Context, TREE, git};
 
 /// With no good end, the first step back. Each further one is as many times longer.
 const STRIDE: usize = 4;
@@ -35,16 +37,20 @@ pub(crate) fn resolve(repository: &Path, revision: &str) -> Result<String> {
 
 struct Builder<'a> {
     history: &'a History,
-    workshop: Workshop,
+    worktree: Worktree,
     command: Command,
 }
 
-impl Bench for Builder<'_> {
+impl SearchSpace for Builder<'_> {
     const COST: Cost = Cost::Build;
 
     fn prepare(&mut self, commit: &str, log: &Path) -> Result<(Source, Result<Command, String>)> {
-        let (source, made) = self.workshop.make(commit, log)?;
+        let (source, made) = self.worktree.make(commit, log)?;
         Ok((source, made.map(|()| self.command.clone())))
+    }
+
+    fn criteria(&self, criteria: &Criteria, _command: &Command) -> Criteria {
+        criteria.replacing(TREE, &self.worktree.tree().to_string_lossy())
     }
 
     fn title(&self, commit: &str) -> String {
@@ -52,7 +58,7 @@ impl Bench for Builder<'_> {
     }
 }
 
-pub(super) fn bisect(commits: &Commits, job: Job<'_>) -> Result<Report> {
+pub(super) fn bisect(commits: &Commits, context: Context<'_>) -> Result<Report> {
     let history = History::open(&commits.repository)?;
     let bad = history.resolve(&commits.bad)?;
     let good = commits.good.as_ref().map(|good| history.resolve(good)).transpose()?;
@@ -63,41 +69,40 @@ pub(super) fn bisect(commits: &Commits, job: Job<'_>) -> Result<Report> {
         "--good and --bad have no history in common{}",
         history.if_shallow()
     );
-    let command = serde_json::to_string(&job.options.command)?;
+    let (command, script) = (&context.options.command, context.options.criteria.goal.script());
     ensure!(
-        command.contains(TREE),
+        *command != command.replacing(TREE, "")
+            || script.is_some_and(|script| script.args.iter().any(|word| word.contains(TREE))),
         "the command does not mention {TREE}, so every commit would run the same compiler"
     );
-    if job.options.command.input().is_none_or(|input| !input.contains(TREE)) {
-        job.options.command.verify_input()?;
+    if context.options.command.input().is_none_or(|input| !input.contains(TREE)) {
+        context.options.command.verify_input()?;
     }
-    let workshop = Workshop::open(&commits.repository, history.common_folder()?, &commits.recipe)?;
-    let tree = serde_json::to_string(&workshop.tree())?;
-    let command = serde_json::from_str(&command.replace(TREE, &tree[1..tree.len() - 1]))?;
-    let builder = Builder { history: &history, workshop, command };
+    let worktree = Worktree::open(&commits.repository, history.common_folder()?, &commits.recipe)?;
+    let command = command.replacing(TREE, &worktree.tree().to_string_lossy());
+    let builder = Builder { history: &history, worktree, command };
 
-    Lab::open(builder, &(&bad, &commits.recipe), job)?.conduct(|lab| {
-        job.progress.status("testing both ends");
-        lab.check_end("the bad end", &bad, Mark::Fails)?;
-        let good = good.map_or_else(|| step_back(lab, &bad), Ok)?;
-        lab.check_end("the good end", &good, Mark::Passes)?;
+    Bisector::open(builder, &(&bad, &commits.recipe), context)?.run(|bisector| {
+        context.progress.status("testing both ends");
+        bisector.check_end("the bad end", &bad, Mark::Fails)?;
+        let good = good.map_or_else(|| step_back(bisector, &bad), Ok)?;
+        bisector.check_end("the good end", &good, Mark::Passes)?;
         // Where the ends have diverged, their merge base tells on which side the change is.
         let base = base.flatten().unwrap_or(good.clone());
-        let (old, new, seeking) = match lab.test(&base)? {
+        let (old, new, seeking) = match bisector.test(&base)? {
             Mark::Fails => (&base, &good, Seeking::Fix),
             Mark::Passes | Mark::Skipped => (&good, &bad, Seeking::Cause),
         };
-        let mut graph = candidates(commits, &lab.bench, old, new)?;
-        let mut conclusion = lab.search(&graph, seeking)?;
+        let mut graph = candidates(commits, &bisector.space, old, new)?;
+        let mut conclusion = bisector.search(&graph, seeking)?;
         // A branch that is older than the bug passes without holding the fix.
         if let Some(start) = graph.nodes.iter().position(|node| node.id == *old)
             && (seeking, &conclusion) == (Seeking::Fix, &Conclusion::Elsewhere)
             && commits.paths.is_empty()
         {
             graph = graph.descending_from(start);
-            conclusion = lab.search(&graph, seeking)?;
+            conclusion = bisector.search(&graph, seeking)?;
         }
-        job.out.write("bisect.log", replay_log(lab, &graph, seeking, commits))?;
         let details = |commit: &str| {
             git::run(
                 &commits.repository,
@@ -113,24 +118,27 @@ pub(super) fn bisect(commits: &Commits, job: Job<'_>) -> Result<Report> {
                 ],
             )
         };
-        Report::new(
-            lab,
+        let mut report = Report::new(
+            bisector,
             &graph,
             &conclusion,
             seeking,
             &Wording { noun: "commit", name: &str::to_owned, details: &details },
-        )
+        )?;
+        report.files.push((REPLAY_LOG, replay_log(bisector, &graph, seeking, commits)));
+        Ok(report)
     })
 }
 
-fn step_back(lab: &mut Lab<'_, Builder<'_>>, bad: &str) -> Result<String> {
-    let (history, mut at, mut stride) = (lab.bench.history, bad.to_owned(), STRIDE);
+fn step_back(bisector: &mut Bisector<'_, Builder<'_>>, bad: &str) -> Result<String> {
+    let (history, mut at, mut stride) = (bisector.space.history, bad.to_owned(), STRIDE);
     loop {
         let older = history.back(&at, stride)?;
         if older == at {
-            bail!("no commit back to the oldest, {}, passes{}", short(&at), history.if_shallow());
+            let (oldest, hint) = (short(&at), history.if_shallow());
+            bail!(Refusal(format!("no commit back to the oldest, {oldest}, passes{hint}")));
         }
-        if lab.test(&older)? == Mark::Passes {
+        if bisector.test(&older)? == Mark::Passes {
             return Ok(older);
         }
         (at, stride) = (older, stride * STRIDE);
@@ -158,14 +166,14 @@ fn candidates(commits: &Commits, builder: &Builder<'_>, old: &str, new: &str) ->
         );
         graph.nodes.iter_mut().for_each(|node| node.candidate &= touching.contains(&*node.id));
     }
-    graph.nodes.iter_mut().for_each(|node| node.ready = builder.workshop.is_cached(&node.id));
+    graph.nodes.iter_mut().for_each(|node| node.ready = builder.worktree.is_cached(&node.id));
     Ok(graph)
 }
 
 /// For `git bisect replay`. git heeds only the last commit of the newer kind, so the oldest of
 /// those comes last.
 fn replay_log(
-    lab: &Lab<'_, Builder<'_>>,
+    bisector: &Bisector<'_, Builder<'_>>,
     graph: &Graph,
     seeking: Seeking,
     commits: &Commits,
@@ -183,7 +191,7 @@ fn replay_log(
         log += &format!(" '{}'", word.replace('\'', r"'\''"));
     }
     for commit in graph.nodes.iter().rev().map(|node| &node.id) {
-        let term = match lab.mark(commit) {
+        let term = match bisector.mark(commit) {
             Some(Mark::Fails) => fails,
             Some(Mark::Passes) => passes,
             Some(Mark::Skipped) => "skip",
@@ -191,7 +199,7 @@ fn replay_log(
         };
         log += &format!(
             "\n# {term}: [{commit}] {}\ngit bisect {term} {commit}",
-            lab.bench.history.subject(commit)
+            bisector.space.history.subject(commit)
         );
     }
     log + "\n"

@@ -2,15 +2,17 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context as _, Result, bail};
+use oracles::Criteria;
 use oracles::command::Command;
 use oracles::process::find;
+use oracles::retry::Mark;
 
-use super::Job;
+use super::Context;
+use super::bisector::{Bisector, Refusal, SearchSpace};
 use super::journal::Source;
-use super::lab::{Bench, Lab};
 use super::report::{Report, Wording};
-use super::search::{Cost, Graph, Mark, Seeking};
+use super::search::{Cost, Graph, Seeking};
 
 struct Releases<'a>(&'a Command);
 
@@ -27,7 +29,7 @@ impl Releases<'_> {
     }
 }
 
-impl Bench for Releases<'_> {
+impl SearchSpace for Releases<'_> {
     const COST: Cost = Cost::Run;
 
     fn prepare(
@@ -38,45 +40,55 @@ impl Bench for Releases<'_> {
         Ok((Source::Given, Ok(self.command(compiler)?)))
     }
 
+    /// A reference that runs the command's own compiler goes with it from release to release.
+    fn criteria(&self, criteria: &Criteria, command: &Command) -> Criteria {
+        let mut criteria = criteria.clone();
+        let first = criteria.reference.as_mut().map(|reference| &mut reference.stages[0]);
+        if let Some(stage) = first.filter(|stage| stage.program == self.0.stages[0].program) {
+            stage.program.clone_from(&command.stages[0].program);
+        }
+        criteria
+    }
+
     fn title(&self, compiler: &str) -> String {
         compiler.to_owned()
     }
 }
 
-pub(super) fn bisect(compilers: &[String], job: Job<'_>) -> Result<Report> {
-    let releases = Releases(&job.options.command);
+pub(super) fn bisect(compilers: &[String], context: Context<'_>) -> Result<Report> {
+    let releases = Releases(&context.options.command);
     compilers.iter().try_for_each(|compiler| anyhow::Ok(releases.command(compiler)?.verify()?))?;
-    Lab::open(releases, &compilers, job)?.conduct(|lab| {
+    Bisector::open(releases, &compilers, context)?.run(|bisector| {
         // The newest that fails says what the failure is.
         let mut failing = compilers.len() - 1;
-        while lab.test(&compilers[failing])? != Mark::Fails {
+        while bisector.test(&compilers[failing])? != Mark::Fails {
             let Some(older) = failing.checked_sub(1) else {
-                bail!(
-                    "none of the compilers fails; their logs are in {}",
-                    job.out.path("steps").display()
-                );
+                let logs = context.out.path("steps");
+                let logs = logs.display();
+                bail!(Refusal(format!("none of the compilers fails; their logs are in {logs}")));
             };
             failing = older;
         }
-        let mended = compilers[failing..].iter().rposition(|it| lab.mark(it) == Some(Mark::Passes));
+        let mended =
+            compilers[failing..].iter().rposition(|it| bisector.mark(it) == Some(Mark::Passes));
         let (range, seeking) = match mended {
             Some(distance) => (&compilers[failing..=failing + distance], Seeking::Fix),
             None => (&compilers[..=failing], Seeking::Cause),
         };
         let mut graph = Graph::line(range.iter().cloned());
-        match lab.test(&range[0])? {
+        match bisector.test(&range[0])? {
             Mark::Fails if seeking == Seeking::Cause => {
-                lab.check_end("the oldest compiler", &range[0], Mark::Passes)?
+                bisector.check_end("the oldest compiler", &range[0], Mark::Passes)?
             }
             mark => graph.nodes[0].candidate = mark == Mark::Skipped,
         }
-        let conclusion = lab.search(&graph, seeking)?;
+        let conclusion = bisector.search(&graph, seeking)?;
         let details = |compiler: &str| {
-            let command = lab.bench.command(compiler)?;
+            let command = bisector.space.command(compiler)?;
             Ok(command.stages[0].version(&command.folder).map(|it| it + "\n").unwrap_or_default())
         };
         let mut report = Report::new(
-            lab,
+            bisector,
             &graph,
             &conclusion,
             seeking,

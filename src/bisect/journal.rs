@@ -4,12 +4,13 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
+use oracles::retry::{Mark, Tally};
 use oracles::signature::Signature;
 use serde::{Deserialize, Serialize};
 
-use super::search::{Mark, Tally};
-use crate::output::{parse_versioned, write_whole};
+use crate::output::write_whole;
+use crate::stored;
 
 const FORMAT: u32 = 1;
 
@@ -59,7 +60,11 @@ impl Journal {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             read => read
                 .map_err(anyhow::Error::from)
-                .and_then(|bytes| parse_versioned(&bytes, FORMAT).map(Some))
+                .and_then(|bytes| stored::parse::<Journal>(&bytes, FORMAT))
+                .map(|journal| {
+                    let failure = journal.failure.into_iter().map(Signature::remasked).collect();
+                    Some(Journal { failure, ..journal })
+                })
                 .with_context(|| format!("cannot resume from {}", path.display())),
         }
     }
@@ -75,8 +80,8 @@ mod tests {
 
     #[test]
     fn opens_the_first_format() {
-        let stored = include_bytes!("../../corpus/stored/bisect-state-1.json");
-        let journal: Journal = parse_versioned(stored, FORMAT).unwrap();
+        let first = include_bytes!("../../corpus/stored/bisect-state-1.json");
+        let journal: Journal = stored::parse(first, FORMAT).unwrap();
         assert_eq!(journal.failure.len(), 1);
         let verdicts: Vec<Mark> = journal.steps.iter().map(|step| step.verdict).collect();
         assert_eq!(verdicts, [Mark::Fails, Mark::Passes, Mark::Skipped]);
@@ -84,7 +89,7 @@ mod tests {
 
     #[test]
     fn refuses_a_newer_format() {
-        let error = parse_versioned::<Journal>(br#"{"format": 2}"#, FORMAT).unwrap_err();
+        let error = stored::parse::<Journal>(br#"{"format": 2}"#, FORMAT).unwrap_err();
         assert!(error.to_string().contains("a newer shaderbug"), "{error}");
     }
 }

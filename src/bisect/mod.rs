@@ -1,31 +1,32 @@
 //! The `bisect` job: finds the commit, release or pass that brought one particular failure.
 //!
-//! `commits`, `compilers` and `passes` each lay out what is to be searched, `lab` tests one thing
+//! `commits`, `compilers` and `passes` each lay out what is to be searched, `bisector` tests one thing
 //! at a time and remembers the verdicts, and `search` chooses what to test next.
 
+mod bisector;
 mod commits;
 mod compilers;
 mod git;
 mod history;
 mod journal;
-mod lab;
 mod passes;
 mod report;
 mod search;
-mod workshop;
+mod worktree;
 
 use anyhow::{Result, bail};
 use oracles::command::Command;
-use oracles::{Goal, Settings};
+use oracles::{Criteria, Settings};
 
 pub(crate) use self::commits::{Commits, resolve};
 pub(crate) use self::report::{Report, sentence};
-pub(crate) use self::workshop::Recipe;
+pub(crate) use self::worktree::Recipe;
 use crate::interrupt;
-use crate::output::OutputDir;
+use crate::output::{Job, OutputDir};
 use crate::progress::Progress;
 
-pub(crate) const DEFAULT_RUNS: u32 = 10;
+/// How often the failing end is run, to learn whether its failure is steady.
+const DEFAULT_RUNS: u32 = 10;
 pub(crate) const DEFAULT_CONFIDENCE: f64 = 0.99;
 
 /// In a command, stands for the worktree that holds the compiler under test.
@@ -41,16 +42,14 @@ pub(crate) enum Over {
 pub(crate) struct Options {
     pub over: Over,
     pub command: Command,
-    pub goal: Goal,
+    pub criteria: Criteria,
     pub settings: Settings,
-    /// How often the failing end is run, to learn whether its failure is steady.
-    pub runs: u32,
     /// The wanted chance that no verdict on a flaky failure is luck.
     pub confidence: f64,
 }
 
 #[derive(Clone, Copy)]
-struct Job<'a> {
+struct Context<'a> {
     options: &'a Options,
     out: &'a OutputDir,
     progress: &'a Progress,
@@ -58,14 +57,18 @@ struct Job<'a> {
 
 /// Bisects, or resumes where the same call was stopped, and writes the result into `out`.
 pub(crate) fn run(options: &Options, out: &OutputDir, progress: &Progress) -> Result<Report> {
-    let job = Job { options, out, progress };
+    let context = Context { options, out, progress };
     let result = match &options.over {
-        Over::Commits(commits) => commits::bisect(commits, job),
-        Over::Compilers(compilers) => compilers::bisect(compilers, job),
-        Over::Passes => passes::bisect(job),
+        Over::Commits(commits) => commits::bisect(commits, context),
+        Over::Compilers(compilers) => compilers::bisect(compilers, context),
+        Over::Passes => passes::bisect(context),
     };
-    match result {
+    let report = match result {
         Err(_) if interrupt::requested() => bail!("interrupted; the same call resumes"),
-        result => result.and_then(|report| out.write_result(&report).map(|()| report)),
-    }
+        result => result?,
+    };
+    out.set_aside(Job::Bisect, &[report::REPLAY_LOG, report::OUTPUT_DIFF])?;
+    report.files.iter().try_for_each(|(name, text)| out.write(name, text))?;
+    out.write_result(Job::Bisect, &report)?;
+    Ok(report)
 }

@@ -1,24 +1,28 @@
 //! What a bisection found, as JSON and as text.
 
 use std::fs;
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 use oracles::signature::Signature;
 use serde::{Deserialize, Serialize};
 
+use super::bisector::{Bisector, SearchSpace};
 use super::journal::{Source, Step};
-use super::lab::{Bench, Lab};
 use super::search::{Conclusion, Graph, Seeking};
-use crate::diff;
-use crate::output::parse_versioned;
+use crate::output::{Job, read_text};
+use crate::{diff, stored};
+
+pub(super) const REPLAY_LOG: &str = "bisect.log";
+pub(super) const OUTPUT_DIFF: &str = "output.diff";
 
 /// What `result.json` holds.
 #[derive(Serialize)]
 pub(crate) struct Report {
     pub culprit: Option<String>,
-    /// The culprit alone, or all that it could be.
+    /// The culprit alone or, if skips hide it or only a weak match points to it, all that it could be.
     pub suspects: Vec<String>,
-    /// Whether the culprit and all its parents were tested.
+    /// Whether the culprit and all its parents were tested, and no weak match is among them.
     confirmed: bool,
     seeking: Seeking,
     /// One sentence for a bug report. It has no commit's subject, which could be private.
@@ -31,6 +35,9 @@ pub(crate) struct Report {
     /// For the terminal.
     #[serde(skip)]
     pub text: String,
+    /// Names and contents, to go beside `result.json`.
+    #[serde(skip)]
+    pub(super) files: Vec<(&'static str, String)>,
 }
 
 /// How a search speaks of what it finds.
@@ -44,8 +51,8 @@ pub(super) struct Wording<'a> {
 }
 
 impl Report {
-    pub(super) fn new<B: Bench>(
-        lab: &Lab<'_, B>,
+    pub(super) fn new<S: SearchSpace>(
+        bisector: &Bisector<'_, S>,
         graph: &Graph,
         conclusion: &Conclusion,
         seeking: Seeking,
@@ -55,19 +62,41 @@ impl Report {
         let first =
             format!("the first {} {noun}", if seeking == Seeking::Cause { "bad" } else { "fixed" });
         let name = |at: &usize| (wording.name)(id(*at));
+        let (mut culprit, mut files) = (None, Vec::new());
         let (suspects, summary, mut text) = match conclusion {
-            Conclusion::Culprit { node, confirmed } => {
-                let summary = format!("{} is {first}", name(node));
+            Conclusion::Culprit { node, .. } | Conclusion::Likely { node, .. } => {
+                let is_likely = matches!(conclusion, Conclusion::Likely { .. });
+                let summary =
+                    format!("{} {} {first}", name(node), if is_likely { "may be" } else { "is" });
                 let mut text = format!("{summary}\n{}", (wording.details)(id(*node))?);
-                if !confirmed {
-                    text += "\nWhat comes just before it could not be tested, so this is not confirmed.\n";
+                let mut suspects = vec![name(node)];
+                match conclusion {
+                    Conclusion::Likely { suspects: all, .. } => {
+                        suspects = all.iter().map(name).collect();
+                        text += &format!(
+                            "\nThis is not confirmed: the match is weak, so another crash could have \
+                             been taken for this one. The change is in one of {}, from {} to {}.\n",
+                            all.len(),
+                            suspects[0],
+                            suspects[all.len() - 1]
+                        );
+                    }
+                    Conclusion::Culprit { confirmed: false, .. } => {
+                        text += "\nWhat comes just before it could not be tested, so this is not confirmed.\n";
+                    }
+                    _ => {}
                 }
-                text += &output_diff(
-                    lab,
-                    graph.nodes[*node].parents.first().map(|&at| id(at)),
-                    id(*node),
-                )?;
-                (vec![name(node)], summary, text)
+                let parent = graph.nodes[*node].parents.first().map(|&at| id(at));
+                if let Some(diff) = output_diff(bisector, parent, id(*node)) {
+                    let path = bisector.context.out.path(OUTPUT_DIFF);
+                    text += &format!(
+                        "\nHow it changes the compiler's output is in {}\n",
+                        path.display()
+                    );
+                    files.push((OUTPUT_DIFF, diff));
+                }
+                culprit = Some(name(node));
+                (suspects, summary, text)
             }
             Conclusion::Suspects(all) => {
                 let names: Vec<String> = all.iter().map(name).collect();
@@ -77,7 +106,8 @@ impl Report {
                     names[0],
                     names[names.len() - 1]
                 );
-                let listed: String = all.iter().map(|&at| lab.bench.title(id(at)) + "\n").collect();
+                let listed: String =
+                    all.iter().map(|&at| bisector.space.title(id(at)) + "\n").collect();
                 (names, summary, format!("Skips hide {first}. It could be any of:\n{listed}"))
             }
             Conclusion::Elsewhere => {
@@ -89,28 +119,23 @@ impl Report {
                 )
             }
         };
-        let (steps, flaky_rate) = (lab.journal.steps.clone(), lab.repeats.flaky_rate());
+        let (steps, flaky_rate) = (bisector.journal.steps.clone(), bisector.repeats.flaky_rate());
         if let Some(rate) = flaky_rate {
             text += &format!(
                 "\nThe failure shows on {:.0}% of runs, so a pass took up to {} runs, for {}% confidence.\n",
                 rate * 100.0,
-                lab.repeats.passes_needed(),
-                lab.job.options.confidence * 100.0
+                bisector.repeats.patience().passes,
+                bisector.context.options.confidence * 100.0
             );
-        }
-        if steps.iter().any(|step| step.weak_match) {
-            text += "\nThe crash says little about itself, so another crash could have been taken for it.\n";
         }
         text += &steps
             .iter()
             .fold("\nSteps:\n".to_owned(), |text, step| format!("{text}  {}\n", step.line()));
         Ok(Report {
-            culprit: suspects
-                .first()
-                .cloned()
-                .filter(|_| matches!(conclusion, Conclusion::Culprit { .. })),
+            culprit,
+            files,
             confirmed: matches!(conclusion, Conclusion::Culprit { confirmed: true, .. }),
-            signature: lab.journal.failure.first().cloned(),
+            signature: bisector.journal.failure.first().cloned(),
             builds: steps.iter().filter(|step| step.source == Source::Built).count(),
             suspects,
             seeking,
@@ -122,30 +147,29 @@ impl Report {
     }
 }
 
-/// Writes `output.diff` if both sides produced something, and returns a line that says so.
-fn output_diff<B: Bench>(lab: &Lab<'_, B>, before: Option<&str>, after: &str) -> Result<String> {
-    let out = lab.job.out;
+/// How the compiler's output changed, if both sides produced some.
+fn output_diff<S: SearchSpace>(
+    bisector: &Bisector<'_, S>,
+    before: Option<&str>,
+    after: &str,
+) -> Option<String> {
     let product = |id: &str| {
-        fs::read_to_string(out.path(lab.step(id)?.output())).ok().filter(|it| !it.is_empty())
+        let path = bisector.context.out.path(bisector.step(id)?.output());
+        fs::read_to_string(path).ok().filter(|it| !it.is_empty())
     };
-    fs::remove_file(out.path("output.diff")).ok();
-    let Some((old, new)) = before.and_then(product).zip(product(after)) else {
-        return Ok(String::new());
-    };
-    out.write("output.diff", diff::unified("before", &old, "after", &new))?;
-    Ok(format!(
-        "\nHow it changes the compiler's output is in {}\n",
-        out.path("output.diff").display()
-    ))
+    Some(diff::unified("before", &product(before?)?, "after", &product(after)?))
 }
 
-/// The summary in a bisection's `result.json`.
-pub(crate) fn sentence(json: &str) -> Result<String> {
+/// The summary in a bisection's `result.json`, also if another job has since moved that aside.
+pub(crate) fn sentence(path: &Path) -> Result<String> {
     #[derive(Deserialize)]
     struct Stored {
         summary: String,
     }
-    let stored: Stored = parse_versioned(json.as_bytes(), 1)
+    let moved = path.with_file_name(Job::Bisect.file());
+    let has_moved = Job::of_result(path).is_some_and(|job| job != Job::Bisect) && moved.is_file();
+    let json = read_text(if has_moved { &moved } else { path })?;
+    let stored: Stored = stored::parse(json.as_bytes(), 1)
         .context("--bisection needs the result.json of `bisect`")?;
     Ok(stored.summary)
 }

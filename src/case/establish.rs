@@ -3,27 +3,27 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use oracles::{Candidate, Error, Goal, Oracle, Settings};
+use oracles::{Candidate, Criteria, Error, Oracle, Settings};
 
-use super::{Case, Format, Layout, Source};
+use super::{Case, Layout, Source};
 use crate::interrupt;
 use crate::progress::Progress;
 
 /// The oracle, and a case that it accepts in the first of `layouts` that keeps the failure.
 pub(crate) fn establish(
     source: &Arc<Source>,
-    goal: &Goal,
+    criteria: &Criteria,
     settings: Settings,
     layouts: [Layout; 3],
     progress: &Progress,
 ) -> Result<(Oracle, Case)> {
     progress.status("running the original");
-    let oracle = question(source, goal, settings, progress)?;
+    let oracle = question(source, criteria, settings, progress)?;
     source.choose_validator(progress);
     for layout in layouts {
         let Ok(mut case) = Case::new(source, layout) else { continue };
         if layout == Layout::Expanded
-            && source.format == Format::Hlsl
+            && source.format.has_preprocessor()
             && !accept(&mut case, &oracle)?
         {
             let kept = Case::new(source, Layout::MacrosKept);
@@ -32,17 +32,18 @@ pub(crate) fn establish(
                 continue;
             };
             case = expanded;
-        } else if layout == Layout::Expanded && source.format == Format::Hlsl {
+        } else if layout == Layout::Expanded && source.format.has_preprocessor() {
             return Ok((oracle, case));
         }
         if accept(&mut case, &oracle)? {
             if layout == Layout::Tree {
                 progress
-                    .note("the failure is lost when includes are pasted in, so they stay files");
+                    .note("the failure needs the files as they are, with their includes, comments and #line \
+                     directives, so they stay files");
             }
             return Ok((oracle, case));
         }
-        if source.format != Format::Hlsl {
+        if !source.format.has_preprocessor() {
             break;
         }
     }
@@ -57,7 +58,7 @@ pub(crate) fn establish(
 fn accept(case: &mut Case, oracle: &Oracle) -> Result<bool> {
     let tried = case.try_with(case.text(), |it| oracle.confirm(it, interrupt::flag()))?;
     let Some(tried) = tried.filter(|tried| tried.verdict.reproduces()) else { return Ok(false) };
-    if oracle.goal().test.is_none() {
+    if oracle.goal().script().is_none() {
         case.command.stages.truncate(tried.run.stage + 1);
     }
     Ok(true)
@@ -65,12 +66,12 @@ fn accept(case: &mut Case, oracle: &Oracle) -> Result<bool> {
 
 fn question(
     source: &Arc<Source>,
-    goal: &Goal,
+    criteria: &Criteria,
     settings: Settings,
     progress: &Progress,
 ) -> Result<Oracle> {
     let ask = |stand_in: Option<&Candidate>| {
-        Oracle::new(&source.command, stand_in, goal.clone(), settings, interrupt::flag())
+        Oracle::new(&source.command, stand_in, criteria.clone(), settings, interrupt::flag())
     };
     match ask(None) {
         Err(

@@ -3,33 +3,25 @@
 
 use anyhow::Result;
 use oracles::Oracle;
-use oracles::command::{Role, Tool};
+use oracles::command::Role;
 use oracles::text::decode;
 use reducers::preprocess::{LineMap, from_line_markers};
 
 use super::{Case, Layout};
-use crate::interrupt;
 
 impl Case {
     /// This case, which has its macros kept, as the compiler's preprocessor prints it.
     pub(crate) fn expanded_by_compiler(&self, oracle: &Oracle) -> Result<Option<Case>> {
-        let flags: &[&str] = match self.command.tool() {
-            _ if oracle.goal().test.is_some() => return Ok(None),
-            Tool::ClangDxc => &["-Xclang", "-E"],
-            Tool::Dxc => &["-P", "-Fi", "out.i"],
-            Tool::ClangCc1 | Tool::Clang | Tool::Glslang | Tool::Glslc | Tool::Slangc => &["-E"],
-            _ => return Ok(None),
+        let rewrite = self.command.compiler().preprocess.as_ref();
+        let Some(rewrite) = rewrite.filter(|_| oracle.goal().script().is_none()) else {
+            return Ok(None);
         };
         let mut printer = self.clone();
         printer.command.stages.truncate(1);
-        // glslang refuses to preprocess if it is also asked for SPIR-V.
-        let is_glslang = self.command.tool() == Tool::Glslang;
-        printer
-            .command
-            .retain(|arg| arg.role != Role::Output && !(is_glslang && arg.flag() == "V"));
-        printer.command.stages[0].push(flags);
-        let tried = printer.try_with(self.text(), |it| oracle.confirm(it, interrupt::flag()))?;
-        let Some(run) = tried.map(|tried| tried.run) else { return Ok(None) };
+        let is_removed = |flag: &str| rewrite.remove.iter().any(|it| it == flag);
+        printer.command.retain(|arg| arg.role != Role::Output && !is_removed(arg.flag()));
+        printer.command.stages[0].push(&rewrite.add);
+        let run = printer.observe(oracle)?;
         let printed = decode(run.outputs.first().map_or(&run.stdout, |(_, bytes)| bytes));
         let mut file = |name: &str| name.ends_with(self.name()).then_some(0);
         let (text, printed_lines) = from_line_markers(&printed, &mut file);

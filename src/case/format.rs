@@ -2,22 +2,23 @@
 
 use std::path::Path;
 
-use oracles::command::{Command, Tool};
+use oracles::command::Command;
+use oracles::compiler::Compiler;
+use oracles::extension::Content;
 use reducers::hlsl::Hlsl;
 use reducers::language::{Dialect, Hints};
 use reducers::llvm::Llvm;
 use reducers::spirv::{self, Spirv};
 
-/// The stages that glslang and glslc read from a file's name, as in `a.comp` or `a.comp.hlsl`.
-const STAGES: &str = "vert tesc tese geom frag comp mesh task rgen rint rahit rchit rmiss rcall";
-/// Extensions that choose a language other than HLSL.
-const OTHER_LANGUAGES: &str = "glsl slang cl c cpp";
-
 /// A binary is always held as text, and encoded for each try.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
-    /// Also GLSL and Slang, which go through the same tolerant reader.
     Hlsl,
+    Glsl,
+    Slang,
+    Wgsl,
+    /// Any other text. It is read as C is, since consoles' shader languages descend from that.
+    OtherSource,
     Llvm,
     Bitcode,
     SpirvText,
@@ -28,34 +29,52 @@ impl Format {
     pub(super) fn of(command: &Command, bytes: &[u8]) -> Format {
         let is_bitcode =
             [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"].iter().any(|it| bytes.starts_with(*it));
-        match (extension(input(command)).as_str(), command.tool()) {
+        let content = Content::of(command.input().unwrap_or_default());
+        match content.filter(|it| it.is_ir()).or(command.compiler().input).or(content) {
             _ if is_bitcode => Format::Bitcode,
             _ if spirv::is_binary(bytes) => Format::Spirv,
-            ("spvasm", _) => Format::SpirvText,
-            ("ll", _) | (_, Tool::Llc | Tool::Opt) => Format::Llvm,
+            Some(Content::SpirvText) => Format::SpirvText,
+            Some(Content::LlvmText | Content::LlvmBitcode) => Format::Llvm,
             _ if bytes.starts_with(b"; SPIR-V") => Format::SpirvText,
             _ if bytes.starts_with(b"; ModuleID") => Format::Llvm,
-            _ => Format::Hlsl,
+            Some(Content::Hlsl | Content::Header) => Format::Hlsl,
+            Some(Content::Glsl | Content::GlslStage) => Format::Glsl,
+            Some(Content::Slang) => Format::Slang,
+            Some(Content::Wgsl) => Format::Wgsl,
+            _ => Format::OtherSource,
         }
     }
 
+    /// Whether it is a language that people write, and no IR.
+    pub(crate) fn is_source(self) -> bool {
+        !matches!(self, Format::Llvm | Format::Bitcode | Format::SpirvText | Format::Spirv)
+    }
+
+    /// Whether it has includes and macros.
+    pub(crate) fn has_preprocessor(self) -> bool {
+        self.is_source() && self != Format::Wgsl
+    }
+
+    /// Every source language goes through HLSL's tolerant reader.
     pub(crate) fn language(self, hints: Hints) -> Box<dyn Dialect> {
         match self {
-            Format::Hlsl => Box::new(Hlsl::new(hints)),
             Format::Llvm | Format::Bitcode => Box::new(Llvm::new(hints)),
             Format::SpirvText | Format::Spirv => Box::new(Spirv::new(hints)),
+            _ => Box::new(Hlsl::new(hints)),
         }
     }
 
     /// What starts a comment that runs to the end of its line.
     pub(crate) fn comment(self) -> &'static str {
-        if self == Format::Hlsl { "//" } else { ";" }
+        if self.is_source() { "//" } else { ";" }
     }
 
     /// The name by which Markdown highlights its text.
     pub(crate) fn syntax(self) -> &'static str {
         match self {
-            Format::Hlsl => "hlsl",
+            Format::Hlsl | Format::Slang | Format::OtherSource => "hlsl",
+            Format::Glsl => "glsl",
+            Format::Wgsl => "wgsl",
             Format::Llvm | Format::Bitcode => "llvm",
             Format::SpirvText | Format::Spirv => "spirv",
         }
@@ -64,11 +83,11 @@ impl Format {
     /// The result's extension. It keeps of the input's own what a compiler may read from it.
     pub(super) fn extension(self, command: &Command) -> String {
         match self {
-            Format::Hlsl => shader_extension(input(command), command.tool()),
             Format::Llvm => "ll".into(),
             Format::Bitcode => "bc".into(),
             Format::SpirvText => "spvasm".into(),
             Format::Spirv => "spv".into(),
+            _ => shader_extension(command.input().unwrap_or_default(), command.compiler()),
         }
     }
 }
@@ -78,22 +97,23 @@ pub(crate) fn render(bytes: &[u8]) -> String {
     spirv::disassemble(bytes).unwrap_or_else(|_| oracles::text::decode(bytes))
 }
 
-fn input(command: &Command) -> &Path {
-    Path::new(command.input().unwrap_or_default())
-}
-
-fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-fn shader_extension(input: &Path, tool: Tool) -> String {
-    let is_in = |list: &str, word: &str| list.split(' ').any(|known| known == word);
-    let own = extension(input);
-    let matters = is_in(STAGES, &own) || is_in(OTHER_LANGUAGES, &own) || tool == Tool::Unknown;
-    let last = if matters && !own.is_empty() { own } else { "hlsl".into() };
-    let stage = extension(Path::new(input.file_stem().unwrap_or_default()));
-    let reads_stage = matches!(tool, Tool::Glslang | Tool::Glslc | Tool::Unknown);
-    if reads_stage && is_in(STAGES, &stage) { format!("{stage}.{last}") } else { last }
+fn shader_extension(input: &str, compiler: &Compiler) -> String {
+    let extension = |path: &Path| Some(path.extension()?.to_string_lossy().to_lowercase());
+    let (path, content) = (Path::new(input), Content::of(input));
+    let chooses_language =
+        content.is_some_and(|it| it.is_source() && !matches!(it, Content::Hlsl | Content::Header));
+    let last = extension(path).filter(|_| chooses_language || compiler.reads_extension);
+    let last = last.unwrap_or("hlsl".into());
+    let stem = Path::new(path.file_stem().unwrap_or_default());
+    let names_stage = Content::of(&stem.to_string_lossy()) == Some(Content::GlslStage);
+    match extension(stem) {
+        Some(stage)
+            if names_stage && (compiler.reads_stage_from_name || compiler.reads_extension) =>
+        {
+            format!("{stage}.{last}")
+        }
+        _ => last,
+    }
 }
 
 #[cfg(test)]
@@ -103,16 +123,20 @@ mod tests {
     #[test]
     fn an_extension_stays_only_where_a_compiler_may_read_it() {
         let cases = [
-            ("Blur.USF", Tool::Dxc, "hlsl"),
-            ("Blur.comp.hlsl", Tool::Dxc, "hlsl"),
-            ("Blur.comp.hlsl", Tool::Glslang, "comp.hlsl"),
-            ("Blur.v2.frag", Tool::Glslc, "frag"),
-            ("Blur.slang", Tool::Slangc, "slang"),
-            ("Blur.pssl", Tool::Unknown, "pssl"),
-            ("Blur", Tool::Unknown, "hlsl"),
+            ("Blur.USF", "dxc", "hlsl"),
+            ("Blur.comp.hlsl", "dxc", "hlsl"),
+            ("Blur.comp.hlsl", "glslang", "comp.hlsl"),
+            ("Blur.v2.frag", "glslc", "frag"),
+            ("Blur.slang", "slangc", "slang"),
+            ("Blur.pssl", "pssl-cc", "pssl"),
+            ("Blur", "pssl-cc", "hlsl"),
         ];
-        for (input, tool, expected) in cases {
-            assert_eq!(shader_extension(Path::new(input), tool), expected, "{input}");
+        for (input, program, expected) in cases {
+            assert_eq!(
+                shader_extension(input, oracles::compiler::recognise(program, &[])),
+                expected,
+                "{input}"
+            );
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Finds and reads a shader's files as its compiler would, and tells which macros it starts with.
+//! Finds and reads a shader's files as its compiler would.
 
 use std::collections::HashMap;
 use std::fs;
@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use oracles::command::{Command, Role, Tool};
+use oracles::command::{Command, Role};
+use oracles::compiler::IncludeOrder;
 use oracles::text::decode;
-use reducers::preprocess::{Compiler, FileId, Files, Header, MAX_BYTES, Target};
+use reducers::preprocess::{FileId, Files, Header, MAX_BYTES};
 
 use super::SourceFile;
 
@@ -61,11 +62,15 @@ impl<'c> Disk<'c> {
         whole.canonicalize().unwrap_or(whole)
     }
 
-    /// Compilers differ in how many of these folders they try, but hardly in their order.
+    /// In the compiler's own order, and then wherever any other compiler would look.
     fn locate(&self, header: &Header, includers: &[FileId]) -> Option<PathBuf> {
         let near = || includers.iter().rev().filter_map(|&file| self.files[file].path.parent());
         let named = self.command.values(Role::IncludeDir).map(Path::new);
-        let first = near().filter(|_| !header.angled);
+        let first = near().take(match self.command.compiler().include_order {
+            _ if header.angled => 0,
+            IncludeOrder::DirectIncluder => 1,
+            IncludeOrder::AllIncluders => usize::MAX,
+        });
         let name = header.name.replace('\\', "/");
         let folders = first.chain(named).chain(near()).chain([Path::new("")]);
         let mut paths = folders.map(|folder| folder.join(&name));
@@ -103,26 +108,4 @@ fn includes_by_macro(text: &str) -> bool {
         rest.trim_start().chars().next()
     };
     text.lines().filter_map(operand).any(|first| !['"', '<'].contains(&first))
-}
-
-/// The compiler's own macros, then the command's, spelt as after `-D`.
-pub(super) fn defines(command: &Command) -> Vec<String> {
-    let compiler = match command.tool() {
-        Tool::ClangDxc | Tool::ClangCc1 | Tool::Clang => Some(Compiler::Clang),
-        Tool::Dxc => Some(Compiler::Dxc),
-        Tool::Embedded | Tool::Glslang | Tool::Glslc => Some(Compiler::Glslang),
-        Tool::Slangc => Some(Compiler::Slang),
-        _ => None,
-    };
-    let find = |flags: &[&str]| command.args().find(|arg| flags.contains(&arg.flag()));
-    let triple = find(&["triple", "target"]).map_or("", |arg| arg.value());
-    let target = Target {
-        profile: command.profile().map(str::to_owned),
-        language_version: find(&["HV"]).map(|arg| arg.value().to_owned()),
-        spirv: find(&["spirv"]).is_some() || triple.starts_with("spirv"),
-        native_16_bit_types: find(&["enable-16bit-types", "fnative-half-type"]).is_some(),
-    };
-    let mut defines = compiler.map(|compiler| compiler.predefined(&target)).unwrap_or_default();
-    defines.extend(command.values(Role::Define).map(str::to_owned));
-    defines
 }

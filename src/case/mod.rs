@@ -16,7 +16,8 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::{Result, anyhow};
 use oracles::command::{Command, Role};
-use oracles::{Candidate, Oracle, Tried, Verdict};
+use oracles::signature;
+use oracles::{Candidate, Oracle, Run, Tried, Verdict};
 use reducers::edit::Document;
 use reducers::language::{Dialect, Hints};
 use reducers::preprocess::{LineMap, Place};
@@ -68,11 +69,11 @@ pub(crate) struct Stored {
 
 impl Case {
     pub(crate) fn new(source: &Arc<Source>, layout: Layout) -> Result<Case> {
-        let layout = if source.format == Format::Hlsl { layout } else { Layout::Expanded };
+        let layout = if source.format.has_preprocessor() { layout } else { Layout::Expanded };
         let mut command = source.command.clone();
         command.set_input(&format!("repro.{}", source.format.extension(&command)));
         command.rename_outputs("out");
-        if source.format == Format::Hlsl {
+        if source.format.has_preprocessor() {
             command.retain(|arg| match arg.role {
                 Role::IncludeDir => false,
                 Role::Define => layout != Layout::Expanded,
@@ -172,10 +173,12 @@ impl Case {
             return Ok(Answer::Rejected(String::new()));
         };
         Ok(match tried.verdict {
-            Verdict::Reproduces { valid } => Answer::Reproduces { valid },
+            Verdict::Reproduces { .. } => {
+                Answer::Reproduces { valid: signature::compile_error(&tried.run.log).is_none() }
+            }
             Verdict::Absent => Answer::Absent,
             Verdict::Rejected => Answer::Rejected(tried.run.log),
-            Verdict::Unknown => Answer::Unknown,
+            Verdict::OtherFailure | Verdict::Hang => Answer::Unknown,
         })
     }
 
@@ -183,6 +186,12 @@ impl Case {
     pub(crate) fn confirm(&self, oracle: &Oracle) -> Result<bool> {
         let tried = self.try_with(self.text(), |it| oracle.confirm(it, interrupt::flag()))?;
         Ok(tried.is_some_and(|tried| tried.verdict.reproduces()))
+    }
+
+    /// One run of the command, for its log and its output files.
+    pub(crate) fn observe(&self, oracle: &Oracle) -> Result<Run> {
+        let candidate = Candidate { command: &self.command, files: &self.files(self.text())? };
+        Ok(oracle.observe(&candidate, interrupt::flag())?)
     }
 
     /// Drops each of the command's environment variables without which the case still `holds`.

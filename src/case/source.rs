@@ -8,7 +8,7 @@ use oracles::command::Command;
 use reducers::preprocess::{self, LineMap, Macros, Preprocessed, preprocess};
 use reducers::spirv;
 
-use super::includes::{self, Disk};
+use super::includes::Disk;
 use super::validator::Validator;
 use super::{Format, Layout, bitcode, tree};
 use crate::progress::Progress;
@@ -61,7 +61,7 @@ impl Source {
         };
         disk.add(input, disassembled.as_ref().map_or(&bytes, |text| text.as_bytes()));
         ensure_is_text(&disk.files[0])?;
-        let shader = (format == Format::Hlsl).then(|| Shader::read(&mut disk, command));
+        let shader = format.has_preprocessor().then(|| Shader::read(&mut disk, command));
         let shader = shader.transpose()?;
         let text = shader.as_ref().map_or(&*disk.files[0].text, |shader| &shader.expanded.text);
         ensure!(
@@ -130,7 +130,7 @@ impl Shader {
         if let Some(text) = preprocess::without_system_headers(&disk.files[0].text) {
             (disk.files[0].text, disk.is_respelt) = (text.into(), true);
         }
-        let defines = includes::defines(command);
+        let defines = command.all_defines();
         let expanded = preprocess(disk, &defines, Macros::Expand)?;
         Ok(Shader { expanded, macros_kept: preprocess(disk, &defines, Macros::Keep) })
     }

@@ -4,7 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::common::{Limits, Secrecy, Statement, Subject, Work};
+use super::common::{Limits, Secrecy, Subject, Work};
+use super::failure::FailureFlags;
 use crate::output::OutputDir;
 use crate::progress::Progress;
 use crate::reduce::{self, Options};
@@ -24,7 +25,7 @@ pub(super) struct Anonymise {
     #[command(flatten)]
     work: Work,
     #[command(flatten)]
-    statement: Statement,
+    failure: FailureFlags,
     #[command(flatten)]
     secrecy: Secrecy,
     /// Replace distinctive numbers and tables even with no failure to check
@@ -36,12 +37,12 @@ pub(super) struct Anonymise {
 
 impl Anonymise {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let goal = self.statement.goal()?;
-        let is_runnable = self.subject.names_a_compiler() || goal.is_stated();
-        let command = self.subject.command(&goal, is_runnable)?;
+        let criteria = self.failure.criteria()?;
+        let is_runnable = self.subject.names_a_compiler() || criteria.goal.is_stated();
+        let command = self.subject.command(&criteria, is_runnable)?;
         let privacy = Privacy { constants: self.constants, ..self.secrecy.privacy()? };
         let options =
-            Options { goal, privacy, ..Options::new(self.limits.settings(), self.work.jobs()) };
+            Options { criteria, privacy, ..Options::new(self.limits.settings(), self.work.jobs()) };
         let out = OutputDir::open(&self.work.output)?;
         let figures =
             reduce::anonymise(&command, is_runnable, &options, &out, &Progress::on_stderr())?;

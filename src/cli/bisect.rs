@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use oracles::command::Command;
 
-use super::common::{Building, Limits, Patterns, Work};
+use super::common::{Building, Limits, Work};
+use super::failure::FailureFlags;
 use super::say;
-use crate::bisect::{self, Commits, DEFAULT_CONFIDENCE, DEFAULT_RUNS, Options, Over};
+use crate::bisect::{self, Commits, DEFAULT_CONFIDENCE, Options, Over};
 use crate::output::OutputDir;
 use crate::progress::Progress;
 
@@ -23,7 +24,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, group = clap::ArgGroup::new("over").required(true).args(["repo", "compilers", "passes"]))]
 pub(super) struct Bisect {
-    /// The input file, for a compiler we do not know
+    /// The input file, for --test or a compiler we do not know
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
     /// Search these programs, or the folders of these releases, oldest first
@@ -32,14 +33,11 @@ pub(super) struct Bisect {
     /// Search the passes of clang, llc, opt or spirv-opt
     #[arg(long)]
     passes: bool,
-    /// How often the failing end must fail, which shows whether the failure is flaky
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_RUNS, value_parser = clap::value_parser!(u32).range(1..))]
-    runs: u32,
     /// For a flaky failure, the wanted chance that no pass was luck
     #[arg(long, value_name = "P", default_value_t = DEFAULT_CONFIDENCE)]
     confidence: f64,
     /// The failing command. {tree} stands for the worktree
-    #[arg(last = true, required = true, value_name = "COMMAND")]
+    #[arg(last = true, required_unless_present = "test", value_name = "COMMAND")]
     command: Vec<String>,
     #[command(flatten)]
     work: Work,
@@ -52,7 +50,7 @@ pub(super) struct Bisect {
     #[arg(long, value_name = "REV", requires = "repo")]
     bad: Option<String>,
     #[command(flatten)]
-    patterns: Patterns,
+    failure: FailureFlags,
     #[command(flatten)]
     limits: Limits,
 }
@@ -63,15 +61,22 @@ impl Bisect {
             0.0 < self.confidence && self.confidence < 1.0,
             "--confidence must lie between 0 and 1"
         );
-        let command = Command::parse(&self.command, Path::new("."), self.input.as_deref())?;
+        let criteria = self.failure.criteria()?;
+        let words = match (criteria.goal.script(), &self.input) {
+            _ if !self.command.is_empty() => self.command,
+            (Some(script), Some(input)) if !self.passes && self.compilers.is_empty() => {
+                [&script.program, input].map(|path| path.display().to_string()).into()
+            }
+            _ => bail!("give the failing command after `--`, or --repo with --test and --input"),
+        };
+        let command = Command::parse(&words, Path::new("."), self.input.as_deref())?;
         let over = match self.building.commits(self.bad, &self.work)? {
             Some(commits) => Over::Commits(Commits { good: self.good, ..commits }),
             None if self.passes => Over::Passes,
             None => Over::Compilers(self.compilers),
         };
-        let (goal, settings) = (self.patterns.goal(), self.limits.settings());
-        let options =
-            Options { over, command, goal, settings, runs: self.runs, confidence: self.confidence };
+        let (settings, confidence) = (self.limits.settings(), self.confidence);
+        let options = Options { over, command, criteria, settings, confidence };
         let out = OutputDir::open(&self.work.output)?;
         let report = bisect::run(&options, &out, &Progress::on_stderr())?;
         say(format_args!("{}The logs are in {}", report.text, self.work.output.display()))?;

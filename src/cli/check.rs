@@ -4,18 +4,24 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use oracles::signature::{self, Likeness, Signature};
-use oracles::{Error, Observer, Outcome};
+use oracles::retry::Patience;
+use oracles::signature::Signature;
+use oracles::{
+    Builds, Candidate, Detail, Error, Judge, Outcome, RunOptions, Runner, Tried, Verdict,
+};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::common::{Limits, Patterns, Subject};
+use super::common::{Limits, Subject};
+use super::failure::FailureFlags;
 use super::{FINDING, say};
 use crate::interrupt;
 use crate::output::read_text;
 
 /// Tells `git bisect run` that a commit cannot be tested.
 const SKIP: u8 = 125;
+/// Tells it to stop, since the call itself is wrong.
+pub(super) const ABORT: u8 = 128;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,7 +30,7 @@ Examples:
   git bisect run shaderbug check --git-bisect --like bug.json -- build/bin/clang-dxc Big.hlsl -T cs_6_2
   llvm-reduce big.ll --test=shaderbug --test-arg=check --test-arg=--interesting --test-arg=-- --test-arg=llc";
 
-/// Run a command once, and print its verdict and signature
+/// Run a command, and print its verdict and signature
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Check {
@@ -43,7 +49,7 @@ pub(super) struct Check {
     #[arg(long, conflicts_with = "git_bisect")]
     interesting: bool,
     #[command(flatten)]
-    patterns: Patterns,
+    failure: FailureFlags,
     #[command(flatten)]
     limits: Limits,
 }
@@ -55,15 +61,15 @@ struct Recorded {
 
 impl Check {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let goal = self.patterns.goal();
+        let criteria = self.failure.criteria()?;
         let wanted = self.like.map(|path| {
             let recorded = serde_json::from_str::<Recorded>(&read_text(&path)?);
             recorded
-                .map(|it| it.signature)
+                .map(|it| it.signature.remasked())
                 .with_context(|| format!("{} holds no signature", path.display()))
         });
         let wanted = wanted.transpose()?;
-        let command = match self.subject.command(&goal, true) {
+        let command = match self.subject.command(&criteria, true) {
             Err(error)
                 if self.git_bisect
                     && matches!(error.downcast_ref(), Some(Error::NoSuchProgram(_))) =>
@@ -73,45 +79,50 @@ impl Check {
             }
             command => command?,
         };
-        let mut observer = Observer::new(self.limits.settings())?;
-        observer.keep_outputs = goal.is_stated();
-        let run = observer.observe(&command, interrupt::flag())?;
-        let failure = goal.failure_in(&run).ok();
-        let is_wanted = |seen: &Signature| match &wanted {
-            Some(wanted) if self.git_bisect => seen.across_builds(wanted) != Likeness::Different,
-            Some(wanted) => seen.same_in_build(wanted),
-            None => true,
-        };
-        let shows = failure.as_ref().is_some_and(is_wanted);
-        let signature = failure.as_ref().or(run.outcome.signature());
-        let verdict =
-            if failure.is_some() && !run.outcome.is_hang() { "failed" } else { run.outcome.name() };
-        if self.json {
-            let title = signature.map(Signature::title);
-            say(format_args!(
-                "{:#}",
-                json!({ "format": 1, "verdict": verdict, "title": title, "signature": signature, "matches": shows })
-            ))?;
-        } else {
-            match signature {
-                Some(signature) => {
-                    say(format_args!("{verdict}: {}", super::signature::describe(signature)))?
-                }
-                None if run.outcome == Outcome::Rejected => {
-                    say(format_args!(
-                        "{verdict}: {}",
-                        signature::compile_error(&run.log).unwrap_or(run.ending.to_string())
-                    ))?;
-                }
-                None => say(verdict)?,
-            }
+        let (runner, runs) = (Runner::new(self.limits.settings())?, criteria.runs.unwrap_or(1));
+        let builds = if self.git_bisect { Builds::Different } else { Builds::Same };
+        let judge = Judge::new(criteria, builds, wanted.into_iter().collect());
+        let (candidate, options) = (Candidate::original(&command), RunOptions::new(Detail::Stack));
+        let patience =
+            Patience { rejections: runs, other_failures: runs, ..Patience::of_passes(runs) };
+        let (_, tried) =
+            patience.repeat(|| judge.test(&runner, &candidate, &options, interrupt::flag()))?;
+        print(&tried, self.json)?;
+        let is_weak = tried.verdict == Verdict::Reproduces { weak: true };
+        if is_weak && !self.interesting {
+            eprintln!("shaderbug: the match is weak, so another crash could be taken for this one");
         }
-        Ok(ExitCode::from(match (shows, &run.outcome) {
-            _ if self.interesting => u8::from(!shows),
-            (true, _) => FINDING,
-            (false, Outcome::Compiled) => 0,
-            (false, _) if self.git_bisect => SKIP,
-            (false, _) => 0,
+        Ok(ExitCode::from(match tried.verdict {
+            verdict if self.interesting => u8::from(!verdict.reproduces()),
+            _ if self.git_bisect && is_weak && judge.can_be_sure() => SKIP,
+            Verdict::Reproduces { .. } => FINDING,
+            Verdict::Absent => 0,
+            _ if self.git_bisect => SKIP,
+            _ => 0,
         }))
+    }
+}
+
+fn print(tried: &Tried, as_json: bool) -> Result<()> {
+    let Tried { failure, shortfall, run, .. } = tried;
+    let is_failure = shortfall.is_none() && !run.outcome.is_hang();
+    let verdict = if is_failure { "failed" } else { run.outcome.name() };
+    match failure {
+        _ if as_json => say(format_args!(
+            "{:#}",
+            json!({
+                "format": 1,
+                "verdict": verdict,
+                "title": failure.as_ref().map(Signature::title),
+                "signature": failure,
+                "matches": tried.verdict.reproduces(),
+                "weak": tried.verdict == Verdict::Reproduces { weak: true },
+            })
+        )),
+        Some(failure) => say(format_args!("{verdict}: {}", super::signature::describe(failure))),
+        None if run.outcome == Outcome::Rejected => {
+            say(format_args!("{verdict}: {}", run.complaint()))
+        }
+        None => say(verdict),
     }
 }

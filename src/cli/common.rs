@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 use oracles::command::Command;
-use oracles::{Goal, Settings};
-use regex::Regex;
+use oracles::extension::Content;
+use oracles::{Criteria, Settings};
 
 use crate::bisect::{self, Commits, Recipe};
-use crate::case::render;
 use crate::output::read_text;
 use crate::share::Privacy;
 
@@ -43,7 +42,8 @@ impl Subject {
         !self.command.is_empty() || self.profile.is_some()
     }
 
-    pub(super) fn command(&self, goal: &Goal, needs_compiler: bool) -> Result<Command> {
+    pub(super) fn command(&self, criteria: &Criteria, needs_compiler: bool) -> Result<Command> {
+        let goal = &criteria.goal;
         let command = match &self.file {
             _ if !self.command.is_empty() => {
                 Command::parse(&self.command, Path::new("."), self.file.as_deref())?
@@ -63,11 +63,11 @@ impl Subject {
                 });
                 let mut words: Vec<String> =
                     std::iter::once(file.display().to_string()).chain(flags).collect();
-                if goal.test.is_some() && self.profile.is_none() {
-                    words.insert(0, "test.sh".into());
+                if let Some(script) = goal.script().filter(|_| self.profile.is_none()) {
+                    words.insert(0, script.program.display().to_string());
                     Command::parse(&words, Path::new("."), Some(file))?
                 } else {
-                    let is_ir = file.extension().is_some_and(|it| it == "spv");
+                    let is_ir = Content::of(&words[0]) == Some(Content::SpirvBinary);
                     let command = Command::embedded(&words, Path::new("."))?;
                     command.verify_input()?;
                     ensure!(
@@ -78,68 +78,13 @@ impl Subject {
                 }
             }
         };
-        if goal.test.is_none() && needs_compiler {
+        if goal.script().is_none() && needs_compiler {
             command.verify()
         } else {
             command.verify_input()
         }?;
+        criteria.reference.iter().try_for_each(Command::verify)?;
         Ok(command)
-    }
-}
-
-#[derive(Args)]
-#[command(
-    next_help_heading = "What counts as the failure (by default, any crash, hang or invalid output)"
-)]
-pub(super) struct Patterns {
-    /// A pattern that stdout and stderr together must match
-    #[arg(long, value_name = "REGEX")]
-    expect: Vec<Regex>,
-    /// The command must succeed, and its output files (or else stdout) must match this
-    #[arg(long, value_name = "REGEX")]
-    output_has: Vec<Regex>,
-    /// The command must succeed, and its output must not match this
-    #[arg(long, value_name = "REGEX")]
-    output_lacks: Vec<Regex>,
-}
-
-impl Patterns {
-    pub(super) fn goal(self) -> Goal {
-        let Patterns { expect, output_has, output_lacks } = self;
-        Goal { expect, output_has, output_lacks, render, ..Goal::default() }
-    }
-}
-
-#[derive(Args)]
-pub(super) struct Statement {
-    #[command(flatten)]
-    patterns: Patterns,
-    /// A second command, as one string, that must compile the input without the failure
-    #[arg(long, value_name = "COMMAND", conflicts_with = "test")]
-    reference: Option<String>,
-    /// A script that exits with 0 if its file shows the failure, as for C-Vise or llvm-reduce
-    #[arg(long, value_name = "SCRIPT", conflicts_with_all = ["expect", "output_has", "output_lacks"])]
-    test: Option<PathBuf>,
-    /// An argument for the script, before the file
-    #[arg(long, value_name = "WORD", requires = "test", allow_hyphen_values = true)]
-    test_arg: Vec<String>,
-}
-
-impl Statement {
-    pub(super) fn goal(self) -> Result<Goal> {
-        let reference =
-            self.reference.map(|line| Command::parse(&[line], Path::new("."), None)).transpose()?;
-        reference.iter().try_for_each(Command::verify)?;
-        let test = self.test.map(|script| {
-            let found = script
-                .canonicalize()
-                .ok()
-                .or_else(|| oracles::process::find(script.to_str()?, Path::new(".")));
-            let program =
-                found.with_context(|| format!("no such test script: {}", script.display()))?;
-            anyhow::Ok(oracles::Script { program, args: self.test_arg })
-        });
-        Ok(Goal { reference, test: test.transpose()?, ..self.patterns.goal() })
     }
 }
 

@@ -6,6 +6,7 @@ mod bisect;
 mod check;
 mod common;
 mod compile;
+mod failure;
 mod manual;
 mod reduce;
 mod signature;
@@ -43,7 +44,7 @@ enum Job {
 /// The status of a job that ended with a finding, such as a failure that `check` saw.
 const FINDING: u8 = 1;
 /// The status of a wrong call, or of a job that could not be done.
-const TROUBLE: u8 = 2;
+pub(crate) const TROUBLE: u8 = 2;
 
 /// Prints a line of the result. A reader such as `head` may have left, which is no error.
 fn say(line: impl std::fmt::Display) -> Result<()> {
@@ -55,19 +56,48 @@ fn say(line: impl std::fmt::Display) -> Result<()> {
 
 /// Runs the `shaderbug` program on this process's arguments.
 pub fn main() -> ExitCode {
-    let result = match Cli::parse().job {
-        Job::Reduce(args) => args.run(),
-        Job::Anonymise(args) => args.run(),
-        Job::Bisect(args) => args.run(),
-        Job::Triage(args) => args.run(),
-        Job::Check(args) => args.run(),
-        Job::Signature(args) => args.run(),
-        Job::Compile(args) => args.run(),
-        Job::Completions(args) => args.run(),
-        Job::Man(args) => args.run(),
+    // `git bisect run` takes any status from 1 to 127, except 125, for a bad commit.
+    let mut own_words = std::env::args_os().take_while(|word| word != "--");
+    let trouble = if own_words.any(|word| word == "--git-bisect") { check::ABORT } else { TROUBLE };
+    let result = match Cli::try_parse() {
+        Ok(cli) => cli.job.run(),
+        Err(error) if error.use_stderr() => {
+            error.print().ok();
+            return ExitCode::from(trouble);
+        }
+        Err(help) => help.exit(),
     };
     result.unwrap_or_else(|error| {
         eprintln!("shaderbug: {error:#}");
-        ExitCode::from(TROUBLE)
+        ExitCode::from(trouble)
     })
+}
+
+impl Job {
+    fn run(self) -> Result<ExitCode> {
+        if matches!(
+            self,
+            Job::Reduce(_) | Job::Anonymise(_) | Job::Bisect(_) | Job::Triage(_) | Job::Check(_)
+        ) {
+            add_users_compilers()?;
+        }
+        match self {
+            Job::Reduce(args) => args.run(),
+            Job::Anonymise(args) => args.run(),
+            Job::Bisect(args) => args.run(),
+            Job::Triage(args) => args.run(),
+            Job::Check(args) => args.run(),
+            Job::Signature(args) => args.run(),
+            Job::Compile(args) => args.run(),
+            Job::Completions(args) => args.run(),
+            Job::Man(args) => args.run(),
+        }
+    }
+}
+
+/// From the `shaderbug.toml` in the current folder, or the nearest above it.
+fn add_users_compilers() -> Result<()> {
+    let here = std::env::current_dir().context("cannot find the current folder")?;
+    let nearest = here.ancestors().map(|it| it.join("shaderbug.toml")).find(|it| it.is_file());
+    Ok(nearest.map_or(Ok(()), |path| oracles::compiler::add_users(&path))?)
 }

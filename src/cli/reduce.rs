@@ -7,9 +7,10 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use reducers::search::{self, Stats};
 
-use super::common::{Limits, Secrecy, Statement, Subject, Work, seconds};
+use super::common::{Limits, Secrecy, Subject, Work, seconds};
+use super::failure::FailureFlags;
 use super::say;
-use crate::output::{OutputDir, read_text};
+use crate::output::OutputDir;
 use crate::progress::Progress;
 use crate::reduce::{self, Figures, Options};
 use crate::share::Privacy;
@@ -52,7 +53,7 @@ pub(super) struct Reduce {
     #[arg(long)]
     stats: bool,
     #[command(flatten)]
-    statement: Statement,
+    failure: FailureFlags,
     #[command(flatten)]
     secrecy: Secrecy,
     /// Do not anonymise
@@ -70,12 +71,11 @@ pub(super) struct Reduce {
 
 impl Reduce {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let goal = self.statement.goal()?;
-        let command = self.subject.command(&goal, true)?;
-        let origin =
-            self.bisection.map(|path| crate::bisect::sentence(&read_text(&path)?)).transpose()?;
+        let criteria = self.failure.criteria()?;
+        let command = self.subject.command(&criteria, true)?;
+        let origin = self.bisection.map(|path| crate::bisect::sentence(&path)).transpose()?;
         let options = Options {
-            goal,
+            criteria,
             settings: self.limits.settings(),
             search: search::Options {
                 jobs: self.work.jobs(),

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args, Subcommand};
 
 use super::common::{Building, Limits, Secrecy, Work, seconds};
+use super::failure::FailureFlags;
 use super::{FINDING, TROUBLE, say};
 use crate::output::OutputDir;
 use crate::progress::Progress;
@@ -25,17 +26,18 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 #[command(group = ArgGroup::new("inputs").required(true).args(["shaders", "commands", "logs"]))]
+#[command(group = ArgGroup::new("compiler").multiple(true).args(["command", "test"]))]
 pub(super) struct Triage {
     #[command(subcommand)]
     action: Option<Action>,
-    /// Shaders, or folders of them, for COMMAND
-    #[arg(value_name = "PATH", requires = "command")]
+    /// Shaders, or folders of them, for COMMAND or --test
+    #[arg(value_name = "PATH", requires = "compiler")]
     shaders: Vec<PathBuf>,
     /// A file with a command a line, or a compile_commands.json
     #[arg(long, value_name = "FILE")]
     commands: Option<PathBuf>,
     /// Saved logs, or folders of them
-    #[arg(long, value_name = "PATH", num_args = 1..)]
+    #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with_all = ["test", "reference", "output_has", "output_lacks", "runs"])]
     logs: Vec<PathBuf>,
     /// Run only every Nth command, from the Ith, and leave the rest of the job to `triage merge`
     #[arg(long, value_name = "I/N", value_parser = shard, conflicts_with_all = ["db", "repo"])]
@@ -68,6 +70,8 @@ struct Common {
     /// The compiler's path in a worktree, such as {tree}/build/bin/dxc [default: its path in --repo]
     #[arg(long, value_name = "PATH", requires = "repo")]
     built_compiler: Option<String>,
+    #[command(flatten)]
+    failure: FailureFlags,
     #[command(flatten)]
     secrecy: Secrecy,
     #[command(flatten)]
@@ -161,12 +165,14 @@ impl Triage {
 
 impl Common {
     fn run(
-        self,
+        mut self,
         is_shard: bool,
         night: impl FnOnce(&Options, &Progress) -> Result<Night>,
     ) -> Result<ExitCode> {
         let commits = self.building.commits(self.revision, &self.work)?;
         let options = Options {
+            reference: self.failure.reference.take(),
+            criteria: self.failure.criteria()?,
             settings: self.limits.settings(),
             jobs: self.work.jobs(),
             time_limit: Some(self.time_limit).filter(|_| !self.no_reduce),

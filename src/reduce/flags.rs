@@ -11,7 +11,7 @@ const FEW: usize = 6;
 
 pub(super) fn drop_needless(mut case: Case, oracle: &Oracle) -> Result<Case> {
     // A script does not see the command, and a reference is only fair beside the flags it was for.
-    if oracle.goal().test.is_some() || oracle.goal().reference.is_some() {
+    if oracle.goal().script().is_some() || oracle.criteria().reference.is_some() {
         return Ok(case);
     }
     let mut places = case.command.droppable();

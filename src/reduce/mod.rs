@@ -1,5 +1,6 @@
 //! The jobs `reduce` and `anonymise`: from a failing command to a folder of results.
 
+mod anonymise;
 mod flags;
 mod saved;
 mod shrink;
@@ -10,20 +11,21 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use oracles::command::Command;
 use oracles::signature::Signature;
-use oracles::{Error, Goal, Oracle, Settings};
+use oracles::{Criteria, Oracle, Settings};
 use reducers::search::{self, Stats, Stop};
 use serde::Serialize;
 
-use self::saved::Saved;
-use crate::case::{Case, Format, Layout, Source, establish};
+pub(crate) use self::anonymise::anonymise;
+use self::saved::{Purpose, Saved};
+use crate::case::{Case, Layout, Source, establish};
 use crate::interrupt;
-use crate::output::OutputDir;
+use crate::output::{Job, OutputDir};
 use crate::progress::Progress;
 use crate::share::{self, Privacy, Published};
 
 #[derive(Clone)]
 pub(crate) struct Options {
-    pub goal: Goal,
+    pub criteria: Criteria,
     pub settings: Settings,
     pub search: search::Options,
     pub no_new_ub: bool,
@@ -39,7 +41,7 @@ pub(crate) struct Options {
 impl Options {
     pub(crate) fn new(settings: Settings, jobs: usize) -> Self {
         Options {
-            goal: Goal::default(),
+            criteria: Criteria::default(),
             settings,
             search: search::Options { jobs, ..search::Options::default() },
             no_new_ub: false,
@@ -57,6 +59,8 @@ impl Options {
 pub(crate) struct Figures {
     /// `None` if `anonymise` had no failure to keep.
     pub signature: Option<Signature>,
+    /// The share of runs that show the failure, if that is not all of them.
+    pub flaky_rate: Option<f64>,
     pub tokens_before: usize,
     pub tokens_after: usize,
     pub compiler_runs: usize,
@@ -85,16 +89,16 @@ pub(crate) fn reduce(
     }
     let layouts = [Layout::Expanded, Layout::MacrosKept, Layout::Tree];
     let (oracle, original) =
-        establish(&source, &options.goal, options.settings, layouts, progress)?;
+        establish(&source, &options.criteria, options.settings, layouts, progress)?;
     progress.note(&format!("failure: {}", oracle.signature()));
-    if oracle.is_flaky() {
+    if oracle.flaky_rate().is_some() {
         progress.note("it shows only on some runs, so each try is repeated");
     }
     if original.test(&oracle, "", interrupt::flag())?.reproduces() {
-        let judge = if options.goal.test.is_some() { "the test" } else { "the command" };
+        let judge = if oracle.goal().script().is_some() { "the test" } else { "the command" };
         bail!("{judge} shows the failure on an empty file too, so a reduction would leave nothing");
     }
-    let saved = Saved::open(out, &source, options)?;
+    let saved = Saved::open(out, &source, options, Purpose::Reduce)?;
     let start = saved.resume(&oracle, progress)?.unwrap_or_else(|| original.clone());
     saved.keep(&start)?;
 
@@ -116,63 +120,10 @@ pub(crate) fn reduce(
             stats: shrunk.stats.clone(),
             ..Figures::new(&original, &case, Some(&oracle), published, started)
         };
-        out.write_result(&figures)?;
+        out.write_result(Job::Reduce, &figures)?;
         Ok(figures)
     };
     finish().map_err(|error| saved.explain(error, &original))
-}
-
-/// Hides without shrinking. Unless `is_runnable`, the command only tells about includes and macros.
-pub(crate) fn anonymise(
-    command: &Command,
-    is_runnable: bool,
-    options: &Options,
-    out: &OutputDir,
-    progress: &Progress,
-) -> Result<Figures> {
-    let started = Instant::now();
-    let source = Source::load(command)?;
-    let mut layouts = [Layout::MacrosKept, Layout::Expanded, Layout::Tree];
-    // The parts of a pasted name cannot be renamed on their own without changing its meaning.
-    let pastes = |case: Case| case.format == Format::Hlsl && case.text().contains("##");
-    if Case::new(&source, Layout::MacrosKept).is_ok_and(pastes) {
-        progress.note("a macro pastes tokens with ##, so macros are expanded and #if is settled");
-        layouts.swap(0, 1);
-    }
-    let with = |goal: &Goal| establish(&source, goal, options.settings, layouts, progress);
-    let mut privacy = options.privacy.clone();
-    let (oracle, case) = match is_runnable.then(|| with(&options.goal)) {
-        Some(Err(error)) if matches!(error.downcast_ref(), Some(Error::DoesNotFail { .. })) => {
-            progress.note("the command does not fail, so each step is checked to compile");
-            let anything = regex::Regex::new("").expect("the pattern is well formed");
-            let (oracle, case) = with(&Goal { output_has: vec![anything], ..Goal::default() })?;
-            privacy.has_failure = false;
-            (Some(oracle), case)
-        }
-        Some(established) => established.map(|(oracle, case)| (Some(oracle), case))?,
-        None => {
-            privacy.has_failure = false;
-            (None, Case::new(&source, layouts[0]).or_else(|_| Case::new(&source, layouts[1]))?)
-        }
-    };
-    if !privacy.has_failure && !privacy.constants {
-        progress.note(
-            "with no failure to check, numbers and tables are kept; --constants replaces them",
-        );
-    }
-    Saved::open(out, &source, options)?.keep(&case)?;
-    // The layout of a whole shader is the owner's to read, but IR has comments to lose.
-    let tidy = Some(case.formatted()).filter(|_| case.format != Format::Hlsl);
-    let start = match (tidy, &oracle) {
-        (Some(tidy), Some(oracle)) if !tidy.confirm(oracle)? => case.clone(),
-        (tidy, _) => tidy.unwrap_or_else(|| case.clone()),
-    };
-    let (hidden, published) =
-        share::publish(&start, oracle.as_ref(), &privacy, None, out, progress)?;
-    let mut figures = Figures::new(&case, &hidden, oracle.as_ref(), published, started);
-    figures.signature.take_if(|_| !privacy.has_failure);
-    out.write_result(&figures)?;
-    Ok(figures)
 }
 
 impl Figures {
@@ -185,6 +136,7 @@ impl Figures {
     ) -> Figures {
         Figures {
             signature: oracle.map(|oracle| oracle.signature().clone()),
+            flaky_rate: oracle.and_then(Oracle::flaky_rate),
             tokens_before: before.tokens(),
             tokens_after: after.tokens(),
             compiler_runs: oracle.map_or(0, Oracle::runs),

@@ -9,13 +9,21 @@ use serde::{Deserialize, Serialize};
 
 use super::Options;
 use crate::case::{Case, Source, Stored};
-use crate::interrupt;
-use crate::output::{OutputDir, digest, parse_versioned};
+use crate::output::{Job, OutputDir, digest};
 use crate::progress::Progress;
+use crate::{interrupt, stored};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const STATE: &str = "private/state.json";
-const RESULTS: [&str; 3] = ["private", "share", "result.json"];
+/// The state is in the last, so that a kill while they are set aside leaves the rest known as ours.
+const FOLDERS: [&str; 2] = ["share", "private"];
+
+/// The job, which keeps `anonymise` from replacing a reduction of the same command.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Reduce,
+    Anonymise,
+}
 
 #[derive(Serialize, Deserialize)]
 struct State<T> {
@@ -37,34 +45,23 @@ impl<'a> Saved<'a> {
         out: &'a OutputDir,
         source: &Arc<Source>,
         options: &Options,
+        purpose: Purpose,
     ) -> Result<Self> {
-        let goal = &options.goal;
-        let patterns = goal.patterns().map(|(_, list)| list);
-        let reference = goal.reference.as_ref().map(ToString::to_string);
-        let texts: Vec<&str> = source.files.iter().map(|file| &*file.text).collect();
-        let choices = (options.search.keep_valid, options.no_new_ub);
-        let call = digest(&serde_json::to_vec(&(
-            source.command.to_string(),
-            texts,
-            patterns,
-            reference,
-            &goal.test,
-            choices,
-        ))?);
+        let call = name_of_call(source, options, purpose)?;
         let saved = Saved { out, source: source.clone(), call };
         match saved.read::<serde::de::IgnoredAny>()? {
             Some(state) if state.call == saved.call => {}
-            Some(_) => saved.set_aside().context("cannot set the earlier result aside")?,
+            Some(_) => out.set_aside(Job::Reduce, &FOLDERS)?,
             None => {
                 let holds_files = |name: &&str| {
-                    out.path(name).is_file()
+                    out.path(name).is_file() && Job::of_result(&out.path(name)).is_none()
                         || fs::read_dir(out.path(name)).is_ok_and(|it| {
                             it.flatten().any(|file| {
                                 file.path().extension().is_none_or(|it| it != "partial")
                             })
                         })
                 };
-                if let Some(name) = RESULTS.into_iter().find(holds_files) {
+                if let Some(name) = FOLDERS.into_iter().chain(["result.json"]).find(holds_files) {
                     bail!(
                         "{} was not written by `reduce`; choose another folder with -o",
                         out.path(name).display()
@@ -78,18 +75,9 @@ impl<'a> Saved<'a> {
     fn read<T: serde::de::DeserializeOwned>(&self) -> Result<Option<State<T>>> {
         let path = self.out.path(STATE);
         let Ok(bytes) = fs::read(&path) else { return Ok(None) };
-        parse_versioned(&bytes, FORMAT)
+        stored::parse(&bytes, FORMAT)
             .map(Some)
             .with_context(|| format!("cannot read {}", path.display()))
-    }
-
-    fn set_aside(&self) -> std::io::Result<()> {
-        let folders = (1..).map(|number| self.out.path(format!("earlier/{number}")));
-        let folder = folders.into_iter().find(|it| !it.exists()).unwrap_or_default();
-        fs::create_dir_all(&folder)?;
-        // The state goes last, so that a kill in between leaves the rest known to be ours.
-        let mut present = RESULTS.into_iter().rev().filter(|name| self.out.path(name).exists());
-        present.try_for_each(|name| fs::rename(self.out.path(name), folder.join(name)))
     }
 
     /// The best of an earlier run of this call, if it still fails.
@@ -98,7 +86,7 @@ impl<'a> Saved<'a> {
         let case = Case::restore(&self.source, state.best);
         if !case.confirm(oracle)? {
             progress.note("the earlier result no longer shows the failure; it is set aside");
-            self.set_aside().context("cannot set the earlier result aside")?;
+            self.out.set_aside(Job::Reduce, &FOLDERS)?;
             return Ok(None);
         }
         progress.note(&format!("resuming from {} tokens", case.tokens()));
@@ -124,6 +112,27 @@ impl<'a> Saved<'a> {
         let best = self.out.path(best_name(case));
         anyhow!("{cause}\nThe best so far is in {}. The same call resumes from it.", best.display())
     }
+}
+
+/// Stopped reductions are found by this, so it must stay the same from release to release.
+fn name_of_call(source: &Source, options: &Options, purpose: Purpose) -> Result<String> {
+    let (goal, mut command) = (&options.criteria.goal, source.command.clone());
+    if goal.script().is_some_and(|script| script.program == *command.stages[0].program) {
+        command.stages[0].program = "test.sh".into();
+    }
+    let texts: Vec<&str> = source.files.iter().map(|file| &*file.text).collect();
+    let mut call = serde_json::to_vec(&(
+        command.to_string(),
+        texts,
+        goal.patterns().map(|(_, list)| list),
+        options.criteria.reference.as_ref().map(ToString::to_string),
+        goal.script(),
+        (options.search.keep_valid, options.no_new_ub),
+    ))?;
+    if purpose == Purpose::Anonymise {
+        call.extend(b"anonymise");
+    }
+    Ok(digest(&call))
 }
 
 fn best_name(case: &Case) -> String {

@@ -11,7 +11,7 @@ use reducers::search::{self, Answer, Event, Stats, Stop, Tester, TesterError};
 
 use super::Options;
 use super::saved::Saved;
-use crate::case::{Case, Format};
+use crate::case::Case;
 use crate::progress::Progress;
 use crate::{diff, interrupt};
 
@@ -32,7 +32,7 @@ pub(super) fn run(
     progress: &Progress,
 ) -> Result<Shrunk> {
     // IR is edited in its tidy form, in which no value depends on its place for its name.
-    let tidy = (start.format != Format::Hlsl).then(|| start.formatted());
+    let tidy = (!start.format.is_source()).then(|| start.formatted());
     let start = match tidy {
         Some(tidy) if tidy.confirm(oracle)? => tidy,
         _ => start,
@@ -43,8 +43,16 @@ pub(super) fn run(
     // Each is at most half of the one before, so together they take little memory.
     let mut milestones = vec![start];
     loop {
+        let seemed_steady = oracle.flaky_rate().is_none();
         let (best, stop, stats) =
             search(&mut milestones, oracle, options, deadline, saved, progress)?;
+        let candidate = Candidate { command: &best.command, files: &best.files(best.text())? };
+        oracle.recheck(&candidate, interrupt::flag())?;
+        if seemed_steady && oracle.flaky_rate().is_some() && stop == Stop::NoProgress {
+            progress.note("it shows only on some runs after all; searching again, with repeats");
+            milestones.push(best);
+            continue;
+        }
         for case in [best.formatted(), best] {
             if case.confirm(oracle)? {
                 return Ok(Shrunk { case, stop, stats });
@@ -80,9 +88,9 @@ fn make_resident(
     Ok(())
 }
 
-struct Judge<'a>(&'a Case, &'a Oracle);
+struct CaseTester<'a>(&'a Case, &'a Oracle);
 
-impl Tester for Judge<'_> {
+impl Tester for CaseTester<'_> {
     fn test(&self, text: &str, cancel: &AtomicBool) -> Result<Answer, TesterError> {
         match self.0.test(self.1, text, cancel) {
             Err(_) if cancel.load(Ordering::Relaxed) => Ok(Answer::Unknown),
@@ -140,11 +148,11 @@ fn search(
                 stop.fetch_or(is_late || interrupt::requested(), Ordering::Relaxed);
             }
         });
-        let judge = Judge(&start, oracle);
+        let tester = CaseTester(&start, oracle);
         search::reduce(
             &*language,
             start.document.clone(),
-            &judge,
+            &tester,
             &options.search,
             stop,
             &mut watch,

@@ -3,7 +3,7 @@
 
 use std::path::{Component, Path};
 
-use oracles::command::{Command, Role, Stage, Tool};
+use oracles::command::{Command, Role, Stage};
 use oracles::text::decode;
 use reducers::anonymise::Kept;
 use reducers::audit::{Audit, Concern, Survivor, longest_shared_run};
@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::scrub::Machine;
 use super::{MASK, Privacy};
-use crate::case::{Case, Files, Format, Layout};
+use crate::case::{Case, Files, Layout};
 
 /// Something of the original that is still in the result.
 #[derive(Serialize)]
@@ -51,13 +51,13 @@ impl Inspector {
             }
         }
         // Pasting tokens together makes names that no file spells.
-        if case.format == Format::Hlsl
+        if case.format.is_source()
             && let Ok(expanded) = Case::new(source, Layout::Expanded)
         {
             audit.learn_code(&*language, expanded.text());
         }
         for (name, value) in
-            source.command.defines().into_iter().filter(|_| case.format == Format::Hlsl)
+            source.command.defines().into_iter().filter(|_| case.format.is_source())
         {
             audit
                 .learn_code(&*language, &format!("#define {name} {}\n", value.unwrap_or_default()));
@@ -84,7 +84,7 @@ impl Inspector {
     pub(super) fn public_name(&self, stage: &Stage) -> String {
         match stage.name() {
             "test.sh" => stage.program.clone(),
-            name if stage.tool == Tool::Unknown && !self.audit.prose(name).is_empty() => {
+            name if !stage.compiler.is_built_in() && !self.audit.prose(name).is_empty() => {
                 "compiler".into()
             }
             name => name.to_owned(),
@@ -132,7 +132,7 @@ impl Inspector {
                 .flat_map(|arg| arg.words().iter().cloned());
             survivors.extend(variables.chain(words).flat_map(|word| self.in_argument(&word)));
         }
-        for (name, value) in command.defines().into_iter().filter(|_| case.format == Format::Hlsl) {
+        for (name, value) in command.defines().into_iter().filter(|_| case.format.is_source()) {
             survivors.extend(
                 self.audit
                     .code(&*language, &format!("#define {name} {}\n", value.unwrap_or_default())),

@@ -70,7 +70,7 @@ pub(crate) fn publish(
     let hidden = rename::hide(case, oracle, privacy, &inspector)?;
     let result = &hidden.case;
     let mut shown = result.command.clone();
-    if oracle.is_some_and(|oracle| oracle.goal().test.is_some()) {
+    if oracle.is_some_and(|oracle| oracle.goal().script().is_some()) {
         shown.stages[0].program = "./test.sh".into();
     }
     for stage in shown.stages.iter_mut().filter(|_| !privacy.keep_names) {

@@ -8,7 +8,7 @@ use reducers::edit::{Document, Patch, Piece};
 
 use super::Privacy;
 use super::inspect::Inspector;
-use crate::case::{Case, Format};
+use crate::case::Case;
 
 pub(super) struct Hidden {
     pub case: Case,
@@ -54,7 +54,7 @@ struct Whole<'a> {
 
 impl<'a> Whole<'a> {
     fn new(case: &'a Case) -> Self {
-        let defines = case.command.defines().into_iter().filter(|_| case.format == Format::Hlsl);
+        let defines = case.command.defines().into_iter().filter(|_| case.format.is_source());
         let line = |(name, value): (String, Option<String>)| {
             format!("#define {name} {}\n", value.unwrap_or_default().replace('\n', " "))
         };

@@ -1,8 +1,8 @@
 //! Writes the bug report, from a run of the anonymised case.
 
 use anyhow::Result;
-use oracles::Oracle;
 use oracles::signature::{self, Kind};
+use oracles::{Goal, Oracle};
 
 use super::inspect::Inspector;
 use super::{Privacy, Test};
@@ -27,15 +27,16 @@ pub(super) fn write(
     inspector: &Inspector,
 ) -> Result<Report> {
     let tried = case.try_with(case.text(), |it| oracle.symbolised(it, interrupt::flag()))?;
-    let run = tried.filter(|tried| tried.verdict.reproduces()).map(|tried| tried.run);
-    let seen = run.as_ref().and_then(|run| oracle.goal().failure_in(run).ok());
+    let tried = tried.filter(|tried| tried.verdict.reproduces());
+    let (seen, run) = tried.map(|tried| (tried.failure, tried.run)).unzip();
+    let seen = seen.flatten();
     let failure = seen.as_ref().unwrap_or(oracle.signature());
     let clean = |text: &str| inspector.clean(text);
     let mut report = format!("# {}\n", markdown::text(&clean(&failure.title())));
     let mut section = |title: &str, body: String| report += &format!("\n## {title}\n\n{body}");
 
     let goal = oracle.goal();
-    let stages = case.command.stages.iter().filter(|_| goal.test.is_none());
+    let stages = case.command.stages.iter().filter(|_| goal.script().is_none());
     let versions: Vec<String> = stages.filter_map(|it| it.version(&case.command.folder)).collect();
     if !versions.is_empty() {
         section("Compiler", markdown::block("text", &clean(&versions.join("\n"))));
@@ -49,29 +50,32 @@ pub(super) fn write(
     for (label, patterns) in goal.patterns() {
         patterns.iter().for_each(|pattern| statement += &format!("{label}: {pattern}\n"));
     }
-    if let Some(reference) = &goal.reference {
+    if let Some(reference) = &oracle.criteria().reference {
         let mut reference = reference.clone();
         reference.set_input(case.name());
         reference.set_entry(case.command.entry().unwrap_or("main"));
         reference.stages.iter_mut().for_each(|stage| stage.program = inspector.public_name(stage));
         statement += &format!("This does not show it: {reference}\n");
     }
+    if let Some(rate) = oracle.flaky_rate() {
+        statement += &format!("It fails on about {}.\n", share_of_runs(rate));
+    }
     if !statement.is_empty() {
         section("What is wrong", markdown::block("text", &clean(&statement)));
     }
     // A script's output is about the user's own set-up, and no audit knows its words.
     if let Some(run) = run.as_ref().filter(|run| {
-        goal.test.is_none() && (failure.kind != Kind::Expected || !run.log.is_empty())
+        goal.script().is_none() && (failure.kind != Kind::Expected || !run.log.is_empty())
     }) {
         let mut lines = essence(&run.log);
         lines.push(match &failure.site {
             Some(site) => format!("({site})"),
             None => format!("({})", run.ending),
         });
-        if goal.output_has.is_empty() && goal.output_lacks.is_empty() {
+        if !matches!(goal, Goal::WrongOutput { .. }) {
             section("Output", markdown::block("text", &clean(&lines.join("\n"))));
         }
-        let stack = signature::clean_stack(&run.log);
+        let stack = run.stack();
         if !stack.is_empty() {
             section("Stack", markdown::block("text", &clean(&stack.join("\n"))));
         }
@@ -80,6 +84,14 @@ pub(super) fn write(
         section("Bisection", format!("{}\n", markdown::text(&clean(origin))));
     }
     Ok(Report { markdown: report, raw_log: run.map(|run| run.log).unwrap_or_default() })
+}
+
+/// Such as `1 run in 3`.
+fn share_of_runs(rate: f64) -> String {
+    match (1.0 / (1.0 - rate)).round() {
+        runs if runs >= 3.0 => format!("{} runs in {runs}", runs - 1.0),
+        _ => format!("1 run in {:.0}", 1.0 / rate),
+    }
 }
 
 /// The lines from the failure's cause up to its stack, without the boilerplate.

@@ -1,7 +1,6 @@
 //! Bisects and reduces a bug that has no reproducer yet.
 
 use anyhow::{Context, Result};
-use oracles::Goal;
 use oracles::command::Command;
 
 use super::summary::{Group, Status};
@@ -51,6 +50,7 @@ pub(super) fn run(
         progress.note(&format!("reducing {}: {}", group.id, group.title));
         let mut reduction = reduce::Options::new(options.settings, options.jobs);
         (reduction.time_limit, reduction.privacy) = (time_limit, options.privacy.clone());
+        reduction.criteria = options.criteria_for(command)?;
         reduction.privacy.origin =
             group.follow_up.culprit.as_ref().and(group.follow_up.bisection.clone());
         let reduced = OutputDir::open(&folder)
@@ -97,22 +97,16 @@ impl Bisection {
             Some(format!("{}/{}", bisect::TREE, below.join(program.file_name()?).display()))
         };
         let program = self.compiler.clone().or_else(in_repository);
-        command.stages[0].program = program.context(
+        let program = program.context(
             "the compiler is not inside --repo; give its path in a worktree with --built-compiler",
         )?;
+        let mut criteria = options.criteria_for(&command)?;
+        let nightly = std::mem::replace(&mut command.stages[0].program, program.clone());
+        let stages = criteria.reference.iter_mut().flat_map(|reference| &mut reference.stages);
+        stages.filter(|it| it.program == nightly).for_each(|it| it.program.clone_from(&program));
         let over = Over::Commits(Commits { good: Some(good), ..self.commits.clone() });
-        let (runs, confidence) = (bisect::DEFAULT_RUNS, bisect::DEFAULT_CONFIDENCE);
-        bisect::run(
-            &bisect::Options {
-                over,
-                command,
-                goal: Goal::default(),
-                settings: options.settings,
-                runs,
-                confidence,
-            },
-            out,
-            &Progress::Silent,
-        )
+        let (settings, confidence) = (options.settings, bisect::DEFAULT_CONFIDENCE);
+        let options = bisect::Options { over, command, criteria, settings, confidence };
+        bisect::run(&options, out, &Progress::Silent)
     }
 }

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use oracles::command::{Command, is_source, quote};
+use oracles::Script;
+use oracles::command::{Command, quote};
+use oracles::extension::is_compiler_input;
 use serde::Deserialize;
 
 use crate::output::read_text;
@@ -38,8 +40,8 @@ struct CompileCommand {
 }
 
 impl Inputs {
-    /// In an order that is the same on every machine.
-    pub(super) fn tasks(&self) -> Result<Vec<Task>> {
+    /// In an order that is the same on every machine. A script can stand for the command.
+    pub(super) fn tasks(&self, script: Option<&Script>) -> Result<Vec<Task>> {
         let here = |words, input| Task::Run { words, folder: ".".into(), input };
         match self {
             Inputs::Commands(path) => {
@@ -57,6 +59,10 @@ impl Inputs {
                 Ok(listed.into_iter().map(task).collect())
             }
             Inputs::Shaders(places, template) => {
+                let template = match script.filter(|_| template.is_empty()) {
+                    Some(script) => &vec![script.program.display().to_string(), "{}".into()],
+                    None => template,
+                };
                 ensure!(
                     template.iter().any(|word| word.contains("{}")),
                     "the command needs {{}} where each shader's path goes"
@@ -69,7 +75,7 @@ impl Inputs {
                         Some(path),
                     )
                 };
-                Ok(files(places, is_source)?.into_iter().map(task).collect())
+                Ok(files(places, is_compiler_input)?.into_iter().map(task).collect())
             }
             Inputs::Logs(places) => Ok(files(places, |_| true)?
                 .into_iter()

@@ -1,6 +1,6 @@
 //! The `triage` job: from a night's commands or logs to a short list of bugs.
 //!
-//! `inputs` lists the work, `runner` does it, `cluster` groups tonight's failures, `history` says
+//! `inputs` lists the work, `worker` does it, `cluster` groups tonight's failures, `history` says
 //! which bug each group is, `follow_up` reduces and bisects the new ones, and `output` reports.
 
 mod cluster;
@@ -9,13 +9,14 @@ mod history;
 mod inputs;
 mod night;
 mod output;
-mod runner;
 mod summary;
+mod worker;
 
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use oracles::Settings;
+use oracles::command::{Command, quote};
+use oracles::{Criteria, Settings};
 
 pub(crate) use self::follow_up::Bisection;
 pub(crate) use self::history::{Decision, History};
@@ -27,12 +28,30 @@ use crate::progress::Progress;
 use crate::share::Privacy;
 
 pub(crate) struct Options {
+    pub criteria: Criteria,
+    /// A command line, with `{}` for each command's input.
+    pub reference: Option<String>,
     pub settings: Settings,
     pub jobs: usize,
     /// For each reduction. `None` skips them.
     pub time_limit: Option<Duration>,
     pub privacy: Privacy,
     pub bisection: Option<Bisection>,
+}
+
+impl Options {
+    /// The criteria, with the reference for this command's input.
+    fn criteria_for(&self, command: &Command) -> oracles::Result<Criteria> {
+        let input = command.input().unwrap_or_default();
+        let reference = self.reference.as_ref().map(|line| {
+            Command::parse(
+                &[line.replace("{}", &quote(input))],
+                &command.folder,
+                Some(input.as_ref()),
+            )
+        });
+        Ok(Criteria { reference: reference.transpose()?, ..self.criteria.clone() })
+    }
 }
 
 /// Records a whole night in the history, follows up its new bugs, and writes the reports.

@@ -12,16 +12,18 @@ use serde::{Deserialize, Serialize};
 
 use super::Options;
 use super::inputs::{Inputs, Task};
-use super::runner::Runner;
-use crate::output::{OutputDir, digest, parse_versioned, read_text};
+use super::worker::Worker;
+use crate::output::{OutputDir, digest, read_text};
 use crate::progress::Progress;
+use crate::stored;
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const SHARD_FILE: &str = "shard.json";
 
+/// What became of a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Verdict {
+pub(crate) enum Disposition {
     Compiled,
     Rejected,
     Failed,
@@ -35,7 +37,7 @@ pub(crate) struct Entry {
     pub index: usize,
     pub key: String,
     pub input: String,
-    pub verdict: Verdict,
+    pub verdict: Disposition,
     /// Why it was rejected or not run.
     pub error: Option<String>,
     pub failure: Option<Box<Failure>>,
@@ -73,12 +75,12 @@ pub(crate) struct Night {
 }
 
 impl Entry {
-    pub(super) fn new(index: usize, key: String, input: String, verdict: Verdict) -> Entry {
+    pub(super) fn new(index: usize, key: String, input: String, verdict: Disposition) -> Entry {
         Entry { index, key, input, verdict, error: None, failure: None }
     }
 
     pub(crate) fn has_run(&self) -> bool {
-        self.verdict != Verdict::NotRun
+        self.verdict != Disposition::NotRun
     }
 }
 
@@ -89,30 +91,30 @@ impl Night {
         options: &Options,
         progress: &Progress,
     ) -> Result<Night> {
-        let tasks = inputs.tasks()?;
+        let tasks = inputs.tasks(options.criteria.goal.script())?;
         let names: Vec<String> = tasks.iter().map(Task::name).collect();
         let own: Vec<(usize, Task)> =
             tasks.into_iter().enumerate().skip(shard.index - 1).step_by(shard.count).collect();
-        let (runner, done) = (Runner::new(options.settings)?, AtomicUsize::new(0));
+        let (worker, done) = (Worker::new(options)?, AtomicUsize::new(0));
         let perform = |(index, task): &(usize, Task)| {
             progress.status(&format!(
                 "{} of {} done",
                 done.fetch_add(1, Ordering::Relaxed),
                 own.len()
             ));
-            runner.perform(*index, task)
+            worker.perform(*index, task)
         };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs).build()?;
         let results: Vec<Vec<Entry>> =
             pool.install(|| own.par_iter().with_max_len(1).map(perform).collect::<Result<_>>())?;
         let mut entries: Vec<Entry> = results.into_iter().flatten().collect();
         progress.status("looking closer at each kind of failure");
-        pool.install(|| runner.look_closer(&mut entries))?;
+        pool.install(|| worker.examine_clusters(&mut entries))?;
         Ok(Night {
             format: FORMAT,
             shard,
             list: digest(names.join("\n").as_bytes()),
-            compilers: runner.versions(),
+            compilers: worker.versions(),
             entries,
         })
     }
@@ -125,7 +127,7 @@ impl Night {
     pub(crate) fn merge(places: &[PathBuf]) -> Result<Night> {
         let read = |place: &PathBuf| {
             let path = if place.is_dir() { place.join(SHARD_FILE) } else { place.clone() };
-            parse_versioned::<Night>(read_text(&path)?.as_bytes(), FORMAT)
+            stored::parse::<Night>(read_text(&path)?.as_bytes(), FORMAT)
                 .with_context(|| format!("{} is not a shard's result", path.display()))
         };
         let mut shards: Vec<Night> = places.iter().map(read).collect::<Result<_>>()?;
@@ -144,6 +146,10 @@ impl Night {
             return Err(anyhow!("shard {missing}/{} is missing", whole.shard.count));
         }
         whole.entries.sort_by_key(|entry| entry.index);
+        for failure in whole.entries.iter_mut().filter_map(|entry| entry.failure.as_mut()) {
+            let signatures = failure.also.iter_mut().chain([&mut failure.signature]);
+            signatures.for_each(|signature| *signature = signature.clone().remasked());
+        }
         Ok(whole)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use oracles::signature::{Kind, Signature};
+use oracles::signature::Signature;
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize)]
@@ -122,11 +122,7 @@ impl Group {
 /// What the failures of a group have in common.
 pub(super) fn evidence(signature: &Signature) -> String {
     let parts = [
-        signature
-            .site
-            .as_ref()
-            .filter(|_| signature.kind == Kind::Signal)
-            .map(|site| format!("faulting instruction ({site})")),
+        signature.own_site().map(|site| format!("place of the fault ({site})")),
         (!signature.message.is_empty()).then(|| "message".to_owned()),
         signature.location.as_ref().map(|line| format!("source line ({line})")),
         signature.pass.as_ref().map(|_| "pass".to_owned()),

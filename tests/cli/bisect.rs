@@ -140,7 +140,9 @@ fn a_killed_run_resumes() {
 #[test]
 fn a_flaky_failure_is_run_again() {
     let scratch = history("......fff");
-    scratch.script("flaky", "echo >>runs; [ $(($(wc -l <runs) % 3)) = 0 ] || exit 0\nexec \"$@\"");
+    let runs = scratch.path("runs").display().to_string();
+    let every_third = format!("echo >>{runs}; [ $(($(wc -l <{runs}) % 3)) = 0 ] || exit 0");
+    scratch.script("flaky", every_third + "\nexec \"$@\"");
     let call =
         format!("shaderbug bisect {BUILD} --good c0 -- ./flaky {{tree}}/out/cc a.hlsl -T cs_6_0");
     scratch

@@ -199,7 +199,7 @@ fn names_and_logs_stay_text() {
 #[test]
 fn killed_and_concurrent_runs_corrupt_nothing() {
     let scratch = shaders();
-    scratch.script("slow", "touch started; sleep 1000");
+    scratch.script("slow", format!("touch {}; sleep 1000", scratch.path("started").display()));
     let call = "exec shaderbug triage shaders --db h.db -- ./slow {}";
     let mut killed =
         scratch.command("sh").args(["-c", call]).stderr(Stdio::null()).spawn().unwrap();

@@ -17,19 +17,27 @@ pub fn reduce_cases(scratch: &Scratch, compiler: &str) {
             scratch.json(format!("{out}/result.json")),
             scratch.read(format!("{out}/share/report.md")),
         );
+        let count = |json: &serde_json::Value, key: &str| json[key].as_u64().expect(key);
         assert!(
-            result["tokens_after"].as_u64() <= case["tokens"].as_u64(),
+            count(&result, "tokens_after") <= count(case, "tokens"),
             "{arguments}: {printed:?}"
         );
-        assert!(result["compiler_runs"].as_u64() < Some(600), "{arguments}: {printed:?}");
+        assert!(count(&result, "compiler_runs") < 600, "{arguments}: {printed:?}");
         assert_eq!(result["survivors"], serde_json::json!([]), "{arguments}");
         let title = report.lines().next().unwrap().replace('\\', "");
         assert!(title.contains(case["title"].as_str().unwrap()), "{arguments}: {title}");
         let replayed = scratch.sh(format!("cd {out}/share && sh repro.sh"));
-        assert_eq!(
-            replayed.status == 0,
-            arguments.contains("--output-has"),
-            "{arguments}: {replayed:?}"
-        );
+        if arguments.contains("--output-has") {
+            replayed.exits(0);
+            continue;
+        }
+        // The shell's 126 and 127 mean that no compiler ran.
+        assert!(![0, 126, 127].contains(&replayed.status), "{arguments}: {replayed:?}");
+        let signature = &result["signature"];
+        if signature["kind"] != "signal" && signature["kind"] != "expected" {
+            scratch.write("replay.log", replayed.stdout + &replayed.stderr);
+            let seen = scratch.shaderbug(&["signature", "--json", "replay.log"]).exits(0).json();
+            assert_eq!(seen[0]["signature"]["message"], signature["message"], "{arguments}");
+        }
     }
 }

@@ -1,7 +1,8 @@
 //! Runs the commands that the docs show.
 //!
 //! In a `console` block, each `$ ` line is run in a copy of the corpus, and must not end with the
-//! status 2. Every other line of the block must be in what it prints, but for digits and `...`.
+//! status 2. Every other line of the block must be in what it prints, but for `...` and the
+//! counts of tokens, runs and seconds.
 
 use super::{Scratch, repository};
 
@@ -26,5 +27,6 @@ pub fn run_examples(scratch: &Scratch, page: &str) {
 }
 
 fn without_figures(text: &str) -> String {
-    text.replace(|it: char| it.is_ascii_digit(), "")
+    let figure = regex::Regex::new(r"[0-9.]+ (-> |tokens|compiler runs|s\b)").unwrap();
+    figure.replace_all(text, "N $1").into_owned()
 }

@@ -2,19 +2,21 @@
 
 mod paste;
 mod stage;
-mod syntax;
+mod words;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::compiler::Compiler;
+pub use crate::compiler::Role;
 use crate::error::{Error, Result, cannot};
-pub use stage::{Arg, Role, Stage, is_source};
-pub use syntax::Tool;
+pub use stage::{Arg, Stage};
 
 /// One or more programs joined by `&&`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(into = "words::Words", try_from = "words::Words")]
 pub struct Command {
     pub stages: Vec<Stage>,
     /// Absolute. Relative paths start here.
@@ -31,6 +33,14 @@ impl Command {
             .components()
             .collect();
         let (folder, stage_words) = paste::stages(words, folder)?;
+        Command::of_stages(stage_words, folder, input)
+    }
+
+    fn of_stages(
+        stage_words: Vec<Vec<String>>,
+        folder: PathBuf,
+        input: Option<&Path>,
+    ) -> Result<Command> {
         let mut command = Command { stages: Vec::new(), folder };
         for words in stage_words {
             let stage = Stage::parse(&words, &command, input)?;
@@ -52,7 +62,10 @@ impl Command {
 
     /// Whether the input and every program exist.
     pub fn verify(&self) -> Result<()> {
-        self.verify_input()?;
+        self.verify_input().and_then(|()| self.verify_programs())
+    }
+
+    pub fn verify_programs(&self) -> Result<()> {
         self.stages.iter().try_for_each(|stage| stage.program_path(&self.folder).map(drop))
     }
 
@@ -69,9 +82,22 @@ impl Command {
         }
     }
 
-    /// The first stage's tool.
-    pub fn tool(&self) -> Tool {
-        self.stages.first().map_or(Tool::Unknown, |stage| stage.tool)
+    /// The first stage's compiler.
+    pub fn compiler(&self) -> &'static Compiler {
+        self.stages[0].compiler
+    }
+
+    /// The command with `from` replaced by `to` in every word, and in its folder.
+    #[must_use]
+    pub fn replacing(&self, from: &str, to: &str) -> Command {
+        let mut command = self.clone();
+        command.folder = self.folder.to_string_lossy().replace(from, to).into();
+        for stage in &mut command.stages {
+            stage.program = stage.program.replace(from, to);
+            stage.env.iter_mut().for_each(|(_, value)| *value = value.replace(from, to));
+            stage.args.iter_mut().for_each(|arg| arg.map_values(|value| value.replace(from, to)));
+        }
+        command
     }
 
     pub fn args(&self) -> impl Iterator<Item = &Arg> {
@@ -118,6 +144,16 @@ impl Command {
             .for_each(|arg| arg.set_value(name));
     }
 
+    /// This command, for the one file and the entry point that `other` compiles.
+    #[must_use]
+    pub fn for_input_of(&self, other: &Command) -> Command {
+        let mut command = self.clone();
+        command.set_input(other.input().unwrap_or_default());
+        command.retain(|arg| arg.role != Role::IncludeDir);
+        other.entry().into_iter().for_each(|entry| command.set_entry(entry));
+        command
+    }
+
     pub fn profile(&self) -> Option<&str> {
         self.values(Role::Profile).next()
     }
@@ -131,6 +167,19 @@ impl Command {
         self.values(Role::Define).map(split).collect()
     }
 
+    /// The compiler's own macros, then the command's, spelt as after `-D`.
+    pub fn all_defines(&self) -> Vec<String> {
+        let plain = |arg: &Arg| match arg.flag() {
+            "" => arg.value().to_owned(),
+            flag if arg.has_value() => format!("{flag}={}", arg.value()),
+            flag => flag.to_owned(),
+        };
+        let args: Vec<String> = self.stages[0].args.iter().map(plain).collect();
+        let mut defines = self.compiler().predefined(&args, self.profile());
+        defines.extend(self.values(Role::Define).map(str::to_owned));
+        defines
+    }
+
     pub fn include_dirs(&self) -> Vec<PathBuf> {
         self.values(Role::IncludeDir).map(|dir| self.folder.join(dir)).collect()
     }
@@ -141,7 +190,8 @@ impl Command {
         let is_droppable = |arg: &Arg| match arg.role {
             Role::Input | Role::Intermediate | Role::Mode => false,
             Role::Output => !self.values(Role::Intermediate).any(|read| read == arg.value()),
-            Role::Entry | Role::Profile | Role::Define | Role::IncludeDir | Role::Other => true,
+            Role::Entry | Role::Profile | Role::Define | Role::IncludeDir => true,
+            Role::SystemPath | Role::Other => true,
         };
         let mut places = Vec::new();
         for (number, stage) in self.stages.iter().enumerate() {
@@ -178,7 +228,7 @@ impl Command {
     }
 
     /// Gives each distinct output file a new path, also where later stages read it.
-    pub(crate) fn map_outputs(&mut self, mut new_path: impl FnMut(&str) -> String) {
+    fn map_outputs(&mut self, mut new_path: impl FnMut(&str) -> String) {
         let mut moved: Vec<(String, String)> = Vec::new();
         for arg in self.args_mut() {
             let known = moved.iter().find(|(old, _)| old == arg.value());

@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::Command;
-use super::syntax::{Flags, Takes, Tool};
+use crate::compiler::{self, Compiler, Role, Takes};
 use crate::error::{Error, Result, cannot};
+use crate::extension::Content;
 use crate::process::{self, Process};
 use crate::text::decode;
 
@@ -17,28 +16,8 @@ pub(super) const SELF: &str = "shaderbug";
 
 const VERSION_LIMIT: Duration = Duration::from_secs(10);
 
-const SOURCE_EXTENSIONS: &str = "hlsl hlsli fx fxh usf ush compute shader slang glsl vert frag \
-                                 comp geom tesc tese mesh task rgen cl";
-const IR_EXTENSIONS: &str = "ll bc spv spvasm";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Role {
-    Input,
-    Entry,
-    Profile,
-    Define,
-    IncludeDir,
-    Output,
-    /// A file that an earlier stage wrote.
-    Intermediate,
-    /// Chooses what the program is, as `-cc1` does. Never dropped.
-    Mode,
-    Other,
-}
-
 /// A flag with its values, or a file's name: words that stay or go together.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Arg {
     pub role: Role,
     words: Vec<String>,
@@ -66,6 +45,20 @@ impl Arg {
         }
     }
 
+    /// Whether it is a flag with a value.
+    pub fn has_value(&self) -> bool {
+        self.words.len() > 1 || self.value_at > 0
+    }
+
+    /// Changes each of its values. An argument that has none counts as its own value.
+    pub(crate) fn map_values(&mut self, mut change: impl FnMut(&str) -> String) {
+        match &mut self.words[..] {
+            [word] => word.replace_range(self.value_at.., &change(&word[self.value_at..])),
+            [_, values @ ..] => values.iter_mut().for_each(|value| *value = change(value)),
+            [] => {}
+        }
+    }
+
     /// The flag without its value and its leading dashes or slash. Empty for a file's name.
     pub fn flag(&self) -> &str {
         let flag = match self.words.as_slice() {
@@ -84,12 +77,12 @@ impl Arg {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Stage {
     /// The `NAME=value` words before the program.
     pub env: Vec<(String, String)>,
     pub program: String,
-    pub tool: Tool,
+    pub compiler: &'static Compiler,
     pub args: Vec<Arg>,
 }
 
@@ -101,25 +94,25 @@ impl Stage {
         let Some((program, words)) = words[env.len()..].split_first() else {
             return Err(Error::BadCommand("a stage of the command names no program".into()));
         };
-        let tool = Tool::recognise(file_name(program), words);
-        let mut items = scan(words, tool, &earlier.folder);
-        mark_files(&mut items, tool, earlier, hint);
+        let compiler = compiler::recognise(file_name(program), words);
+        let mut items = scan(words, compiler, &earlier.folder);
+        mark_files(&mut items, compiler, earlier, hint);
         let mut args = group(items);
-        // glslang's `-e` only names the result when another flag names the source's function.
-        let names_source = |arg: &Arg| matches!(arg.flag(), "sep" | "source-entrypoint");
+        let names_source =
+            |arg: &Arg| compiler.source_entry_flags.iter().any(|it| it == arg.flag());
         if args.iter().any(names_source) {
             for arg in args.iter_mut().filter(|arg| arg.role == Role::Entry && !names_source(arg)) {
                 arg.role = Role::Other;
             }
         }
-        Ok(Stage { env, program: program.clone(), tool, args })
+        Ok(Stage { env, program: program.clone(), compiler, args })
     }
 
-    /// Adds arguments, read by this tool's rules. They go before a `--`, if there is one.
+    /// Adds arguments, read by this compiler's rules. They go before a `--`, if there is one.
     pub fn push(&mut self, words: &[impl AsRef<str>]) {
         let words: Vec<String> = words.iter().map(|word| word.as_ref().to_owned()).collect();
         let at = self.args.iter().position(|arg| arg.words == ["--"]).unwrap_or(self.args.len());
-        self.args.splice(at..at, group(scan(&words, self.tool, Path::new(""))));
+        self.args.splice(at..at, group(scan(&words, self.compiler, Path::new(""))));
     }
 
     /// The program, then its arguments.
@@ -134,14 +127,9 @@ impl Stage {
 
     /// What the program says its version is. A program that we do not know is not asked.
     pub fn version(&self, folder: &Path) -> Option<String> {
-        let flag = match self.tool {
-            Tool::Unknown => return None,
-            Tool::Slangc => "-v",
-            Tool::SpirvCross => "--revision",
-            _ => "--version",
-        };
+        let flags = Some(&self.compiler.version).filter(|flags| !flags.is_empty())?;
         let process =
-            Process::new(self.program_path(folder).ok()?).arg(flag).timeout(VERSION_LIMIT);
+            Process::new(self.program_path(folder).ok()?).args(flags).timeout(VERSION_LIMIT);
         let finished = process.run(&AtomicBool::new(false)).ok()?;
         let said = decode(&finished.stdout) + &decode(&finished.stderr);
         let mut numbered =
@@ -150,7 +138,7 @@ impl Stage {
     }
 
     pub fn program_path(&self, folder: &Path) -> Result<PathBuf> {
-        if self.tool == Tool::Embedded && self.program == SELF {
+        if self.compiler.is_embedded() && self.program == SELF {
             if !cfg!(feature = "embedded") {
                 return Err(Error::NotEmbedded);
             }
@@ -171,26 +159,18 @@ fn assignment(word: &str) -> Option<(String, String)> {
     is_name.then(|| (name.to_owned(), value.to_owned()))
 }
 
-/// Whether a file's name is that of a shader or of IR, and not of a header.
-pub fn is_source(name: &str) -> bool {
-    let is_known = has_extension(name, SOURCE_EXTENSIONS) || has_extension(name, IR_EXTENSIONS);
-    is_known && !has_extension(name, "hlsli fxh ush")
-}
-
-fn has_extension(word: &str, extensions: &str) -> bool {
-    let (_, extension) = word.rsplit_once('.').unwrap_or_default();
-    extensions.split(' ').any(|known| known.eq_ignore_ascii_case(extension))
+fn is_source(word: &str) -> bool {
+    Content::of(word).is_some_and(Content::is_source)
 }
 
 enum Item {
     Known(Arg),
-    /// A flag that no table lists. The words after it may be its values.
+    /// A flag that the record does not list. The words after it may be its values.
     Flag(String),
     Word(String),
 }
 
-fn scan(words: &[String], tool: Tool, folder: &Path) -> Vec<Item> {
-    let (flags, takes_slashes) = tool.flags(words);
+fn scan(words: &[String], compiler: &Compiler, folder: &Path) -> Vec<Item> {
     let mut items = Vec::new();
     let mut rest = words;
     while let Some(word) = rest.first() {
@@ -200,15 +180,12 @@ fn scan(words: &[String], tool: Tool, folder: &Path) -> Vec<Item> {
             break;
         }
         // `/Data/x.hlsl` is a path, though it starts like a definition.
-        let is_path = || {
-            folder.join(word).is_file()
-                || (has_extension(word, SOURCE_EXTENSIONS) && !word.contains('='))
-        };
+        let is_path = || folder.join(word).is_file() || (is_source(word) && !word.contains('='));
         let dashed = match word.strip_prefix('/') {
-            Some(flag) if takes_slashes && !is_path() => format!("-{flag}"),
+            Some(flag) if compiler.slash_flags && !is_path() => format!("-{flag}"),
             _ => word.clone(),
         };
-        let known = known_flag(&dashed, rest, flags);
+        let known = known_flag(&dashed, rest, compiler);
         rest = &rest[known.as_ref().map_or(1, |arg| arg.words.len())..];
         items.push(match known {
             Some(arg) => Item::Known(arg),
@@ -219,12 +196,11 @@ fn scan(words: &[String], tool: Tool, folder: &Path) -> Vec<Item> {
     items
 }
 
-/// The argument that `words` starts with, if a table lists it. `dashed` is its first word.
-fn known_flag(dashed: &str, words: &[String], flags: Flags) -> Option<Arg> {
+/// The argument that `words` starts with, if the record lists it. `dashed` is its first word.
+fn known_flag(dashed: &str, words: &[String], compiler: &Compiler) -> Option<Arg> {
     let spellings = || {
-        flags
-            .iter()
-            .flat_map(|&(names, role, takes)| names.split(' ').map(move |name| (name, role, takes)))
+        let flags = compiler.flags.iter();
+        flags.flat_map(|flag| flag.names.split(' ').map(|name| (name, flag.role, flag.takes)))
     };
     if let Some((_, role, takes)) = spellings().find(|&(name, ..)| name == dashed) {
         let count = if takes == Takes::Nothing { 1 } else { 2 };
@@ -241,7 +217,7 @@ fn known_flag(dashed: &str, words: &[String], flags: Flags) -> Option<Arg> {
 }
 
 /// Finds the input among the bare words, and the files that earlier stages wrote.
-fn mark_files(items: &mut [Item], tool: Tool, earlier: &Command, hint: Option<&Path>) {
+fn mark_files(items: &mut [Item], compiler: &Compiler, earlier: &Command, hint: Option<&Path>) {
     let path = |word: &str| earlier.folder.join(word);
     let mut bare = Vec::new();
     for (index, item) in items.iter_mut().enumerate() {
@@ -253,10 +229,10 @@ fn mark_files(items: &mut [Item], tool: Tool, earlier: &Command, hint: Option<&P
     }
     let first = |test: &dyn Fn(&str) -> bool| bare.iter().find(|(_, word)| test(word));
     let guess = || {
-        first(&|word| has_extension(word, SOURCE_EXTENSIONS))
-            .or_else(|| first(&|word| has_extension(word, IR_EXTENSIONS)))
-            .or_else(|| first(&|word| tool != Tool::Unknown && path(word).is_file()))
-            .or_else(|| first(&|word| tool != Tool::Unknown && word.contains('.')))
+        first(&is_source)
+            .or_else(|| first(&|word| Content::of(word).is_some_and(Content::is_ir)))
+            .or_else(|| first(&|word| compiler.is_known() && path(word).is_file()))
+            .or_else(|| first(&|word| compiler.is_known() && word.contains('.')))
     };
     let Some(input) = earlier.input_path().or(hint.map(|hint| earlier.folder.join(hint))) else {
         return mark(items, guess(), Role::Input);
@@ -270,7 +246,7 @@ fn mark_files(items: &mut [Item], tool: Tool, earlier: &Command, hint: Option<&P
     }
     if earlier.input().is_some() {
         // It reads a file that an earlier stage writes without being asked to.
-        if tool != Tool::Unknown && earlier.values(Role::Output).next().is_none() {
+        if compiler.is_known() && earlier.values(Role::Output).next().is_none() {
             mark(items, guess(), Role::Intermediate);
         }
         return;

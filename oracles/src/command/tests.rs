@@ -22,65 +22,69 @@ fn roles(command: &Command) -> String {
 }
 
 #[test]
-fn each_tool_has_its_roles() {
+fn each_compiler_has_its_roles() {
     let cases = [
         (
             "/b/clang-dxc a.hlsl -E Go -Tcs_6_2 /DX=1 -D Y /I inc -Fo o.dxo -Xclang -E -HV 2021",
-            Tool::ClangDxc,
+            "clang-dxc",
             "Input:a.hlsl Entry:Go Profile:cs_6_2 Define:X=1 Define:Y IncludeDir:inc \
              Output:o.dxo [-Xclang -E] [-HV 2021]",
         ),
         (
             "clang-23 --driver-mode=dxc /EGo /Zi /Data/A.HLSL",
-            Tool::ClangDxc,
+            "clang-dxc",
             "Mode:dxc Entry:Go [/Zi] Input:/Data/A.HLSL",
         ),
         (
             "clang -cc1 -main-file-name a.hlsl -hlsl-entry Go -ferror-limit 19 -x hlsl b.hlsl",
-            Tool::ClangCc1,
+            "clang-cc1",
             "Mode:-cc1 [-main-file-name a.hlsl] Entry:Go [-ferror-limit 19] Mode:hlsl Input:b.hlsl",
         ),
         (
             "DXC.exe -spirv -fvk-b-shift 0 1 a.usf -Fca.txt",
-            Tool::Dxc,
+            "dxc",
             "[-spirv] [-fvk-b-shift 0 1] Input:a.usf Output:a.txt",
         ),
         (
             "glslangValidator -D -DX -V -S comp -e main --sep Go -Iinc a.hlsl -o a.spv",
-            Tool::Glslang,
+            "glslang",
             "[-D] Define:X [-V] Profile:comp [-e main] Entry:Go IncludeDir:inc Input:a.hlsl \
              Output:a.spv",
         ),
         (
             "glslc -fshader-stage=comp -fentry-point=Go -x hlsl a.fx -oa.spv",
-            Tool::Glslc,
+            "glslc",
             "Profile:comp Entry:Go [-x hlsl] Input:a.fx Output:a.spv",
         ),
         (
             "slangc a.slang -target spirv -profile hs_6_2 -entry Go -o a.spv",
-            Tool::Slangc,
+            "slangc",
             "Input:a.slang [-target spirv] Profile:hs_6_2 Entry:Go Output:a.spv",
         ),
-        ("llc-22 -mtriple dxil a.ll -o=a.s", Tool::Llc, "[-mtriple dxil] Input:a.ll Output:a.s"),
-        ("opt -S a.bc -passes=sroa", Tool::Opt, "[-S] Input:a.bc [-passes=sroa]"),
-        ("llvm-spirv-15 -r a.spv -o a.bc", Tool::LlvmSpirv, "[-r] Input:a.spv Output:a.bc"),
-        ("spirv-opt -O a.spv -o b.spv", Tool::SpirvOpt, "[-O] Input:a.spv Output:b.spv"),
+        ("llc-22 -mtriple dxil a.ll -o=a.s", "llc", "[-mtriple dxil] Input:a.ll Output:a.s"),
+        ("opt -S a.bc -passes=sroa", "opt", "[-S] Input:a.bc [-passes=sroa]"),
+        ("llvm-spirv-15 -r a.spv -o a.bc", "llvm-spirv", "[-r] Input:a.spv Output:a.bc"),
+        ("spirv-opt -O a.spv -o b.spv", "spirv-opt", "[-O] Input:a.spv Output:b.spv"),
         (
             "spirv-val --target-env vulkan1.3 a.spv",
-            Tool::SpirvVal,
+            "spirv-val",
             "[--target-env vulkan1.3] Input:a.spv",
         ),
         (
             "spirv-cross a.spv --msl --entry Go --output a.metal",
-            Tool::SpirvCross,
+            "spirv-cross",
             "Input:a.spv [--msl] Entry:Go Output:a.metal",
         ),
-        ("fxc /T ps_5_0 /E Go a.fx", Tool::Unknown, "Profile:ps_5_0 Entry:Go Input:a.fx"),
+        ("fxc /T ps_5_0 /E Go a.fx", "unknown-like-dxc", "Profile:ps_5_0 Entry:Go Input:a.fx"),
     ];
-    for (line, tool, expected) in cases {
+    for (line, compiler, expected) in cases {
         let command = parse(line);
-        assert_eq!((command.tool(), roles(&command).as_str()), (tool, expected));
+        assert_eq!(
+            (command.compiler().name.as_str(), roles(&command).as_str()),
+            (compiler, expected)
+        );
         assert_eq!(command.to_string(), line);
+        assert_eq!(Command::try_from(words::Words::from(command.clone())).unwrap(), command);
     }
 }
 
@@ -150,7 +154,7 @@ fn a_crash_script_runs_beside_its_source() {
                   \"/b/clang-23\" \"-cc1\" \"-x\" \"hlsl\" \"a-1f.hlsl\"\n";
     fs::write(folder.path().join("a-1f.sh"), script).unwrap();
     let command = parse(&format!("sh {}", folder.path().join("a-1f.sh").display()));
-    assert_eq!(command.tool(), Tool::ClangCc1);
+    assert_eq!(command.compiler().name.as_str(), "clang-cc1");
     assert_eq!(command.input_path(), Some(folder.path().join("a-1f.hlsl")));
 }
 
@@ -167,5 +171,32 @@ fn what_cannot_be_a_command_is_named() {
     ] {
         let error = Command::parse(&[line.into()], folder.path(), None).unwrap_err().to_string();
         assert!(error.contains(cause), "{line}: {error}");
+    }
+}
+
+#[test]
+fn each_compiler_predefines_its_macros() {
+    for (line, has, lacks) in [
+        (
+            "dxc a.hlsl -T ms_6_5 -HV 202x -DX=2",
+            "__clang__ __HLSL_VERSION=2029 __SHADER_TARGET_STAGE=13 __SHADER_TARGET_MINOR=5 X=2",
+            "__HLSL_VERSION=2021 __spirv__",
+        ),
+        ("dxc a.hlsl /HV 2018 -spirv", "__HLSL_VERSION=2018 __spirv__", "__SHADER_TARGET_MAJOR"),
+        ("clang-dxc a.hlsl -T cs_6_2 -spirv", "__HLSL_VERSION=2028 __SPIRV", "__SHADER_TARGET_M"),
+        ("clang -cc1 -triple spirv-vulkan a.hlsl", "__spirv__", "__hlsl_dx_compiler"),
+        ("slangc a.hlsl", "__HLSL__ __SLANG__=0", "__HLSL__=0"),
+        ("slangc a.slang", "__HLSL__=0 __SLANG__", "__SLANG__=0"),
+    ] {
+        let defines = parse(line).all_defines();
+        for wanted in has.split(' ') {
+            assert!(defines.iter().any(|define| define == wanted), "{line}: {defines:?}");
+        }
+        for unwanted in lacks.split(' ') {
+            assert!(
+                !defines.iter().any(|define| define.starts_with(unwanted)),
+                "{line}: {defines:?}"
+            );
+        }
     }
 }

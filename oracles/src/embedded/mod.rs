@@ -10,7 +10,7 @@ pub use optimiser::pass_names;
 
 use crate::command::{Command, Role};
 use crate::error::{Error, Result, cannot};
-use crate::oracle::WARM_UP;
+use crate::run::WARM_UP;
 use crate::text::decode;
 
 const SPIRV_MAGIC: u32 = 0x0723_0203;

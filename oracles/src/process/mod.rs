@@ -2,10 +2,11 @@
 //! its output capped, and nothing that it started outlives it or us. Knows no compiler.
 
 mod capture;
+#[cfg_attr(not(target_os = "linux"), path = "no_fork_server.rs")]
+mod fork_server;
 mod watch;
 
 use std::ffi::{OsStr, OsString};
-use std::fmt;
 use std::fs::OpenOptions;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -14,39 +15,20 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crate::error::{Error, Result, cannot};
-use crate::signature::Site;
-use crate::sys::{self, Care};
+pub use crate::sys::Ending;
+use crate::sys::{self, Fault, Supervision};
+pub(crate) use fork_server::ForkServer;
 pub(crate) use watch::{Limits, Watch};
-
-/// How a program ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Exit(i32),
-    Signal(i32),
-    /// We stopped it.
-    Timeout,
-    /// We stopped it.
-    OutOfMemory,
-}
-
-impl fmt::Display for Ending {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Ending::Exit(status) => write!(f, "exit status {status}"),
-            Ending::Signal(signal) => write!(f, "killed by {}", sys::signal_name(*signal)),
-            Ending::Timeout => f.write_str("stopped at the time limit"),
-            Ending::OutOfMemory => f.write_str("stopped at the memory limit"),
-        }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Finished {
     pub ending: Ending,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
-    /// The instruction that raised the first fatal signal, where the program was traced.
-    pub(crate) fault: Option<Site>,
+    /// The first fatal signal, where the program was traced.
+    pub(crate) fault: Option<Fault>,
+    /// The C++ `throw` that most likely ended its work, where those were traced.
+    pub(crate) throw: Option<Fault>,
     /// Its time, less what it spent waiting for a core, where the system tells.
     pub(crate) spent: Duration,
 }
@@ -119,22 +101,15 @@ impl Process {
         Process { timeout: Some(limit), ..self }
     }
 
-    #[cfg(target_os = "linux")]
-    pub(crate) fn is_script(&self) -> bool {
-        let mut start = [0; 2];
-        let read = |mut file| io::Read::read_exact(&mut file, &mut start);
-        std::fs::File::open(&self.program).and_then(read).is_ok() && start == *b"#!"
-    }
-
     /// Runs it to its end. If it must be stopped, it first gets a moment to clean up.
     pub fn run(&self, cancel: &AtomicBool) -> Result<Finished> {
-        self.run_within(&Limits::of_helper(self.timeout), Care::Gentle, cancel)
+        self.run_within(&Limits::of_helper(self.timeout), Supervision::Graceful, cancel)
     }
 
     pub(crate) fn run_within(
         &self,
         limits: &Limits,
-        care: Care,
+        supervision: Supervision,
         cancel: &AtomicBool,
     ) -> Result<Finished> {
         if cancel.load(Ordering::Relaxed) {
@@ -145,7 +120,7 @@ impl Process {
             Some(path) => append_to(path).map_err(cannot(format!("write {}", path.display())))?,
             None => watch.pipes(limits).map(|(out, err)| (out.into(), err.into()))?,
         };
-        let child = self.start([Stdio::null(), stdout, stderr], care, &watch)?;
+        let child = self.start([Stdio::null(), stdout, stderr], supervision, &watch)?;
         watch.until_end(&child, limits, cancel)
     }
 
@@ -153,7 +128,7 @@ impl Process {
     pub(crate) fn start(
         &self,
         streams: [Stdio; 3],
-        care: Care,
+        supervision: Supervision,
         watch: &Watch,
     ) -> Result<sys::Child> {
         let mut command = std::process::Command::new(&self.program);
@@ -168,7 +143,7 @@ impl Process {
                 None => command.env_remove(name),
             };
         }
-        sys::spawn(command, care, watch.sender()).map_err(|cause| self.explain(cause))
+        sys::spawn(command, supervision, watch.sender()).map_err(|cause| self.explain(cause))
     }
 
     fn explain(&self, cause: io::Error) -> Error {

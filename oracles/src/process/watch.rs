@@ -6,11 +6,10 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use super::Finished;
 use super::capture::Capture;
-use super::{Ending, Finished};
 use crate::error::{Error, Result, cannot};
-use crate::signature::Site;
-use crate::sys::{Child, Event};
+use crate::sys::{Address, Child, Ending, Event, Fault};
 
 /// Everything but the cancel flag wakes the waiter at once.
 const CANCEL_LATENCY: Duration = Duration::from_millis(2);
@@ -18,6 +17,9 @@ const SAMPLE_INTERVAL: Duration = Duration::from_millis(20);
 /// How long a daemon that left the process group may hold the pipes open.
 const PIPE_GRACE: Duration = Duration::from_secs(2);
 const STDERR_ROOM: usize = 2 << 20;
+/// The frames of a second `throw` that need not be on the first one's stack: the function that
+/// caught the first, and those that it calls to throw anew.
+const RETHROW_DEPTH: usize = 3;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Limits<'a> {
@@ -27,7 +29,7 @@ pub(crate) struct Limits<'a> {
     pub(crate) memory: Option<u64>,
     pub(crate) stdout_room: usize,
     /// If there are any, a fault anywhere else ends the run at once.
-    pub(crate) wanted_sites: &'a [Site],
+    pub(crate) wanted_sites: &'a [Address],
     /// Nothing that stderr says after this matters.
     pub(crate) last_words: Option<&'static str>,
 }
@@ -78,15 +80,22 @@ impl Watch {
     ) -> Result<Finished> {
         let mut clock = Clock::start();
         let (mut fault, mut stopped_for, mut is_cancelled) = (None, None, false);
+        let mut throw: Option<Fault> = None;
         let (ending, cpu) = loop {
             match self.events.recv_timeout(CANCEL_LATENCY) {
                 Ok(Event::Ended { ending, cpu }) => break (ending, cpu),
                 Ok(Event::Closed) => self.open_streams -= 1,
-                Ok(Event::Fault(site)) => {
-                    if !limits.wanted_sites.is_empty() && !limits.wanted_sites.contains(&site) {
+                Ok(Event::Fault(first)) => {
+                    let wanted = limits.wanted_sites;
+                    if !wanted.is_empty() && !wanted.contains(&first.stack[0]) {
                         child.stop();
                     }
-                    fault = Some(site);
+                    fault = Some(first);
+                }
+                Ok(Event::Throw(next)) => {
+                    if !throw.as_ref().is_some_and(|earlier| passes_on(&next, earlier)) {
+                        throw = Some(next);
+                    }
                 }
                 // The tracer reports the fault before the handler that prints this can run.
                 Ok(Event::LastWords) if fault.is_some() => child.stop(),
@@ -110,8 +119,16 @@ impl Watch {
             return Err(Error::Cancelled);
         }
         let [stdout, stderr] = self.streams.map(|it| std::mem::take(&mut *lock(&it)).into_bytes());
-        Ok(Finished { ending: stopped_for.unwrap_or(ending), stdout, stderr, fault, spent })
+        Ok(Finished { ending: stopped_for.unwrap_or(ending), stdout, stderr, fault, throw, spent })
     }
+}
+
+/// Whether `later` only reports `earlier` from further out, as a driver does with a failed status.
+fn passes_on(later: &Fault, earlier: &Fault) -> bool {
+    // Both start with the same frames of the runtime.
+    let runtime = later.stack.iter().zip(&earlier.stack).take_while(|(a, b)| a == b).count();
+    let outer = later.stack.get(runtime + RETHROW_DEPTH..).unwrap_or_default();
+    later.stack.len() < earlier.stack.len() && earlier.stack.ends_with(outer)
 }
 
 fn lock(capture: &Mutex<Capture>) -> MutexGuard<'_, Capture> {

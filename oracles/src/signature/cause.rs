@@ -25,17 +25,19 @@ const FORMATS: &[fn(Place) -> Option<Signature>] = &[
     llvm_fatal,
     slang,
     dxc_exception,
+    dxc_caught_exception,
     internal_error,
     spirv_validator,
     dxil_validator,
     translator,
+    sanitiser,
     runtime,
 ];
 
 /// One search rules out nearly every line, before any format is tried.
 pub(super) fn may_be_cause(line: &str) -> bool {
     pattern!(
-        r"(?i-u)assert|unreachable|error|unimplemented|missing functionality|validation failed|\[Src: |terminat|panicked|\(\): |corrupt|smashing"
+        r"(?i-u)assert|unreachable|error|unimplemented|missing functionality|validation failed|\[Src: |terminat|panicked|\(\): |corrupt|smashing|sanitizer| failed [-:] "
     )
     .is_match(line)
 }
@@ -92,11 +94,11 @@ fn dxc_assertion(Place { line, after, .. }: Place) -> Option<Signature> {
 }
 
 fn unreachable(Place { before, line, .. }: Place) -> Option<Signature> {
-    let place = line.strip_prefix("UNREACHABLE executed")?;
+    let place = without_label(line).strip_prefix("UNREACHABLE executed")?;
     // With no message of its own, the line before is the end of some diagnostic.
     let unrelated = pattern!(r"^[ \t]|warning|note: |^[~^ ]+$");
     let message = before.last().filter(|text| !unrelated.is_match(text)).unwrap_or(&"");
-    let signature = Signature::new(Kind::Unreachable, after_ice(message).unwrap_or(message));
+    let signature = Signature::new(Kind::Unreachable, without_label(message));
     Some(match place.trim_start_matches(" at ").trim_end_matches('!').rsplit_once(':') {
         Some((file, number)) => located(signature, file, number),
         None => signature,
@@ -104,7 +106,7 @@ fn unreachable(Place { before, line, .. }: Place) -> Option<Signature> {
 }
 
 fn llvm_fatal(Place { before, line, .. }: Place) -> Option<Signature> {
-    let message = (after_ice(line).unwrap_or(line).strip_prefix("LLVM ERROR: "))
+    let message = (without_label(line).strip_prefix("LLVM ERROR: "))
         .or_else(|| Some(line.split_once("error: error in backend: ")?.1))?;
     let (message, mut function) = match message.rsplit_once(" (in function: ") {
         Some((message, function)) => (message, Some(function.trim_end_matches(')'))),
@@ -154,6 +156,11 @@ fn after_ice(line: &str) -> Option<&str> {
     Some(&line[label.end()..])
 }
 
+/// DXC prints what it caught as an internal error or, in its optimiser, as a plain error.
+fn without_label(line: &str) -> &str {
+    after_ice(line).or(line.strip_prefix("error: ")).unwrap_or(line)
+}
+
 /// On Windows, DXC catches what would be a signal elsewhere.
 fn dxc_exception(Place { line, .. }: Place) -> Option<Signature> {
     let text = after_ice(line)?;
@@ -169,7 +176,39 @@ fn dxc_exception(Place { line, .. }: Place) -> Option<Signature> {
     Some(Signature::new(Kind::Signal, message))
 }
 
-pub(crate) fn windows_exception(code: &str) -> Signature {
+fn dxc_caught_exception(Place { line, .. }: Place) -> Option<Signature> {
+    // Each C++ compiler spells the function's name in its own way.
+    let cast = pattern!(r"^(?:llvm::)?(\w*cast\w*<X>\(\) argument of incompatible type!)");
+    if let Some(found) = cast.captures(without_label(line)) {
+        return Some(Signature::new(Kind::Internal, &found[1]));
+    }
+    let text = pattern!(r"^(?:dxc failed :|Compilation failed -) (.*)\.$").captures(line)?;
+    match text[1].to_lowercase().as_str() {
+        "out of memory" => Some(Signature::new(Kind::Fatal, "out of memory")),
+        "unknown error" => Some(Signature::new(Kind::Internal, "unknown error")),
+        // Codes from 0x8007 are the system's, as for a missing file.
+        code if code.starts_with("error code 0x") && !code.contains("0x8007") => {
+            Some(Signature { message: code.into(), ..Signature::new(Kind::Internal, "") })
+        }
+        _ => None,
+    }
+}
+
+/// The exception that ended a Windows program. Other negative statuses are HRESULTs, such as the
+/// 0x80004005 with which DXC reports any error in a shader.
+pub(crate) fn exception_in_status(status: i32) -> Option<Signature> {
+    let is_exception = match status as u32 {
+        // A library is missing or unfit, so the program never started; or Ctrl-C ended it.
+        0xc000_007b | 0xc000_0135 | 0xc000_0139 | 0xc000_013a | 0xc000_0142 => false,
+        // The system's errors, misalignment and breakpoints, LLVM's own, and MSVC's C++ `throw`.
+        0xc000_0000..=0xc000_ffff | 0x8000_0001..=0x8000_0004 => true,
+        0xe000_0001..=0xe000_0003 | 0xe06d_7363 => true,
+        _ => false,
+    };
+    is_exception.then(|| windows_exception(&format!("{status:#x}")))
+}
+
+pub(super) fn windows_exception(code: &str) -> Signature {
     let mut signature = Signature::new(Kind::Signal, "");
     signature.message = match code.trim().to_lowercase().as_str() {
         "0xc0000005" => "access violation".into(),
@@ -187,20 +226,27 @@ fn internal_error(Place { line, after, .. }: Place) -> Option<Signature> {
         return None;
     }
     let others = pattern!(
-        r"^(?:INTERNAL ERROR: |(UNIMPLEMENTED: |Missing functionality: ))|fatal error: (failed to (?:legalize|optimize) SPIR-V)"
+        r"^(?:INTERNAL ERROR: |(UNIMPLEMENTED: |Missing functionality: ))|fatal error: (failed to (?:(?:legalize|optimize) SPIR-V|trim capabilities|fix OpExtInst|use the vulkan memory model)|found unregistered decl)"
     );
     let message = after_ice(line).or_else(|| {
         let label = others.captures(line)?;
         let start = label.get(1).or(label.get(2)).map_or(label.get_match().end(), |m| m.start());
         Some(&line[start..])
     })?;
-    Some(Signature::new(Kind::Internal, message))
+    // DXC's words for a library of its own that is missing.
+    (!message.starts_with("cannot not load")).then(|| Signature::new(Kind::Internal, message))
 }
 
 /// spirv-val, or spirv-opt or DXC running it.
 fn spirv_validator(Place { line, after, .. }: Place) -> Option<Signature> {
     if let Some((_, message)) = line.split_once("error: generated SPIR-V is invalid: ") {
         return Some(Signature::new(Kind::Invalid, message));
+    }
+    // glslang announces the errors, and the first follows on the next line.
+    if let Some(found) = pattern!(r"^error: SPIRV-Tools Validation Errors").find(line) {
+        let complaint = after.first().filter(|_| found.len() == line.len())?;
+        let message = pattern!(r"^(?:error: )?(?:[^ ]*[0-9]+: )?").replace(complaint.trim(), "");
+        return Some(Signature::new(Kind::Invalid, &message));
     }
     let (number, message) = line.strip_prefix("error: line ")?.split_once(": ")?;
     if number.parse::<u64>().is_err() || message.starts_with(FAILED_AFTER) {
@@ -219,14 +265,18 @@ const FAILED_AFTER: &str = "Validation failed after pass ";
 fn dxil_validator(Place { before, line, after }: Place) -> Option<Signature> {
     let announces = |text: &str| text.trim_end().ends_with("error: validation errors");
     let complaint = |text: &&str| Some(text.split_once("error: ")?.1.to_owned());
+    // The bitcode reader's complaint has no label, and stands just before the conclusion.
+    let unlabelled = |text: &&str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
     let message = if announces(line) {
-        after.iter().take(REACH).find_map(complaint)
+        let own = after.iter().take(REACH).take_while(|text| text.trim() != "Validation failed.");
+        own.clone().find_map(complaint).or_else(|| own.filter_map(unlabelled).next())
     } else if line == "Validation failed." {
         let earlier = before.iter().rev().take_while(|text| text.trim() != line);
         if earlier.clone().any(|text| announces(text)) {
             return None;
         }
-        earlier.take(REACH).filter_map(complaint).last()
+        let mut own = earlier.take(REACH);
+        own.clone().filter_map(complaint).last().or_else(|| own.find_map(unlabelled))
     } else {
         return None;
     };
@@ -239,13 +289,27 @@ fn translator(Place { line, .. }: Place) -> Option<Signature> {
     Some(located(Signature::new(Kind::Fatal, &parts[1]), &parts[2], &parts[3]))
 }
 
-/// The last words of a sanitiser, an allocator, or the C++ or Rust runtime.
+fn sanitiser(Place { line, .. }: Place) -> Option<Signature> {
+    if let Some(found) = pattern!(r"^([^ ]+):([0-9]+):[0-9]+: runtime error: (.*)").captures(line) {
+        let message = format!("{UNDEFINED_BEHAVIOUR}: {}", &found[3]);
+        return Some(located(Signature::new(Kind::Internal, &message), &found[1], &found[2]));
+    }
+    let report = pattern!(
+        r"^(?:==[0-9]+== ?)?(?:ERROR|WARNING): ([A-Za-z]+Sanitizer: (?:data race|detected memory leaks|[^ ]+))"
+    );
+    Some(Signature::new(Kind::Signal, &report.captures(line)?[1]))
+}
+
+const UNDEFINED_BEHAVIOUR: &str = "UndefinedBehaviorSanitizer";
+
+/// Whether the program goes on after reporting this, perhaps to a worse failure.
+pub(crate) fn is_sanitiser_warning(signature: &Signature) -> bool {
+    signature.kind == Kind::Internal && signature.message.starts_with(UNDEFINED_BEHAVIOUR)
+}
+
+/// The last words of an allocator, or of the C++ or Rust runtime.
 fn runtime(Place { line, after, .. }: Place) -> Option<Signature> {
     let next = after.first().map_or("", |next| next.trim());
-    if let Some(found) = pattern!(r"^==[0-9]+== ?ERROR: ([A-Za-z]+Sanitizer: [^ ]+)").captures(line)
-    {
-        return Some(Signature::new(Kind::Signal, &found[1]));
-    }
     if let Some(name) = line.strip_prefix("terminate called after throwing an instance of ") {
         let what = next.strip_prefix("what():").unwrap_or("");
         return Some(Signature::new(

@@ -1,7 +1,7 @@
 //! Decides whether two signatures are one bug, within a build and across builds.
 
 use super::stack::is_system_module;
-use super::{Kind, Signature, Site};
+use super::{Kind, Signature, Site, pattern};
 
 /// Address randomisation moves modules by whole pages.
 pub(super) const PAGE: u64 = 0x1000;
@@ -24,23 +24,25 @@ impl Signature {
             return false;
         }
         let frames_allow = || frames_agree(&self.frames, &other.frames) != Some(false);
-        match (self.kind, &self.site, &other.site) {
-            // Every abort and every bad memcpy faults at one place, so the caller must decide.
-            (Kind::Signal, Some(ours), Some(theirs)) if is_system_module(&ours.module) => {
-                ours.is_at(theirs) && ours.signal == theirs.signal && frames_allow()
-            }
-            (Kind::Signal, Some(ours), Some(theirs)) => ours.is_at(theirs),
-            (Kind::Signal, Some(_), None) | (Kind::Signal, None, Some(_)) => false,
+        match (self.own_site(), other.own_site()) {
+            (Some(ours), Some(theirs)) => ours.is_at(theirs),
+            (Some(_), None) | (None, Some(_)) if self.kind == Kind::Signal => false,
             _ => frames_allow(),
         }
+    }
+
+    /// The site, unless it is one that every abort or every bad `memcpy` shares. That is all that
+    /// is known if a stack cannot be walked, and all that the first release recorded.
+    pub fn own_site(&self) -> Option<&Site> {
+        self.site.as_ref().filter(|site| !is_system_module(&site.module))
     }
 
     /// Equal for most signatures that are the same in a build, and for few others, so that many
     /// can be grouped without comparing each with each.
     pub fn bucket(&self) -> impl std::hash::Hash + Eq + '_ {
-        let site = self.site.as_ref().filter(|_| self.kind == Kind::Signal);
-        let is_located = site.is_some_and(|site| !is_system_module(&site.module));
-        let top = self.frames.first().filter(|_| !is_located).and_then(|it| it.rsplit("::").next());
+        let site = self.own_site();
+        let top =
+            self.frames.first().filter(|_| site.is_none()).and_then(|it| it.rsplit("::").next());
         (self.kind, &self.message, &self.pass, &self.location, site.map(|it| it.offset % PAGE), top)
     }
 
@@ -61,27 +63,86 @@ impl Signature {
                 Likeness::Different
             };
         }
+        let has_message = same_message && !self.is_generic();
         match frames {
-            Some(true) => Likeness::Same,
+            Some(true) if has_message || passes == Some(Likeness::Same) => Likeness::Same,
+            Some(true) => self.by_frames_alone(other),
             // Functions are renamed and split, so a message in one pass still counts for something.
             Some(false) if same_message && passes.is_some() => Likeness::Weak,
             Some(false) => Likeness::Different,
-            None if same_message && self.kind != Kind::Signal => Likeness::Same,
-            None if passes == Some(Likeness::Same) => Likeness::Same,
+            None if has_message || passes == Some(Likeness::Same) => Likeness::Same,
             // A compiler that names its pass for one crash would have named it for the other.
             None if self.pass.is_some() != other.pass.is_some() => Likeness::Different,
+            None if self.is_at_one_line_with(other) => Likeness::Same,
+            None if self.signal().zip(other.signal()).is_some_and(|(a, b)| a != b) => {
+                Likeness::Different
+            }
             None => Likeness::Weak,
+        }
+    }
+
+    /// For stacks that overlap, where nothing else speaks. One function may hold a bug and also
+    /// call another that does, so only the very function that failed counts.
+    fn by_frames_alone(&self, other: &Signature) -> Likeness {
+        let agree = |depth: usize| {
+            self.frames.get(depth).zip(other.frames.get(depth)).map(|(a, b)| same_function(a, b))
+        };
+        let sites = || self.site.iter().chain(&other.site);
+        let may_be_helper = sites().filter(|site| !site.callers.is_empty()).count() == 2;
+        if agree(0) != Some(true) || sites().any(|site| site.unnamed) {
+            Likeness::Weak
+        } else if may_be_helper && agree(1) == Some(false) {
+            Likeness::Different
+        } else {
+            Likeness::Same
+        }
+    }
+
+    fn is_at_one_line_with(&self, other: &Signature) -> bool {
+        self.location.is_some() && self.location == other.location && !self.is_generic()
+    }
+
+    fn signal(&self) -> Option<&str> {
+        self.site.as_ref()?.signal.as_deref()
+    }
+
+    /// Whether unrelated bugs say the same: a bare signal, a failed cast, a container's assertion.
+    pub fn is_generic(&self) -> bool {
+        let message = pattern!(
+            r"(?x) ^LLVM\ (?:Assert|Unreachable|Fatal\ Error) | ^UNREACHABLE\ executed | ^std::
+            | ^error\ code | ^unknown\ error | of\ incompatible\ type"
+        );
+        let header = pattern!(
+            r"^(?:Casting|SmallVector|ArrayRef|DenseMap|StringRef|ilist\w*|stl_\w+|slang-list)\.h:|^(?:vector|optional|array):"
+        );
+        match &self.location {
+            _ if matches!(self.kind, Kind::Timeout | Kind::Expected) => self.message.is_empty(),
+            Some(location) => header.is_match(location),
+            None => {
+                self.kind == Kind::Signal
+                    || self.message.is_empty()
+                    || message.is_match(&self.message)
+            }
         }
     }
 
     /// Whether it says little more than "it crashed", so that other bugs would look the same.
     pub fn is_weak(&self) -> bool {
-        let generic = self.message.is_empty()
-            || self.kind == Kind::Signal
-            || self.message.eq_ignore_ascii_case("LLVM Assert");
-        let located = self.location.is_some()
-            || self.site.as_ref().is_some_and(|site| !is_system_module(&site.module));
-        generic && !located && self.pass.is_none() && self.frames.is_empty()
+        self.is_generic()
+            && self.own_site().is_none()
+            && self.pass.is_none()
+            && self.frames.is_empty()
+    }
+
+    /// Takes the frames of a stack, but keeps in front the function that an assertion names, which
+    /// is missing there if it was inlined or has no symbol.
+    pub(super) fn take_frames(&mut self, mut frames: Vec<String>) {
+        if let Some(asserting) = self.frames.first().filter(|_| self.kind == Kind::Assertion)
+            && !frames.iter().any(|frame| same_function(frame, asserting))
+        {
+            frames.insert(0, asserting.clone());
+        }
+        self.frames = frames;
     }
 }
 
@@ -90,7 +151,9 @@ impl Site {
         let only_page_known = self.offset.min(other.offset) < PAGE;
         let same_offset = self.offset == other.offset
             || only_page_known && self.offset % PAGE == other.offset % PAGE;
+        // A log tells no callers.
         same_offset
+            && self.callers.iter().zip(&other.callers).all(|(ours, theirs)| ours == theirs)
             && (self.module == other.module || self.module.is_empty() || other.module.is_empty())
     }
 }
@@ -104,7 +167,7 @@ fn frames_agree(ours: &[String], theirs: &[String]) -> Option<bool> {
 }
 
 /// Some C libraries name a function without its class and namespace.
-pub(super) fn same_function(a: &str, b: &str) -> bool {
+fn same_function(a: &str, b: &str) -> bool {
     let qualifies = |long: &str, short| long.strip_suffix(short).is_some_and(|s| s.ends_with("::"));
     a == b || qualifies(a, b) || qualifies(b, a)
 }

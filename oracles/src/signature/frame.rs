@@ -3,7 +3,7 @@
 use super::compare::PAGE;
 use super::{base_name, pattern};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Frame<'a> {
     /// Without return type, template arguments and parameters.
     pub(super) name: Option<String>,
@@ -105,6 +105,12 @@ impl<'a> FrameLine<'a> {
 }
 
 impl<'a> Frame<'a> {
+    /// A frame that was read from the process. `function` is a symbol or a plain name.
+    pub(super) fn traced(module: &'a str, offset: u64, function: Option<&str>) -> Self {
+        let name = function.and_then(function_name);
+        Frame { name, module: base_name(module), offset: Some(offset), ..Frame::default() }
+    }
+
     /// The offset in the module or, failing that, in the page.
     pub(super) fn stable_offset(&self) -> Option<u64> {
         self.offset.or(self.address.map(|address| address % PAGE))
@@ -172,7 +178,10 @@ impl<'a> Frame<'a> {
 /// The qualified name in a declaration, spelt alike for every compiler and debugger.
 pub(super) fn function_name(declaration: &str) -> Option<String> {
     if declaration.starts_with("_Z") {
-        return demangle(declaration);
+        // What follows a dot, such as `.cold`, names a part of the function.
+        let symbol = cpp_demangle::Symbol::new(declaration.split(['.', '@', ' ']).next()?).ok()?;
+        let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
+        return function_name(&symbol.demangle_with_options(&options).ok()?);
     }
     let noise = pattern!(
         r"\(anonymous namespace\)::|`anonymous namespace'::|\{anonymous\}::|decltype ?\(auto\)|\[abi:[a-z0-9]+\]"
@@ -194,21 +203,6 @@ pub(super) fn function_name(declaration: &str) -> Option<String> {
     let name = name.split('.').next().unwrap_or(name);
     let known = name.starts_with(|c: char| c.is_alphabetic() || c == '_');
     (known && !name.starts_with("___lldb_unnamed")).then(|| name.to_owned())
-}
-
-/// The names of an Itanium symbol, which is all that a frame keeps.
-fn demangle(symbol: &str) -> Option<String> {
-    let nested = symbol.starts_with("_ZN");
-    let mut rest = symbol[2..].trim_start_matches(['N', 'K', 'L']);
-    let mut names = Vec::new();
-    while let Some(digits) = rest.find(|c: char| !c.is_ascii_digit()).filter(|&count| count > 0) {
-        let (name, after) = rest[digits..].split_at_checked(rest[..digits].parse().ok()?)?;
-        if !name.starts_with("_GLOBAL__N") {
-            names.push(name);
-        }
-        rest = if nested { after } else { "" };
-    }
-    (!names.is_empty()).then(|| names.join("::"))
 }
 
 fn first_word(text: &str) -> (&str, &str) {

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use super::cause::{self, Place};
-use super::compare::same_function;
 use super::frame::FrameLine;
 use super::stack::Stack;
 use super::{Kind, Signature, pattern};
@@ -16,6 +15,17 @@ const STACK_REACH: usize = 60;
 /// The signature of each failure in the log, in order.
 pub fn read(log: &str) -> Vec<Signature> {
     with_failures(log, |failures| failures.into_iter().map(Failure::signature).collect())
+}
+
+/// The failures that the log states in words. Of a run that ended well, a stack alone says nothing.
+pub(crate) fn explained_failures(log: &str) -> Vec<Signature> {
+    if !cause::may_be_cause(log) {
+        return Vec::new();
+    }
+    with_failures(log, |failures| {
+        let explained = failures.into_iter().filter(|failure| failure.headline.is_some());
+        explained.map(Failure::signature).collect()
+    })
 }
 
 /// The first failure's stack, cut to the frames that matter, without folders or arguments.
@@ -39,12 +49,13 @@ pub fn compile_error(log: &str) -> Option<String> {
         r"command failed (?:with|due to)|unable to execute command|Validation failed after|: (?:warning|note): "
     );
     let log = plain(log);
-    let mut errors = error.find_iter(&log).map(|found| found.as_str().trim());
-    let ordinary = |line: &&str| {
+    let ordinary = error.find_iter(&log).find(|found| {
+        let (line, next) = (found.as_str().trim(), log[found.end()..].lines().nth(1));
         !aftermath.is_match(line)
+            && !next.is_some_and(|next| next.starts_with("UNREACHABLE executed"))
             && cause::recognise(Place { before: &[], line, after: &[] }).is_none()
-    };
-    errors.find(ordinary).map(str::to_owned)
+    });
+    ordinary.map(|found| found.as_str().trim().to_owned())
 }
 
 /// The log without colour codes, carriage returns, and what CI systems put before each line.
@@ -112,14 +123,7 @@ impl Failure<'_> {
         let stack = Stack::cut(&self.frames);
         let unexplained = || Signature::new(stack.kind.unwrap_or(Kind::Signal), "");
         let mut signature = self.cause.unwrap_or_else(unexplained);
-        let mut frames = stack.names();
-        // The function that an assertion names is missing from a stack without symbols.
-        if let Some(asserting) = signature.frames.pop()
-            && !frames.iter().any(|frame| same_function(frame, &asserting))
-        {
-            frames.insert(0, asserting);
-        }
-        signature.frames = frames;
+        signature.take_frames(stack.names());
         signature.site = stack.site().filter(|_| signature.kind == Kind::Signal);
         signature.pass = self.pass.map(str::to_owned).or(signature.pass);
         signature.function = self.function.map(str::to_owned).or(signature.function);
@@ -276,6 +280,7 @@ fn dump_entry(line: &str) -> Option<&str> {
 fn is_quoted_source_or_warning(line: &str) -> bool {
     pattern!(r"^(?:[0-9]* *\||//|WARNING: |warning[:\[ ])|[0-9)]: (?:warning|note|remark)[: ]")
         .is_match(line)
+        && !line.starts_with("WARNING: ThreadSanitizer: ")
 }
 
 /// What a shell, a driver or a debugger says of a process that died in silence.

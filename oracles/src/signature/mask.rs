@@ -28,7 +28,7 @@ pub fn mask(text: &str) -> String {
                 | (?:float|half|double|u?int|bool)(?:\d+_t)?\d(?:x\d)?)\b)
         | (?<number>\B-\d+(?:\.\d+)?\b | \b0[xX][0-9a-fA-F]+\b | \b\d+(?:\.\d+)?(?:e[-+]?\d+)?\b)"#
     );
-    tidy(&variable.replace_all(text, |found: &Captures| {
+    tidy(&variable.replace_all(&unquoted_names(text), |found: &Captures| {
         if let Some(intrinsic) = found.name("intrinsic") {
             return without_overload(intrinsic.as_str());
         }
@@ -37,6 +37,27 @@ pub fn mask(text: &str) -> String {
         let mask = masks.iter().find(|(group, _)| found.name(group).is_some());
         mask.map_or(&found[0], |(_, mask)| mask).to_owned()
     }))
+}
+
+/// Masks the user's names that DXC and its validator print without quotes.
+pub(super) fn unquoted_names(text: &str) -> String {
+    let sentences = pattern!(
+        r"(?x) \b(?: (Resource\ ) \S+ (\ with\ base)
+            | (CBuffer\ ) \S+ (\ has\ (?:offset|unaligned)|\ size\ insufficient)
+            | (signature\ (?:element\ )?) \S+ (\ at\ location|\ specifies)
+            | (Function\ ) \S+ (\ with\ parameter)
+            | ((?:Entry\ point|Attribute)\ ) \S+ (\ must\ have)
+            | (Interpolation\ mode\ on\ ) \S+ (\ used)
+            | (elements\ of\ output\ ) \S+ (\ were)
+            | (Semantic\ name\ ) \S+ (\ does)
+            | (SV_StencilRef,\ ) \S+ (\ found)
+            | (unregistered\ decl\ ) \S+ () )"
+    );
+    let masked = sentences.replace_all(text, |found: &Captures| {
+        let around: Vec<&str> = found.iter().skip(1).flatten().map(|part| part.as_str()).collect();
+        around.join("'_'")
+    });
+    masked.into_owned()
 }
 
 /// Collapses white space and bounds the length.

@@ -1,4 +1,4 @@
-//! What identifies a compiler failure, read from the compiler's output. Runs nothing.
+//! What identifies a compiler failure, read from the compiler's output and its stack. Runs nothing.
 
 mod cause;
 mod compare;
@@ -8,27 +8,19 @@ mod mask;
 mod stack;
 #[cfg(test)]
 mod tests;
+mod traced;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use cause::windows_exception;
+use crate::text::pattern;
+pub(crate) use cause::{exception_in_status, is_sanitiser_warning};
 pub use compare::Likeness;
+pub(crate) use log::explained_failures;
 pub use log::{clean_stack, compile_error, headline, plain, read};
 pub use mask::mask;
-pub(crate) use stack::is_system_module;
-
-/// A regular expression that is compiled on first use.
-macro_rules! pattern {
-    ($source:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-            regex::Regex::new($source).expect("the pattern is well formed")
-        });
-        &*PATTERN
-    }};
-}
-use pattern;
+pub(crate) use traced::{Traced, TracedFrame};
 
 /// A title quotes at most this many characters of the message.
 const TITLE_MESSAGE: usize = 110;
@@ -51,7 +43,8 @@ pub enum Kind {
     Expected,
 }
 
-/// The instruction that faulted. It means something only within one build.
+/// The instruction that faulted or, if that is in the C library or a crash handler, the compiler's
+/// call that led there. It means something only within one build.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Site {
     /// Such as `SIGSEGV`. A log seldom says.
@@ -61,6 +54,13 @@ pub struct Site {
     /// From the module's start. Where a log has only a randomised address, this is the offset
     /// within the page, which is the part that stays equal between runs.
     pub offset: u64,
+    /// After an abort, a trap or a throw, the offsets of the next calls outwards, since the site
+    /// may be in a helper that many bugs share.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub callers: Vec<u64>,
+    /// Whether its function has no symbol, so that the signature's frames are only its callers.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unnamed: bool,
 }
 
 /// Stays equal while a shader is reduced and renamed. Compare with [`Signature::same_in_build`]
@@ -74,6 +74,7 @@ pub struct Signature {
     pub pass: Option<String>,
     /// The compiler's functions, innermost first, without handlers, containers and drivers.
     pub frames: Vec<String>,
+    /// Only where the message alone does not tell bugs apart.
     pub site: Option<Site>,
     /// The line of the compiler's source that the message names, as `File.cpp:12`.
     pub location: Option<String>,
@@ -99,6 +100,12 @@ impl Signature {
         }
     }
 
+    /// A signature that an earlier release stored, masked by today's rules.
+    #[must_use]
+    pub fn remasked(self) -> Self {
+        Signature { message: mask::unquoted_names(&self.message), ..self }
+    }
+
     /// One line, made only of masked parts.
     pub fn title(&self) -> String {
         let signal = self.site.as_ref().and_then(|site| site.signal.as_deref());
@@ -116,7 +123,8 @@ impl Signature {
         };
         let frame = self.frames.first();
         if let Some(place) = self.pass.as_ref().or(frame) {
-            title += &format!(" in {place}");
+            let is_caller = self.pass.is_none() && self.site.as_ref().is_some_and(|it| it.unnamed);
+            title += &format!(" {} {place}", if is_caller { "under" } else { "in" });
         }
         if !self.message.is_empty() {
             title += if title.is_empty() { "" } else { ": " };
@@ -128,7 +136,11 @@ impl Signature {
             title += &format!(", at {frame}");
         } else if let Some(location) = &self.location {
             title += &format!(" at {location}");
-        } else if let (None, Some(site)) = (frame, &self.site) {
+        }
+        let is_placed = self.pass.is_some() && frame.is_some() || self.location.is_some();
+        if let Some(site) = self.site.as_ref().filter(|site| site.unnamed || frame.is_none())
+            && !is_placed
+        {
             title += &format!(" at {}+{:#x}", site.module, site.offset);
         }
         title

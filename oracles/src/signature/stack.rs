@@ -4,7 +4,7 @@ use super::frame::{Frame, FrameLine};
 use super::{Kind, Site, pattern};
 
 /// Handlers are at the top and drivers at the bottom, so the bug is within this many frames.
-const DEEPEST: usize = 48;
+pub(super) const DEEPEST: usize = 48;
 /// Unnamed frames that may lie between a handler's last named function and the trampoline.
 const HANDLER_DEPTH: usize = 4;
 /// How many frames a signature or a report keeps.
@@ -20,7 +20,10 @@ pub(super) struct Stack<'a> {
 
 impl<'a> Stack<'a> {
     pub(super) fn cut(lines: &[FrameLine<'a>]) -> Self {
-        let mut frames: Vec<Frame> = lines.iter().take(DEEPEST).map(|line| line.parse()).collect();
+        Stack::of(lines.iter().take(DEEPEST).map(|line| line.parse()).collect())
+    }
+
+    pub(super) fn of(mut frames: Vec<Frame<'a>>) -> Self {
         let kind = frames.iter().find_map(|frame| reported_kind(frame.name.as_deref()?));
         // The last handler counts, because a handler may itself crash and start another.
         let mut start = frames.iter().rposition(|f| named(f, is_handler)).map_or(0, |at| at + 1);
@@ -37,7 +40,8 @@ impl<'a> Stack<'a> {
 
     pub(super) fn site(&self) -> Option<Site> {
         let frame = self.frames.first()?;
-        Some(Site { signal: None, module: frame.module.to_owned(), offset: frame.stable_offset()? })
+        let (module, offset) = (frame.module.to_owned(), frame.stable_offset()?);
+        Some(Site { signal: None, module, offset, callers: Vec::new(), unnamed: false })
     }
 
     pub(super) fn names(&self) -> Vec<String> {
@@ -66,7 +70,8 @@ impl<'a> Stack<'a> {
         lines
     }
 
-    fn useful(&self) -> impl Iterator<Item = &Frame<'a>> {
+    /// The frames that are neither the system's nor helpers'.
+    pub(super) fn useful(&self) -> impl Iterator<Item = &Frame<'a>> {
         self.frames.iter().filter(|frame| !is_system(frame) && !named(frame, is_helper))
     }
 }
@@ -79,9 +84,10 @@ fn is_system(frame: &Frame) -> bool {
     is_system_module(frame.module)
 }
 
-pub(crate) fn is_system_module(module: &str) -> bool {
+/// The C and C++ runtimes, the loader, our own preloaded library, and code that is in no file.
+pub(super) fn is_system_module(module: &str) -> bool {
     pattern!(
-        r"(?i-u)^(?:lib(?:c|pthread|stdc\+\+|c\+\+(?:abi)?|gcc_s)[-.]|libsystem_|libdyld|dyld$|ld-(?:linux|musl)|linux-vdso|(?:ucrtbased?|ntdll|kernel32|kernelbase|vcruntime\w+|msvcrt)\.dll)"
+        r"(?i-u)^(?:lib(?:c|pthread|stdc\+\+|c\+\+(?:abi)?|gcc_s)[-.]|libsystem_|libdyld|dyld$|ld-(?:linux|musl)|linux-vdso|lib[amt]san|libubsan|memfd:shaderbug|unmapped$|(?:ucrtbased?|ntdll|kernel32|kernelbase|vcruntime\w+|msvcrt)\.dll)"
     )
     .is_match(module)
 }
@@ -109,7 +115,7 @@ fn is_handler(name: &str) -> bool {
     is_signal_handler(name)
         || reported_kind(name).is_some()
         || pattern!(
-            r"^(?:(?:__GI_)?_*(?:restore_rt|sigtramp|pthread_kill[a-z_]*|raise|gsignal|abort|assert_fail_base|cxa_throw|CxxThrowException)|HandleAbort|LLVMErrorHandler|std::terminate|llvm::sys::Process::Exit|llvm::CrashRecoveryContext::HandleExit)$"
+            r"^(?:(?:__GI_)?_*(?:restore_rt|sigtramp|pthread_kill[a-z_]*|raise|gsignal|abort|assert_fail_base|cxa_throw|CxxThrowException)|llvm::llvm_cast_assert_internal|HandleAbort|LLVMErrorHandler|std::terminate|llvm::sys::Process::Exit|llvm::CrashRecoveryContext::HandleExit)$"
         )
         .is_match(name)
 }
@@ -119,6 +125,7 @@ pub(super) fn is_helper(name: &str) -> bool {
     is_driver(name)
         || pattern!(
             r"(?x)^(?: std:: | __ | mem(?:cpy|move|set|cmp)$ | reportGISel
+            | _int_(?:free|malloc|realloc) | (?:malloc|free|realloc|malloc_printerr)$
             | llvm::(?: (?:dyn_)?cast | isa | Cast[A-Z] | simplify_type | detail:: | function_ref
                 | Small(?:Vector|PtrSet|Dense) | Dense(?:Map|Set) | (?:Mutable)?ArrayRef | String(?:Ref|Map)
                 | ilist | simple_ilist | iplist | iterator_ | Pointer(?:IntPair|Union) | Use::

@@ -1,10 +1,12 @@
 //! All that differs between systems. `portable` needs only the standard library; Unix adds
 //! process groups and a warden; Linux adds tracing, accounting and resident compilers.
+//! It uses nothing else of this crate.
 //!
 //! `SHADERBUG_PORTABLE=1` takes the portable path anywhere, which is how the tests run it.
 
+mod event;
 #[cfg(target_os = "linux")]
-mod linux;
+pub(crate) mod linux;
 mod portable;
 #[cfg(unix)]
 mod unix;
@@ -16,38 +18,21 @@ use std::sync::LazyLock;
 use std::sync::mpsc::Sender;
 use std::time::Duration;
 
-use crate::process::Ending;
-use crate::signature::Site;
-#[cfg(target_os = "linux")]
-pub(crate) use linux::Server;
-#[cfg(not(target_os = "linux"))]
-pub(crate) use portable::Server;
+pub use event::Ending;
+pub(crate) use event::{Address, Event, Fault, Tracing};
 
 pub(crate) const SHELL: (&str, &str) =
     if cfg!(windows) { ("cmd", "/C") } else { ("/bin/sh", "-c") };
 
-/// What a waiter hears about a program.
-pub(crate) enum Event {
-    /// The first fatal signal in any of its processes.
-    Fault(Site),
-    Ended {
-        ending: Ending,
-        cpu: Option<Duration>,
-    },
-    /// One of its output streams ended.
-    Closed,
-    /// Its stderr said `Limits::last_words`.
-    LastWords,
-}
-
+/// How a program is watched and stopped.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Care {
+pub(crate) enum Supervision {
     /// It is asked to stop before it is killed, so that git and build tools can clean up.
-    Gentle,
+    Graceful,
     /// It is killed outright, and leaves no core dump.
-    Blunt,
-    /// As `Blunt`, and traced to learn where it faults.
-    Traced,
+    Untraced,
+    /// As `Untraced`, but traced to learn where it faults.
+    Traced(Tracing),
 }
 
 /// What a program and its descendants have used so far.
@@ -79,14 +64,11 @@ impl Child {
     pub(crate) fn usage(&self) -> Option<Usage> {
         match self {
             #[cfg(target_os = "linux")]
-            Child::Group(group) => linux::usage(group.leader()),
+            Child::Group(group) => Some(linux::usage(group.leader())),
             _ => None,
         }
     }
 }
-
-/// Why a compiler cannot be kept resident.
-pub(crate) type Refusal = &'static str;
 
 fn is_portable() -> bool {
     static PORTABLE: LazyLock<bool> =
@@ -94,15 +76,24 @@ fn is_portable() -> bool {
     !cfg!(unix) || *PORTABLE
 }
 
-pub(crate) fn can_keep_resident() -> bool {
+pub(crate) fn can_fork() -> bool {
+    cfg!(target_os = "linux") && !is_portable()
+}
+
+/// Whether `Supervision::Traced` tells anything.
+pub(crate) fn can_trace() -> bool {
     cfg!(target_os = "linux") && !is_portable()
 }
 
 #[cfg_attr(not(unix), allow(unused_variables))]
-pub(crate) fn spawn(command: Command, care: Care, events: Sender<Event>) -> io::Result<Child> {
+pub(crate) fn spawn(
+    command: Command,
+    supervision: Supervision,
+    events: Sender<Event>,
+) -> io::Result<Child> {
     #[cfg(unix)]
     if !is_portable() {
-        return unix::spawn(command, care, events).map(Child::Group);
+        return unix::spawn(command, supervision, events).map(Child::Group);
     }
     portable::spawn(command, events).map(Child::Portable)
 }
@@ -117,12 +108,13 @@ pub(crate) fn guard_folder(folder: &Path) -> Option<Box<dyn Send + Sync>> {
     None
 }
 
-/// Makes another link like `from`, or else a copy of what it leads to.
-pub(crate) fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
+/// Makes another link like `from`. `None` where links are not to be had.
+#[cfg_attr(not(unix), allow(unused_variables))]
+pub(crate) fn copy_link(from: &Path, to: &Path) -> Option<io::Result<()>> {
     #[cfg(unix)]
-    return std::os::unix::fs::symlink(from.read_link()?, to);
+    return Some(from.read_link().and_then(|target| std::os::unix::fs::symlink(target, to)));
     #[cfg(not(unix))]
-    crate::copy_tree(from, to)
+    None
 }
 
 pub(crate) fn physical_memory() -> Option<u64> {

@@ -7,8 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 use std::time::Duration;
 
-use super::Event;
-use crate::process::Ending;
+use super::{Ending, Event};
 
 /// The standard library cannot wait for a child and kill it at the same time.
 const POLL_INTERVAL: Duration = Duration::from_millis(1);
@@ -46,27 +45,4 @@ fn kill(child: &mut std::process::Child) {
         Command::new("taskkill").args(["/F", "/T", "/PID", &child.id().to_string()]).output().ok();
     }
     child.kill().ok();
-}
-
-/// Only Linux has resident compilers, so there is no value of this type.
-#[cfg(not(target_os = "linux"))]
-pub(crate) enum Server {}
-
-#[cfg(not(target_os = "linux"))]
-impl Server {
-    pub(crate) fn start(
-        _: crate::process::Process,
-        _: &std::path::Path,
-        _: &AtomicBool,
-    ) -> crate::Result<Result<Server, super::Refusal>> {
-        Ok(Err("this is not Linux"))
-    }
-
-    pub(crate) fn fork(
-        &mut self,
-        _: &crate::process::Limits,
-        _: &AtomicBool,
-    ) -> crate::Result<Option<crate::process::Finished>> {
-        match *self {}
-    }
 }

@@ -12,8 +12,7 @@ use std::time::{Duration, Instant};
 
 use libc::pid_t;
 
-use super::{Care, Event};
-use crate::process::Ending;
+use super::{Ending, Event, Supervision};
 
 /// Between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(1);
@@ -65,13 +64,13 @@ pub(super) fn announce(change: char, leader: pid_t) {
 
 pub(crate) struct Group {
     leader: pid_t,
-    care: Care,
+    supervision: Supervision,
     asked_to_stop: OnceCell<Instant>,
 }
 
 impl Group {
-    pub(super) fn new(leader: pid_t, care: Care) -> Self {
-        Group { leader, care, asked_to_stop: OnceCell::new() }
+    pub(super) fn new(leader: pid_t, supervision: Supervision) -> Self {
+        Group { leader, supervision, asked_to_stop: OnceCell::new() }
     }
 
     #[cfg(target_os = "linux")]
@@ -84,7 +83,9 @@ impl Group {
             signal_group(self.leader, libc::SIGTERM);
             Instant::now()
         };
-        if self.care != Care::Gentle || self.asked_to_stop.get_or_init(ask).elapsed() > GRACE {
+        if self.supervision != Supervision::Graceful
+            || self.asked_to_stop.get_or_init(ask).elapsed() > GRACE
+        {
             signal_group(self.leader, libc::SIGKILL);
         }
     }
@@ -104,13 +105,21 @@ pub(super) fn finish(leader: pid_t, end: Option<(i32, Duration)>, events: &Sende
     events.send(Event::Ended { ending, cpu: end.map(|(_, cpu)| cpu) }).ok();
 }
 
-pub(super) fn spawn(mut command: Command, care: Care, events: Sender<Event>) -> io::Result<Group> {
+pub(super) fn spawn(
+    mut command: Command,
+    supervision: Supervision,
+    events: Sender<Event>,
+) -> io::Result<Group> {
     let warden = register().map(AsRawFd::as_raw_fd);
     command.process_group(0);
+    #[cfg(target_os = "linux")]
+    if supervision == Supervision::Traced(super::Tracing::Throws) {
+        command.envs(super::linux::preload::list().map(|list| ("LD_PRELOAD", list)));
+    }
     // SAFETY: `prepare` allocates nothing and makes only async-signal-safe calls.
     unsafe {
         command.pre_exec(move || {
-            prepare(warden, care);
+            prepare(warden, supervision);
             Ok(())
         });
     }
@@ -123,14 +132,14 @@ pub(super) fn spawn(mut command: Command, care: Care, events: Sender<Event>) -> 
         let waited_for = leader.as_ref().ok().copied();
         report.send(leader).ok();
         if let Some(leader) = waited_for {
-            finish(leader, wait_for_end(leader, care, &events), &events);
+            finish(leader, wait_for_end(leader, supervision, &events), &events);
         }
     })?;
-    Ok(Group::new(started.recv().map_err(io::Error::other)??, care))
+    Ok(Group::new(started.recv().map_err(io::Error::other)??, supervision))
 }
 
 /// Runs in the child before `exec`. It announces itself, so no moment leaves it unguarded.
-fn prepare(warden: Option<i32>, care: Care) {
+fn prepare(warden: Option<i32>, supervision: Supervision) {
     let mut line = io::Cursor::new([0; 16]);
     writeln!(line, "+ {}", std::process::id()).ok();
     // SAFETY: each pointer is to a live local.
@@ -141,21 +150,25 @@ fn prepare(warden: Option<i32>, care: Care) {
             libc::write(pipe, line.get_ref().as_ptr().cast(), line.position() as usize);
             libc::signal(libc::SIGPIPE, before);
         }
-        if care != Care::Gentle {
+        if supervision != Supervision::Graceful {
             libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
         }
     }
     #[cfg(target_os = "linux")]
-    if care == Care::Traced {
+    if matches!(supervision, Supervision::Traced(_)) {
         super::linux::ask_to_be_traced();
     }
 }
 
 #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-fn wait_for_end(leader: pid_t, care: Care, events: &Sender<Event>) -> Option<(i32, Duration)> {
+fn wait_for_end(
+    leader: pid_t,
+    supervision: Supervision,
+    events: &Sender<Event>,
+) -> Option<(i32, Duration)> {
     #[cfg(target_os = "linux")]
-    if care == Care::Traced {
-        return super::linux::follow(leader, events);
+    if let Supervision::Traced(tracing) = supervision {
+        return super::linux::follow(leader, tracing, events);
     }
     wait(leader, 0).map(|(_, status, cpu)| (status, cpu))
 }

@@ -9,7 +9,6 @@ mod directives;
 mod lex;
 mod macros;
 mod markers;
-mod predefined;
 mod single;
 #[cfg(test)]
 mod tests;
@@ -21,7 +20,6 @@ use crate::edit::Span;
 
 pub use boundary::FileBoundary;
 pub use markers::{from_line_markers, without_system_headers};
-pub use predefined::{Compiler, Target};
 pub use single::macro_expansions;
 pub use writer::{LineMap, Place};
 

@@ -123,11 +123,6 @@ fn passes_on_what_the_compiler_must_see() {
 #[test]
 fn obeys_the_flags_of_the_command() {
     assert_eq!(expanded(&[("main", "A B F(2) E")], &["A", "B=x=y", "F(x)=x+x", "E="]), "1 x=y 2+2");
-    let target = Target { profile: Some("cs_6_2".into()), ..Target::default() };
-    let defines = Compiler::Dxc.predefined(&target);
-    let defines: Vec<&str> = defines.iter().map(String::as_str).collect();
-    let source = "#if __SHADER_TARGET_STAGE == __SHADER_STAGE_COMPUTE\n__HLSL_VERSION\n#endif";
-    assert_eq!(expanded(&[("main", source)], &defines), "2021");
 }
 
 const TREE: [(&str, &str); 5] = [

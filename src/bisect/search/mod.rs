@@ -7,9 +7,17 @@ mod histories;
 mod repeats;
 #[cfg(test)]
 mod simulation;
+mod verdicts;
 
 pub(super) use graph::{Graph, Node};
-pub(super) use repeats::{Mark, Repeats, Run, Tally};
+use oracles::retry::Mark;
+pub(super) use repeats::Repeats;
+pub(super) use verdicts::Verdicts;
+
+/// After one skip, this share of the suspects is guessed to be untestable, times `STRETCH_GROWTH`.
+const FIRST_STRETCH: f64 = 1.0 / 64.0;
+/// One skip may be one bad commit. Each further one is evidence of a stretch so much longer.
+const STRETCH_GROWTH: f64 = 4.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -18,6 +26,16 @@ pub(crate) enum Seeking {
     Cause,
     /// The older end fails and the newer passes.
     Fix,
+}
+
+impl Seeking {
+    /// The verdicts before the change, and from it on.
+    fn sides(self) -> (Option<Mark>, Option<Mark>) {
+        match self {
+            Seeking::Cause => (Some(Mark::Passes), Some(Mark::Fails)),
+            Seeking::Fix => (Some(Mark::Fails), Some(Mark::Passes)),
+        }
+    }
 }
 
 /// What one test costs, which sets how hard to look for a testable spot among skips.
@@ -31,6 +49,8 @@ pub(super) enum Cost {
 pub(super) enum Conclusion {
     /// `confirmed`: it and each of its parents were tested, and it differs from them all.
     Culprit { node: usize, confirmed: bool },
+    /// Only a weak match points to `node`. It is one of `suspects`, which are oldest first.
+    Likely { node: usize, suspects: Vec<usize> },
     /// Skips hide which of these it is. Oldest first.
     Suspects(Vec<usize>),
     /// The change came with something that is no candidate.
@@ -59,22 +79,9 @@ pub(super) enum Next {
 }
 
 /// `marks` has an entry for each node of `graph`.
-pub(super) fn next(graph: &Graph, marks: &[Option<Mark>], seeking: Seeking, cost: Cost) -> Next {
-    let (before, after) = match seeking {
-        Seeking::Cause => (Some(Mark::Passes), Some(Mark::Fails)),
-        Seeking::Fix => (Some(Mark::Fails), Some(Mark::Passes)),
-    };
-    let size = graph.nodes.len();
-    let top = marks.iter().position(|&mark| mark == after).unwrap_or(size - 1);
-    // A change that is undone further on says nothing about where it came from.
-    let later = graph.with_descendants(graph.only(top));
-    let cleared = (0..size).map(|at| marks[at] == before && (at == top || !later[at]));
-    let cleared = graph.with_ancestors(cleared.collect());
-    let mut open = graph.with_ancestors(graph.only(top));
-    open.iter_mut().zip(cleared).for_each(|(open, cleared)| *open &= !cleared);
-
-    let suspects: Vec<usize> =
-        (0..size).filter(|&at| open[at] && graph.nodes[at].candidate).collect();
+fn next(graph: &Graph, marks: &[Option<Mark>], seeking: Seeking, cost: Cost) -> Next {
+    let (before, after) = seeking.sides();
+    let (open, suspects) = suspects(graph, marks, seeking);
     let (Some(&oldest), Some(&newest)) = (suspects.first(), suspects.last()) else {
         return Next::Done(Conclusion::Elsewhere);
     };
@@ -93,6 +100,23 @@ pub(super) fn next(graph: &Graph, marks: &[Option<Mark>], seeking: Seeking, cost
     }
 }
 
+/// Which nodes the verdicts leave open, and the candidates among them, oldest first.
+fn suspects(graph: &Graph, marks: &[Option<Mark>], seeking: Seeking) -> (Vec<bool>, Vec<usize>) {
+    let (before, after) = seeking.sides();
+    let size = graph.nodes.len();
+    let top = marks.iter().position(|&mark| mark == after).unwrap_or(size - 1);
+    // A change that is undone further on says nothing about where it came from.
+    let later = graph.with_descendants(graph.only(top));
+    let cleared = (0..size).map(|at| marks[at] == before && (at == top || !later[at]));
+    let cleared = graph.with_ancestors(cleared.collect());
+    let mut open = graph.with_ancestors(graph.only(top));
+    open.iter_mut().zip(cleared).for_each(|(open, cleared)| *open &= !cleared);
+
+    let suspects: Vec<usize> =
+        (0..size).filter(|&at| open[at] && graph.nodes[at].candidate).collect();
+    (open, suspects)
+}
+
 /// The untested suspect with the most to tell: the information in its verdict, times the chance
 /// that it can be tested at all. Those that are built already go first.
 fn most_telling(
@@ -107,9 +131,8 @@ fn most_telling(
     let skipped: Vec<bool> =
         (0..open.len()).map(|at| open[at] && marks[at] == Some(Mark::Skipped)).collect();
     let (below, above) = nearest_skips(graph, &reach, &skipped);
-    // One skip may be one bad commit. Each further one is evidence of a longer stretch.
     let skips = skipped.iter().filter(|&&is| is).count().min(16);
-    let stretch = total as f64 / 64.0 * 4f64.powi(skips as i32);
+    let stretch = total as f64 * FIRST_STRETCH * STRETCH_GROWTH.powi(skips as i32);
     let samples = match cost {
         Cost::Build => 8,
         Cost::Run => 128,
@@ -302,7 +325,7 @@ mod tests {
                     assert!(graph.nodes[node].parents.iter().all(|&at| truth[at] != Fails));
                 }
                 Conclusion::Suspects(all) => assert_eq!(truth[*all.last().unwrap()], Fails),
-                Conclusion::Elsewhere => panic!("every commit is a candidate"),
+                other => panic!("every commit is a candidate, and no match is weak: {other:?}"),
             }
         }
     }

@@ -1,78 +1,126 @@
-//! The search and the repeats together, on histories whose culprit is known.
+//! The judge, the retry policy and the search together, on histories whose culprit is known.
+
+use oracles::process::Ending;
+use oracles::retry::Tally;
+use oracles::{Builds, Criteria, Judge, Run, Verdict};
 
 use super::histories::{FAILURE_RATE, History, State};
-use super::{Conclusion, Cost, Graph, Next, Repeats, Run, Seeking, Tally, next};
+use super::{Conclusion, Cost, Graph, Next, Repeats, Seeking, Verdicts};
 
-struct Found {
-    named: Vec<usize>,
+/// How much the two crashes of a history say about themselves.
+#[derive(Clone, Copy, Debug)]
+enum Style {
+    Messages,
+    Symbols,
+    Stripped,
+}
+
+impl Style {
+    /// What a build prints that crashes in `function`. Addresses move from build to build.
+    fn crash(self, function: &str, build: usize) -> Run {
+        let offset = 0x1_0000 + 16 * build + function.len();
+        let log = match self {
+            Style::Messages => format!("LLVM ERROR: cannot {function}"),
+            Style::Symbols => format!("#0 0x5555{offset:x} {function}() (cc+{offset:#x})"),
+            Style::Stripped => format!("#0 0x5555{offset:x} (cc+{offset:#x})"),
+        };
+        Run::from_log(&log, Ending::Exit(139))
+    }
+}
+
+#[derive(Debug, Default)]
+struct Score {
+    /// The culprit is named, or among the suspects.
+    right: u32,
+    /// The culprit and its parents can be tested.
+    decidable: u32,
+    /// Of those, how many name the culprit itself.
+    exact: u32,
+    confirmed_wrongly: u32,
     builds: u32,
     runs: u32,
 }
 
-fn bisect(history: &History, seed: u64) -> Found {
+fn bisect(history: &History, seed: u64, style: Style, score: &mut Score) -> Conclusion {
     let graph = Graph::of(&history.parents);
     let mut dice = fastrand::Rng::with_seed(!seed);
     let mut repeats = Repeats::new(crate::bisect::DEFAULT_RUNS, crate::bisect::DEFAULT_CONFIDENCE);
-    let mut tallies = vec![None; graph.nodes.len()];
-    let mut found = Found { named: Vec::new(), builds: 0, runs: 0 };
+    let mut judge = Judge::of_any_failure(Criteria::default());
+    let (mut tallies, mut weak) = (vec![None; graph.nodes.len()], vec![false; graph.nodes.len()]);
     let mut at = graph.nodes.len() - 1;
     loop {
-        let run = || -> Result<Run, ()> {
-            Ok(match history.states[at] {
-                State::Buggy if dice.f64() < FAILURE_RATE => Run::Fails,
-                State::Buggy | State::Sound => Run::Passes,
-                State::CrashesOtherwise | State::Unbuildable => Run::Unknown,
-            })
+        let state = history.states[at];
+        let passing = Run::from_log("", Ending::Exit(0));
+        let crashing = match state {
+            State::Buggy => style.crash("select", at),
+            State::CrashesOtherwise => style.crash("allocate", at),
+            State::Sound | State::Unbuildable => passing.clone(),
         };
-        let tally = match history.states[at] {
-            State::Unbuildable => Tally::default(),
-            _ if found.builds == 0 => repeats.measure(run).unwrap(),
-            _ => repeats.decide(run).unwrap(),
+        let run = || {
+            let is_spared = state == State::Buggy && dice.f64() >= FAILURE_RATE;
+            Ok::<_, ()>(judge.verdict_on(if is_spared { &passing } else { &crashing }.clone()))
+        };
+        let is_first = judge.known().is_empty();
+        let tally = if state == State::Unbuildable {
+            Tally::default()
+        } else if is_first {
+            let sample = repeats.study().measure(run).unwrap();
+            judge = Judge::new(Criteria::default(), Builds::Different, sample.signatures());
+            sample.tally
+        } else {
+            let (tally, tried) = repeats.patience().repeat(run).unwrap();
+            weak[at] = tried.verdict == Verdict::Reproduces { weak: true };
+            tally
         };
         repeats.learn(tally);
         tallies[at] = Some(tally);
-        found.builds += 1;
-        found.runs += tally.runs();
+        score.builds += 1;
+        score.runs += tally.runs();
 
-        let marks: Vec<_> = tallies.iter().map(|tally| repeats.mark((*tally)?)).collect();
-        match next(&graph, &marks, Seeking::Cause, Cost::Build) {
-            _ if found.builds == 1 => at = 0,
+        let marks = tallies.iter().map(|tally| repeats.mark((*tally)?)).collect();
+        let verdicts = Verdicts { marks, weak: weak.clone(), can_be_sure: judge.can_be_sure() };
+        match verdicts.next(&graph, Seeking::Cause, Cost::Build) {
+            _ if is_first => at = 0,
             Next::Test(node, _) => at = node,
-            Next::Done(Conclusion::Culprit { node, .. }) => break found.named.push(node),
-            Next::Done(Conclusion::Suspects(all)) => break found.named = all,
-            Next::Done(Conclusion::Elsewhere) => break,
+            Next::Done(conclusion) => return conclusion,
         }
     }
-    found
+}
+
+fn a_thousand_troubled_histories(style: Style) -> Score {
+    let mut score = Score::default();
+    for seed in 0..1000 {
+        let history = History::random(seed, 30..500);
+        let (named, suspects, confirmed) = match bisect(&history, seed, style, &mut score) {
+            Conclusion::Culprit { node, confirmed } => (Some(node), vec![node], confirmed),
+            Conclusion::Likely { node, suspects } => (Some(node), suspects, false),
+            Conclusion::Suspects(all) => (None, all, false),
+            Conclusion::Elsewhere => (None, Vec::new(), false),
+        };
+        let is_named = named == Some(history.culprit);
+        score.right += u32::from(suspects.contains(&history.culprit));
+        score.decidable += u32::from(history.decidable());
+        score.exact += u32::from(history.decidable() && is_named);
+        score.confirmed_wrongly += u32::from(confirmed && !is_named);
+    }
+    println!("{style:?}: {score:?}");
+    assert!(score.right >= 990 && score.builds <= 14_000, "{score:?}");
+    assert!((500..950).contains(&score.decidable), "both kinds of history must be common");
+    score
 }
 
 #[test]
-fn a_thousand_troubled_histories() {
-    let (mut right, mut decidable, mut exact, mut commits) = (0, 0, 0, 0);
-    let (mut builds, mut decidable_builds, mut runs) = (0, 0, 0);
-    for seed in 0..1000 {
-        let history = History::random(seed, 30..500);
-        let found = bisect(&history, seed);
-        right += u32::from(found.named.contains(&history.culprit));
-        commits += history.parents.len();
-        builds += found.builds;
-        runs += found.runs;
-        if history.decidable() {
-            decidable += 1;
-            decidable_builds += found.builds;
-            exact += u32::from(found.named == [history.culprit]);
-        }
+fn crashes_with_messages_or_symbols_are_told_apart() {
+    for style in [Style::Messages, Style::Symbols] {
+        let score = a_thousand_troubled_histories(style);
+        assert!(score.exact * 100 >= score.decidable * 95, "{score:?}");
+        assert!(score.confirmed_wrongly <= 10, "more than the 99% confidence allows: {score:?}");
     }
-    println!(
-        "{right} of 1000 name the culprit or a range that holds it; {exact} of the {decidable} \
-         decidable name it exactly. Means: {} commits, {:.1} builds ({:.1} if decidable), {:.0} runs",
-        commits / 1000,
-        f64::from(builds) / 1000.0,
-        f64::from(decidable_builds) / f64::from(decidable),
-        f64::from(runs) / 1000.0,
-    );
-    assert!(right >= 990, "{right}");
-    assert!((500..950).contains(&decidable), "both kinds of history must be common: {decidable}");
-    assert!(exact * 100 >= decidable * 95, "{exact} of {decidable}");
-    assert!(builds <= 14_000, "{builds}");
+}
+
+#[test]
+fn stripped_crashes_mislead_but_are_not_confirmed() {
+    let score = a_thousand_troubled_histories(Style::Stripped);
+    assert!(score.exact < score.decidable * 9 / 10, "the other crash must mislead: {score:?}");
+    assert_eq!(score.confirmed_wrongly, 0);
 }

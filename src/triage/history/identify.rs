@@ -3,16 +3,18 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
+use oracles::Builds;
 use oracles::signature::{Kind, Likeness, Signature};
 use rusqlite::Connection;
 
 use super::rows;
 use crate::triage::night::{Entry, Failure};
 
-/// A group that was split off is reached through the one that it left, and never by its looks.
-const LOOKS: &str = "SELECT bug, build, signature FROM signatures WHERE bug NOT IN (SELECT target FROM splits) ORDER BY rowid";
+/// A group that was split off is reached through the one that it left, and never by its signatures.
+const SIGNATURES: &str = "SELECT bug, build, signature FROM signatures WHERE bug NOT IN (SELECT target FROM splits) ORDER BY rowid";
 
-struct Look {
+/// A signature that a bug has shown.
+struct Stored {
     bug: String,
     build: String,
     signature: Signature,
@@ -21,6 +23,9 @@ struct Look {
 /// Why a group has the id of an earlier night's. The surest comes last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Link {
+    /// The earlier signature said too little to tell bugs apart, so it may have stood for several.
+    /// Only one of them keeps the id.
+    Sharper,
     /// Its shaders showed that bug, and nothing says that this is another.
     SharedShaders,
     /// It is alike in what outlives a rebuild.
@@ -31,8 +36,8 @@ pub(super) enum Link {
 
 /// What the history knows that bears on identity.
 pub(super) struct Knowledge {
-    looks: Vec<Look>,
-    /// The places in `looks` of each kind, message and innermost function.
+    stored: Vec<Stored>,
+    /// The places in `stored` of each kind, message and innermost function.
     by_trait: HashMap<(Kind, String), Vec<usize>>,
     by_bug: HashMap<String, Vec<usize>>,
     /// The bugs that each command has ever shown.
@@ -55,13 +60,14 @@ fn traits(signature: &Signature) -> impl Iterator<Item = (Kind, String)> {
 
 impl Knowledge {
     pub fn load(db: &Connection) -> Result<Knowledge> {
-        let (looks, by_trait, by_bug, shown, showing) = Default::default();
-        let mut known = Knowledge { looks, by_trait, by_bug, shown, showing };
-        for (bug, build, json) in rows::<(String, String, String)>(db, LOOKS, [])? {
-            let (signature, at) = (serde_json::from_str(&json)?, known.looks.len());
+        let (stored, by_trait, by_bug, shown, showing) = Default::default();
+        let mut known = Knowledge { stored, by_trait, by_bug, shown, showing };
+        for (bug, build, json) in rows::<(String, String, String)>(db, SIGNATURES, [])? {
+            let signature = serde_json::from_str::<Signature>(&json)?.remasked();
+            let at = known.stored.len();
             traits(&signature).for_each(|key| known.by_trait.entry(key).or_default().push(at));
             known.by_bug.entry(bug.clone()).or_default().push(at);
-            known.looks.push(Look { bug, build, signature });
+            known.stored.push(Stored { bug, build, signature });
         }
         let members = rows::<(String, String, String, String, bool)>(
             db,
@@ -102,15 +108,18 @@ impl Knowledge {
             let mut links: BTreeMap<&str, Link> = BTreeMap::new();
             for (build, signature) in ours {
                 let alike = traits(signature).filter_map(|key| self.by_trait.get(&key));
-                for look in alike
+                for earlier in alike
                     .chain(shared.keys().filter_map(|bug| self.by_bug.get(*bug)))
                     .flatten()
-                    .map(|&at| &self.looks[at])
+                    .map(|&at| &self.stored[at])
                 {
                     if let Some(link) =
-                        link(signature, build, look, shared.contains_key(&*look.bug))
+                        link(signature, build, earlier, shared.contains_key(&*earlier.bug))
                     {
-                        links.entry(&look.bug).and_modify(|it| *it = link.max(*it)).or_insert(link);
+                        links
+                            .entry(&earlier.bug)
+                            .and_modify(|it| *it = link.max(*it))
+                            .or_insert(link);
                     }
                 }
             }
@@ -124,10 +133,9 @@ impl Knowledge {
                 members.iter().map(unchanged).reduce(|a, b| a.filter(|_| a == b)).flatten()
             {
                 let hangs = |it: &Signature| it.kind == Kind::Timeout;
-                let hung = self
-                    .by_bug
-                    .get(bug)
-                    .is_some_and(|looks| looks.iter().all(|&at| hangs(&self.looks[at].signature)));
+                let hung = self.by_bug.get(bug).is_some_and(|stored| {
+                    stored.iter().all(|&at| hangs(&self.stored[at].signature))
+                });
                 if hung || hangs(&members[0].1.signature) {
                     links.entry(bug).or_insert(Link::SharedShaders);
                 }
@@ -146,7 +154,9 @@ impl Knowledge {
         let (mut found, mut taken) = (vec![None; clusters.len()], HashSet::new());
         for (std::cmp::Reverse((link, _)), number, bug, is_wholly_shared) in claims {
             if found[number].is_none()
-                && (taken.insert(bug) || is_wholly_shared || link == Link::SameInBuild)
+                && (taken.insert(bug)
+                    || is_wholly_shared && link != Link::Sharper
+                    || link == Link::SameInBuild)
             {
                 found[number] = Some((bug.to_owned(), link));
             }
@@ -155,15 +165,27 @@ impl Knowledge {
     }
 }
 
-fn link(signature: &Signature, build: &str, look: &Look, shares_shaders: bool) -> Option<Link> {
+fn link(
+    signature: &Signature,
+    build: &str,
+    earlier: &Stored,
+    shares_shaders: bool,
+) -> Option<Link> {
     let says_enough = !signature.message.is_empty()
-        || !signature.frames.is_empty() && !look.signature.frames.is_empty();
+        || !signature.frames.is_empty() && !earlier.signature.frames.is_empty();
     // A log does not say which build wrote it.
-    let may_be_rebuilt = build != look.build || build.is_empty();
-    match signature.across_builds(&look.signature) {
-        _ if build == look.build && signature.same_in_build(&look.signature) => {
-            Some(Link::SameInBuild)
+    let may_be_rebuilt = build != earlier.build || build.is_empty();
+    let in_build = match build == earlier.build {
+        true => Builds::Same.compare(signature, &earlier.signature),
+        false => Likeness::Different,
+    };
+    match Builds::Different.compare(signature, &earlier.signature) {
+        likeness if earlier.signature.is_weak() && !signature.is_weak() => {
+            let fits =
+                in_build > Likeness::Different || shares_shaders && likeness > Likeness::Different;
+            fits.then_some(Link::Sharper)
         }
+        _ if in_build > Likeness::Different => Some(Link::SameInBuild),
         Likeness::Same if shares_shaders => Some(Link::AlikeWithSharedShaders),
         Likeness::Same if says_enough && may_be_rebuilt => Some(Link::Alike),
         Likeness::Weak if shares_shaders => Some(Link::SharedShaders),

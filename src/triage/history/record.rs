@@ -9,7 +9,7 @@ use rusqlite::{Connection, params};
 use super::identify::{Knowledge, Link};
 use super::{History, execute, fresh_id, rows};
 use crate::triage::cluster;
-use crate::triage::night::{Entry, Failure, Night, Verdict};
+use crate::triage::night::{Disposition, Entry, Failure, Night};
 use crate::triage::summary::{self, Counts, Group, Note, Seen, Status, Summary};
 
 const TREND_NIGHTS: i64 = 30;
@@ -106,15 +106,19 @@ impl Tonight<'_> {
             ))
         });
         let having = |verdict| self.entries.iter().filter(move |entry| entry.verdict == verdict);
-        let [compiled, rejected, failed, not_run] =
-            [Verdict::Compiled, Verdict::Rejected, Verdict::Failed, Verdict::NotRun]
-                .map(|it| having(it).count());
+        let [compiled, rejected, failed, not_run] = [
+            Disposition::Compiled,
+            Disposition::Rejected,
+            Disposition::Failed,
+            Disposition::NotRun,
+        ]
+        .map(|it| having(it).count());
         Ok(Summary {
             night: self.seen(self.number)?,
             counts: Counts { compiled, rejected, failed, not_run },
             groups,
             newly_rejected: self.note_verdicts()?,
-            not_run: having(Verdict::NotRun).map(note).collect(),
+            not_run: having(Disposition::NotRun).map(note).collect(),
             unchecked,
         })
     }
@@ -220,13 +224,15 @@ impl Tonight<'_> {
             execute(
                 self.db,
                 enter,
-                params![entry.key, (entry.verdict == Verdict::Compiled).then_some(self.number)],
+                params![entry.key, (entry.verdict == Disposition::Compiled).then_some(self.number)],
             )?;
         }
         Ok(self
             .entries
             .iter()
-            .filter(|it| it.verdict == Verdict::Rejected && compiled.contains(&(it.key.clone(),)))
+            .filter(|it| {
+                it.verdict == Disposition::Rejected && compiled.contains(&(it.key.clone(),))
+            })
             .map(note)
             .collect())
     }
@@ -305,7 +311,7 @@ impl Tonight<'_> {
                 Some(Link::AlikeWithSharedShaders) => {
                     " It is alike to the earlier bug, and shares shaders with it."
                 }
-                Some(Link::SameInBuild) | None => "",
+                Some(Link::SameInBuild | Link::Sharper) | None => "",
             };
         let is_weakly_linked = sighting.link == Some(Link::SharedShaders)
             || sighting.link == Some(Link::Alike) && signature.message.is_empty();
@@ -318,7 +324,7 @@ impl Tonight<'_> {
             stack: stack.lines().map(String::from).collect(),
             now_failing: left
                 .iter()
-                .filter(|it| it.verdict != Verdict::Compiled)
+                .filter(|it| it.verdict != Disposition::Compiled)
                 .map(|it| note(it))
                 .collect(),
             follow_up: serde_json::from_str(&follow_up)?,

@@ -2,12 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::escape;
-use crate::triage::night::Verdict;
+use anyhow::Result;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use crate::triage::night::Disposition;
 use crate::triage::summary::Group;
 use crate::triage::{Night, Summary};
 
-pub(super) fn report(summary: &Summary, night: &Night) -> String {
+pub(super) fn report(summary: &Summary, night: &Night) -> Result<String> {
     let groups: HashMap<usize, &Group> = summary
         .groups
         .iter()
@@ -15,38 +17,28 @@ pub(super) fn report(summary: &Summary, night: &Night) -> String {
         .collect();
     let newly_rejected: HashSet<&str> =
         summary.newly_rejected.iter().map(|it| &*it.input).collect();
-    let (mut cases, mut counts) = (String::new(), HashMap::new());
+    let failure = || TestCaseStatus::non_success(NonSuccessKind::Failure);
+    let mut suite = TestSuite::new("shaderbug");
     for (at, entry) in night.entries.iter().enumerate() {
         let (group, error) = (groups.get(&at), entry.error.clone().unwrap_or_default());
-        let (element, message) = match (group, entry.verdict) {
+        let (mut status, message) = match (group, entry.verdict) {
             (Some(group), _) => (
-                if group.muted { "skipped" } else { "failure" },
+                if group.muted { TestCaseStatus::skipped() } else { failure() },
                 format!("{} bug {}: {}", group.status.name(), group.id, group.title),
             ),
-            (_, Verdict::Rejected) if newly_rejected.contains(&*entry.input) => {
-                ("failure", format!("newly rejected: {error}"))
+            (_, Disposition::Rejected) if newly_rejected.contains(&*entry.input) => {
+                (failure(), format!("newly rejected: {error}"))
             }
-            (_, Verdict::Rejected) => ("skipped", format!("rejected: {error}")),
-            (_, Verdict::NotRun) => ("error", error),
-            (_, Verdict::Compiled | Verdict::Failed) => ("", error),
+            (_, Disposition::Rejected) => (TestCaseStatus::skipped(), format!("rejected: {error}")),
+            (_, Disposition::NotRun) => (TestCaseStatus::non_success(NonSuccessKind::Error), error),
+            (_, Disposition::Compiled | Disposition::Failed) => (TestCaseStatus::success(), error),
         };
-        *counts.entry(element).or_insert(0) += 1;
-        let inside = if element.is_empty() {
-            String::new()
-        } else {
-            format!("<{element} message=\"{}\"/>", escape(&message))
-        };
-        cases += &format!(
-            "  <testcase classname=\"{}\" name=\"{}\">{inside}</testcase>\n",
-            escape(&entry.input),
-            escape(&entry.key)
-        );
+        status.set_message(message);
+        let mut case = TestCase::new(&*entry.key, status);
+        case.set_classname(&*entry.input);
+        suite.add_test_case(case);
     }
-    let [failures, errors, skipped] =
-        ["failure", "error", "skipped"].map(|it| counts.get(it).copied().unwrap_or(0));
-    format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuite name=\"shaderbug\" tests=\"{}\" failures=\"{failures}\" \
-         errors=\"{errors}\" skipped=\"{skipped}\">\n{cases}</testsuite>\n",
-        night.entries.len()
-    )
+    let mut report = Report::new("shaderbug");
+    report.add_test_suite(suite);
+    Ok(report.to_string()?)
 }

@@ -1,9 +1,12 @@
 //! What only Linux offers: ptrace, /proc, and a compiler forked from a paused copy.
 
-mod server;
+pub(crate) mod fork;
+pub(crate) mod preload;
+mod stack;
 mod trace;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod unwind;
 mod usage;
 
-pub(crate) use server::Server;
 pub(super) use trace::{ask_to_be_traced, follow};
 pub(super) use usage::{physical_memory, usage};

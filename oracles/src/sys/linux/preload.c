@@ -1,6 +1,10 @@
-// Preloaded into a compiler. Where the compiler first opens the file named by SHADERBUG_PAUSE_AT,
-// this stops and serves server.rs over the socket that came as stdin: each request forks a copy,
-// which goes on to open the file and compile whatever it then holds.
+// Preloaded into a compiler, for two jobs.
+//
+// Where the compiler first opens the file named by SHADERBUG_PAUSE_AT, this stops and serves
+// fork.rs over the socket that came as stdin: each request forks a copy, which goes on to open the
+// file and compile whatever it then holds.
+//
+// Before each C++ `throw`, it raises a harmless signal, at which trace.rs can take the stack.
 #undef _FORTIFY_SOURCE
 #define _GNU_SOURCE
 #include <dirent.h>
@@ -180,3 +184,13 @@ static void before_opening(int folder, const char *path) {
 
 WRAP_OPENERS()
 WRAP_OPENERS(64)
+
+void __cxa_throw(void *exception, void *type, void (*destroy)(void *)) {
+  __typeof__(&__cxa_throw) real = REAL(__cxa_throw);
+  Dl_info thrower;
+  // A library that the compiler loaded later may have brought its own C++ runtime.
+  if (!real && dladdr(__builtin_return_address(0), &thrower))
+    real = dlsym(dlopen(thrower.dli_fname, RTLD_LAZY | RTLD_NOLOAD), "__cxa_throw");
+  raise(SIGURG);
+  real(exception, type, destroy);
+}

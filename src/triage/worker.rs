@@ -4,47 +4,36 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use oracles::command::Command;
+use oracles::process::Ending;
+use oracles::retry::{Patience, Timeouts};
 use oracles::signature::{self, Kind, Signature};
-use oracles::{Error, Observer, Outcome, Run, Settings};
+use oracles::{Candidate, Detail, Error, Goal, Judge, Run, RunOptions, Runner, Tried, Verdict};
 use rayon::prelude::*;
 
-use super::cluster;
 use super::inputs::{self, Task};
-use super::night::{Entry, Failure, Verdict};
+use super::night::{Disposition, Entry, Failure};
+use super::{Options, cluster};
 use crate::interrupt;
 use crate::output::{digest, read_text};
 
-/// A command gets this many short runs before one with the whole time limit, so that a compiler
-/// which hangs now and then costs little, and only a steady hang counts as one.
-const SHORT_RUNS: usize = 3;
-/// A short run gets this long, or `SLACK` times the slowest so far.
-const SHORT_LIMIT: Duration = Duration::from_secs(2);
-const SLACK: u32 = 3;
 /// How often a crash is run again to see whether it moves to the site of another.
-const SECOND_LOOKS: usize = 8;
+const RERUNS: usize = 8;
 
-pub(super) struct Runner {
-    plain: Observer,
-    symbolising: Observer,
-    slowest: Mutex<Duration>,
+pub(super) struct Worker<'a> {
+    options: &'a Options,
+    runner: Runner,
+    timeouts: Timeouts,
     /// By the program's path.
     versions: Mutex<BTreeMap<PathBuf, String>>,
 }
 
-impl Runner {
-    pub(super) fn new(settings: Settings) -> Result<Runner> {
-        let mut symbolising = Observer::new(settings)?;
-        symbolising.symbolise = true;
-        Ok(Runner {
-            plain: Observer::new(settings)?,
-            symbolising,
-            slowest: Mutex::default(),
-            versions: Mutex::default(),
-        })
+impl<'a> Worker<'a> {
+    pub(super) fn new(options: &'a Options) -> Result<Self> {
+        let (timeouts, versions) = Default::default();
+        Ok(Worker { options, runner: Runner::new(options.settings)?, timeouts, versions })
     }
 
     /// Of the compilers that have run.
@@ -56,11 +45,11 @@ impl Runner {
         ensure!(!interrupt::requested(), Error::Cancelled);
         let not_run = |error: String| Entry {
             error: Some(error),
-            ..Entry::new(index, task.name(), task.name(), Verdict::NotRun)
+            ..Entry::new(index, task.name(), task.name(), Disposition::NotRun)
         };
         match task {
             Task::Read { path, name } => {
-                Ok(read_log(index, path, name)
+                Ok(read_log(index, path, name, &self.options.criteria.goal)
                     .unwrap_or_else(|it| vec![not_run(format!("{it:#}"))]))
             }
             Task::Run { words, folder, input } => {
@@ -75,25 +64,9 @@ impl Runner {
         }
     }
 
-    /// Long enough for any run that has ended so far.
-    fn short_limit(&self) -> Duration {
-        SHORT_LIMIT.max(SLACK * *self.slowest.lock().expect("no holder panics"))
-    }
-
-    fn observe(&self, command: &Command) -> oracles::Result<Run> {
-        let mut hangs = 0;
-        loop {
-            let limit = if hangs < SHORT_RUNS { self.short_limit() } else { Duration::MAX };
-            let run = self.plain.observe_within(command, limit, interrupt::flag())?;
-            if !run.outcome.is_hang() {
-                let mut slowest = self.slowest.lock().expect("no holder panics");
-                *slowest = run.spent.max(*slowest);
-            }
-            if !run.outcome.is_hang() || hangs == SHORT_RUNS {
-                return Ok(run);
-            }
-            hangs += 1;
-        }
+    fn test(&self, command: &Command, options: &RunOptions<'_>) -> oracles::Result<Tried> {
+        let judge = Judge::of_any_failure(self.options.criteria_for(command)?);
+        judge.test(&self.runner, &Candidate::original(command), options, interrupt::flag())
     }
 
     fn run(&self, index: usize, command: Command) -> oracles::Result<Entry> {
@@ -108,27 +81,21 @@ impl Runner {
             .entry(program)
             .or_insert_with(version)
             .clone();
-        let run = self.observe(&command)?;
+        let once = |limit| self.test(&command, &RunOptions::new(Detail::Stack).within(limit));
+        let patience = Patience::of_passes(self.options.criteria.runs.unwrap_or(1));
+        let (_, tried) = patience.repeat(|| self.timeouts.patiently(once))?;
         let here = std::env::current_dir().unwrap_or_default();
         let input = if command.folder == here {
             command.input().unwrap_or_default().into()
         } else {
             path.display().to_string()
         };
-        let mut entry = Entry::new(index, inputs::key(&command), input, Verdict::Compiled);
-        match run.outcome {
-            Outcome::Compiled => {}
-            Outcome::Rejected => {
-                (entry.verdict, entry.error) = (
-                    Verdict::Rejected,
-                    signature::compile_error(&run.log).or(Some(run.ending.to_string())),
-                );
-            }
-            Outcome::Failed(signature) => {
-                let (source, stack) =
-                    (fs::read(&path).unwrap_or_default(), signature::clean_stack(&run.log));
+        let mut entry = Entry::new(index, inputs::key(&command), input, Disposition::Compiled);
+        match (tried.verdict, &tried.failure) {
+            (Verdict::Reproduces { .. }, Some(signature)) => {
+                let (source, stack) = (fs::read(&path).unwrap_or_default(), tried.run.stack());
                 let failure = Failure {
-                    signature: *signature,
+                    signature: signature.clone(),
                     also: Vec::new(),
                     stack,
                     build,
@@ -136,24 +103,32 @@ impl Runner {
                     bytes: source.len(),
                     digest: digest(&source),
                 };
-                (entry.verdict, entry.failure) = (Verdict::Failed, Some(Box::new(failure)));
+                (entry.verdict, entry.failure) = (Disposition::Failed, Some(Box::new(failure)));
             }
+            (Verdict::Absent, _) => {}
+            (Verdict::Rejected, _) => {
+                (entry.verdict, entry.error) = (Disposition::Rejected, Some(tried.run.complaint()));
+            }
+            _ => (entry.verdict, entry.error) = (Disposition::Rejected, tried.obstacle()),
         }
         Ok(entry)
     }
 
     /// Symbolises one member of each cluster. Where clusters differ in their sites alone, it also
     /// runs that member a few times more, since a crash that corrupts memory moves.
-    pub(super) fn look_closer(&self, entries: &mut [Entry]) -> Result<()> {
+    pub(super) fn examine_clusters(&self, entries: &mut [Entry]) -> Result<()> {
         let failure = |at: usize| entries[at].failure.as_deref();
         let clusters = cluster::of(entries);
         let leaders: Vec<(usize, &Failure)> = clusters
             .iter()
             .filter_map(|it| Some((it[0], failure(it[0]).filter(|it| it.command.is_some())?)))
             .collect();
-        let look = |&(at, leader): &(usize, &Failure)| {
+        let examine = |&(at, leader): &(usize, &Failure)| {
             let (mut closer, own) = (leader.clone(), &leader.signature);
-            let Some(command) = leader.command.as_ref().filter(|_| own.kind != Kind::Timeout)
+            let Some(command) = leader
+                .command
+                .as_ref()
+                .filter(|_| !matches!(own.kind, Kind::Timeout | Kind::Expected))
             else {
                 return Ok((at, closer));
             };
@@ -161,30 +136,31 @@ impl Runner {
                 own.kind == Kind::Signal
                     && (it.1.signature.kind, &it.1.signature.pass) == (own.kind, &own.pass)
             };
-            let looks =
-                if leaders.iter().filter(is_sibling).nth(1).is_some() { SECOND_LOOKS } else { 0 };
-            for observer in std::iter::repeat_n(&self.plain, looks).chain([&self.symbolising]) {
-                let limit = self.short_limit() * if observer.symbolise { SLACK } else { 1 };
-                let run = observer.observe_within(command, limit, interrupt::flag())?;
-                let Some(seen) = run.outcome.signature().filter(|it| it.kind == own.kind) else {
+            let reruns =
+                if leaders.iter().filter(is_sibling).nth(1).is_some() { RERUNS } else { 0 };
+            for detail in std::iter::repeat_n(Detail::Stack, reruns).chain([Detail::Full]) {
+                let limit = self.timeouts.short() * if detail == Detail::Full { 3 } else { 1 };
+                let tried = self.test(command, &RunOptions::new(detail).within(limit))?;
+                let Some(seen) = tried.failure.as_ref().filter(|it| it.kind == own.kind) else {
                     continue;
                 };
                 if seen != own && !closer.also.contains(seen) {
                     closer.also.push(seen.clone());
                 }
-                if observer.symbolise {
-                    closer.stack = signature::clean_stack(&run.log);
+                if detail == Detail::Full {
+                    closer.stack = tried.run.stack();
                 }
             }
             anyhow::Ok((at, closer))
         };
-        let closer: Vec<(usize, Failure)> = leaders.par_iter().map(look).collect::<Result<_>>()?;
+        let closer: Vec<(usize, Failure)> =
+            leaders.par_iter().map(examine).collect::<Result<_>>()?;
         closer.into_iter().for_each(|(at, failure)| entries[at].failure = Some(Box::new(failure)));
         Ok(())
     }
 }
 
-fn read_log(index: usize, path: &Path, name: &str) -> Result<Vec<Entry>> {
+fn read_log(index: usize, path: &Path, name: &str, goal: &Goal) -> Result<Vec<Entry>> {
     let log = read_text(path)?;
     let entry = |verdict| Entry::new(index, name.to_owned(), path.display().to_string(), verdict);
     let failed = |(number, signature): (usize, Signature)| {
@@ -199,15 +175,23 @@ fn read_log(index: usize, path: &Path, name: &str) -> Result<Vec<Entry>> {
             bytes: log.len(),
             digest: String::new(),
         };
-        Entry { failure: Some(Box::new(failure)), ..entry(Verdict::Failed) }
+        Entry { failure: Some(Box::new(failure)), ..entry(Disposition::Failed) }
     };
-    let mut entries: Vec<Entry> =
-        signature::read(&log).into_iter().enumerate().map(failed).collect();
+    let failures = match goal {
+        Goal::Crash => signature::read(&log),
+        _ => {
+            let criteria = oracles::Criteria { goal: goal.clone(), ..Default::default() };
+            let tried =
+                Judge::of_any_failure(criteria).verdict_on(Run::from_log(&log, Ending::Exit(1)));
+            tried.failure.filter(|_| tried.verdict.reproduces()).into_iter().collect()
+        }
+    };
+    let mut entries: Vec<Entry> = failures.into_iter().enumerate().map(failed).collect();
     if entries.is_empty() {
         let error = signature::compile_error(&log);
         entries.push(Entry {
             error: error.clone(),
-            ..entry(if error.is_some() { Verdict::Rejected } else { Verdict::Compiled })
+            ..entry(if error.is_some() { Disposition::Rejected } else { Disposition::Compiled })
         });
     }
     Ok(entries)

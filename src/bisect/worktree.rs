@@ -4,7 +4,7 @@ use std::fs;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use oracles::command::quote;
 use oracles::process::Process;
 
@@ -31,7 +31,7 @@ pub(crate) struct Recipe {
     pub jobs: usize,
 }
 
-pub(super) struct Workshop {
+pub(super) struct Worktree {
     recipe: Recipe,
     repository: PathBuf,
     /// The repository's own `.git`.
@@ -40,8 +40,8 @@ pub(super) struct Workshop {
     builds: PathBuf,
 }
 
-impl Workshop {
-    pub(super) fn open(repository: &Path, common: PathBuf, recipe: &Recipe) -> Result<Workshop> {
+impl Worktree {
+    pub(super) fn open(repository: &Path, common: PathBuf, recipe: &Recipe) -> Result<Worktree> {
         for path in &recipe.keep {
             let is_inside =
                 path.components().all(|it| matches!(it, Component::Normal(_) | Component::CurDir));
@@ -63,7 +63,7 @@ impl Workshop {
         let home = OutputDir::open(&home)
             .context("cannot use the worktree; --cache chooses another folder for it")?;
         let builds = home.path("builds").join(digest(&serde_json::to_vec(recipe)?));
-        Ok(Workshop {
+        Ok(Worktree {
             recipe: recipe.clone(),
             repository: repository.to_owned(),
             common,
@@ -91,7 +91,18 @@ impl Workshop {
             .iter()
             .try_for_each(|path| remove(&tree.join(path)))
             .context("cannot tidy the worktree")?;
-        self.check_out(commit)?;
+        self.prepare_tree(commit)?;
+        match self.check_out(commit) {
+            Err(error) if interrupt::requested() || error.to_string().contains("No space left") => {
+                return Err(error);
+            }
+            Err(error) => {
+                let error = error.to_string();
+                let cause = error.lines().last().unwrap_or_default();
+                return Ok((Source::Given, Err(format!("it cannot be checked out: {cause}"))));
+            }
+            Ok(()) => {}
+        }
         self.home.write(FOREIGN, serde_json::to_vec(&self.recipe.keep)?)?;
         if self.is_cached(commit) {
             self.copy_kept(&self.builds.join(commit), &tree)?;
@@ -149,7 +160,8 @@ impl Workshop {
         })
     }
 
-    fn check_out(&self, commit: &str) -> Result<()> {
+    /// Makes the worktree, or mends it.
+    fn prepare_tree(&self, commit: &str) -> Result<()> {
         let tree = self.tree();
         let private = tree
             .join(".git")
@@ -178,12 +190,18 @@ impl Workshop {
                 )?;
             }
         }
+        Ok(())
+    }
+
+    fn check_out(&self, commit: &str) -> Result<()> {
+        let tree = self.tree();
         git::run(&tree, &["checkout", "--force", "--detach", "--no-recurse-submodules", commit])?;
         if !tree.join(".gitmodules").is_file() {
             return Ok(());
         }
         // `--init` would write to the user's configuration. Clones that they have are used.
         let mut settings = vec!["submodule.active=.".to_owned()];
+        let mut to_remotes = Vec::new();
         let listed = git::run(
             &tree,
             &["config", "-f", ".gitmodules", "--name-only", "--get-regexp", r"\.path$"],
@@ -198,16 +216,24 @@ impl Workshop {
                     format!("submodule.{name}.url={}", local.display()),
                     "protocol.file.allow=always".into(),
                 ]);
+                if let Ok(remote) =
+                    git::run(&local, &["config", "-f", "config", "remote.origin.url"])
+                {
+                    to_remotes.push(format!(
+                        "url.{}.insteadOf={}",
+                        remote.trim_end(),
+                        local.display()
+                    ));
+                }
             }
         }
-        let settings = settings.iter().flat_map(|setting| ["-c", setting]);
-        git::run(
-            &tree,
-            &settings
-                .chain(["submodule", "update", "--recursive", "--force", "--checkout"])
-                .collect::<Vec<_>>(),
-        )
-        .map(drop)
+        let update = |settings: &[String]| {
+            let settings = settings.iter().flat_map(|setting| ["-c", setting]);
+            let update = ["submodule", "update", "--recursive", "--force", "--checkout"];
+            git::run(&tree, &settings.chain(update).collect::<Vec<_>>()).map(drop)
+        };
+        // A shallow clone may lack the commit, which git then fetches from that clone's remote.
+        update(&settings).or_else(|_| update(&[settings, to_remotes].concat()))
     }
 }
 

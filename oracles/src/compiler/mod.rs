@@ -1,0 +1,174 @@
+//! All that we know of each compiler, as one record. Ours are in `built_in.toml`, and users add
+//! their own in `shaderbug.toml`. Knows no particular command, and runs nothing.
+
+mod macros;
+mod table;
+
+use std::hash::{Hash, Hasher};
+
+use serde::Deserialize;
+
+use self::macros::MacroRule;
+pub use self::table::{add_users, recognise};
+use crate::extension::Content;
+
+/// docs/compilers.md describes the fields for users.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Compiler {
+    pub name: String,
+    /// File names, without `.exe` and a version.
+    pub programs: Vec<String>,
+    /// The subcommand without which `programs` do not count.
+    first_argument: Option<String>,
+    /// Arguments that mean this compiler, whatever the program is called.
+    recognised_by: Vec<String>,
+    /// Flags that, with a profile as their value, mean it if no record claims the program.
+    guessed_by: Vec<String>,
+    /// A flag that is not listed still works: words after it, other than the input, are its values.
+    pub flags: Vec<Flag>,
+    /// Whether `/E` means `-E`.
+    pub slash_flags: bool,
+    /// Flags that name the entry point in the source, and so overrule any other entry flag.
+    pub source_entry_flags: Vec<String>,
+    /// The flag of an output file that takes the diagnostics.
+    pub log_flag: Option<String>,
+    /// Words for every run, such as those that switch crash reports off.
+    pub always_add: Vec<String>,
+    /// Whether it writes a file even if the command names none.
+    pub has_default_output: bool,
+    /// What it takes an input for if the extension says nothing.
+    pub input: Option<Content>,
+    /// Whether any extension may mean something to it.
+    pub reads_extension: bool,
+    /// Whether it reads the stage from a name such as `a.comp.hlsl`.
+    pub reads_stage_from_name: bool,
+    pub include_order: IncludeOrder,
+    /// Headers that it includes by itself, before the input.
+    pub implicit_includes: Vec<String>,
+    macros: Vec<MacroRule>,
+    /// How a command changes so as to print the preprocessed input.
+    pub preprocess: Option<Rewrite>,
+    /// The arguments that make it print its version.
+    pub version: Vec<String>,
+    pub passes: Option<Passes>,
+    pub ir: Option<IrCapture>,
+    #[serde(skip)]
+    is_users: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Flag {
+    /// Its spellings, separated by blanks.
+    pub names: String,
+    #[serde(default)]
+    pub role: Role,
+    #[serde(default)]
+    pub takes: Takes,
+}
+
+/// What an argument is to its command.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Input,
+    Entry,
+    Profile,
+    Define,
+    IncludeDir,
+    Output,
+    /// A file that an earlier stage wrote.
+    Intermediate,
+    /// A file or folder of the compiler's own, such as an SDK. It is only read, so no run copies it.
+    SystemPath,
+    /// Chooses what the program is, as `-cc1` does. Never dropped.
+    Mode,
+    #[default]
+    Other,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Takes {
+    Nothing,
+    /// `-o X` or `-o=X`.
+    #[default]
+    Value,
+    /// `-D X` or `-DX`.
+    Attached,
+}
+
+/// Where `#include "name"` is looked for before the `-I` folders.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum IncludeOrder {
+    /// Beside the file that has the directive, then beside the one that included that, and so on.
+    #[default]
+    AllIncluders,
+    DirectIncluder,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rewrite {
+    pub add: Vec<String>,
+    /// Flags, without their dashes.
+    pub remove: Vec<String>,
+}
+
+/// How to run only a compiler's first passes.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Passes {
+    /// Words that act as LLVM's `-opt-bisect-limit`, with `{}` for the count.
+    Limit(Vec<String>),
+    /// Each flag is a pass, except those that start with one of these.
+    FlagsExcept(Vec<String>),
+}
+
+/// Whose way of capturing the IR inside the compiler works for it.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum IrCapture {
+    ClangDxc,
+    ClangCc1,
+    Embedded,
+}
+
+impl Compiler {
+    /// Whether it is one of the public compilers, and not a guess or a user's own.
+    pub fn is_built_in(&self) -> bool {
+        self.is_known() && !self.is_users
+    }
+
+    /// Whether a record describes this very program.
+    pub fn is_known(&self) -> bool {
+        !self.programs.is_empty() || !self.recognised_by.is_empty()
+    }
+
+    /// Whether it is `shaderbug compile`.
+    pub fn is_embedded(&self) -> bool {
+        self.ir == Some(IrCapture::Embedded)
+    }
+}
+
+impl PartialEq for Compiler {
+    fn eq(&self, other: &Compiler) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Compiler {}
+
+impl Hash for Compiler {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+impl std::fmt::Debug for Compiler {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.name)
+    }
+}

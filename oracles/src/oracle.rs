@@ -1,0 +1,310 @@
+//! Learns an original's failure, and then says of each candidate, as cheaply as it can, whether
+//! that shows it too. It is the runner, the judge and the retry policy, set up for a reduction.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, RwLock};
+use std::time::Duration;
+
+use crate::command::Command;
+use crate::error::{Error, Result};
+use crate::goal::{Criteria, Goal};
+use crate::judge::{Builds, Judge, Tried, Verdict};
+use crate::retry::{Flakiness, Patience, Sample, Study, Tally, Timeouts};
+use crate::run::{Candidate, Detail, Outcome, Pause, Run, RunOptions, Runner, Settings};
+use crate::signature::{Kind, Signature};
+use crate::sys::{self, Address};
+
+/// How the original is studied, unless `--runs` asks for more.
+const STUDY: Study = Study { steady: 3, unsteady: 10, runs: 5, time: Duration::from_secs(7) };
+/// The chance that a flaky failure is missed in a try, and in a run that a result depends on.
+const TRY_LUCK: f64 = 0.05;
+const RESULT_LUCK: f64 = 0.005;
+const MOST_RUNS_OF_A_TRY: u32 = 40;
+/// The tries that reproduce are counted, and those with these numbers are run once more.
+const SPOT_CHECKS: [usize; 5] = [4, 16, 64, 256, 1024];
+/// A result is run again at least and at most this often, and no longer than this in between.
+const RECHECKS: (u32, u32, Duration) = (4, 10, Duration::from_millis(50));
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Way {
+    /// As fast as can be, with a resident compiler if one is proven.
+    Fast,
+    /// In a process of its own, to its end.
+    Plain,
+    Symbolised,
+}
+
+/// What the runs so far say about how reliably the failure shows.
+#[derive(Default)]
+struct Reliability {
+    flakiness: Flakiness,
+    /// Whether a run that misses it may end in an ordinary error.
+    is_sometimes_rejected: bool,
+}
+
+impl Reliability {
+    fn learn(&mut self, sample: &Sample) {
+        let passed = sample.tally.passed + sample.rejections;
+        self.flakiness.learn(Tally { passed, ..sample.tally });
+        self.is_sometimes_rejected |= sample.rejections > 0 && sample.tally.failed > 0;
+    }
+}
+
+pub struct Oracle {
+    runner: Runner,
+    judge: Judge,
+    timeout: Duration,
+    /// Where the original faults, if that says all that its stack would.
+    telling_sites: Vec<Address>,
+    /// The least that a try must learn of a crash.
+    try_detail: Detail,
+    reliability: Mutex<Reliability>,
+    successes: AtomicUsize,
+    /// The command that is kept resident, and how.
+    resident: RwLock<Option<(Command, Pause)>>,
+}
+
+impl Oracle {
+    /// Learns the failure from the user's own command and files, or from `stand_in` if given.
+    pub fn new(
+        original: &Command,
+        stand_in: Option<&Candidate>,
+        mut criteria: Criteria,
+        settings: Settings,
+        cancel: &AtomicBool,
+    ) -> Result<Oracle> {
+        if let (Goal::Script(script), Some(input)) = (&mut criteria.goal, original.input_path()) {
+            script.input_name = input.file_name().map(|name| name.display().to_string());
+        }
+        let (runner, timeouts) = (Runner::new(settings)?, Timeouts::default());
+        let candidate = stand_in.copied().unwrap_or(Candidate::original(original));
+        let study = match criteria.runs {
+            Some(runs) => {
+                Study { steady: runs, unsteady: STUDY.unsteady, runs, time: Duration::MAX }
+            }
+            None => STUDY,
+        };
+        let any = Judge::of_any_failure(criteria);
+        let sample = study.measure(|| {
+            timeouts.patiently(|limit| {
+                any.test(&runner, &candidate, &RunOptions::new(Detail::Stack).within(limit), cancel)
+            })
+        })?;
+        let known = sample.signatures();
+        if known.is_empty() {
+            return Err(refusal(&any.criteria.goal, &sample));
+        }
+        let sites: Option<Vec<Address>> = sample.examples.iter().map(telling_site).collect();
+        let needs_stack = sites.is_none() && known.iter().any(|it| it.own_site().is_some());
+        let mut reliability = Reliability::default();
+        reliability.learn(&sample);
+        Ok(Oracle {
+            runner,
+            timeout: if known[0].kind == Kind::Timeout { Duration::MAX } else { timeouts.usual() },
+            telling_sites: sites.filter(|_| !any.criteria.goal.is_stated()).unwrap_or_default(),
+            try_detail: if needs_stack { Detail::Stack } else { Detail::Site },
+            judge: Judge::new(any.criteria, Builds::Same, known),
+            reliability: Mutex::new(reliability),
+            successes: AtomicUsize::new(0),
+            resident: RwLock::new(None),
+        })
+    }
+
+    pub fn criteria(&self) -> &Criteria {
+        &self.judge.criteria
+    }
+
+    pub fn goal(&self) -> &Goal {
+        &self.judge.criteria.goal
+    }
+
+    /// The way that the original fails most often.
+    pub fn signature(&self) -> &Signature {
+        &self.judge.known()[0]
+    }
+
+    /// The share of runs that show the failure, if that is not all of them.
+    pub fn flaky_rate(&self) -> Option<f64> {
+        self.reliability().flakiness.rate()
+    }
+
+    /// How often to try another command that may show this failure.
+    pub fn patience(&self) -> Patience {
+        self.patience_for(Way::Fast)
+    }
+
+    /// Every start or fork of a compiler so far, cancelled ones too.
+    pub fn runs(&self) -> usize {
+        self.runner.runs()
+    }
+
+    /// The fast try. If the resident compiler is lost, this and all later ones are plain runs.
+    pub fn test(&self, candidate: &Candidate, cancel: &AtomicBool) -> Result<Tried> {
+        let tried = self.or_without_resident(|| self.repeat(candidate, Way::Fast, cancel))?;
+        if tried.verdict.reproduces()
+            && SPOT_CHECKS.contains(&(self.successes.fetch_add(1, Ordering::Relaxed) + 1))
+        {
+            self.spot_check(candidate, cancel)?;
+        }
+        Ok(tried)
+    }
+
+    /// Runs a candidate that has reproduced a few times more, to expose a failure that has been
+    /// steady only by luck. [`Oracle::flaky_rate`] then says so, and tries are repeated.
+    pub fn recheck(&self, candidate: &Candidate, cancel: &AtomicBool) -> Result<()> {
+        let ((least, most, time), mut spent) = (RECHECKS, Duration::ZERO);
+        for count in 1..=most {
+            spent += self.spot_check(candidate, cancel)?;
+            if count >= least && spent > time {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// A plain run, which keeps its output files.
+    pub fn confirm(&self, candidate: &Candidate, cancel: &AtomicBool) -> Result<Tried> {
+        self.repeat(candidate, Way::Plain, cancel)
+    }
+
+    /// A plain run whose stack has all the names that can be found.
+    pub fn symbolised(&self, candidate: &Candidate, cancel: &AtomicBool) -> Result<Tried> {
+        self.repeat(candidate, Way::Symbolised, cancel)
+    }
+
+    /// One run of some other command, such as a preprocessor's, for its log and its output files.
+    pub fn observe(&self, candidate: &Candidate, cancel: &AtomicBool) -> Result<Run> {
+        let options = RunOptions::new(Detail::Site).within(self.timeout.saturating_mul(10));
+        self.runner.run(candidate, &options.keeping_outputs(), cancel)
+    }
+
+    /// From now on, forks the tries of this command from a paused compiler, if that proves to
+    /// behave like a plain run: `failing` must fail, and `harmless` after it must not.
+    /// Otherwise gives the reason why not.
+    pub fn keep_resident(
+        &self,
+        failing: &Candidate,
+        harmless: &Candidate,
+        cancel: &AtomicBool,
+    ) -> Result<Option<&'static str>> {
+        if !sys::can_fork() || self.goal().script().is_some() {
+            return Ok(Some("only a compiler on Linux can be"));
+        }
+        let mut refusal = "a fork of it behaves differently";
+        for &pause in Pause::choices(failing.command) {
+            *self.resident.write().expect("no holder panics") =
+                Some((failing.command.clone(), pause));
+            match self.repeat(failing, Way::Fast, cancel) {
+                Err(Error::NotResident(reason)) => refusal = reason,
+                tried => {
+                    if tried?.verdict.reproduces()
+                        && !self.test(harmless, cancel)?.verdict.reproduces()
+                    {
+                        return Ok((!self.is_resident()).then_some(refusal));
+                    }
+                }
+            }
+        }
+        self.stop_resident();
+        Ok(Some(refusal))
+    }
+
+    pub fn is_resident(&self) -> bool {
+        self.resident.read().expect("no holder panics").is_some()
+    }
+
+    /// Makes every later try a plain run. Returns whether they were not already.
+    pub fn stop_resident(&self) -> bool {
+        self.resident.write().expect("no holder panics").take().is_some()
+    }
+
+    fn reliability(&self) -> MutexGuard<'_, Reliability> {
+        self.reliability.lock().expect("no holder panics")
+    }
+
+    fn or_without_resident(&self, run: impl Fn() -> Result<Tried>) -> Result<Tried> {
+        match run() {
+            Err(Error::NotResident(_)) => {
+                self.stop_resident();
+                run()
+            }
+            tried => tried,
+        }
+    }
+
+    /// Runs a candidate that has reproduced once more, and studies it if it then does not.
+    /// Returns the time that this took.
+    fn spot_check(&self, candidate: &Candidate, cancel: &AtomicBool) -> Result<Duration> {
+        if self.flaky_rate().is_some() || self.signature().kind == Kind::Timeout {
+            return Ok(Duration::ZERO);
+        }
+        let tried = self.or_without_resident(|| self.run_once(candidate, Way::Fast, cancel))?;
+        if matches!(tried.verdict, Verdict::Absent | Verdict::Rejected) {
+            let study = Study {
+                steady: STUDY.unsteady,
+                runs: MOST_RUNS_OF_A_TRY,
+                time: Duration::MAX,
+                ..STUDY
+            };
+            let mut sample = study.measure(|| self.run_once(candidate, Way::Plain, cancel))?;
+            // If only forks miss it, they are the trouble. Otherwise that miss counts too.
+            if sample.tally.passed + sample.rejections == 0 && !self.stop_resident() {
+                sample.tally.passed += 1;
+            }
+            self.reliability().learn(&sample);
+        }
+        Ok(tried.run.spent)
+    }
+
+    fn repeat(&self, candidate: &Candidate, way: Way, cancel: &AtomicBool) -> Result<Tried> {
+        Ok(self.patience_for(way).repeat(|| self.run_once(candidate, way, cancel))?.1)
+    }
+
+    fn patience_for(&self, way: Way) -> Patience {
+        let Reliability { flakiness, is_sometimes_rejected } = *self.reliability();
+        let (passes, ways, hangs) = match way {
+            Way::Fast => (flakiness.passes_needed(TRY_LUCK).min(MOST_RUNS_OF_A_TRY), 1, 2),
+            _ => (flakiness.passes_needed(RESULT_LUCK), self.judge.known().len() as u32, 6),
+        };
+        let rejections = if is_sometimes_rejected { passes } else { 1 };
+        Patience { passes, rejections, other_failures: passes * ways, hangs }
+    }
+
+    fn run_once(&self, candidate: &Candidate, way: Way, cancel: &AtomicBool) -> Result<Tried> {
+        let options = match way {
+            Way::Fast => {
+                let resident = self.resident.read().expect("no holder panics");
+                let own = resident.as_ref().filter(|(command, _)| command == candidate.command);
+                RunOptions {
+                    wanted_sites: &self.telling_sites,
+                    pause: own.map(|(_, pause)| *pause),
+                    ..RunOptions::new(self.try_detail).within(self.timeout)
+                }
+            }
+            Way::Plain => RunOptions::new(Detail::Stack).within(self.timeout).keeping_outputs(),
+            Way::Symbolised => {
+                RunOptions::new(Detail::Full).within(self.timeout.saturating_mul(10))
+            }
+        };
+        self.judge.test(&self.runner, candidate, &options, cancel)
+    }
+}
+
+/// The faulting instruction, if that alone is the failure's site.
+fn telling_site(tried: &Tried) -> Option<Address> {
+    let (site, fault) = (tried.failure.as_ref()?.own_site()?, tried.run.fault.as_ref()?);
+    let is_the_site = fault.module.ends_with(&site.module) && fault.offset == site.offset;
+    (is_the_site && site.callers.is_empty()).then(|| fault.clone())
+}
+
+fn refusal(goal: &Goal, sample: &Sample) -> Error {
+    let Tried { shortfall, run, .. } = &sample.examples[0];
+    let (reason, output) = (shortfall.clone().unwrap_or_default(), run.excerpt());
+    match run.outcome {
+        _ if goal.is_stated() || reason.contains("--reference") => {
+            Error::GoalNotMet { reason, output }
+        }
+        Outcome::Rejected => Error::OrdinaryError { output },
+        _ => Error::DoesNotFail { runs: sample.tally.runs(), output },
+    }
+}

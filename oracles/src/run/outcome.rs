@@ -1,0 +1,204 @@
+//! What a run came to, read from its status, its log and its stack.
+
+use std::time::Duration;
+
+use super::Detail;
+use crate::process::{Ending, Finished};
+use crate::signature::{self, Kind, Signature, Traced, TracedFrame};
+use crate::symbols::{Names, Symbols};
+use crate::sys::{self, Address, Fault};
+use crate::text::decode;
+
+const EXCERPT_LINES: usize = 25;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Compiled,
+    /// An ordinary error.
+    Rejected,
+    /// A hang is a failure of kind `Timeout`.
+    Failed(Box<Signature>),
+}
+
+impl Outcome {
+    pub fn signature(&self) -> Option<&Signature> {
+        match self {
+            Outcome::Failed(signature) => Some(signature),
+            Outcome::Compiled | Outcome::Rejected => None,
+        }
+    }
+
+    pub fn is_hang(&self) -> bool {
+        self.signature().is_some_and(|signature| signature.kind == Kind::Timeout)
+    }
+
+    /// The `verdict` of the JSON formats.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Outcome::Compiled => "compiled",
+            Outcome::Rejected => "rejected",
+            Outcome::Failed(_) if self.is_hang() => "timeout",
+            Outcome::Failed(_) => "failed",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub outcome: Outcome,
+    /// Each stage's stdout, then its stderr.
+    pub log: String,
+    pub stdout: Vec<u8>,
+    /// The files that it wrote, if they were asked for.
+    pub outputs: Vec<(String, Vec<u8>)>,
+    /// Of the last stage that ran.
+    pub ending: Ending,
+    /// The index of the stage that failed, or else of the last that ran.
+    pub stage: usize,
+    pub spent: Duration,
+    /// The lines of the stack that was taken from the process.
+    traced_stack: Vec<String>,
+    /// Where it took its first fatal signal.
+    pub(crate) fault: Option<Address>,
+}
+
+impl Run {
+    /// A run of which only this is known.
+    pub fn from_log(log: &str, ending: Ending) -> Run {
+        Run {
+            outcome: outcome(log, ending, false),
+            log: log.to_owned(),
+            stdout: Vec::new(),
+            outputs: Vec::new(),
+            ending,
+            stage: 0,
+            spent: Duration::ZERO,
+            traced_stack: Vec::new(),
+            fault: None,
+        }
+    }
+
+    /// Only its status counts, since a script's log may quote any failure.
+    pub(super) fn of_script(finished: Finished) -> Run {
+        Run {
+            log: decode(&finished.stdout) + &decode(&finished.stderr),
+            spent: finished.spent,
+            ..Run::from_log("", finished.ending)
+        }
+    }
+
+    pub(super) fn of_stage(
+        finished: Finished,
+        log: String,
+        detail: Detail,
+        symbols: &Symbols,
+    ) -> Run {
+        let Finished { ending, stdout, fault, throw, spent, .. } = finished;
+        let mut outcome = outcome(&log, ending, fault.is_some());
+        let mut traced_stack = Vec::new();
+        // A sanitiser stops the program from its own code, and prints the stack that matters.
+        if let Outcome::Failed(signature) = &mut outcome
+            && matches!(ending, Ending::Exit(_) | Ending::Signal(_))
+            && !signature.message.contains("Sanitizer: ")
+            && let Some(place) = place_of_failure(signature, fault.as_ref(), throw.as_ref())
+        {
+            let log_has_stack = !signature::clean_stack(&log).is_empty();
+            traced_stack = named(place, detail, symbols).explain(signature, log_has_stack);
+        }
+        let fault = fault.and_then(|fault| fault.stack.into_iter().next());
+        let outputs = Vec::new();
+        Run { outcome, log, stdout, outputs, ending, stage: 0, spent, traced_stack, fault }
+    }
+
+    /// Adds the run of stage `number`. A failure that a stage reported before it exited with 0
+    /// stands, unless a later stage fails too.
+    pub(super) fn append(&mut self, number: usize, next: Run) {
+        if self.outcome.signature().is_none() || next.outcome.signature().is_some() {
+            (self.outcome, self.stage) = (next.outcome, number);
+            (self.traced_stack, self.fault) = (next.traced_stack, next.fault);
+        }
+        self.log += &next.log;
+        self.stdout.extend(next.stdout);
+        (self.ending, self.spent) = (next.ending, self.spent.max(next.spent));
+    }
+
+    /// The failure's stack for a report: no addresses, arguments or folders.
+    pub fn stack(&self) -> Vec<String> {
+        let logged = signature::clean_stack(&self.log);
+        let unnamed = |line: &&String| line.contains("+0x") || line.ends_with("(no symbols)");
+        let names = |lines: &[String]| lines.len() - lines.iter().filter(unnamed).count();
+        match logged.is_empty() || names(&self.traced_stack) > names(&logged) {
+            true => self.traced_stack.clone(),
+            false => logged,
+        }
+    }
+
+    /// What it produced, as text: its output files, or else its stdout.
+    pub fn product(&self, render: fn(&[u8]) -> String) -> String {
+        match self.outputs.as_slice() {
+            [] => render(&self.stdout),
+            files => files.iter().map(|(_, bytes)| render(bytes)).collect(),
+        }
+    }
+
+    /// The compiler's first error, or else how it ended.
+    pub fn complaint(&self) -> String {
+        signature::compile_error(&self.log).unwrap_or_else(|| self.ending.to_string())
+    }
+
+    /// The end of the log, for an error message.
+    pub fn excerpt(&self) -> String {
+        let lines: Vec<&str> = self.log.lines().collect();
+        let kept = &lines[lines.len().saturating_sub(EXCERPT_LINES)..];
+        let cut = |line: &&str| format!("  {}\n", line.chars().take(400).collect::<String>());
+        kept.iter().map(cut).collect::<String>() + &format!("  ({})", self.ending)
+    }
+}
+
+fn outcome(log: &str, ending: Ending, has_faulted: bool) -> Outcome {
+    let gravest =
+        |failures: Vec<Signature>| failures.into_iter().min_by_key(signature::is_sanitiser_warning);
+    let silent = || match ending {
+        _ if has_faulted => Some(Signature::new(Kind::Signal, "")),
+        Ending::Signal(signal) => Some(Signature::new(Kind::Signal, &sys::signal_name(signal))),
+        Ending::Exit(status) => signature::exception_in_status(status),
+        Ending::Timeout | Ending::OutOfMemory => None,
+    };
+    let failure = match ending {
+        Ending::Timeout => Some(Signature::new(Kind::Timeout, "")),
+        Ending::OutOfMemory => Some(Signature::new(Kind::Fatal, "out of memory")),
+        Ending::Exit(0) => gravest(signature::explained_failures(log)),
+        _ => gravest(signature::read(log).into_iter().chain(silent()).collect()),
+    };
+    match failure {
+        Some(signature) => Outcome::Failed(Box::new(signature)),
+        None if ending == Ending::Exit(0) => Outcome::Compiled,
+        None => Outcome::Rejected,
+    }
+}
+
+/// A compiler throws to report invalid output too, but from a place that tells nothing.
+fn place_of_failure<'a>(
+    signature: &Signature,
+    fault: Option<&'a Fault>,
+    throw: Option<&'a Fault>,
+) -> Option<&'a Fault> {
+    fault.or(throw.filter(|_| signature.is_generic() && signature.kind != Kind::Invalid))
+}
+
+fn named(fault: &Fault, detail: Detail, symbols: &Symbols) -> Traced {
+    let names = match detail {
+        Detail::Site => vec![Names::default(); fault.stack.len()],
+        Detail::Stack | Detail::Full => symbols.name(&fault.stack, detail == Detail::Full),
+    };
+    let frame = |(address, names): (&Address, Names)| TracedFrame {
+        module: address.module.file_name().unwrap_or_default().display().to_string(),
+        offset: address.offset,
+        symbol: names.symbol,
+        functions: names.functions,
+    };
+    Traced {
+        signal: fault.signal.clone(),
+        frames: fault.stack.iter().zip(names).map(frame).collect(),
+    }
+}

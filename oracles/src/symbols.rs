@@ -1,0 +1,91 @@
+//! Names the addresses of a stack from their modules' symbol tables and debug information.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::SystemTime;
+
+use memmap2::Mmap;
+use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
+
+use crate::sys::Address;
+
+/// What a module says of one address.
+#[derive(Clone, Default)]
+pub(crate) struct Names {
+    /// From the symbol table, as it is spelt there.
+    pub(crate) symbol: Option<String>,
+    /// From debug information: the functions that were inlined here, innermost first, and last
+    /// the one that holds them. Each comes with its file and line, if those are known.
+    pub(crate) functions: Vec<(String, Option<String>)>,
+}
+
+/// Remembers what it has looked up, since tries fault in the same places again and again.
+#[derive(Default)]
+pub(crate) struct Symbols(Mutex<HashMap<Query, Names>>);
+
+/// A module and when it was built, an offset in it, and whether debug information is read.
+type Query = (PathBuf, Option<SystemTime>, u64, bool);
+
+impl Symbols {
+    /// The names of each address. Debug information can take seconds to read, so it is optional.
+    pub(crate) fn name(&self, stack: &[Address], reads_debug_info: bool) -> Vec<Names> {
+        let query = |(depth, Address { module, offset }): (usize, &Address)| {
+            let built = module.metadata().and_then(|it| it.modified()).ok();
+            // A return address may lie past the end of its function, so the call is looked up.
+            (module.clone(), built, offset.saturating_sub(u64::from(depth > 0)), reads_debug_info)
+        };
+        let queries: Vec<Query> = stack.iter().enumerate().map(query).collect();
+        let mut known = self.0.lock().expect("no holder panics");
+        let mut new: Vec<&Query> = queries.iter().filter(|it| !known.contains_key(*it)).collect();
+        new.sort_unstable();
+        for of_module in new.chunk_by(|a, b| a.0 == b.0) {
+            let mut wanted: Vec<_> = of_module.iter().map(|it| (it.2, Names::default())).collect();
+            name_in(&of_module[0].0, &mut wanted, reads_debug_info);
+            known.extend(of_module.iter().zip(wanted).map(|(&it, (_, names))| (it.clone(), names)));
+        }
+        queries.iter().map(|query| known[query].clone()).collect()
+    }
+}
+
+/// `wanted` is in order. `None` if the module cannot be read, which leaves it without names.
+fn name_in(module: &Path, wanted: &mut [(u64, Names)], reads_debug_info: bool) -> Option<()> {
+    // SAFETY: the file is only read, and a compiler is not rebuilt while it is being run.
+    let bytes = unsafe { Mmap::map(&File::open(module).ok()?).ok()? };
+    let file = object::File::parse(&*bytes).ok()?;
+    let text = file.section_by_name(".text")?;
+    let base = match file.format() {
+        object::BinaryFormat::Pe => file.relative_address_base(),
+        _ => text.address().wrapping_sub(text.file_range()?.0),
+    };
+    wanted.iter_mut().for_each(|(address, _)| *address = address.wrapping_add(base));
+    // A symbol's size matters: the nearest exported name is often another function's.
+    let symbols = file.dynamic_symbols().chain(file.symbols());
+    for symbol in symbols.filter(|symbol| symbol.kind() == SymbolKind::Text) {
+        let (start, end) = (symbol.address(), symbol.address() + symbol.size());
+        let first = wanted.partition_point(|(address, _)| *address < start);
+        for (_, names) in wanted[first..].iter_mut().take_while(|(address, _)| *address < end) {
+            names.symbol = names.symbol.take().or_else(|| symbol.name().ok().map(str::to_owned));
+        }
+    }
+    if reads_debug_info && file.has_debug_symbols() {
+        let debug_info = addr2line::Loader::new(module).ok()?;
+        for (address, names) in wanted {
+            names.functions = functions_at(&debug_info, *address).unwrap_or_default();
+        }
+    }
+    Some(())
+}
+
+fn functions_at(
+    debug_info: &addr2line::Loader,
+    address: u64,
+) -> Option<Vec<(String, Option<String>)>> {
+    let (mut frames, mut functions) = (debug_info.find_frames(address).ok()?, Vec::new());
+    while let Some(frame) = frames.next().ok()? {
+        let source = frame.location.and_then(|at| Some(format!("{}:{}", at.file?, at.line?)));
+        functions.push((frame.function?.raw_name().ok()?.into_owned(), source));
+    }
+    Some(functions)
+}

@@ -1,0 +1,73 @@
+//! What the system tells about a running program.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// What a waiter hears about a program.
+pub(crate) enum Event {
+    /// The first fatal signal or exception in any of its processes.
+    Fault(Fault),
+    /// A C++ `throw`, which the program may go on to catch. Only with [`Tracing::Throws`].
+    Throw(Fault),
+    Ended {
+        ending: Ending,
+        cpu: Option<Duration>,
+    },
+    /// One of its output streams ended.
+    Closed,
+    /// Its stderr said the words after which nothing matters.
+    LastWords,
+}
+
+/// How much to learn about a fault. Each costs more than the one before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tracing {
+    /// Only the faulting instruction.
+    Site,
+    Stack,
+    /// The stack of each C++ `throw` too.
+    Throws,
+}
+
+/// A thread's state where it faulted or threw.
+#[derive(Clone, Debug)]
+pub(crate) struct Fault {
+    /// Such as `SIGSEGV`.
+    pub(crate) signal: String,
+    /// The current instruction, then each return address. Never empty.
+    pub(crate) stack: Vec<Address>,
+}
+
+/// A place in code, which stays the same wherever its module is loaded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Address {
+    /// The program or library.
+    pub(crate) module: PathBuf,
+    /// From the start of an ELF file, or from the base of a PE image.
+    pub(crate) offset: u64,
+}
+
+/// How a program ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exit(i32),
+    Signal(i32),
+    /// We stopped it.
+    Timeout,
+    /// We stopped it.
+    OutOfMemory,
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            // Windows' codes are known by their hexadecimal form.
+            Ending::Exit(status) if *status < -1 => write!(f, "exit status {status:#x}"),
+            Ending::Exit(status) => write!(f, "exit status {status}"),
+            Ending::Signal(signal) => write!(f, "killed by {}", super::signal_name(*signal)),
+            Ending::Timeout => f.write_str("stopped at the time limit"),
+            Ending::OutOfMemory => f.write_str("stopped at the memory limit"),
+        }
+    }
+}

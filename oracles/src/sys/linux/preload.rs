@@ -1,0 +1,33 @@
+//! The library that `preload.c` builds. It lives in memory, since the temporary folder may forbid
+//! running code, or have a blank in its path.
+
+use std::ffi::CStr;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::sync::LazyLock;
+
+const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/preload.so"));
+
+/// The value for `LD_PRELOAD`: our library, then the user's. `None` if ours could not be built.
+pub(crate) fn list() -> Option<String> {
+    static FILE: LazyLock<Option<File>> = LazyLock::new(|| {
+        let mut file = memory_file(c"shaderbug").ok().filter(|_| !LIBRARY.is_empty())?;
+        file.write_all(LIBRARY).ok().map(|()| file)
+    });
+    let users = std::env::var("LD_PRELOAD").map(|list| format!(":{list}")).unwrap_or_default();
+    Some(path_of(FILE.as_ref()?) + &users)
+}
+
+pub(crate) fn memory_file(name: &CStr) -> io::Result<File> {
+    // SAFETY: the name ends with a zero byte, and nothing else owns the new descriptor.
+    match unsafe { libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC) } {
+        -1 => Err(io::Error::last_os_error()),
+        descriptor => Ok(unsafe { File::from_raw_fd(descriptor) }),
+    }
+}
+
+/// A path by which another process can open the file.
+pub(crate) fn path_of(file: &File) -> String {
+    format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd())
+}

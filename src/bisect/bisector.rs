@@ -1,0 +1,260 @@
+//! Tests one commit, compiler or pass limit at a time against the failure, and keeps the verdicts.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Context as _, Result};
+use oracles::command::Command;
+use oracles::process::Ending;
+use oracles::retry::{Mark, Tally, Timeouts};
+use oracles::{Builds, Candidate, Criteria, Detail, Judge, RunOptions, Runner, Verdict};
+
+use super::journal::{Journal, Source, Step};
+use super::search::{Conclusion, Cost, Graph, Next, Repeats, Seeking, Verdicts};
+use super::{Context, DEFAULT_RUNS};
+use crate::case::render;
+use crate::interrupt;
+use crate::output::digest;
+
+/// Why the ends of a range allow no search. Unlike other errors, it discards the verdicts.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(super) struct Refusal(pub String);
+
+/// What is being searched, as far as a test needs to know.
+pub(super) trait SearchSpace {
+    const COST: Cost;
+    const BUILDS: Builds = Builds::Different;
+
+    /// The command that tests `id`, or why there is none. What making it prints goes to `log`.
+    fn prepare(&mut self, id: &str, log: &Path) -> Result<(Source, Result<Command, String>)>;
+
+    /// The user's criteria, for the compiler that `command` runs.
+    fn criteria(&self, criteria: &Criteria, _command: &Command) -> Criteria {
+        criteria.clone()
+    }
+
+    /// For the user to know `id` by.
+    fn title(&self, id: &str) -> String;
+}
+
+pub(super) struct Bisector<'a, S> {
+    pub space: S,
+    pub context: Context<'a>,
+    pub journal: Journal,
+    pub repeats: Repeats,
+    runner: Runner,
+    timeouts: Timeouts,
+    /// Holds this call's logs, and its verdicts until it ends.
+    folder: String,
+}
+
+impl<'a, S: SearchSpace> Bisector<'a, S> {
+    /// `call` tells this search from any other that could have been stopped in the same folder.
+    pub(super) fn open(
+        space: S,
+        call: &impl serde::Serialize,
+        context: Context<'a>,
+    ) -> Result<Self> {
+        let options = context.options;
+        let input = options.command.input_path().and_then(|path| fs::read(path).ok());
+        let Criteria { goal, reference, runs } = &options.criteria;
+        // Stopped searches are found by this name, so it must stay the same from release to release.
+        let call =
+            (call, options.command.to_string(), input.map(|it| digest(&it)), goal.patterns());
+        let mut call = serde_json::to_vec(&call)?;
+        call.extend(reference.iter().flat_map(|it| it.to_string().into_bytes()));
+        call.extend(goal.script().map_or(Ok(Vec::new()), serde_json::to_vec)?);
+        let folder = format!("steps/{}", digest(&call));
+        let journal = Journal::load(&context.out.path(&folder).join("state.json"))?;
+        if let Some(journal) = &journal {
+            context.progress.note(&format!("resuming after {} steps", journal.steps.len()));
+        }
+        let journal = journal.unwrap_or_else(Journal::new);
+        let mut repeats = Repeats::new(runs.unwrap_or(DEFAULT_RUNS), options.confidence);
+        journal.steps.iter().for_each(|step| repeats.learn(step.runs));
+        let (runner, timeouts) = (Runner::new(options.settings)?, Timeouts::default());
+        Ok(Bisector { space, context, journal, repeats, runner, timeouts, folder })
+    }
+
+    pub(super) fn step(&self, id: &str) -> Option<&Step> {
+        self.journal.steps.iter().rfind(|step| step.id == id)
+    }
+
+    pub(super) fn mark(&self, id: &str) -> Option<Mark> {
+        self.repeats.mark(self.step(id)?.runs)
+    }
+
+    /// Until a test has failed, any failure counts, and becomes the one to look for.
+    pub(super) fn test(&mut self, id: &str) -> Result<Mark> {
+        if let Some(mark) = self.mark(id) {
+            return Ok(mark);
+        }
+        let (started, title) = (Instant::now(), self.space.title(id));
+        let log = format!("{}/{:02}.log", self.folder, self.journal.steps.len() + 1);
+        self.context.out.write(&log, format!("{title}\n"))?;
+        let (source, command) = self.space.prepare(id, &self.context.out.path(&log))?;
+        let runs = Tally::default();
+        let mut step = Step {
+            id: id.into(),
+            title,
+            verdict: Mark::Skipped,
+            reason: None,
+            weak_match: false,
+            source,
+            runs,
+            seconds: 0.0,
+            log,
+        };
+        let checked = command.and_then(|command| {
+            let criteria = self.space.criteria(&self.context.options.criteria, &command);
+            let verified = match criteria.goal.script() {
+                Some(_) => command.verify_input(),
+                None => criteria.reference.iter().chain([&command]).try_for_each(Command::verify),
+            };
+            verified.map(|()| (command, criteria)).map_err(|error| error.to_string())
+        });
+        match checked {
+            Ok((command, criteria)) => self.judge(&command, criteria, &mut step)?,
+            Err(reason) => step.reason = Some(reason),
+        }
+        (step.verdict, step.seconds) = (step.runs.mark(), started.elapsed().as_secs_f64());
+        step.reason.take_if(|_| step.verdict != Mark::Skipped);
+        self.repeats.learn(step.runs);
+        self.context.progress.note(&step.line());
+        self.journal.steps.push(step);
+        self.journal.save(&self.state())?;
+        Ok(self.journal.steps[self.journal.steps.len() - 1].verdict)
+    }
+
+    fn judge(&mut self, command: &Command, criteria: Criteria, step: &mut Step) -> Result<()> {
+        let judge = Judge::new(criteria, S::BUILDS, self.journal.failure.clone());
+        // Across builds only names can be compared, so it is worth finding them all.
+        let detail = if S::BUILDS == Builds::Same { Detail::Stack } else { Detail::Full };
+        let once = || {
+            self.timeouts.patiently(|limit| {
+                let options = RunOptions::new(detail).within(limit).keeping_outputs();
+                judge.test(&self.runner, &Candidate::original(command), &options, interrupt::flag())
+            })
+        };
+        let tried;
+        if judge.known().is_empty() {
+            let mut sample = self.repeats.study().measure(once)?;
+            self.journal.failure = sample.signatures();
+            (step.runs, tried) = (sample.tally, sample.examples.swap_remove(0));
+        } else {
+            (step.runs, tried) = self.repeats.patience().repeat(once)?;
+        }
+        step.weak_match = tried.verdict == Verdict::Reproduces { weak: true };
+        step.reason = tried.obstacle();
+        let run = tried.run;
+        let path = self.context.out.path(&step.log);
+        let appended = fs::OpenOptions::new()
+            .append(true)
+            .open(&path)
+            .and_then(|mut log| writeln!(log, "$ {command}\n{}({})", run.log, run.ending));
+        appended.with_context(|| format!("cannot write {}", path.display()))?;
+        let product =
+            if run.ending == Ending::Exit(0) { run.product(render) } else { String::new() };
+        self.context.out.write(step.output(), product)
+    }
+
+    /// Tests an end of the range, and refuses to go on unless it gets the verdict `wanted`.
+    pub(super) fn check_end(&mut self, role: &str, id: &str, wanted: Mark) -> Result<()> {
+        let mark = self.test(id)?;
+        let Some(step) = self.step(id).filter(|_| mark != wanted) else { return Ok(()) };
+        let cause = match (&step.reason, mark) {
+            (Some(reason), _) => format!("cannot be tested: {reason}"),
+            (_, Mark::Passes) => "does not fail".into(),
+            _ => "shows the failure too".into(),
+        };
+        let log = self.context.out.path(&step.log);
+        Err(Refusal(format!("{role}, {}, {cause}\nIts log is {}", step.title, log.display()))
+            .into())
+    }
+
+    pub(super) fn search(&mut self, graph: &Graph, seeking: Seeking) -> Result<Conclusion> {
+        let criteria = self.context.options.criteria.clone();
+        let can_be_sure =
+            Judge::new(criteria, S::BUILDS, self.journal.failure.clone()).can_be_sure();
+        loop {
+            let ids = || graph.nodes.iter().map(|node| &node.id);
+            let verdicts = Verdicts {
+                marks: ids().map(|id| self.mark(id)).collect(),
+                weak: ids().map(|id| self.step(id).is_some_and(|step| step.weak_match)).collect(),
+                can_be_sure,
+            };
+            let (at, standing) = match verdicts.next(graph, seeking, S::COST) {
+                Next::Test(at, standing) => (at, standing),
+                Next::Done(conclusion) => return Ok(conclusion),
+            };
+            // The first step is left out of the estimate if it can be, since it builds from nothing.
+            let steps = &self.journal.steps[usize::from(self.journal.steps.len() > 1)..];
+            let each =
+                steps.iter().map(|step| step.seconds).sum::<f64>() / steps.len().max(1) as f64;
+            let (left, name) = (standing.steps_left(), |at: usize| short(&graph.nodes[at].id));
+            let time = indicatif::HumanDuration(std::time::Duration::from_secs_f64(
+                each * f64::from(left),
+            ));
+            self.context.progress.status(&format!(
+                "{} suspects from {} to {}; about {left} steps and {time} left",
+                standing.candidates,
+                name(standing.oldest),
+                name(standing.newest)
+            ));
+            self.test(&graph.nodes[at].id)?;
+        }
+    }
+
+    /// Runs a whole search. One that is stopped or breaks off resumes. One that ends or is refused
+    /// does not: by the time that it is called again, its includes or its build may be mended.
+    pub(super) fn run<R>(mut self, search: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
+        let result = search(&mut self);
+        match &result {
+            Err(_) if interrupt::requested() => {}
+            Err(error) if !error.is::<Refusal>() => {
+                // What broke the search, such as a full disk, may have broken the last builds too.
+                while self.journal.steps.pop_if(|step| step.runs.runs() == 0).is_some() {}
+                if !self.journal.steps.is_empty() {
+                    self.journal.save(&self.state()).ok();
+                    self.context.progress.note("the verdicts are kept, and the same call resumes");
+                }
+            }
+            _ => drop(fs::remove_file(self.state())),
+        }
+        result
+    }
+
+    fn state(&self) -> PathBuf {
+        self.context.out.path(&self.folder).join("state.json")
+    }
+}
+
+/// A hash cut as git cuts it. Anything else stays whole.
+pub(super) fn short(id: &str) -> &str {
+    if id.len() >= 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit()) { &id[..12] } else { id }
+}
+
+impl Step {
+    /// The file that holds what the compiler produced.
+    pub(super) fn output(&self) -> PathBuf {
+        Path::new(&self.log).with_extension("out")
+    }
+
+    pub(super) fn line(&self) -> String {
+        let (verdict, remark) = match (self.verdict, &self.reason) {
+            (Mark::Fails, _) if self.runs.passed > 0 => {
+                ("fails", format!(" ({} of {} runs)", self.runs.failed, self.runs.runs()))
+            }
+            (Mark::Fails, _) if self.weak_match => ("fails", " (a weak match)".into()),
+            (Mark::Fails, _) => ("fails", String::new()),
+            (Mark::Passes, _) => ("passes", String::new()),
+            (Mark::Skipped, reason) => {
+                ("skipped", format!(" ({})", reason.as_deref().unwrap_or("no answer")))
+            }
+        };
+        format!("{verdict:<8}{}{remark}", self.title)
+    }
+}

@@ -1,0 +1,123 @@
+//! Bisects the passes of one compiler: LLVM's by `-opt-bisect-limit`, spirv-opt's by its flags.
+
+mod flags;
+mod llvm;
+
+use std::path::Path;
+
+use anyhow::{Context as _, Result, ensure};
+use oracles::Builds;
+use oracles::command::Command;
+use oracles::compiler::Passes;
+use oracles::retry::Mark;
+
+use super::Context;
+use super::bisector::{Bisector, SearchSpace};
+use super::journal::Source;
+use super::report::{Report, Wording};
+use super::search::{Cost, Graph, Seeking};
+
+struct Pass {
+    name: String,
+    /// The function or module that an LLVM pass runs on.
+    unit: Option<String>,
+}
+
+struct Pipeline {
+    /// For spirv-opt, without its passes.
+    command: Command,
+    stage: usize,
+    how: &'static Passes,
+    passes: Vec<Pass>,
+}
+
+impl Pipeline {
+    /// The command that runs the first `count` passes.
+    fn limited(&self, count: usize) -> Command {
+        let mut command = self.command.clone();
+        let words: Vec<String> = match self.how {
+            Passes::Limit(words) => {
+                words.iter().map(|word| word.replace("{}", &count.to_string())).collect()
+            }
+            Passes::FlagsExcept(_) => {
+                self.passes[..count].iter().map(|it| it.name.clone()).collect()
+            }
+        };
+        command.stages[self.stage].push(&words);
+        command
+    }
+
+    fn pass(&self, id: &str) -> Option<&Pass> {
+        self.passes.get(id.parse::<usize>().ok()?.checked_sub(1)?)
+    }
+}
+
+impl SearchSpace for Pipeline {
+    const COST: Cost = Cost::Run;
+    const BUILDS: Builds = Builds::Same;
+
+    fn prepare(&mut self, count: &str, _log: &Path) -> Result<(Source, Result<Command, String>)> {
+        Ok((Source::Given, Ok(self.limited(count.parse()?))))
+    }
+
+    fn title(&self, count: &str) -> String {
+        match self.pass(count) {
+            Some(Pass { name, unit: Some(unit) }) => format!("pass {count}, {name} on {unit}"),
+            Some(Pass { name, unit: None }) => format!("pass {count}, {name}"),
+            None => "with no optional pass".into(),
+        }
+    }
+}
+
+pub(super) fn bisect(context: Context<'_>) -> Result<Report> {
+    let command = context.options.command.clone();
+    command.verify()?;
+    let mut stages = command.stages.iter().enumerate().rev();
+    let (stage, how) = stages
+        .find_map(|(number, stage)| Some((number, stage.compiler.passes.as_ref()?)))
+        .context("--passes needs a command for clang, llc, opt or spirv-opt, or `passes` in shaderbug.toml")?;
+    let mut pipeline = Pipeline { command, stage, how, passes: Vec::new() };
+    match how {
+        Passes::Limit(_) => llvm::list(&mut pipeline, context.options.settings)?,
+        Passes::FlagsExcept(options) => flags::list(&mut pipeline, options)?,
+    }
+    let count = pipeline.passes.len();
+    ensure!(
+        count > 0,
+        "the command runs no optional pass, or ends before the first; see `shaderbug check`"
+    );
+    Bisector::open(pipeline, &"passes", context)?.run(|bisector| {
+        bisector.check_end(
+            "the whole pipeline, up to its last",
+            &count.to_string(),
+            Mark::Fails,
+        )?;
+        let mut graph = Graph::line((0..=count).map(|it| it.to_string()));
+        match bisector.test("0")? {
+            Mark::Fails => bisector.check_end(
+                "no optional pass is to blame: the compiler",
+                "0",
+                Mark::Passes,
+            )?,
+            mark => graph.nodes[0].candidate = mark == Mark::Skipped,
+        }
+        let conclusion = bisector.search(&graph, Seeking::Cause)?;
+        let name = |id: &str| {
+            bisector.space.pass(id).map_or("(required passes)".into(), |pass| pass.name.clone())
+        };
+        let details = |id: &str| {
+            Ok(format!(
+                "{}\nThe shortest pipeline that fails: {}\n",
+                bisector.space.title(id),
+                bisector.space.limited(id.parse()?)
+            ))
+        };
+        Report::new(
+            bisector,
+            &graph,
+            &conclusion,
+            Seeking::Cause,
+            &Wording { noun: "pass", name: &name, details: &details },
+        )
+    })
+}
