@@ -120,8 +120,10 @@ impl RunOptions<'_> {
 enum Quirk {
     /// Its leak checker is a tracer itself, so it fails when we trace it.
     ResistsTracing,
-    /// It catches its own failures, so only the place of the `throw` tells them apart.
+    /// It may catch its own failures, so that only the place of the `throw` tells them apart.
     CatchesFailures,
+    /// It refuses to run with the library that marks each `throw`.
+    ResistsPreloading,
 }
 
 pub struct Runner {
@@ -218,7 +220,7 @@ impl Runner {
             (_, Some(Quirk::ResistsTracing)) => Supervision::Untraced,
             (Detail::Site, _) => Supervision::Traced(Tracing::Site),
             (_, Some(Quirk::CatchesFailures)) => Supervision::Traced(Tracing::Throws),
-            (_, None) => Supervision::Traced(Tracing::Stack),
+            (_, None | Some(Quirk::ResistsPreloading)) => Supervision::Traced(Tracing::Stack),
         };
         let run = run_under(usual)?;
         if run.log.contains(LEAK_CHECK_REFUSAL) && usual != Supervision::Untraced {
@@ -227,20 +229,23 @@ impl Runner {
         }
         let has_ended_itself = matches!(run.ending, Ending::Exit(_) | Ending::Signal(_));
         let says_too_little = run.outcome.signature().is_some_and(|failure| failure.is_weak());
-        let closest = Supervision::Traced(Tracing::Throws);
-        if !(says_too_little && has_ended_itself && run.fault.is_none() && sys::can_trace())
-            || detail == Detail::Site
-            || usual == closest
-        {
+        let is_worth_a_second_run = says_too_little
+            && has_ended_itself
+            && run.fault.is_none()
+            && detail != Detail::Site
+            && matches!(quirk, None | Some(Quirk::ResistsTracing))
+            && sys::can_trace();
+        if !is_worth_a_second_run {
             return Ok(run);
         }
-        let closer = run_under(closest)?;
+        // An untraced program needs only its fault, and its sanitiser allows no other library.
+        let tracing = if quirk.is_some() { Tracing::Stack } else { Tracing::Throws };
+        let second = run_under(Supervision::Traced(tracing))?;
+        quirks().entry(step.program.clone()).or_insert(match second.outcome {
+            Outcome::Rejected => Quirk::ResistsPreloading,
+            _ => Quirk::CatchesFailures,
+        });
         let kind = |run: &Run| run.outcome.signature().map(|failure| failure.kind);
-        if kind(&closer) != kind(&run) || closer.outcome.signature().is_some_and(|it| it.is_weak())
-        {
-            return Ok(run);
-        }
-        quirks().entry(step.program.clone()).or_insert(Quirk::CatchesFailures);
-        Ok(closer)
+        Ok(if kind(&second) == kind(&run) { second } else { run })
     }
 }
