@@ -3,9 +3,11 @@
 mod anonymise;
 mod flags;
 mod saved;
+mod search_thread;
 mod shrink;
 mod to_ir;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -90,6 +92,7 @@ pub(crate) fn reduce(
     let layouts = [Layout::Expanded, Layout::MacrosKept, Layout::Tree];
     let (oracle, original) =
         establish(&source, &options.criteria, options.settings, layouts, progress)?;
+    let oracle = Arc::new(oracle);
     progress.note(&format!("failure: {}", oracle.signature()));
     if oracle.flaky_rate().is_some() {
         progress.note("it shows only on some runs, so each try is repeated");

@@ -1,21 +1,19 @@
 //! Runs the search against the oracle, and makes sure that a plain run agrees with its result.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Instant;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use oracles::{Candidate, Oracle};
 use reducers::language::Hints;
-use reducers::search::{self, Answer, Event, Stats, Stop, Tester, TesterError};
+use reducers::search::{Stats, Stop};
 
 use super::Options;
 use super::saved::Saved;
+use super::search_thread::{SearchThread, Update};
 use crate::case::Case;
 use crate::progress::Progress;
 use crate::{diff, interrupt};
-
-const STOP_LATENCY: Duration = Duration::from_millis(20);
 
 pub(super) struct Shrunk {
     pub case: Case,
@@ -25,7 +23,7 @@ pub(super) struct Shrunk {
 
 pub(super) fn run(
     start: Case,
-    oracle: &Oracle,
+    oracle: &Arc<Oracle>,
     options: &Options,
     deadline: Option<Instant>,
     saved: &Saved,
@@ -88,80 +86,39 @@ fn make_resident(
     Ok(())
 }
 
-struct CaseTester<'a>(&'a Case, &'a Oracle);
-
-impl Tester for CaseTester<'_> {
-    fn test(&self, text: &str, cancel: &AtomicBool) -> Result<Answer, TesterError> {
-        match self.0.test(self.1, text, cancel) {
-            Err(_) if cancel.load(Ordering::Relaxed) => Ok(Answer::Unknown),
-            answer => Ok(answer?),
-        }
-    }
-}
-
 fn search(
     milestones: &mut Vec<Case>,
-    oracle: &Oracle,
+    oracle: &Arc<Oracle>,
     options: &Options,
     deadline: Option<Instant>,
     saved: &Saved,
     progress: &Progress,
 ) -> Result<(Case, Stop, Stats)> {
     let start = milestones[milestones.len() - 1].clone();
-    let language = start.format.language(Hints {
+    let hints = Hints {
         entry: start.command.entry().map(str::to_owned),
         blamed: oracle.signature().function.clone(),
         no_new_ub: options.no_new_ub,
-    });
-    let (stop, mut trouble) = (AtomicBool::new(false), None);
-    let mut watch = |event: Event<'_>| match event {
-        Event::Tried { tries, pass, size } => {
-            progress.status(&format!("{} tokens, {tries} tries, {pass}", size.tokens));
-        }
-        Event::Improved { before, after, pass, size } => {
-            let best = start.with(after.clone());
-            if options.verbose {
-                let old = start.with(before.clone()).formatted();
-                let title = format!("{pass}: {} tokens", size.tokens);
-                progress.note(&diff::unified(
-                    "before",
-                    old.text(),
-                    &title,
-                    best.formatted().text(),
-                ));
-            }
-            if let Err(error) = saved.keep(&best) {
-                trouble = Some(error);
-                stop.store(true, Ordering::Relaxed);
-            }
-            if milestones.last().is_some_and(|last| 2 * best.text().len() <= last.text().len()) {
-                milestones.push(best);
-            }
-        }
     };
-    let reduced = std::thread::scope(|scope| {
-        let (_searching, ended) = channel::<()>();
-        let stop = &stop;
-        scope.spawn(move || {
-            while ended.recv_timeout(STOP_LATENCY) == Err(RecvTimeoutError::Timeout) {
-                let is_late = deadline.is_some_and(|deadline| Instant::now() > deadline);
-                stop.fetch_or(is_late || interrupt::requested(), Ordering::Relaxed);
+    let search = SearchThread::start(&start, oracle, hints, &options.search)?;
+    let mut best = start.clone();
+    loop {
+        match search.next(deadline) {
+            Update::Tried(status) => progress.status(&status),
+            Update::Improved { document, title } => {
+                let old = std::mem::replace(&mut best, start.with(document));
+                if options.verbose {
+                    let (old, new) = (old.formatted(), best.formatted());
+                    progress.note(&diff::unified("before", old.text(), &title, new.text()));
+                }
+                saved.keep(&best)?;
+                if milestones.last().is_some_and(|last| 2 * best.text().len() <= last.text().len())
+                {
+                    milestones.push(best.clone());
+                }
             }
-        });
-        let tester = CaseTester(&start, oracle);
-        search::reduce(
-            &*language,
-            start.document.clone(),
-            &tester,
-            &options.search,
-            stop,
-            &mut watch,
-        )
-    });
-    let reduced = reduced.map_err(|error| anyhow!(error))?;
-    match trouble {
-        Some(error) => Err(error),
-        None if interrupt::requested() => bail!("interrupted"),
-        None => Ok((start.with(reduced.document), reduced.stop, reduced.stats)),
+            Update::Ended(_) if interrupt::requested() => bail!("interrupted"),
+            Update::Ended(ending) => return ending.map(|(stop, stats)| (best, stop, stats)),
+        }
     }
 }

@@ -1,0 +1,115 @@
+//! Runs the search on a thread of its own, so that a time limit or Ctrl-C need not wait for it to
+//! finish parsing or planning.
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow};
+use oracles::Oracle;
+use reducers::edit::Document;
+use reducers::language::Hints;
+use reducers::search::{self, Answer, Event, Stats, Stop, Tester, TesterError};
+
+use crate::case::Case;
+use crate::interrupt;
+
+const STOP_LATENCY: Duration = Duration::from_millis(20);
+/// A search that has not stopped this long after it was asked to is left to stop by itself.
+const GRACE: Duration = Duration::from_millis(500);
+/// As a main thread has, since parsers recurse.
+const STACK_BYTES: usize = 8 << 20;
+
+pub(super) enum Update {
+    /// A line for the progress display.
+    Tried(String),
+    Improved {
+        document: Document,
+        title: String,
+    },
+    Ended(Result<(Stop, Stats)>),
+}
+
+/// Dropping it stops the search.
+pub(super) struct SearchThread {
+    updates: Receiver<Update>,
+    stop: Arc<AtomicBool>,
+    stopped_at: Cell<Option<Instant>>,
+}
+
+impl SearchThread {
+    pub(super) fn start(
+        case: &Case,
+        oracle: &Arc<Oracle>,
+        hints: Hints,
+        options: &search::Options,
+    ) -> Result<SearchThread> {
+        let ((sender, updates), stop) = (sync_channel(0), Arc::new(AtomicBool::new(false)));
+        let tester = CaseTester(case.clone(), oracle.clone());
+        let (options, its_stop) = (options.clone(), stop.clone());
+        let work = move || {
+            let mut watch = |event: Event<'_>| {
+                let update = match event {
+                    Event::Tried { tries, pass, size } => {
+                        Update::Tried(format!("{} tokens, {tries} tries, {pass}", size.tokens))
+                    }
+                    Event::Improved { after, pass, size, .. } => Update::Improved {
+                        document: after.clone(),
+                        title: format!("{pass}: {} tokens", size.tokens),
+                    },
+                };
+                sender.send(update).ok();
+            };
+            let (language, start) = (tester.0.format.language(hints), tester.0.document.clone());
+            let reduced =
+                search::reduce(&*language, start, &tester, &options, &its_stop, &mut watch);
+            // The oracle removes its folders when its last holder goes, which must be the job.
+            drop(tester);
+            let ending = reduced.map(|it| (it.stop, it.stats)).map_err(|error| anyhow!(error));
+            sender.send(Update::Ended(ending)).ok();
+        };
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+        thread.spawn(work).context("cannot start the search")?;
+        Ok(SearchThread { updates, stop, stopped_at: Cell::new(None) })
+    }
+
+    /// Waits for news. Past the deadline or after Ctrl-C, the end comes promptly.
+    pub(super) fn next(&self, deadline: Option<Instant>) -> Update {
+        loop {
+            if interrupt::requested() || deadline.is_some_and(|it| Instant::now() > it) {
+                self.stop.store(true, Ordering::Relaxed);
+                let since = self.stopped_at.get().unwrap_or_else(Instant::now);
+                self.stopped_at.set(Some(since));
+                if since.elapsed() > GRACE {
+                    return Update::Ended(Ok((Stop::Interrupted, Stats::default())));
+                }
+            }
+            match self.updates.recv_timeout(STOP_LATENCY) {
+                Ok(update) => return update,
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Update::Ended(Err(anyhow!("the search crashed")));
+                }
+            }
+        }
+    }
+}
+
+impl Drop for SearchThread {
+    fn drop(&mut self) {
+        self.stop.store(true, Ordering::Relaxed);
+    }
+}
+
+struct CaseTester(Case, Arc<Oracle>);
+
+impl Tester for CaseTester {
+    fn test(&self, text: &str, cancel: &AtomicBool) -> Result<Answer, TesterError> {
+        match self.0.test(&self.1, text, cancel) {
+            Err(_) if cancel.load(Ordering::Relaxed) => Ok(Answer::Unknown),
+            answer => Ok(answer?),
+        }
+    }
+}
