@@ -20,6 +20,8 @@ const STUDY: Study = Study { steady: 3, unsteady: 10, runs: 5, time: Duration::f
 const TRY_LUCK: f64 = 0.05;
 const RESULT_LUCK: f64 = 0.005;
 const MOST_RUNS_OF_A_TRY: u32 = 40;
+/// How often a copy of the original may pass before it is believed to have lost the failure.
+const COPY_PASSES: u32 = 8;
 /// The tries that reproduce are counted, and those with these numbers are run once more.
 const SPOT_CHECKS: [usize; 5] = [4, 16, 64, 256, 1024];
 /// A result is run again at least and at most this often, and no longer than this in between.
@@ -167,6 +169,19 @@ impl Oracle {
         self.repeat(candidate, Way::Plain, cancel)
     }
 
+    /// As `confirm`, for a mere copy of the original. If that passes, the likeliest cause is that
+    /// the failure is flaky, so it gets more runs.
+    pub fn confirm_copy(&self, candidate: &Candidate, cancel: &AtomicBool) -> Result<Tried> {
+        let usual = self.patience_for(Way::Plain);
+        let patience = Patience { passes: usual.passes.max(COPY_PASSES), ..usual };
+        let (tally, tried) = patience.repeat(|| self.run_once(candidate, Way::Plain, cancel))?;
+        if tally.failed > 0 && tally.passed > 0 && self.flaky_rate().is_none() {
+            self.reliability().flakiness.learn(tally);
+            self.study_again(candidate, cancel)?;
+        }
+        Ok(tried)
+    }
+
     /// A plain run whose stack has all the names that can be found.
     pub fn symbolised(&self, candidate: &Candidate, cancel: &AtomicBool) -> Result<Tried> {
         self.repeat(candidate, Way::Symbolised, cancel)
@@ -240,20 +255,26 @@ impl Oracle {
         }
         let tried = self.or_without_resident(|| self.run_once(candidate, Way::Fast, cancel))?;
         if matches!(tried.verdict, Verdict::Absent | Verdict::Rejected) {
-            let study = Study {
-                steady: STUDY.unsteady,
-                runs: MOST_RUNS_OF_A_TRY,
-                time: Duration::MAX,
-                ..STUDY
-            };
-            let mut sample = study.measure(|| self.run_once(candidate, Way::Plain, cancel))?;
-            // If only forks miss it, they are the trouble. Otherwise that miss counts too.
-            if sample.tally.passed + sample.rejections == 0 && !self.stop_resident() {
-                sample.tally.passed += 1;
+            self.study_again(candidate, cancel)?;
+            // If only forks miss it, they are the trouble. Otherwise that one miss counts.
+            if self.flaky_rate().is_none() && !self.stop_resident() {
+                self.reliability().flakiness.learn(Tally {
+                    failed: 1,
+                    passed: 1,
+                    ..Tally::default()
+                });
             }
-            self.reliability().learn(&sample);
         }
         Ok(tried.run.spent)
+    }
+
+    /// Measures the failure's rate in plain runs of a candidate that has both shown and missed it.
+    fn study_again(&self, candidate: &Candidate, cancel: &AtomicBool) -> Result<()> {
+        let (steady, runs) = (STUDY.unsteady, MOST_RUNS_OF_A_TRY);
+        let study = Study { steady, runs, time: Duration::MAX, ..STUDY };
+        let sample = study.measure(|| self.run_once(candidate, Way::Plain, cancel))?;
+        self.reliability().learn(&sample);
+        Ok(())
     }
 
     fn repeat(&self, candidate: &Candidate, way: Way, cancel: &AtomicBool) -> Result<Tried> {

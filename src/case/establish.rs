@@ -56,7 +56,7 @@ pub(crate) fn establish(
 
 /// Whether the case shows the failure. If so, the stages after the failing one are dropped.
 fn accept(case: &mut Case, oracle: &Oracle) -> Result<bool> {
-    let tried = case.try_with(case.text(), |it| oracle.confirm(it, interrupt::flag()))?;
+    let tried = case.try_with(case.text(), |it| oracle.confirm_copy(it, interrupt::flag()))?;
     let Some(tried) = tried.filter(|tried| tried.verdict.reproduces()) else { return Ok(false) };
     if oracle.goal().script().is_none() {
         case.command.stages.truncate(tried.run.stage + 1);
