@@ -5,10 +5,13 @@ mod bisect;
 mod check;
 #[path = "../common/mod.rs"]
 mod common;
+mod criteria;
 mod docs;
 mod faults;
+mod identity;
 mod inputs;
 mod llvm;
 mod reduce;
+mod sandbox;
 mod spirv;
 mod triage;

@@ -1,5 +1,5 @@
 use crate::common::corpus::reduce_cases;
-use crate::common::{ASSERTS, COMPILES, INVALID, SHADERBUG, Scratch, with_corpus};
+use crate::common::{COMPILES, INVALID, SHADERBUG, Scratch, with_corpus};
 
 const HISTOGRAM: &str = "corpus/hlsl/histogram.hlsl -T cs_6_0 -E CountPixels";
 
@@ -38,11 +38,18 @@ fn threads_forks_and_the_portable_path_give_one_result() {
 #[test]
 fn does_not_slide_to_a_smaller_bug() {
     let scratch = Scratch::new();
-    // Without its first line, it still fails, but with an assertion.
-    let text = format!("#define SAFE\n#ifdef SAFE\n{INVALID}#else\n{ASSERTS}#endif\n");
-    scratch.write("a.hlsl", text);
-    scratch.sh("shaderbug reduce a.hlsl -T cs_6_0").exits(0).says("InterlockedAdd");
-    assert_eq!(scratch.json("shaderbug-out/result.json")["signature"]["kind"], "invalid");
+    // The front end stops at the assertion, and so hides the invalid output, which any cut into the
+    // assertion's function brings out.
+    let hidden = "RWByteAddressBuffer b; void main() { uint u; b.InterlockedAdd(0, 1, u); }";
+    let first = "void unused(uint lane) { int2x3 ends; ends = lane; }";
+    scratch.write("a.hlsl", format!("{hidden}\n"));
+    scratch.sh("shaderbug check a.hlsl -T cs_6_0").exits(1).says("Invalid output");
+    scratch.write("a.hlsl", format!("{hidden}\n{first}\n"));
+    scratch.sh("shaderbug reduce a.hlsl -T cs_6_0").exits(0).says("failure: Assertion");
+    scratch
+        .sh("shaderbug check shaderbug-out/share/repro.hlsl -T cs_6_0")
+        .exits(1)
+        .says("Assertion");
 }
 
 #[test]

@@ -50,13 +50,16 @@ impl Arg {
         self.words.len() > 1 || self.value_at > 0
     }
 
-    /// Changes each of its values. An argument that has none counts as its own value.
+    /// Changes its value. If its role is not known, each word and each side of an `=` may be one.
     pub(crate) fn map_values(&mut self, mut change: impl FnMut(&str) -> String) {
-        match &mut self.words[..] {
-            [word] => word.replace_range(self.value_at.., &change(&word[self.value_at..])),
-            [_, values @ ..] => values.iter_mut().for_each(|value| *value = change(value)),
-            [] => {}
+        if let (Role::Other, [others @ .., last]) = (self.role, &mut self.words[..]) {
+            others.iter_mut().for_each(|word| *word = change(word));
+            let flag = change(&last[..self.value_at]);
+            last.replace_range(..self.value_at, &flag);
+            self.value_at = flag.len();
         }
+        let value = change(self.value());
+        self.set_value(&value);
     }
 
     /// The flag without its value and its leading dashes or slash. Empty for a file's name.

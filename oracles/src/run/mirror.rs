@@ -200,7 +200,9 @@ impl Mirror {
             let flag = part.strip_prefix(['-', '/']).map_or(0, |rest| {
                 1 + rest.find(|c: char| !c.is_ascii_alphabetic() && c != '-').unwrap_or(rest.len())
             });
-            match (0..=flag).find(|&at| at != 1 && self.looks_like_path(&part[at..])) {
+            // `-Xout/tmp/a` may mean `/tmp/a` or `out/tmp/a`. Only the first could do harm.
+            let mut starts = [0, flag].into_iter().chain(2..flag);
+            match starts.find(|&at| self.looks_like_path(&part[at..])) {
                 // The start of a command line for a shell.
                 Some(0)
                     if number == 0 && separator == " " && is_program(&self.folder.join(part)) =>

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
 use crate::command::Command;
-use crate::error::{Result, cannot};
+use crate::error::{Error, Result, cannot};
 use crate::process::{Ending, Finished, ForkServer, Limits, Process};
 use crate::sys::Tracing;
 
@@ -77,7 +77,7 @@ impl Resident {
         // Forks share one layout of memory, on which a hang may depend, so a hang gets a new one.
         self.0.take_if(|_| match &finished {
             Ok(finished) => finished.ending == Ending::Timeout,
-            Err(error) => matches!(error, crate::Error::NotResident(_)),
+            Err(error) => matches!(error, Error::NotResident(_)),
         });
         finished
     }
