@@ -48,7 +48,7 @@ impl SearchThread {
     ) -> Result<SearchThread> {
         let ((sender, updates), stop) = (sync_channel(0), Arc::new(AtomicBool::new(false)));
         let tester = CaseTester(case.clone(), oracle.clone());
-        let (options, its_stop) = (options.clone(), stop.clone());
+        let (options, its_stop) = (*options, stop.clone());
         let work = move || {
             let mut watch = |event: Event<'_>| {
                 let update = match event {
