@@ -75,14 +75,20 @@ fn dangling<'m>(base: &Module<'_>, edited: &'m Module<'_>) -> Vec<Patch> {
     let mut pending: Vec<Token<'m>> =
         edited.undefined().filter(|it| base.counterpart(*it).is_some()).collect();
     let (mut patches, mut erased) = (Vec::new(), HashSet::new());
+    // Each statement is read once, since one call may have thousands of such uses.
+    let (mut read, mut types) = (HashSet::new(), HashMap::new());
     while let Some(token) = pending.pop() {
         let user = token.statement();
+        if read.insert(user.index) {
+            let operands = user.operands().into_iter();
+            types.extend(operands.filter_map(|it| Some((it.value.only()?.index, it.ty))));
+        }
         let other = |ty: Run<'m>| {
             user.live_values(ty)
                 .find(|it| ty.word() != "token" && !erased.contains(&it.statement().index))
         };
         let item = || innermost_item(token);
-        let patch = match (user.class(), token.kind(), token.as_operand().map(|it| it.ty)) {
+        let patch = match (user.class(), token.kind(), types.get(&token.index).copied()) {
             (_, Kind::Group, _) => token.group().delete(),
             (Class::Node, _, _) => item().replace("null"),
             (Class::NamedNode, _, _) => item().delete_item(),

@@ -109,8 +109,10 @@ impl<'m> Run<'m> {
 
 impl<'m> Statement<'m> {
     pub fn opcode(self) -> &'m str {
-        let mut words =
-            self.body().tokens().map(Token::text).filter(|_| self.class() == Class::Instruction);
+        if self.class() != Class::Instruction {
+            return "";
+        }
+        let mut words = self.body().tokens().map(Token::text);
         words.find(|it| !matches!(*it, "tail" | "musttail" | "notail")).unwrap_or("")
     }
 

@@ -72,3 +72,14 @@ fn a_phi_of_handles_keeps_handles_as_its_values() {
     );
     assert!(!reduced.contains("undef") && !reduced.contains("zeroinitializer"), "{reduced}");
 }
+
+#[test]
+fn a_deeper_type_gets_no_more_edits() {
+    let edits = |depth: usize| {
+        let ty = format!("{}i8{}", "[1 x ".repeat(depth), "]".repeat(depth));
+        let (language, text) = (llvm(), format!("@a = external global {ty}\n"));
+        let pass = language.passes().iter().position(|pass| pass.name == "simplify-type");
+        language.read(&text).propose(pass.unwrap()).len()
+    };
+    assert_eq!(edits(2000), edits(200));
+}

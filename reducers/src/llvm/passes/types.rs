@@ -8,10 +8,18 @@ use crate::llvm::lex::Kind;
 use crate::llvm::module::{Class, Module};
 use crate::llvm::syntax::{Run, Token};
 
+/// A longer type is edited only where it is outermost. Listing every level of a deep one would
+/// take time and memory by the square of its depth.
+const LONGEST_INNER_TYPE: usize = 128;
+
 /// Every bracketed type, with all of its places.
 fn composites<'m>(module: &'m Module<'m>) -> impl Iterator<Item = Vec<Run<'m>>> {
     let mut places: BTreeMap<Vec<&str>, Vec<Run<'m>>> = BTreeMap::new();
+    let mut outer_end = 0;
     for token in module.all().tokens().filter(|it| it.statement().class() != Class::Attributes) {
+        if token.index < outer_end && token.group().len() > LONGEST_INNER_TYPE {
+            continue;
+        }
         let ty = match (token.text(), token.next()) {
             ("target", Some(next)) if next.text() == "(" => {
                 Run { start: token.index, ..next.group() }
@@ -20,6 +28,7 @@ fn composites<'m>(module: &'m Module<'m>) -> impl Iterator<Item = Vec<Run<'m>>> 
             ("{", _) if is_structure(token.group()) => token.group(),
             _ => continue,
         };
+        outer_end = outer_end.max(ty.end);
         places.entry(ty.tokens().map(Token::text).collect()).or_default().push(ty);
     }
     places.into_values()
