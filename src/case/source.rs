@@ -5,6 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use oracles::command::Command;
+use reducers::edit::Document;
+use reducers::language::Hints;
 use reducers::preprocess::{self, LineMap, Macros, Preprocessed, preprocess};
 use reducers::spirv;
 
@@ -120,6 +122,20 @@ impl Source {
                 Ok(spirv::assemble(text).map_err(|error| error.to_string()))
             }
             None => Ok(Ok(text.into())),
+        }
+    }
+
+    /// What the bytes from `encode` say, as text.
+    pub(crate) fn decode(&self, bytes: &[u8]) -> Result<String> {
+        match &self.bitcode {
+            Some(tools) => {
+                // The comments are the disassembler's own.
+                let text = Document::new(tools.disassemble(bytes)?);
+                let tidying = self.format.language(Hints::default()).format(text.text());
+                Ok(text.apply(&tidying).text().to_owned())
+            }
+            None if self.format == Format::Spirv => Ok(spirv::disassemble(bytes)?),
+            None => Ok(String::from_utf8_lossy(bytes).into_owned()),
         }
     }
 }

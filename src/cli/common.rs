@@ -146,15 +146,22 @@ pub(super) struct Secrecy {
     /// A file of such words, one a line
     #[arg(long, value_name = "FILE")]
     deny_file: Vec<PathBuf>,
-    /// A private name that may be shared if the failure needs it
-    #[arg(long, value_name = "NAME")]
+    /// A name, an argument or a program that is not known to be public, but may be shared
+    #[arg(long, value_name = "WORD", allow_hyphen_values = true)]
     allow: Vec<String>,
 }
 
 impl Secrecy {
     pub(super) fn privacy(mut self) -> Result<Privacy> {
         for path in self.deny_file {
-            self.deny.extend(read_text(&path)?.lines().map(|line| line.trim().to_owned()));
+            let text = read_text(&path)?;
+            // A word that was misread would match nothing, and so be shared.
+            anyhow::ensure!(
+                !text.contains(['\0', char::REPLACEMENT_CHARACTER]),
+                "{} is neither UTF-8, nor UTF-16 with a byte order mark",
+                path.display()
+            );
+            self.deny.extend(text.lines().map(|line| line.trim().to_owned()));
         }
         Ok(Privacy { deny: self.deny, allow: self.allow, has_failure: true, ..Privacy::default() })
     }

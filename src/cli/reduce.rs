@@ -91,10 +91,14 @@ impl Reduce {
         };
         let out = OutputDir::open(&self.work.output)?;
         let figures = reduce::reduce(&command, &options, &out, &Progress::on_stderr())?;
+        let warning = figures.published.warning.as_ref();
+        if let Some(warning) = warning {
+            say(format_args!("WARNING: {warning}"))?;
+        }
         if self.stats {
             print_stats(&figures.stats)?;
         }
-        if figures.published.shared {
+        if figures.published.shared && warning.is_none() {
             say(&figures.published.test.text)?;
         }
         let Figures { tokens_before, tokens_after, compiler_runs, seconds, .. } = figures;

@@ -114,10 +114,13 @@ pub(crate) fn reduce(
         let ir = options.to_ir.then(|| to_ir::follow(&case, &oracle, options, out, progress));
         let ir = ir.transpose()?.flatten();
         let test = ir.as_ref().map(|(test, _)| test);
+        let is_finished = shrunk.stop == Stop::NoProgress;
+        let search = Some(share::Search { tokens_before: original.tokens(), is_finished });
+        let privacy = Privacy { search, ..options.privacy.clone() };
         let (case, published) =
-            share::publish(&case, Some(&oracle), &options.privacy, test, out, progress)?;
+            share::publish(&case, Some(&oracle), &privacy, test, out, progress)?;
         let figures = Figures {
-            finished: shrunk.stop == Stop::NoProgress,
+            finished: is_finished,
             resident: oracle.is_resident(),
             ir: ir.map(|(_, figures)| Box::new(figures)),
             stats: shrunk.stats.clone(),

@@ -1,39 +1,28 @@
-//! Applies the audit to all that is about to be shared. It learns what is private from the
-//! original alone, and hears from the renamer only why something had to stay.
+//! Applies the audit to a case: learns what is private from the original alone, and then tells what
+//! is not public in code, in a command, or in a tool's output.
 
 use std::path::{Component, Path};
 
-use oracles::command::{Command, Role, Stage};
-use oracles::text::decode;
-use reducers::anonymise::Kept;
-use reducers::audit::{Audit, Concern, Survivor, longest_shared_run};
-use serde::Serialize;
+use oracles::command::{Arg, Command, Role};
+use reducers::audit::{Audit, Concern, Speaker, Survivor, public};
+use reducers::language::Dialect;
 
 use super::scrub::Machine;
 use super::{MASK, Privacy};
-use crate::case::{Case, Files, Layout};
+use crate::case::{Case, Layout};
 
-/// Something of the original that is still in the result.
-#[derive(Serialize)]
-pub(crate) struct Finding {
-    pub word: String,
-    pub what: String,
-    /// Why it had to stay.
-    pub reason: String,
-    /// Whether it keeps `share/` from being written.
-    pub blocks: bool,
-}
-
-pub(super) struct Verdict {
-    pub findings: Vec<Finding>,
-    /// Its tokens, and its text.
-    pub longest_run: (usize, String),
-}
+/// The lengths of git's short hashes. A whole one has `WHOLE_HASH` digits.
+const SHORT_HASH: std::ops::RangeInclusive<usize> = 7..=12;
+const WHOLE_HASH: usize = 40;
 
 pub(super) struct Inspector {
     audit: Audit,
     machine: Machine,
-    keeps_names: bool,
+    language: Box<dyn Dialect>,
+    /// Whether `-D` flags are code in that language.
+    has_macros: bool,
+    speaker: Speaker,
+    privacy: Privacy,
 }
 
 impl Inspector {
@@ -50,125 +39,134 @@ impl Inspector {
                 }
             }
         }
-        // Pasting tokens together makes names that no file spells.
-        if case.format.is_source()
-            && let Ok(expanded) = Case::new(source, Layout::Expanded)
-        {
-            audit.learn_code(&*language, expanded.text());
-        }
-        for (name, value) in
-            source.command.defines().into_iter().filter(|_| case.format.is_source())
-        {
-            audit
-                .learn_code(&*language, &format!("#define {name} {}\n", value.unwrap_or_default()));
+        let has_macros = case.format.is_source();
+        if has_macros {
+            // Pasting tokens together makes names that no file spells.
+            if let Ok(expanded) = Case::new(source, Layout::Expanded) {
+                audit.learn_code(&*language, expanded.text());
+            }
+            for define in source.command.values(Role::Define) {
+                audit.learn_code(&*language, &as_directive(define));
+            }
         }
         machine.names.iter().for_each(|name| audit.learn_place(name));
         privacy.deny.iter().for_each(|word| audit.deny(word));
-        Inspector { audit, machine, keeps_names: privacy.keep_names }
+        let is_public =
+            |name: &str| public::is_compiler(name) || privacy.allow.iter().any(|it| it == name);
+        let speaker = match case.command.stages.iter().all(|stage| is_public(stage.name())) {
+            true => Speaker::PublicCompiler,
+            false => Speaker::Unknown,
+        };
+        Inspector { audit, machine, language, has_macros, speaker, privacy: privacy.clone() }
     }
 
-    /// What is private in one word of a command. Any path is, since it leads to the user's files.
-    pub(super) fn in_argument(&self, word: &str) -> Vec<Survivor> {
+    /// Lets other files repeat the words of a text that is audited by a rule of its own.
+    pub(super) fn accept(&mut self, text: &str) {
+        self.audit.accept(text);
+    }
+
+    /// Whether it would keep `share/` from being written.
+    pub(super) fn blocks(&self, survivor: &Survivor) -> bool {
+        survivor.is_private() && !self.privacy.waives(survivor)
+    }
+
+    pub(super) fn in_code(&self, text: &str) -> Vec<Survivor> {
+        self.audit.code(&*self.language, text)
+    }
+
+    pub(super) fn denied_in(&self, text: &str) -> Vec<Survivor> {
+        self.audit.denied_in(text)
+    }
+
+    /// In a finished file that is not code.
+    pub(super) fn in_finished(&self, text: &str) -> Vec<Survivor> {
+        if self.privacy.keep_names { self.denied_in(text) } else { self.audit.finished(text) }
+    }
+
+    /// In one word of a command, or in a file's name.
+    pub(super) fn in_word(&self, word: &str) -> Vec<Survivor> {
         let mut survivors = self.audit.argument(word);
-        if self.machine.scrub(word) != word {
-            survivors.push(Survivor {
-                word: word.to_owned(),
-                concern: Concern::Place,
-                span: 0..word.len(),
-            });
+        if survivors.is_empty() && self.machine.is_named_in(word) {
+            survivors.push(Survivor::whole(word, Concern::Place));
         }
         survivors
     }
 
-    /// A program's name without its folder, or a neutral one if that says too much.
-    pub(super) fn public_name(&self, stage: &Stage) -> String {
-        match stage.name() {
-            "test.sh" => stage.program.clone(),
-            name if !stage.compiler.is_built_in() && !self.audit.prose(name).is_empty() => {
-                "compiler".into()
-            }
-            name => name.to_owned(),
+    pub(super) fn in_argument(&self, arg: &Arg) -> Vec<Survivor> {
+        if arg.role == Role::Define && self.has_macros {
+            let whole = arg.words().concat();
+            let flag = whole.strip_suffix(arg.value()).unwrap_or(&whole);
+            return [self.in_word(flag), self.in_code(&as_directive(arg.value()))].concat();
         }
+        arg.words().iter().flat_map(|word| self.in_word(word)).collect()
     }
 
-    /// A text that a tool wrote, without the machine and without the original's names.
+    pub(super) fn in_program(&self, name: &str) -> Vec<Survivor> {
+        let mut survivors = self.denied_in(name);
+        if !public::is_program(name) && !super::command::is_stand_in(name) {
+            survivors.push(Survivor::whole(name, Concern::Unknown));
+        }
+        survivors
+    }
+
+    /// No vocabulary tells a compiler's environment variables from a studio's.
+    pub(super) fn in_variable(&self, name: &str) -> Vec<Survivor> {
+        [self.denied_in(name), vec![Survivor::whole(name, Concern::Unknown)]].concat()
+    }
+
+    pub(super) fn in_command(&self, command: &Command) -> Vec<Survivor> {
+        let mut survivors = Vec::new();
+        for stage in &command.stages {
+            for (name, value) in &stage.env {
+                survivors.extend(self.in_variable(name));
+                survivors.extend(self.in_word(value));
+            }
+            survivors.extend(self.in_program(&stage.program));
+            survivors.extend(stage.args.iter().flat_map(|arg| self.in_argument(arg)));
+        }
+        survivors
+    }
+
+    /// A text that a tool wrote, with only what is known to be public.
     pub(super) fn clean(&self, text: &str) -> String {
         let text = self.machine.scrub(&oracles::signature::plain(text));
-        let mut survivors = self.audit.prose(&text);
-        survivors.retain(|it| !self.keeps_names || it.concern == Concern::Denied);
+        self.mask(&text, self.audit.prose(&text, self.speaker))
+    }
+
+    /// The same for a line that names a revision of the compiler, such as its version. Hashes stay
+    /// if nothing else in the line is private, since then it is not an in-house build.
+    pub(super) fn clean_revision(&mut self, line: &str) -> String {
+        let is_hash = |word: &str| {
+            (SHORT_HASH.contains(&word.len()) || word.len() == WHOLE_HASH)
+                && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+                && word.contains(char::is_alphabetic)
+        };
+        let line = oracles::signature::plain(line);
+        let scrubbed = self.machine.scrub(&line);
+        let survivors = self.audit.prose(&scrubbed, self.speaker);
+        let is_only_hash = |it: &Survivor| it.concern == Concern::Unknown && is_hash(&it.word);
+        if survivors.iter().all(is_only_hash) && scrubbed == line {
+            survivors.iter().for_each(|hash| self.audit.accept(&hash.word));
+        }
+        self.clean(&line)
+    }
+
+    /// A text with `MASK` in place of each survivor that the user does not allow.
+    pub(super) fn mask(&self, text: &str, mut survivors: Vec<Survivor>) -> String {
+        survivors.retain(|it| self.blocks(it));
         survivors.sort_by_key(|it| it.span.start);
-        let (mut clean, mut done) = (String::new(), 0);
+        let (mut masked, mut done) = (String::new(), 0);
         for Survivor { span, .. } in survivors {
             if done <= span.start {
-                clean.extend([&text[done..span.start], MASK]);
+                masked.extend([&text[done..span.start], MASK]);
             }
             done = done.max(span.end);
         }
-        clean + &text[done..]
+        masked + &text[done..]
     }
+}
 
-    pub(super) fn inspect(
-        &self,
-        case: &Case,
-        command: &Command,
-        files: &Files,
-        kept: &[Kept],
-        privacy: &Privacy,
-    ) -> Verdict {
-        let language = case.language();
-        let mut survivors = self.audit.code(&*language, case.text());
-        for stage in &command.stages {
-            let variables = stage.env.iter().map(|(name, value)| format!("{name}={value}"));
-            // No vocabulary tells a compiler's variables from a studio's.
-            survivors.extend(stage.env.iter().map(|(name, _)| Survivor {
-                word: name.clone(),
-                concern: Concern::Unknown,
-                span: 0..name.len(),
-            }));
-            let words = stage
-                .args
-                .iter()
-                .filter(|arg| arg.role != Role::Input)
-                .flat_map(|arg| arg.words().iter().cloned());
-            survivors.extend(variables.chain(words).flat_map(|word| self.in_argument(&word)));
-        }
-        for (name, value) in command.defines().into_iter().filter(|_| case.format.is_source()) {
-            survivors.extend(
-                self.audit
-                    .code(&*language, &format!("#define {name} {}\n", value.unwrap_or_default())),
-            );
-        }
-        for (name, bytes) in files {
-            let found = self.audit.prose(&format!("{name}\n{}", decode(bytes)));
-            survivors.extend(found.into_iter().filter(|it| it.concern == Concern::Denied));
-        }
-        survivors.sort_by(|a, b| (&a.word, a.concern).cmp(&(&b.word, b.concern)));
-        survivors.dedup_by(|a, b| a.word == b.word);
-        let finding = |survivor: Survivor| {
-            let is_waived = privacy.keep_names && survivor.concern != Concern::Denied;
-            let reason = match kept.iter().find(|it| it.what.contains(&survivor.word)) {
-                Some(kept) => &kept.reason,
-                None if is_waived => "--keep-names was given",
-                None if survivor.concern == Concern::Number && !privacy.has_failure => {
-                    "constants were kept"
-                }
-                None => "no safe way to replace it was found",
-            };
-            Finding {
-                blocks: survivor.is_private()
-                    && !is_waived
-                    && !privacy.allow.contains(&survivor.word),
-                what: survivor.concern.to_string(),
-                reason: reason.to_owned(),
-                word: survivor.word,
-            }
-        };
-        let original: Vec<&str> = case.source.files.iter().map(|file| &*file.text).collect();
-        let run = longest_shared_run(&*language, &original.join("\n"), case.text());
-        let shared = case.text()[run.span].split_whitespace().collect::<Vec<_>>().join(" ");
-        Verdict {
-            findings: survivors.into_iter().map(finding).collect(),
-            longest_run: (run.tokens, shared),
-        }
-    }
+/// The directive that `-D NAME=value` stands for.
+fn as_directive(define: &str) -> String {
+    format!("#define {}\n", define.replacen('=', " ", 1))
 }

@@ -1,20 +1,23 @@
 //! Turns a failing case into `share/`, which is safe to post, and `private/`, which explains it.
 
+mod command;
+mod findings;
+mod folder;
 mod inspect;
 mod owner;
 mod rename;
 mod report;
 mod scrub;
 
-use std::fs;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use oracles::Oracle;
+use reducers::audit::{Concern, Survivor};
 use serde::Serialize;
 
-pub(crate) use self::inspect::Finding;
+pub(crate) use self::findings::Finding;
+use self::folder::Folder;
 use self::inspect::Inspector;
-use crate::case::{Case, Files};
+use crate::case::Case;
 use crate::output::OutputDir;
 use crate::progress::Progress;
 
@@ -32,6 +35,24 @@ pub(crate) struct Privacy {
     pub allow: Vec<String>,
     /// What a bisection found, as a sentence for the report.
     pub origin: Option<String>,
+    /// `None` if the file is meant to stay whole.
+    pub search: Option<Search>,
+}
+
+/// The reduction that made a case.
+#[derive(Clone, Copy)]
+pub(crate) struct Search {
+    pub tokens_before: usize,
+    /// False if a limit ended it.
+    pub is_finished: bool,
+}
+
+impl Privacy {
+    /// Whether the user lets it be shared. A denied word needs an `--allow` of its own.
+    fn waives(&self, survivor: &Survivor) -> bool {
+        self.keep_names && survivor.concern != Concern::Denied
+            || self.allow.contains(&survivor.word)
+    }
 }
 
 #[derive(Serialize)]
@@ -39,6 +60,8 @@ pub(crate) struct Published {
     /// False if something private survived, so that `share/` was not written.
     pub shared: bool,
     pub anonymised: bool,
+    /// What to say before all else: that much of the original code remains.
+    pub warning: Option<String>,
     pub survivors: Vec<Finding>,
     /// The longest run of tokens that the result has in common with the original.
     pub longest_shared_run: usize,
@@ -54,6 +77,9 @@ pub(crate) struct Test {
     pub syntax: &'static str,
     pub command: String,
     pub text: String,
+    /// The command and the text as they were audited. Anything added later is audited anew.
+    audited: String,
+    warning: Option<String>,
 }
 
 /// `ir` is a second reproducer to put beside the first. Returns the case as it is shared.
@@ -66,59 +92,56 @@ pub(crate) fn publish(
     progress: &Progress,
 ) -> Result<(Case, Published)> {
     progress.status("anonymising");
-    let inspector = Inspector::new(case, privacy);
-    let hidden = rename::hide(case, oracle, privacy, &inspector)?;
-    let result = &hidden.case;
-    let mut shown = result.command.clone();
+    let mut inspector = Inspector::new(case, privacy);
+    let hidden = rename::hide(case, oracle, privacy)?;
+    let mut result = hidden.case;
+    // The code is audited in the end, so a command or a log may repeat its words.
+    inspector.accept(result.text());
+    let holds = |case: &Case| oracle.map_or(Ok(true), |oracle| case.confirm(oracle));
+    let hidden_arguments = match privacy.keep_names {
+        true => Vec::new(),
+        false => command::hide(&mut result, &inspector, &holds)?,
+    };
+    let mut shown = command::with_public_programs(&result.command, &inspector);
     if oracle.is_some_and(|oracle| oracle.goal().script().is_some()) {
-        shown.stages[0].program = "./test.sh".into();
+        shown.stages[0].program = command::TEST_SCRIPT.into();
     }
-    for stage in shown.stages.iter_mut().filter(|_| !privacy.keep_names) {
-        stage.program = inspector.public_name(stage);
-    }
+    let warning = |search| findings::unreduced_warning(search, result.tokens());
     let test = Test {
         name: result.name().to_owned(),
         syntax: result.format.syntax(),
         command: shown.to_string(),
         text: result.text().to_owned(),
+        audited: format!("{shown}\n{}", result.text()),
+        warning: privacy.search.and_then(warning).or_else(|| ir?.warning.clone()),
     };
-    let mut files = result.files(result.text())?;
-    let script = format!(
-        "#!/bin/sh\n# Run this in its own folder. COMPILER chooses the compiler.\n{}\n",
-        shown.shell_script()
-    );
-    files.push(("repro.sh".into(), script.into()));
-    files.extend(ir.map(|ir| (ir.name.clone(), ir.text.clone().into())));
-    if let Some(oracle) = oracle.filter(|_| privacy.has_failure) {
-        let report = report::write(result, &test, ir, oracle, privacy, &inspector)?;
-        out.write("private/log.txt", report.raw_log)?;
-        files.push(("report.md".into(), report.markdown.into()));
-    }
 
-    let verdict = inspector.inspect(result, &shown, &files, &hidden.kept, privacy);
-    let shared = !verdict.findings.iter().any(|finding| finding.blocks);
-    owner::write(case, &hidden.names, &verdict, privacy, out)?;
-    replace_folder(out, if shared { files } else { Vec::new() }).context("cannot write share/")?;
+    let mut folder = Folder::default();
+    folder.code(&result)?;
+    let usage = "# Run this in its own folder. COMPILER chooses the compiler.";
+    folder.script("repro.sh", format!("#!/bin/sh\n{usage}\n{}\n", shown.shell_script()));
+    if let Some(ir) = ir {
+        folder.earlier_result(ir);
+    }
+    if let Some(oracle) = oracle.filter(|_| privacy.has_failure) {
+        let report = report::write(&result, &test, ir, oracle, privacy, &mut inspector)?;
+        out.write("private/log.txt", report.raw_log)?;
+        folder.text("report.md", report.markdown);
+    }
+    let judge = |survivors| findings::of(survivors, &hidden.kept, privacy);
+    let survivors = folder.deliver(&shown, &mut inspector, judge, out)?;
+
+    let longest_run = findings::longest_run(&result);
+    owner::write(case, &hidden.names, out)?;
+    let audit = findings::describe(&survivors, &hidden_arguments, &longest_run, privacy);
+    out.write("private/audit.txt", audit)?;
     let published = Published {
-        shared,
+        shared: !survivors.iter().any(|finding| finding.blocks),
         anonymised: !privacy.keep_names,
-        survivors: verdict.findings,
-        longest_shared_run: verdict.longest_run.0,
+        warning: test.warning.clone(),
+        survivors,
+        longest_shared_run: longest_run.0,
         test,
     };
-    Ok((hidden.case, published))
-}
-
-/// `share/` appears whole or not at all, and keeps nothing of an earlier run.
-fn replace_folder(out: &OutputDir, files: Files) -> std::io::Result<()> {
-    let (draft, share) = (out.path("private/share.partial"), out.path("share"));
-    for folder in [&draft, &share].into_iter().filter(|it| it.exists()) {
-        fs::remove_dir_all(folder)?;
-    }
-    if files.is_empty() {
-        return Ok(());
-    }
-    fs::create_dir_all(&draft)?;
-    files.iter().try_for_each(|(name, bytes)| fs::write(draft.join(name), bytes))?;
-    fs::rename(draft, share)
+    Ok((result, published))
 }

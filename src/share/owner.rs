@@ -1,21 +1,13 @@
-//! Writes what only the shader's owner should see: the names, their places, and the audit.
+//! Writes what only the shader's owner should see: the names and their places.
 
 use anyhow::Result;
 use reducers::anonymise::Renamed;
 
-use super::Privacy;
-use super::inspect::Verdict;
 use crate::case::Case;
 use crate::output::OutputDir;
 
 /// `case` still has its original names.
-pub(super) fn write(
-    case: &Case,
-    names: &[Renamed],
-    verdict: &Verdict,
-    privacy: &Privacy,
-    out: &OutputDir,
-) -> Result<()> {
+pub(super) fn write(case: &Case, names: &[Renamed], out: &OutputDir) -> Result<()> {
     let place =
         |offset| case.place(offset).map(|(file, line)| format!("{}:{line}", file.display()));
     let mut map = "shared\toriginal\trole\tplace\n".to_owned();
@@ -35,28 +27,5 @@ pub(super) fn write(
         };
         offset += line.len();
     }
-    out.write("private/origins.txt", traced)?;
-    out.write("private/audit.txt", audit(verdict, privacy))
-}
-
-fn audit(verdict: &Verdict, privacy: &Privacy) -> String {
-    let mut text = String::new();
-    if privacy.keep_names {
-        text += "Nothing was anonymised, because --keep-names was given.\n";
-    }
-    text += match verdict.findings.is_empty() {
-        true => "Every token in share/ is public vocabulary, a plain number or newly generated.\n",
-        false => "These remain from the original:\n",
-    };
-    for finding in &verdict.findings {
-        let label = if finding.blocks { "BLOCKS share/" } else { "remains" };
-        text += &format!("  {label}: `{}`, {}; {}\n", finding.word, finding.what, finding.reason);
-    }
-    let (tokens, run) = &verdict.longest_run;
-    let run: String = run.chars().take(400).collect();
-    text + &format!(
-        "\nThe longest run of tokens shared with the original is {tokens}: {run}\n\n\
-         The structure of the code may still tell something about the original, such as which \
-         features it uses and in what order. Read share/ before you post it.\n"
-    )
+    out.write("private/origins.txt", traced)
 }

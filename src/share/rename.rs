@@ -7,7 +7,6 @@ use reducers::anonymise::{self, Attempt, Kept, Namer, Renamed, Secret};
 use reducers::edit::{Document, Patch, Piece};
 
 use super::Privacy;
-use super::inspect::Inspector;
 use crate::case::Case;
 
 pub(super) struct Hidden {
@@ -17,12 +16,7 @@ pub(super) struct Hidden {
     pub kept: Vec<Kept>,
 }
 
-pub(super) fn hide(
-    case: &Case,
-    oracle: Option<&Oracle>,
-    privacy: &Privacy,
-    inspector: &Inspector,
-) -> Result<Hidden> {
+pub(super) fn hide(case: &Case, oracle: Option<&Oracle>, privacy: &Privacy) -> Result<Hidden> {
     if privacy.keep_names {
         return Ok(Hidden { case: case.clone(), names: Vec::new(), kept: Vec::new() });
     }
@@ -38,9 +32,7 @@ pub(super) fn hide(
     namer.avoid(case.text());
     let hidden = anonymise::hide(secrets, &mut namer, &mut |attempt| holds(&whole.with(attempt)))?;
 
-    let mut result = whole.with(&hidden.accepted);
-    hide_arguments(&mut result, inspector, &holds)?;
-    result.drop_variables(&holds)?;
+    let result = whole.with(&hidden.accepted);
     let mut names = hidden.accepted.names;
     names.iter_mut().for_each(|name| name.at = name.at.saturating_sub(whole.defines.text().len()));
     Ok(Hidden { case: result, names, kept: hidden.kept })
@@ -117,28 +109,4 @@ impl<'a> Whole<'a> {
         }
         case
     }
-}
-
-/// Drops each argument that is still private, or else gives it a plain value.
-fn hide_arguments(
-    case: &mut Case,
-    inspector: &Inspector,
-    holds: &dyn Fn(&Case) -> Result<bool>,
-) -> Result<()> {
-    for (stage, index) in case.command.droppable().into_iter().rev() {
-        let arg = &case.command.stages[stage].args[index];
-        if arg.words().iter().all(|word| inspector.in_argument(word).is_empty()) {
-            continue;
-        }
-        let mut choices = [case.clone(), case.clone()];
-        choices[0].command = case.command.without(&[(stage, index)]);
-        choices[1].command.stages[stage].args[index].set_value("main");
-        for choice in choices {
-            if holds(&choice)? {
-                *case = choice;
-                break;
-            }
-        }
-    }
-    Ok(())
 }

@@ -1,11 +1,12 @@
 //! Writes the bug report, from a run of the anonymised case.
 
 use anyhow::Result;
+use oracles::command::Role;
 use oracles::signature::{self, Kind};
 use oracles::{Goal, Oracle};
 
 use super::inspect::Inspector;
-use super::{Privacy, Test};
+use super::{Privacy, Test, command};
 use crate::case::Case;
 use crate::{interrupt, markdown};
 
@@ -24,22 +25,27 @@ pub(super) fn write(
     ir: Option<&Test>,
     oracle: &Oracle,
     privacy: &Privacy,
-    inspector: &Inspector,
+    inspector: &mut Inspector,
 ) -> Result<Report> {
     let tried = case.try_with(case.text(), |it| oracle.symbolised(it, interrupt::flag()))?;
     let tried = tried.filter(|tried| tried.verdict.reproduces());
     let (seen, run) = tried.map(|tried| (tried.failure, tried.run)).unzip();
     let seen = seen.flatten();
     let failure = seen.as_ref().unwrap_or(oracle.signature());
-    let clean = |text: &str| inspector.clean(text);
-    let mut report = format!("# {}\n", markdown::text(&clean(&failure.title())));
-    let mut section = |title: &str, body: String| report += &format!("\n## {title}\n\n{body}");
-
     let goal = oracle.goal();
     let stages = case.command.stages.iter().filter(|_| goal.script().is_none());
-    let versions: Vec<String> = stages.filter_map(|it| it.version(&case.command.folder)).collect();
+    let versions = stages.filter_map(|stage| stage.version(&case.command.folder));
+    let versions: Vec<String> = versions.map(|line| inspector.clean_revision(&line)).collect();
+    let origin = privacy.origin.as_ref().map(|line| inspector.clean_revision(line));
+
+    let clean = |text: &str| inspector.clean(text);
+    let mut report =
+        test.warning.iter().map(|warning| format!("> **{warning}**\n\n")).collect::<String>();
+    report += &format!("# {}\n", markdown::text(&clean(&failure.title())));
+    let mut section = |title: &str, body: String| report += &format!("\n## {title}\n\n{body}");
+
     if !versions.is_empty() {
-        section("Compiler", markdown::block("text", &clean(&versions.join("\n"))));
+        section("Compiler", markdown::block("text", &versions.join("\n")));
     }
     section("Command", markdown::block("sh", &test.command));
     section(&markdown::text(&test.name), markdown::block(test.syntax, &test.text));
@@ -48,20 +54,22 @@ pub(super) fn write(
     }
     let mut statement = String::new();
     for (label, patterns) in goal.patterns() {
-        patterns.iter().for_each(|pattern| statement += &format!("{label}: {pattern}\n"));
+        patterns.iter().for_each(|pattern| statement += &format!("{label}: {}\n", clean(pattern)));
     }
     if let Some(reference) = &oracle.criteria().reference {
         let mut reference = reference.clone();
         reference.set_input(case.name());
         reference.set_entry(case.command.entry().unwrap_or("main"));
-        reference.stages.iter_mut().for_each(|stage| stage.program = inspector.public_name(stage));
-        statement += &format!("This does not show it: {reference}\n");
+        reference.rename_outputs("out");
+        reference.retain(|arg| arg.role != Role::IncludeDir);
+        statement +=
+            &format!("This does not show it: {}\n", command::masked(&reference, inspector));
     }
     if let Some(rate) = oracle.flaky_rate() {
         statement += &format!("It fails on about {}.\n", share_of_runs(rate));
     }
     if !statement.is_empty() {
-        section("What is wrong", markdown::block("text", &clean(&statement)));
+        section("What is wrong", markdown::block("text", &statement));
     }
     // A script's output is about the user's own set-up, and no audit knows its words.
     if let Some(run) = run.as_ref().filter(|run| {
@@ -80,8 +88,8 @@ pub(super) fn write(
             section("Stack", markdown::block("text", &clean(&stack.join("\n"))));
         }
     }
-    if let Some(origin) = &privacy.origin {
-        section("Bisection", format!("{}\n", markdown::text(&clean(origin))));
+    if let Some(origin) = origin {
+        section("Bisection", format!("{}\n", markdown::text(&origin)));
     }
     Ok(Report { markdown: report, raw_log: run.map(|run| run.log).unwrap_or_default() })
 }

@@ -38,6 +38,12 @@ impl Machine {
         Machine { names }
     }
 
+    /// Whether a text holds the user's or the host's name as a word.
+    pub fn is_named_in(&self, text: &str) -> bool {
+        let mut words = text.split(|it: char| !it.is_alphanumeric());
+        words.any(|word| self.names.iter().any(|name| name.eq_ignore_ascii_case(word)))
+    }
+
     pub fn scrub(&self, text: &str) -> String {
         let text = PLACE.replace_all(text, |found: &Captures| {
             if let Some(path) = found.name("path") {

@@ -56,7 +56,11 @@ pub(super) fn run(
         let reduced = OutputDir::open(&folder)
             .and_then(|out| reduce::reduce(command, &reduction, &out, &Progress::Silent));
         let found = &mut group.follow_up;
+        found.warning = reduced.as_ref().ok().and_then(|it| it.published.warning.clone());
         (found.reproducer, found.report, found.trouble) = match reduced {
+            Ok(it) if it.published.shared && found.warning.is_some() => {
+                (None, None, Some(format!("what is left is in groups/{}/share", group.id)))
+            }
             Ok(it) if it.published.shared => (
                 Some(it.published.test.text),
                 Some(read_text(&folder.join("share/report.md"))?),

@@ -87,6 +87,8 @@ pub(crate) struct FollowUp {
     /// Anonymised, as is `report`.
     pub reproducer: Option<String>,
     pub report: Option<String>,
+    /// That the reduction left much of the original code, which is then not offered for posting.
+    pub warning: Option<String>,
     /// Why there is no reproducer.
     pub trouble: Option<String>,
     pub bisection: Option<String>,

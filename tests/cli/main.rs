@@ -2,6 +2,7 @@
 
 mod anonymise;
 mod bisect;
+mod canaries;
 mod check;
 #[path = "../common/mod.rs"]
 mod common;

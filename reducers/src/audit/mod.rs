@@ -1,26 +1,27 @@
-//! Checks what is about to be shared against the original. It is told nothing by the renamer, and
-//! shares no code with it: it reads the finished texts and decides for itself what is private.
+//! Checks what is about to be shared against a closed list: public words, new names and what the
+//! user allows. It is told nothing by the renamer: it reads the finished texts and decides for itself.
 
+mod arguments;
 mod lexicon;
 mod overlap;
+mod prose;
 pub mod public;
 #[cfg(test)]
 mod tests;
-mod words;
+pub(crate) mod words;
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 pub use lexicon::{Lexicon, Term, TermKind};
 pub use overlap::{SharedRun, longest_shared_run};
-use words::{is_distinctive, is_ordinary, is_telling, looks_generated, words};
+pub use prose::Speaker;
+use words::{is_distinctive, is_filler, is_telling, looks_generated, words};
 
 use crate::edit::Span;
 
 /// Shorter names than this tell nothing, and turn up by chance in any log.
 const SHORTEST_NAME: usize = 4;
-/// A longer name is still caught whole, but is not looked for inside other words.
-const LONGEST_EMBEDDED_NAME: usize = 96;
 
 /// Why something should not be shared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -50,7 +51,7 @@ impl fmt::Display for Concern {
     }
 }
 
-/// Something of the original that is still there.
+/// Something that is not known to be public.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Survivor {
     /// As the original or the user spelled it. It may be a part of what `span` covers.
@@ -60,13 +61,22 @@ pub struct Survivor {
 }
 
 impl Survivor {
+    fn new(text: &str, span: Span, concern: Concern) -> Self {
+        Survivor { word: text[span.clone()].to_owned(), concern, span }
+    }
+
+    /// One that is all of a text.
+    pub fn whole(text: &str, concern: Concern) -> Self {
+        Survivor::new(text, 0..text.len(), concern)
+    }
+
     /// Whether nothing may be shared while it is there, unless the user allows it.
     pub fn is_private(&self) -> bool {
         self.concern < Concern::Homonym
     }
 }
 
-/// What is known to be private.
+/// What is known to be private, and what may be shared besides the public lists.
 #[derive(Default)]
 pub struct Audit {
     /// Every word of the original, comments included. None of them is new.
@@ -76,6 +86,8 @@ pub struct Audit {
     /// What must not turn up in a log or a report.
     private: HashMap<String, Concern>,
     denied: Vec<String>,
+    /// Words that need no second look outside code.
+    accepted: HashSet<String>,
 }
 
 impl Audit {
@@ -127,8 +139,21 @@ impl Audit {
         }
     }
 
+    /// Lets logs, reports and commands repeat the words of a text that is audited in another way,
+    /// or that the user allows. A denied word stays denied.
+    pub fn accept(&mut self, text: &str) {
+        let chains = prose::number_chains(text).map(|span| &text[span]);
+        let found = words(text).map(|(_, word)| word).chain(chains).chain([text]);
+        self.accepted.extend(found.map(str::to_owned));
+    }
+
+    fn is_accepted(&self, word: &str) -> bool {
+        self.accepted.contains(word)
+    }
+
     fn learn(&mut self, word: &str, concern: Concern) {
-        if word.len() >= SHORTEST_NAME && !is_ordinary(word) {
+        let is_ordinary = !is_telling(word) && public::is_ordinary(word);
+        if word.len() >= SHORTEST_NAME && !is_ordinary {
             let known = self.private.entry(word.to_owned()).or_insert(concern);
             *known = concern.min(*known);
         }
@@ -138,12 +163,7 @@ impl Audit {
     pub fn code(&self, lexicon: &dyn Lexicon, text: &str) -> Vec<Survivor> {
         let mut survivors = self.denied_in(text);
         let mut report = |span: Span, concern: Option<Concern>| {
-            let word = || text[span.clone()].to_owned();
-            survivors.extend(concern.map(|concern| Survivor {
-                word: word(),
-                concern,
-                span: span.clone(),
-            }));
+            survivors.extend(concern.map(|concern| Survivor::new(text, span, concern)));
         };
         for Term { span, kind } in covering(lexicon.terms(text), text.len()) {
             let spelling = &text[span.clone()];
@@ -178,71 +198,50 @@ impl Audit {
     }
 
     fn concern_of(&self, lexicon: &dyn Lexicon, word: &str) -> Option<Concern> {
-        let is_filler = word.bytes().all(|byte| byte == b'x');
-        let is_new = looks_generated(word) && !self.seen.contains(word);
-        if is_filler || is_new || ["main", "repro"].contains(&word) || lexicon.is_public(word) {
-            None
-        } else if self.declared.contains(word) {
-            Some(Concern::Declared)
-        } else {
-            Some(self.private.get(word).copied().unwrap_or(Concern::Unknown))
+        (!self.is_ours(word) && !lexicon.is_public(word)).then(|| self.why_private(word))
+    }
+
+    /// Whether we made the word up.
+    fn is_ours(&self, word: &str) -> bool {
+        is_filler(word)
+            || looks_generated(word) && !self.seen.contains(word)
+            || word == "main"
+            || words::without_digits(word) == "repro"
+    }
+
+    fn why_private(&self, word: &str) -> Concern {
+        match self.declared.contains(word) {
+            true => Concern::Declared,
+            false => self.private.get(word).copied().unwrap_or(Concern::Unknown),
         }
     }
 
-    /// The private names in a log or a report, whole or inside a longer word such as a mangled
-    /// name. The words that any compiler's log or any report may use do not count.
-    pub fn prose(&self, text: &str) -> Vec<Survivor> {
-        let mut survivors = self.denied_in(text);
-        for (at, word) in words(text) {
-            let found = self.private.get_key_value(word).or_else(|| self.embedded_in(word));
-            survivors.extend(found.map(|(name, &concern)| Survivor {
-                word: name.clone(),
-                concern,
-                span: at..at + word.len(),
-            }));
+    /// Each place where a denied word stands, in any case of any script.
+    pub fn denied_in(&self, text: &str) -> Vec<Survivor> {
+        if self.denied.is_empty() {
+            return Vec::new();
         }
-        survivors
-    }
-
-    /// The private names in one word of a command. The compiler chose a flag's wording, so a plain
-    /// word counts only where it is the whole value.
-    pub fn argument(&self, text: &str) -> Vec<Survivor> {
-        let value = text.split_once('=').map_or(text, |(_, value)| value);
-        let mut survivors = self.prose(text);
-        survivors.retain(|found| {
-            let is_path = !text.starts_with('-') && text.contains(['/', '\\']);
-            found.concern == Concern::Denied
-                || found.word == value
-                || is_path
-                || is_telling(&found.word)
-        });
-        survivors
-    }
-
-    /// A compound name anywhere in `word`, or a plain one after its length, as mangling puts it.
-    fn embedded_in(&self, word: &str) -> Option<(&String, &Concern)> {
-        word.char_indices().find_map(|(start, _)| {
-            let ends = start + SHORTEST_NAME..=word.len().min(start + LONGEST_EMBEDDED_NAME);
-            ends.filter_map(|end| self.private.get_key_value(word.get(start..end)?)).find(
-                |(name, _)| is_telling(name) || word[..start].ends_with(&name.len().to_string()),
-            )
-        })
-    }
-
-    fn denied_in(&self, text: &str) -> Vec<Survivor> {
-        let text = text.to_ascii_lowercase();
+        let (mut folded, mut origins) = (String::new(), Vec::new());
+        for (at, character) in text.char_indices() {
+            folded.extend(fold(character));
+            origins.resize(folded.len(), at..at + character.len_utf8());
+        }
         let mut survivors = Vec::new();
         for word in &self.denied {
-            survivors.extend(text.match_indices(&word.to_ascii_lowercase()).map(|(at, found)| {
-                Survivor {
-                    word: word.clone(),
-                    concern: Concern::Denied,
-                    span: at..at + found.len(),
-                }
+            let wanted: String = word.chars().flat_map(fold).collect();
+            survivors.extend(folded.match_indices(&wanted).map(|(at, found)| Survivor {
+                word: word.clone(),
+                concern: Concern::Denied,
+                span: origins[at].start..origins[at + found.len() - 1].end,
             }));
         }
         survivors
     }
+}
+
+/// By way of capitals, so that `ß` equals `ss` and Greek's two small sigmas are one.
+fn fold(character: char) -> impl Iterator<Item = char> {
+    character.to_lowercase().flat_map(char::to_uppercase).flat_map(char::to_lowercase)
 }
 
 /// The terms, with free text wherever a language left a gap, so that no byte goes unread.

@@ -55,22 +55,84 @@ fn lists_numbers_and_homonyms_without_blocking() {
     assert!(private(survivors).is_empty());
 }
 
+fn masked(log: &str, speaker: Speaker) -> Vec<String> {
+    private(audit().prose(log, speaker))
+}
+
 #[test]
-fn a_log_may_use_ordinary_words_that_the_original_also_declares() {
-    assert_eq!(audit().prose("Assertion `index < size' failed: invalid value"), []);
+fn a_public_compilers_log_keeps_every_word() {
+    for log in [
+        "Assertion `index < size' failed: invalid value",
+        "glslang::HlslParseContext::remapEntryPointIO at libglslang.so.16.6.0+0x244b4c",
+        "LLVM ERROR: cannot select: %12:fid(s32) = G_FPOWI %9:fid, %11:iid(s32) (in function: f0)",
+        "Running pass 'SPIRV legalize pointer cast pass' on function '@_Z2f0Dv3_j'",
+        "error: cast<X>() argument of incompatible type!",
+        "dxcompiler.dll: 1.8 - 1.8.2407.7",
+        "%5 = OpAccessChain %_ptr_Uniform_v4float %buf0 %int_0",
+    ] {
+        assert_eq!(masked(log, Speaker::PublicCompiler), [""; 0], "{log}");
+    }
+}
+
+#[test]
+fn a_log_loses_what_is_on_no_list() {
+    for (log, secret) in [
+        ("built by jdoe", "jdoe"),
+        ("in llvm::OrcaLowering::run", "OrcaLowering"),
+        ("server 10.1.2.3.", "10.1.2.3"),
+        ("host 3c:52:82:10:44:07", "3c:52:82:10:44:07"),
+        ("key 48151623", "48151623"),
+        ("key 4815-1623-4242-0108", "4815-1623-4242-0108"),
+        ("in _ZN4llvm4orca3runEv", "_ZN4llvm4orca3runEv"),
+        ("see Ölfeld", "Ölfeld"),
+    ] {
+        assert_eq!(masked(log, Speaker::PublicCompiler), [secret], "{log}");
+    }
+}
+
+#[test]
+fn an_unknown_compilers_identifiers_are_secrets_even_if_their_parts_are_not() {
+    assert_eq!(masked("crash in LowerShadowPass", Speaker::Unknown), ["LowerShadowPass"]);
+    assert_eq!(masked("crash in LowerShadowPass", Speaker::PublicCompiler), [""; 0]);
 }
 
 #[test]
 fn finds_names_in_a_log_whole_or_mangled() {
-    let log = "bad density in @_Z12SmoothKernelf, %struct.Particle, _Z1f8Particle, not Particles";
-    assert_eq!(private(audit().prose(log)), ["density", "SmoothKernel", "Particle", "Particle"]);
+    let log = "bad density in @_Z12SmoothKernelf, %struct.Particle, _Z1f8Particle";
+    let expected = ["density", "SmoothKernel", "Particle", "Particle"];
+    assert_eq!(masked(log, Speaker::PublicCompiler), expected);
 }
 
 #[test]
-fn a_flag_counts_only_for_its_value() {
-    assert_eq!(audit().argument("--max-density"), []);
-    assert_eq!(private(audit().argument("--export=density")), ["density"]);
-    assert_eq!(private(audit().argument("-fnames=a,SmoothKernel")), ["SmoothKernel"]);
+fn public_compilers_arguments_pass() {
+    let words = "-T cs_6_6 /Tps_6_0 -E main -Ef0 -O3 /Zi -HV 2021 -enable-16bit-types -spirv -Vd \
+        -fspv-target-env=vulkan1.3 -fspv-extension=SPV_KHR_ray_query -fspv-debug=vulkan-with-source \
+        -fvk-b-shift 100 all -Fo out.spv -Foout.dxil --target-env=vulkan1.1spv1.4 -V100 -S comp \
+        -mtriple=amdgcn-amd-amdpal -mcpu=gfx1100 -mattr=+wavefrontsize64 -passes=sroa,gvn<no-pre> \
+        -triple spirv1.6-unknown-vulkan1.3-compute -Wno-conversion -o /dev/null - repro.comp.hlsl \
+        --convert-relaxed-to-half -Oconfig=--loop-unroll,-O -profile glsl_450 -std=hlsl202x";
+    for word in words.split(' ') {
+        assert_eq!(audit().argument(word), [], "{word}");
+    }
+}
+
+#[test]
+fn any_other_argument_is_private() {
+    for (word, secret) in [
+        ("-UORCA_DEMO", "-UORCA_DEMO"),
+        ("--export=SmoothKernel", "SmoothKernel"),
+        ("-passes=sroa,orca", "orca"),
+        ("-fspv-extension=SPV_KHR_orca", "SPV_KHR_orca"),
+        ("-mtriple=amdgcn-orca-amdpal", "amdgcn-orca-amdpal"),
+        ("-Wno-orca", "-Wno-orca"),
+        ("lib/include", "lib/include"),
+        ("/orca", "orca"),
+        ("repro.orca", "repro.orca"),
+        ("--seed=48151623", "48151623"),
+        ("10.1.2.3", "10.1.2.3"),
+    ] {
+        assert_eq!(private(audit().argument(word)), [secret], "{word}");
+    }
 }
 
 #[test]
@@ -78,7 +140,17 @@ fn a_denied_word_is_private_even_where_it_is_public() {
     let mut audit = audit();
     audit.deny("rayquery");
     assert_eq!(private(audit.code(&hlsl(), "RayQuery<0> g0;")), ["rayquery"]);
-    assert_eq!(private(audit.prose("in LowerRayQueryPass")), ["rayquery"]);
+    assert_eq!(private(audit.finished("in LowerRayQueryPass")), ["rayquery"]);
+}
+
+#[test]
+fn a_denied_word_is_found_in_any_case_of_any_script() {
+    for (denied, text) in [("ölfeld", "-UÖLFELD"), ("Straße", "STRASSE"), ("ОРКА", "xорка")]
+    {
+        let mut audit = Audit::default();
+        audit.deny(denied);
+        assert_eq!(private(audit.denied_in(text)), [denied]);
+    }
 }
 
 #[test]

@@ -1,34 +1,12 @@
 //! LLVM IR as the audit reads it: token by token, without the parser.
 
-use super::Llvm;
-use super::lex::{self, Kind, is_among};
-use crate::audit::{Lexicon, Term, TermKind};
+use super::lex::{self, Kind};
+use super::{Llvm, reserved};
+use crate::audit::words::{is_harmless_number, is_made_of_public_words, looks_generated};
+use crate::audit::{Lexicon, Term, TermKind, public};
 use crate::edit::Span;
 use crate::hlsl::Hlsl;
 use crate::language::Hints;
-
-/// What compilers put in metadata and attributes.
-const PHRASES: [&str; 12] = [
-    "omnipotent char",
-    "Simple C++ TBAA",
-    "Simple C/C++ TBAA",
-    "any pointer",
-    "Debug Info Version",
-    "Dwarf Version",
-    "PIC Level",
-    "PIE Level",
-    "frame-pointer",
-    "non-leaf",
-    "preserve-sign",
-    "ieee",
-];
-const WORDS: &str = "wchar_size branch_weights uwtable all none true false long short char class struct hostlayout \
-    compute pixel vertex geometry hull domain mesh amplification library cs ps vs gs hs ds ms as lib \
-    dbg tbaa range nonnull noundef prof fpmath noalias alias.scope tbaa.struct invariant.load nontemporal align \
-    dereferenceable annotation srcloc mmra reqd_work_group_size kernel_arg_addr_space kernel_arg_access_qual \
-    kernel_arg_type kernel_arg_base_type kernel_arg_type_qual kernel_arg_name i1 i8 i16 i32 i64 f16 f32 f64 ptr";
-/// Names under these belong to LLVM and its targets.
-const NAMESPACES: [&str; 7] = ["llvm.", "dx.", "hlsl.", "spirv.", "spv.", "opencl.", "__spirv_"];
 
 impl Lexicon for Llvm {
     fn terms(&self, text: &str) -> Vec<Term> {
@@ -36,97 +14,104 @@ impl Lexicon for Llvm {
         let spelling = |at: usize| tokens.get(at).map_or("", |it| &text[it.1.clone()]);
         let mut terms = Vec::new();
         for (at, (kind, whole)) in tokens.iter().enumerate() {
-            let span = lex::inner(text, *kind, whole.clone());
-            let (name, two_back) = (&text[span.clone()], spelling(at.wrapping_sub(2)));
-            let is_key = matches!(spelling(at + 1), "=" | "(")
-                && name.bytes().all(|it| {
-                    it.is_ascii_lowercase() || it.is_ascii_digit() || b"-._".contains(&it)
-                });
-            let kind = match kind {
-                Kind::Comment => TermKind::Text,
-                Kind::Number => TermKind::Number,
-                Kind::Word | Kind::Punctuation | Kind::Node | Kind::Group => TermKind::Fixed,
-                Kind::Text
-                    if is_key || is_among("triple datalayout target syncscope", two_back) =>
-                {
-                    TermKind::Fixed
-                }
-                Kind::Text => {
-                    // An escape is no part of the word after it.
-                    terms.push(Term { span: whole.start..span.start, kind: TermKind::Fixed });
-                    let end = span.start + name.trim_end_matches("\\00").len();
-                    terms.push(Term { span: span.start..end, kind: TermKind::Text });
-                    terms.push(Term { span: end..whole.end, kind: TermKind::Fixed });
+            let inner = lex::inner(text, *kind, whole.clone());
+            let name = &text[inner.clone()];
+            let all = |kind| vec![Term { span: 0..name.len(), kind }];
+            let parts = match kind {
+                Kind::Comment => {
+                    terms.push(Term { span: whole.clone(), kind: TermKind::Text });
                     continue;
                 }
-                _ if lex::is_numbered(name) => TermKind::Fixed,
-                Kind::Global | Kind::Local if NAMESPACES.iter().any(|it| name.starts_with(it)) => {
-                    reserved(name, span.start, &mut terms);
-                    continue;
-                }
-                Kind::MetaName => TermKind::Word,
-                Kind::Global | Kind::Local | Kind::Label | Kind::Comdat => TermKind::Declared,
+                Kind::Punctuation => Vec::new(),
+                Kind::Number if is_number(name) => all(TermKind::Number),
+                Kind::Word if is_keyword(name) => Vec::new(),
+                Kind::Text => string(name, spelling(at.wrapping_sub(2))),
+                Kind::Number | Kind::Word => all(TermKind::Word),
+                _ if is_harmless_number(name) => Vec::new(),
+                _ if lex::is_numbered(name) => all(TermKind::Number),
+                Kind::MetaName | Kind::Node | Kind::Group => all(TermKind::Word),
+                Kind::Global | Kind::Local | Kind::Label | Kind::Comdat => symbol(name),
             };
-            terms.push(Term {
-                span: if matches!(kind, TermKind::Declared | TermKind::Word) {
-                    span
-                } else {
-                    whole.clone()
-                },
-                kind,
-            });
+            // What is not singled out of a token is the grammar's. A sigil is not counted as a term.
+            let mut done = whole.start;
+            for Term { span, kind } in parts {
+                let span = inner.start + span.start..inner.start + span.end;
+                let is_sigil = done == whole.start && span.start == whole.start + 1;
+                terms.extend(fixed(done..span.start).filter(|_| !is_sigil));
+                done = span.end;
+                terms.push(Term { span, kind });
+            }
+            terms.extend(fixed(done..whole.end));
         }
         terms
     }
 
     fn is_public(&self, word: &str) -> bool {
-        let hlsl = Hlsl::new(Hints::default());
-        let mut parts =
-            word.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|it| !it.is_empty());
-        PHRASES.contains(&word)
-            || is_among(WORDS, word)
-            || word.starts_with("DI")
-                && word[2..].starts_with(|it: char| it.is_ascii_uppercase())
-                && word.contains(|it: char| it.is_ascii_lowercase())
-            || NAMESPACES
-                .iter()
-                .any(|it| word.strip_prefix(it).is_some_and(|rest| !rest.contains(' ')))
-            || parts.all(|it| lex::is_numbered(it) || is_among(WORDS, it) || hlsl.is_public(it))
+        word.is_empty()
+            || reserved::is_compilers_string(word)
+            || Hlsl::new(Hints::default()).is_public(word)
     }
 }
 
-/// A name of the compiler's own, which may spell the user's types after its fixed start.
-fn reserved(name: &str, start: usize, terms: &mut Vec<Term>) {
-    let mut push =
-        |span: Span, kind| terms.push(Term { span: start + span.start..start + span.end, kind });
-    if name.starts_with("dx.") {
-        let stem = name.match_indices('.').nth(2).map_or(name.len(), |(at, _)| at);
-        push(0..stem, TermKind::Fixed);
-        return push(stem..name.len(), TermKind::Text);
-    }
-    let mut done = 0;
-    while let Some(found) = structure_in(name, done) {
-        push(done..found, TermKind::Fixed);
-        // Only a generated name is known to end where its digits do.
-        let rest = &name[found..];
-        let tail =
-            rest.strip_prefix('S').map(|it| it.trim_start_matches(|it: char| it.is_ascii_digit()));
-        let tail = tail.filter(|it| it.len() + 1 < rest.len()).map(|it| it.trim_start_matches('x'));
-        done = name.len()
-            - tail.filter(|it| it.is_empty() || it.starts_with(['s', '.'])).map_or(0, str::len);
-        push(found..done, TermKind::Text);
-    }
-    push(done..name.len(), TermKind::Fixed);
+fn fixed(span: Span) -> Option<Term> {
+    (!span.is_empty()).then_some(Term { span, kind: TermKind::Fixed })
 }
 
-/// Where the name of the next mangled structure starts.
-fn structure_in(name: &str, from: usize) -> Option<usize> {
-    let mut marks = name[from..].match_indices("s_").map(|(at, _)| from + at);
-    marks
-        .find(|&at| {
-            at > 0
-                && matches!(name.as_bytes()[at - 1], b'0'..=b'9' | b'.' | b'_')
-                && !(at == from && from > 0)
-        })
-        .map(|at| at + 2)
+/// A bare word is never the author's in IR that LLVM reads, and each release adds some.
+fn is_keyword(word: &str) -> bool {
+    word == "..."
+        || public::is_llvm_name(word)
+        || reserved::is_type_word(word)
+        || is_made_of_public_words(word)
+}
+
+fn is_number(word: &str) -> bool {
+    match word.strip_prefix("0x") {
+        Some(hex) => {
+            let digits = hex.strip_prefix(['H', 'K', 'L', 'M', 'R']).unwrap_or(hex);
+            digits.bytes().all(|byte| byte.is_ascii_hexdigit())
+        }
+        None => word.parse::<f64>().is_ok(),
+    }
+}
+
+/// The parts of a string that need a look. `key` is the token before its `=`.
+fn string(text: &str, key: &str) -> Vec<Term> {
+    let is_public = match key {
+        "triple" => reserved::is_triple(text),
+        "datalayout" => reserved::is_data_layout(text),
+        _ => reserved::is_compilers_string(text),
+    };
+    let term = |span: Span| {
+        // An escaped letter is no letter to `Text`, so the word is taken whole.
+        let kind = if text[span.clone()].contains('\\') { TermKind::Word } else { TermKind::Text };
+        Term { span, kind }
+    };
+    reserved::words(text).filter(|_| !is_public).map(term).collect()
+}
+
+/// The parts of a value's or a type's name that its author chose.
+fn symbol(name: &str) -> Vec<Term> {
+    let declared = |span| Term { span, kind: TermKind::Declared };
+    let words_of = |part: Span| {
+        let shifted = move |word: Span| part.start + word.start..part.start + word.end;
+        reserved::chosen_words(&name[part.start..part.end]).map(shifted)
+    };
+    if let Some(parts) = reserved::chosen_parts(name, new_type_length) {
+        return parts.into_iter().flat_map(words_of).map(declared).collect();
+    }
+    let words: Vec<Span> = words_of(0..name.len()).collect();
+    let is_new = |word: &Span| looks_generated(&name[word.clone()]);
+    match words.iter().all(is_new) {
+        true => words.into_iter().map(declared).collect(),
+        false => vec![declared(0..name.len())],
+    }
+}
+
+/// Mangling puts an `s` after a structure's name. Only of a new name is it known which `s` that is.
+fn new_type_length(text: &str) -> Option<usize> {
+    let digits = text.strip_prefix('S')?;
+    let rest = digits.trim_start_matches(|it: char| it.is_ascii_digit());
+    let rest = Some(rest.trim_start_matches('x')).filter(|_| rest.len() < digits.len())?;
+    rest.starts_with('s').then_some(text.len() - rest.len())
 }

@@ -8,6 +8,7 @@ mod mend;
 mod module;
 mod operand;
 mod passes;
+mod reserved;
 mod secrets;
 mod syntax;
 

@@ -1,11 +1,11 @@
 //! What a module's author chose: symbols, types, strings, debug information and constants.
 
-use super::lex::{self, Kind, is_among};
+use super::lex::{self, Kind};
 use super::module::{Class, Module};
 use super::syntax::Token;
-use super::{Llvm, passes};
+use super::{Llvm, passes, reserved};
 use crate::anonymise::{Names, Role, Secret, Secrets, is_plain_number};
-use crate::audit::Lexicon;
+use crate::audit::public;
 use crate::edit::{Patch, Span};
 
 /// Globals share their scope with strings, since metadata names an entry point by one.
@@ -15,53 +15,47 @@ const TYPES: usize = usize::MAX - 1;
 impl Secrets for Llvm {
     fn secrets(&self, text: &str) -> Vec<Secret> {
         let module = Module::parse(text);
-        let mut types: Vec<&str> = module
-            .of(Class::Type)
-            .filter_map(|it| it.name())
-            .map(Token::name)
-            .filter(|it| !is_reserved(it))
-            .collect();
-        types.sort_by_key(|name| std::cmp::Reverse(name.len()));
+        let types = Types::of(&module);
         let (mut names, mut others) = (Names::default(), Vec::new());
         for token in module.all().tokens() {
             let (name, owner) = (token.name(), token.def().map(Token::statement));
             let class = owner.map(|it| it.class());
-            let (role, scope) = match token.kind() {
-                Kind::Global if is_reserved(name) => {
-                    types_inside(token, &types)
-                        .into_iter()
-                        .for_each(|place| names.add(text, place, Role::Type, TYPES));
-                    continue;
+            let is_type = token.kind() == Kind::Local && class == Some(Class::Type);
+            if (is_type || token.kind() == Kind::Global)
+                && let Some(parts) = types.chosen_parts(name, is_type)
+            {
+                let start = token.inner().start;
+                for part in parts {
+                    names.add(text, start + part.start..start + part.end, Role::Type, TYPES);
                 }
+                continue;
+            }
+            let (role, scope) = match token.kind() {
                 Kind::Number => {
                     others.extend(constant(token));
                     continue;
                 }
-                _ if name.is_empty()
-                    || name == "main"
-                    || lex::is_numbered(name)
-                    || is_reserved(name) && token.kind() != Kind::Text =>
-                {
+                Kind::Text if token.text().starts_with('c') => {
+                    others.push(bytes(token));
                     continue;
                 }
+                Kind::Text if token.statement().run().word() == "target" => {
+                    others.extend(target(token));
+                    continue;
+                }
+                _ if name.is_empty() || name == "main" => continue,
+                Kind::Text if !reserved::is_compilers_string(name) => (Role::Text, SYMBOLS),
+                _ if lex::is_numbered(name) => continue,
                 Kind::Global if matches!(class, Some(Class::Define | Class::Declare)) => {
                     (Role::Function, SYMBOLS)
                 }
                 Kind::Global | Kind::Comdat => (Role::Global, SYMBOLS),
-                Kind::Local if class == Some(Class::Type) => (Role::Type, TYPES),
                 Kind::Local | Kind::Label => {
                     let role =
                         if class == Some(Class::Label) { Role::Label } else { Role::Variable };
                     (role, token.statement().function().map_or(0, |it| it.index))
                 }
-                Kind::MetaName if !self.is_public(name) => (Role::Other, SYMBOLS),
-                Kind::Text if token.text().starts_with('c') => {
-                    others.push(bytes(token));
-                    continue;
-                }
-                Kind::Text if !is_compilers(token) && !self.is_public(name) => {
-                    (Role::Text, SYMBOLS)
-                }
+                Kind::MetaName if !public::is_llvm_name(name) => (Role::Other, SYMBOLS),
                 _ => continue,
             };
             names.add(text, token.inner(), role, scope);
@@ -86,38 +80,56 @@ impl Secrets for Llvm {
     }
 }
 
-fn is_reserved(name: &str) -> bool {
-    ["llvm.", "dx.", "hlsl.", "spirv.", "__spirv_"].iter().any(|prefix| name.starts_with(prefix))
+/// A module's named types.
+struct Types<'m> {
+    /// The longest first.
+    names: Vec<&'m str>,
+    /// DXC tells resources and matrices by their types' names, so only words of those are renamed.
+    is_dxc: bool,
 }
 
-/// A triple, a layout, a target type's name, a bundle's tag or an attribute's key.
-fn is_compilers(string: Token<'_>) -> bool {
-    let (before, class) = (string.previous().map_or("", Token::text), string.statement().class());
-    let opener = string.previous().and_then(Token::previous).map_or("", Token::text);
-    class == Class::Directive && string.statement().run().word() == "target"
-        || before == "(" && is_among("target syncscope", opener)
-        || string.next().is_some_and(|it| matches!(it.text(), "=" | "("))
-}
-
-/// The types' names inside an intrinsic's. One that is no longer defined runs to the name's end.
-fn types_inside(intrinsic: Token<'_>, types: &[&str]) -> Vec<Span> {
-    let (name, start) = (intrinsic.name(), intrinsic.inner().start);
-    let (mut places, mut at) = (Vec::new(), 0);
-    while at < name.len() {
-        let (before, rest) = name.split_at(at);
-        let is_mangled = before
-            .strip_suffix("s_")
-            .is_some_and(|it| it.ends_with(|it: char| it.is_ascii_digit() || "._".contains(it)));
-        let is_overload = name.starts_with("dx.")
-            && before.matches('.').count() >= 3
-            && before.ends_with(['.', '%', '"'])
-            || before.ends_with("\\22");
-        let known = types.iter().find(|it| (is_mangled || is_overload) && rest.starts_with(*it));
-        let length = known.map(|it| it.len()).or(is_mangled.then_some(rest.len()));
-        places.extend(length.map(|length| start + at..start + at + length));
-        at += length.unwrap_or_else(|| rest.chars().next().map_or(1, char::len_utf8));
+impl<'m> Types<'m> {
+    fn of(module: &'m Module<'m>) -> Self {
+        let mut names: Vec<&str> =
+            module.of(Class::Type).filter_map(|it| it.name()).map(Token::name).collect();
+        names.sort_by_key(|name| std::cmp::Reverse(name.len()));
+        let marks = ["dx.op.", "dx.hl.", "dx.types.", "dxil-ms-dx"];
+        let is_dxc = |token: Token<'_>| marks.iter().any(|mark| token.name().starts_with(mark));
+        Types { names, is_dxc: module.all().tokens().any(is_dxc) }
     }
-    places
+
+    /// What to rename in a type's name, or in a reserved name. `None` for any other name.
+    fn chosen_parts(&self, name: &str, is_type: bool) -> Option<Vec<Span>> {
+        let known = |text: &str| {
+            let is_first =
+                |it: &&&str| text.strip_prefix(**it).is_some_and(|it| it.starts_with('s'));
+            self.names.iter().find(is_first).map(|it| it.len())
+        };
+        let parts = match reserved::chosen_parts(name, known) {
+            Some(parts) => parts,
+            None if !is_type => return None,
+            None if lex::is_numbered(name) || name.is_empty() => Vec::new(),
+            None => std::iter::once(0..name.len()).collect(),
+        };
+        let words = |part: Span| {
+            let start = part.start;
+            reserved::chosen_words(&name[part]).map(move |it| start + it.start..start + it.end)
+        };
+        Some(if self.is_dxc { parts.into_iter().flat_map(words).collect() } else { parts })
+    }
+}
+
+/// A triple or a data layout that is not wholly public.
+fn target(string: Token<'_>) -> Option<Secret> {
+    let (text, erased) = (string.name(), vec![string.statement().erase()]);
+    let ways = if string.statement().run().tokens().any(|it| it.text() == "triple") {
+        let known = |part| if public::is_triple_part(part) { part } else { "unknown" };
+        let triple = text.split('-').map(known).collect::<Vec<_>>().join("-");
+        (triple != text).then(|| vec![vec![Patch::replace(string.inner(), triple)], erased])
+    } else {
+        (!reserved::is_data_layout(text)).then(|| vec![erased])
+    };
+    ways.map(|ways| Secret::Remark { what: text.into(), ways })
 }
 
 /// An array of characters keeps its length, which its type states.

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use super::binary::field_of;
 use super::{Spirv, grammar, lex};
-use crate::audit::{Lexicon, Term, TermKind};
+use crate::audit::words::is_harmless_number;
+use crate::audit::{Lexicon, Term, TermKind, public};
 
 impl Lexicon for Spirv {
     fn terms(&self, text: &str) -> Vec<Term> {
@@ -29,6 +30,7 @@ impl Lexicon for Spirv {
                     TermKind::Declared
                 }
                 b'"' => TermKind::Text,
+                b'!' if is_letters(&word[1..]) => TermKind::Word,
                 b'=' | b'!' if word == "=" || lex::integer(&word[1..]).is_some() => TermKind::Fixed,
                 _ if lex::number(word).is_some() => TermKind::Number,
                 _ if *keywords
@@ -46,14 +48,32 @@ impl Lexicon for Spirv {
     }
 
     fn is_public(&self, word: &str) -> bool {
-        let is_extension =
-            |rest: &str| rest.split('_').next().is_some_and(|vendor| VENDORS.contains(&vendor));
-        word.is_empty()
-            || grammar::SETS.contains(&word)
-            || word.strip_prefix("SPV_").is_some_and(is_extension)
-            || grammar::is_keyword(word.strip_prefix("__spirv_BuiltIn").unwrap_or(word))
+        matches!(word, "" | "NonSemantic")
+            || is_set(word)
+            || public::is_spirv_extension(word)
+            || grammar::is_keyword(word)
+            || is_builtin_name(word)
     }
 }
 
-const VENDORS: [&str; 10] =
-    ["KHR", "EXT", "AMD", "AMDX", "ARM", "GOOGLE", "INTEL", "NV", "NVX", "QCOM"];
+/// Whether a string names a known set of extended instructions. One of them has a version last.
+fn is_set(name: &str) -> bool {
+    let unversioned = name.rsplit_once('.').filter(|(_, last)| is_harmless_number(last));
+    grammar::SETS.contains(&name) || unversioned.is_some_and(|it| grammar::SETS.contains(&it.0))
+}
+
+/// Whether this is LLVM's name for a built-in variable or an instruction of SPIR-V.
+pub(crate) fn is_builtin_name(name: &str) -> bool {
+    name.strip_prefix("__spirv_").is_some_and(|rest| {
+        match rest.strip_prefix("BuiltIn").or(rest.strip_prefix("ocl_")) {
+            Some(keyword) => grammar::is_keyword(keyword),
+            None => grammar::is_keyword(&format!("Op{rest}")),
+        }
+    })
+}
+
+/// Whether a raw word, as stands for an unknown instruction's operand, may be a part of a string.
+fn is_letters(raw: &str) -> bool {
+    let bytes = lex::integer(raw).map(|value| (value as u32).to_le_bytes());
+    bytes.is_some_and(|bytes| bytes[..3].iter().all(|it| it.is_ascii_graphic() || *it == b' '))
+}

@@ -20,6 +20,8 @@ use self::module::Module;
 use crate::edit::{Edit, Patch};
 use crate::language::{Hints, Language, Pass, Reading, Size};
 
+pub(crate) use self::lexicon::is_builtin_name;
+
 pub struct Spirv {
     hints: Hints,
 }

@@ -10,6 +10,7 @@ use super::inst::Inst;
 use super::module::Module;
 use super::{Spirv, lex};
 use crate::anonymise::{Names, Role, Secret, Secrets, is_plain_number};
+use crate::audit::Lexicon;
 use crate::edit::Patch;
 
 impl Secrets for Spirv {
@@ -30,12 +31,16 @@ impl Secrets for Spirv {
                 lex::string_body(spelling).filter(|it| !matches!(*it, "" | "main"))
             {
                 let role = match word.inst().op() {
-                    Op::Extension | Op::ExtInstImport => continue,
-                    _ if body.starts_with("__spirv_") => continue,
+                    Op::Extension | Op::ExtInstImport if self.is_public(body) => continue,
+                    _ if super::is_builtin_name(body) => continue,
                     Op::EntryPoint => Role::Function,
                     _ => Role::Text,
                 };
-                names.add(text, span.start + 1..span.end - 1, role, 1);
+                // This prefix is what lets a tool skip a set that it does not know.
+                let skippable = body.strip_prefix("NonSemantic.").filter(|it| !it.is_empty());
+                let chosen = skippable.filter(|_| word.inst().op() == Op::ExtInstImport);
+                let start = span.end - 1 - chosen.unwrap_or(body).len();
+                names.add(text, start..span.end - 1, role, 1);
             }
         }
         let mut secrets = names.into_secrets();

@@ -76,7 +76,14 @@ impl Group {
             .map(|it| format!("no reproducer: {}", it.lines().next().unwrap_or("")));
         let flags = [(self.muted, "muted"), (self.weak, "the evidence for this grouping is weak")];
         let flags = flags.into_iter().filter(|it| it.0).map(|it| it.1.to_owned());
-        flags.chain(otherwise).chain(self.follow_up.bisection.clone()).chain(trouble)
+        self.follow_up
+            .warning
+            .clone()
+            .into_iter()
+            .chain(flags)
+            .chain(otherwise)
+            .chain(self.follow_up.bisection.clone())
+            .chain(trouble)
     }
 }
 

@@ -1,0 +1,117 @@
+//! Takes out of a command what is not known to be public, as far as the failure survives that.
+
+use anyhow::Result;
+use oracles::command::{Command, Role, Stage, quote};
+use reducers::audit::Survivor;
+
+use super::inspect::Inspector;
+use crate::case::Case;
+
+/// What a program is called whose own name is private. A later one gets a number.
+const COMPILER: &str = "compiler";
+/// What a user's `--test` script is called.
+pub(super) const TEST_SCRIPT: &str = "./test.sh";
+
+type Holds<'a> = &'a dyn Fn(&Case) -> Result<bool>;
+
+/// Drops or replaces each variable, extension and argument that is private, if the case still
+/// `holds`. Returns the arguments that went, for the owner.
+pub(super) fn hide(case: &mut Case, inspector: &Inspector, holds: Holds) -> Result<Vec<String>> {
+    case.drop_variables(holds)?;
+    hide_extensions(case, inspector, holds)?;
+    let mut hidden = Vec::new();
+    for (stage, index) in case.command.droppable().into_iter().rev() {
+        let arg = &case.command.stages[stage].args[index];
+        if !has_secret(inspector, inspector.in_argument(arg)) {
+            continue;
+        }
+        let spelling = arg.words().iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
+        let (mut without, mut replaced) = (case.clone(), case.clone());
+        without.command = case.command.without(&[(stage, index)]);
+        let arg = &mut replaced.command.stages[stage].args[index];
+        let takes_value = arg.has_value() || !arg.value().starts_with(['-', '/']);
+        arg.set_value(&unused_name(case, inspector));
+        let is_public = takes_value && !has_secret(inspector, inspector.in_argument(arg));
+        if adopt(case, without, holds)? || is_public && adopt(case, replaced, holds)? {
+            hidden.insert(0, spelling);
+        }
+    }
+    Ok(hidden)
+}
+
+fn has_secret(inspector: &Inspector, survivors: Vec<Survivor>) -> bool {
+    survivors.iter().any(|it| inspector.blocks(it))
+}
+
+fn adopt(case: &mut Case, changed: Case, holds: Holds) -> Result<bool> {
+    let is_good = holds(&changed)?;
+    if is_good {
+        *case = changed;
+    }
+    Ok(is_good)
+}
+
+fn unused_name(case: &Case, inspector: &Inspector) -> String {
+    let used = format!("{} {}", case.text(), case.command);
+    let is_free = |name: &String| !used.contains(name) && inspector.in_word(name).is_empty();
+    // A short `--deny` can rule out every name, and then the audit says so.
+    (0..1000).map(|number| format!("n{number}")).find(is_free).unwrap_or_else(|| "n".into())
+}
+
+/// The stems of a case's files are ours already, but their extensions are the user's.
+fn hide_extensions(case: &mut Case, inspector: &Inspector, holds: Holds) -> Result<()> {
+    let is_file = |role| matches!(role, Role::Input | Role::Output | Role::Intermediate);
+    let files = case.command.args().filter(|arg| is_file(arg.role));
+    let names: Vec<String> = files.map(|arg| arg.value().to_owned()).collect();
+    for (number, old) in names.iter().enumerate() {
+        if !has_secret(inspector, inspector.in_word(old)) {
+            continue;
+        }
+        let new = if old == case.name() { "repro.hlsl".into() } else { format!("out{number}.bin") };
+        let mut renamed = case.clone();
+        let places = renamed.command.args_mut().filter(|it| is_file(it.role) && it.value() == old);
+        places.for_each(|arg| arg.set_value(&new));
+        adopt(case, renamed, holds)?;
+    }
+    Ok(())
+}
+
+/// The command as it is posted, where each program has a public name and no folder.
+pub(super) fn with_public_programs(command: &Command, inspector: &Inspector) -> Command {
+    let mut shown = command.clone();
+    for (number, stage) in shown.stages.iter_mut().enumerate() {
+        stage.program = public_name(stage, number, inspector);
+    }
+    shown
+}
+
+fn public_name(stage: &Stage, number: usize, inspector: &Inspector) -> String {
+    let usual = stage.compiler.programs.first().filter(|_| stage.compiler.is_built_in());
+    let mut names = [stage.name()].into_iter().chain(usual.map(String::as_str));
+    match names.find(|name| !has_secret(inspector, inspector.in_program(name))) {
+        Some(name) => name.to_owned(),
+        None if number == 0 => COMPILER.into(),
+        None => format!("{COMPILER}{}", number + 1),
+    }
+}
+
+pub(super) fn is_stand_in(program: &str) -> bool {
+    let number = program.strip_prefix(COMPILER);
+    program == TEST_SCRIPT || number.is_some_and(|it| it.is_empty() || it.parse::<u8>().is_ok())
+}
+
+/// A command that is only quoted, and so cannot be checked: what is private in it is masked.
+pub(super) fn masked(command: &Command, inspector: &Inspector) -> String {
+    let word = |word: &String| inspector.mask(word, inspector.in_word(word));
+    let stage = |stage: &Stage| {
+        let variables = stage.env.iter().map(|(name, value)| {
+            let name = inspector.mask(name, inspector.in_variable(name));
+            format!("{name}={}", word(value))
+        });
+        let args = stage.args.iter().flat_map(|arg| arg.words()).map(word);
+        variables.chain([stage.program.clone()]).chain(args).collect::<Vec<_>>().join(" ")
+    };
+    let stages: Vec<_> =
+        with_public_programs(command, inspector).stages.iter().map(stage).collect();
+    stages.join(" && ")
+}

@@ -1,0 +1,103 @@
+//! Tells the owner what the audit found: what remains, why, and how much of the code is left.
+
+use reducers::anonymise::Kept;
+use reducers::audit::{Concern, Survivor, longest_shared_run};
+use serde::Serialize;
+
+use super::{Privacy, Search};
+use crate::case::Case;
+
+/// More tokens than this are more than a reproducer needs, however large the original was.
+const MUCH_CODE: usize = 300;
+/// So is more than one part in this many of the original.
+const MUCH_SHARE: usize = 4;
+/// How many characters of the longest shared run are quoted.
+const QUOTED: usize = 400;
+
+/// Something in the result that is not known to be public.
+#[derive(Serialize)]
+pub(crate) struct Finding {
+    pub word: String,
+    pub what: String,
+    /// Why it had to stay.
+    pub reason: String,
+    /// Whether it keeps `share/` from being written.
+    pub blocks: bool,
+}
+
+/// One finding for each word. `kept` is what the renamer had to leave, with its reasons.
+pub(super) fn of(mut survivors: Vec<Survivor>, kept: &[Kept], privacy: &Privacy) -> Vec<Finding> {
+    survivors.sort_by(|a, b| (&a.word, a.concern).cmp(&(&b.word, b.concern)));
+    survivors.dedup_by(|a, b| a.word == b.word);
+    let finding = |survivor: Survivor| {
+        let reason = match kept.iter().find(|it| it.what.contains(&survivor.word)) {
+            Some(kept) => &kept.reason,
+            None if privacy.keep_names && privacy.waives(&survivor) => "--keep-names was given",
+            None if privacy.waives(&survivor) => "--allow was given",
+            None if survivor.concern == Concern::Number && !privacy.has_failure => {
+                "constants were kept"
+            }
+            None => "no safe way to drop or replace it was found",
+        };
+        Finding {
+            blocks: survivor.is_private() && !privacy.waives(&survivor),
+            what: survivor.concern.to_string(),
+            reason: reason.to_owned(),
+            word: survivor.word,
+        }
+    };
+    survivors.into_iter().map(finding).collect()
+}
+
+/// What to say first if a search left `after` of the original's tokens, and that is much.
+pub(super) fn unreduced_warning(search: Search, after: usize) -> Option<String> {
+    let (is_long, before) = (after > MUCH_CODE, search.tokens_before);
+    let (is_much, cause) = match search.is_finished {
+        true => (is_long && after * 2 > before, "the failure needs it"),
+        false => (is_long || after * MUCH_SHARE > before, "a limit ended the search"),
+    };
+    is_much.then(|| {
+        format!(
+            "Much of the original code remains: {after} of {before} tokens, because {cause}. \
+             Read it before you post it."
+        )
+    })
+}
+
+/// The tokens and the text of the longest run that a result shares with its original.
+pub(super) fn longest_run(result: &Case) -> (usize, String) {
+    let original: Vec<&str> = result.source.files.iter().map(|file| &*file.text).collect();
+    let run = longest_shared_run(&*result.language(), &original.join("\n"), result.text());
+    (run.tokens, result.text()[run.span].split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+/// The text of `private/audit.txt`.
+pub(super) fn describe(
+    findings: &[Finding],
+    hidden_arguments: &[String],
+    (tokens, run): &(usize, String),
+    privacy: &Privacy,
+) -> String {
+    let mut text = String::new();
+    if privacy.keep_names {
+        text += "Nothing was anonymised, because --keep-names was given.\n";
+    }
+    text += match findings.is_empty() {
+        true => "Every word in share/ is public vocabulary, a plain number or newly generated.\n",
+        false => "These remain from the original:\n",
+    };
+    for finding in findings {
+        let label = if finding.blocks { "BLOCKS share/" } else { "remains" };
+        text += &format!("  {label}: `{}`, {}; {}\n", finding.word, finding.what, finding.reason);
+    }
+    if !hidden_arguments.is_empty() {
+        text += "\nThese arguments are not known to be public, and were dropped or replaced:\n";
+        text.extend(hidden_arguments.iter().map(|arg| format!("  {arg}\n")));
+    }
+    let run: String = run.chars().take(QUOTED).collect();
+    text + &format!(
+        "\nThe longest run of tokens shared with the original is {tokens}: {run}\n\n\
+         The structure of the code may still tell something about the original, such as which \
+         features it uses and in what order. Read share/ before you post it.\n"
+    )
+}
