@@ -66,8 +66,11 @@ impl Report {
         let (suspects, summary, mut text) = match conclusion {
             Conclusion::Culprit { node, .. } | Conclusion::Likely { node, .. } => {
                 let is_likely = matches!(conclusion, Conclusion::Likely { .. });
-                let summary =
-                    format!("{} {} {first}", name(node), if is_likely { "may be" } else { "is" });
+                let summary = format!(
+                    "{} is {first}{}",
+                    name(node),
+                    if is_likely { ", going by a weak match" } else { "" }
+                );
                 let mut text = format!("{summary}\n{}", (wording.details)(id(*node))?);
                 let mut suspects = vec![name(node)];
                 match conclusion {

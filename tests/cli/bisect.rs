@@ -212,3 +212,17 @@ fn bad_input_names_its_cause() {
             .says(cause);
     }
 }
+
+#[test]
+fn resumes_a_search_that_the_first_release_stopped() {
+    let scratch = crate::common::with_corpus(Scratch::new());
+    scratch.write("a.hlsl", "sin");
+    scratch.script("old", "exit 0");
+    scratch.script("new", "echo 'LLVM ERROR: sine'; exit 1");
+    // The folder in which that release kept this call's verdicts.
+    let state = "shaderbug-out/steps/6137ca5a5c0dac2a/state.json";
+    scratch.write(state, scratch.read("corpus/stored/bisect-state-1.json"));
+    scratch
+        .sh("shaderbug bisect --compilers ./old ./new -- cc a.hlsl")
+        .says("resuming after 3 steps");
+}

@@ -135,7 +135,7 @@ fn a_weak_match_confirms_no_culprit() {
         (&result["culprit"], &result["confirmed"]),
         (&hash(&scratch, "c3").into(), &false.into())
     );
-    assert!(result["summary"].as_str().unwrap().contains("may be"));
+    assert!(result["summary"].as_str().unwrap().contains("weak match"));
     assert!(result["suspects"].to_string().contains(&hash(&scratch, "c9")));
 }
 

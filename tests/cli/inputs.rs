@@ -147,3 +147,23 @@ fn deep_nesting_within_the_limit_is_reduced() {
     scratch.script("test.sh", "grep -q ddx a.hlsl");
     scratch.sh("shaderbug reduce a.hlsl --test ./test.sh").exits(0).says("-> 1 tokens");
 }
+
+#[test]
+fn an_include_is_found_in_its_compilers_own_order() {
+    for (compiler, found) in
+        [("dxc", "sin"), ("glslang", "sin"), ("clang-dxc", "cos"), ("slangc", "cos")]
+    {
+        let scratch = Scratch::new();
+        scratch.write("top/a.hlsl", "#include \"sub/b.h\"\n");
+        scratch.write("top/sub/b.h", "#include \"c.h\"\n");
+        scratch.write("top/c.h", "sin\n");
+        scratch.write("inc/c.h", "cos\n");
+        scratch.script(compiler, "test -s \"$1\" && echo 'LLVM ERROR: any'");
+        scratch
+            .sh(format!(
+                "shaderbug reduce --keep-names --max-tries 0 -- ./{compiler} top/a.hlsl -Iinc"
+            ))
+            .exits(0);
+        assert_eq!(scratch.read("shaderbug-out/private/best.hlsl").trim(), found, "{compiler}");
+    }
+}

@@ -90,14 +90,19 @@ fn a_limit_hands_over_the_best_so_far_and_the_next_call_goes_on() {
 }
 
 #[test]
-fn resumes_from_the_first_stored_format() {
-    let scratch = with_corpus(Scratch::new());
-    scratch.write("a.hlsl", format!("int unused;\n{INVALID}"));
-    scratch.write("out/private/state.json", scratch.read("corpus/stored/reduce-state-1.json"));
-    scratch
-        .sh("shaderbug reduce -o out -- shaderbug compile a.hlsl -T cs_6_0")
-        .exits(0)
-        .says("resuming from");
+fn resumes_from_each_stored_format() {
+    for format in [1, 2] {
+        let scratch = with_corpus(Scratch::new());
+        scratch.write("a.hlsl", format!("int unused;\n{INVALID}"));
+        scratch.write(
+            "out/private/state.json",
+            scratch.read(format!("corpus/stored/reduce-state-{format}.json")),
+        );
+        scratch
+            .sh("shaderbug reduce -o out -- shaderbug compile a.hlsl -T cs_6_0")
+            .exits(0)
+            .says("resuming from");
+    }
 }
 
 #[test]

@@ -217,7 +217,7 @@ fn killed_and_concurrent_runs_corrupt_nothing() {
 }
 
 #[test]
-fn opens_the_first_stored_formats() {
+fn opens_each_stored_format() {
     let scratch = with_corpus(shaders());
     rusqlite::Connection::open(scratch.path("h.db"))
         .unwrap()
@@ -230,8 +230,10 @@ fn opens_the_first_stored_formats() {
         (&"https://example.org/issues/7".into(), &json!([3, 2]))
     );
     assert!(stored[0]["reproducer"].is_string() && stored[2]["muted"] == true);
-    scratch.sh("shaderbug triage merge corpus/stored/shard-1.json --no-reduce").exits(1);
-    assert_eq!(groups(&scratch).len(), 2);
+    for shard in ["shard-1.json", "shard-2.json"] {
+        let merge = format!("shaderbug triage merge corpus/stored/{shard} --no-reduce --db h.db");
+        scratch.sh(merge).exits(0).says("0 new, 0 returned");
+    }
 }
 
 #[test]

@@ -219,3 +219,47 @@ fn ordinary_errors_are_not_failures() {
     }
     assert_eq!(compile_error("cc: error: clang frontend command failed with exit code 139"), None);
 }
+
+#[test]
+fn dxc_fails_in_many_words() {
+    use Kind::*;
+    let cast = "cast<X>() argument of incompatible type!";
+    check(&format!("error: {cast}"), Internal, cast);
+    check(&format!("Internal Compiler error: llvm::{cast}"), Internal, cast);
+    assert!(one(&format!("error: {cast}")).is_weak());
+    check("error: LLVM ERROR: no slot", Fatal, "no slot");
+    check(
+        "a.hlsl:1:1: fatal error: found unregistered decl gTide",
+        Internal,
+        "found unregistered decl '_'",
+    );
+    check(
+        "fatal error: failed to trim capabilities: x",
+        Internal,
+        "failed to trim capabilities: x",
+    );
+    check("dxc failed : error code 0x80aa0018.", Internal, "error code 0x80aa0018");
+    check("Invalid record\nValidation failed.", Invalid, "Invalid record");
+    assert_eq!(read("dxc failed : error code 0x80070002."), []);
+}
+
+#[test]
+fn a_name_that_the_validator_does_not_quote_is_masked() {
+    for rule in [
+        "Resource NAME with base 0 size 1 overlap with other resource with base 0 size 1 in space 0.",
+        "CBuffer NAME has offset overlaps at 4.",
+        "Entry point NAME must have at least one argument.",
+        "Not all elements of output NAME were written.",
+    ] {
+        let of = |name| one(&format!("error: {}\nValidation failed.", rule.replace("NAME", name)));
+        assert_eq!(of("gTide"), of("buf0"), "{rule}");
+    }
+}
+
+#[test]
+fn only_an_exception_in_a_windows_status_is_a_crash() {
+    let message = |status: u32| exception_in_status(status as i32).map(|it| it.message);
+    assert_eq!(message(0xc000_0005).as_deref(), Some("access violation"));
+    // An error in the shader, a missing library, and Ctrl-C.
+    assert_eq!([0x8000_4005, 0xc000_0135, 0xc000_013a].map(message), [None, None, None]);
+}
