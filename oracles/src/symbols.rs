@@ -62,8 +62,10 @@ fn name_in(module: &Path, wanted: &mut [(u64, Names)], reads_debug_info: bool) -
     wanted.iter_mut().for_each(|(address, _)| *address = address.wrapping_add(base));
     // A symbol's size matters: the nearest exported name is often another function's.
     let symbols = file.dynamic_symbols().chain(file.symbols());
+    let pe_ends = pe_function_ends(&file);
     for symbol in symbols.filter(|symbol| symbol.kind() == SymbolKind::Text) {
-        let (start, end) = (symbol.address(), symbol.address() + symbol.size());
+        let start = symbol.address();
+        let end = pe_ends.get(&start).copied().unwrap_or(start + symbol.size());
         let first = wanted.partition_point(|(address, _)| *address < start);
         for (_, names) in wanted[first..].iter_mut().take_while(|(address, _)| *address < end) {
             names.symbol = names.symbol.take().or_else(|| symbol.name().ok().map(str::to_owned));
@@ -76,6 +78,15 @@ fn name_in(module: &Path, wanted: &mut [(u64, Names)], reads_debug_info: bool) -
         }
     }
     Some(())
+}
+
+/// Where each function ends, by its start. In a PE file, only the unwind table says so.
+fn pe_function_ends(file: &object::File) -> HashMap<u64, u64> {
+    let table = file.section_by_name(".pdata").and_then(|section| section.data().ok());
+    let address =
+        |field: [u8; 4]| file.relative_address_base() + u64::from(u32::from_le_bytes(field));
+    let (entries, _) = table.unwrap_or_default().as_chunks::<4>().0.as_chunks::<3>();
+    entries.iter().map(|&[start, end, _unwind_info]| (address(start), address(end))).collect()
 }
 
 fn functions_at(

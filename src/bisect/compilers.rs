@@ -5,7 +5,6 @@ use std::path::Path;
 use anyhow::{Context as _, Result, bail};
 use oracles::Criteria;
 use oracles::command::Command;
-use oracles::process::find;
 use oracles::retry::Mark;
 
 use super::Context;
@@ -22,7 +21,7 @@ impl Releases<'_> {
         let (mut command, name) = (self.0.clone(), self.0.stages[0].name());
         let places =
             [compiler.to_owned(), format!("{compiler}/bin/{name}"), format!("{compiler}/{name}")];
-        let program = places.iter().find_map(|place| find(place, Path::new(".")));
+        let program = places.iter().find_map(|place| command.stages[0].find(place, Path::new(".")));
         let program = program.with_context(|| format!("no such compiler: {compiler}"))?;
         command.stages[0].program = std::path::absolute(program)?.display().to_string();
         Ok(command)

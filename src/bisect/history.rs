@@ -35,7 +35,7 @@ impl History {
     /// The `.git` folder that all the repository's worktrees share.
     pub(super) fn common_folder(&self) -> Result<PathBuf> {
         let folder = self.repository.commondir();
-        folder.canonicalize().with_context(|| format!("cannot read {}", folder.display()))
+        dunce::canonicalize(folder).with_context(|| format!("cannot read {}", folder.display()))
     }
 
     pub(super) fn resolve(&self, revision: &str) -> Result<String> {

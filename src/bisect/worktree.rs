@@ -5,8 +5,7 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
-use oracles::command::quote;
-use oracles::process::Process;
+use oracles::process::{Process, fill_in};
 
 use super::journal::Source;
 use super::{TREE, git};
@@ -117,8 +116,7 @@ impl Worktree {
             if source == Source::Built {
                 self.home.write(FOREIGN, "[]")?;
             }
-            let script = script
-                .replace(TREE, &quote(&tree.to_string_lossy()))
+            let script = fill_in(script, TREE, &tree.to_string_lossy())
                 .replace("{rev}", commit)
                 .replace("{jobs}", &self.recipe.jobs.to_string());
             let process = Process::shell(script).env("SHADERBUG_REVISION", commit).log(log);

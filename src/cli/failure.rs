@@ -58,6 +58,6 @@ impl FailureFlags {
 
 fn find_script(script: &Path) -> Result<PathBuf> {
     let on_path = || oracles::process::find(script.to_str()?, Path::new("."));
-    let found = script.canonicalize().ok().or_else(on_path);
+    let found = dunce::canonicalize(script).ok().or_else(on_path);
     found.with_context(|| format!("no such test script: {}", script.display()))
 }

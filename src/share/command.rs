@@ -81,6 +81,8 @@ pub(super) fn with_public_programs(command: &Command, inspector: &Inspector) -> 
     let mut shown = command.clone();
     for (number, stage) in shown.stages.iter_mut().enumerate() {
         stage.program = public_name(stage, number, inspector);
+        // What `env` unsets is in the user's own environment only.
+        stage.launcher = stage.has_wine().then(|| "wine".into()).into_iter().collect();
     }
     shown
 }

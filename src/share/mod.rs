@@ -120,6 +120,7 @@ pub(crate) fn publish(
     folder.code(&result)?;
     let usage = "# Run this in its own folder. COMPILER chooses the compiler.";
     folder.script("repro.sh", format!("#!/bin/sh\n{usage}\n{}\n", shown.shell_script()));
+    folder.text("repro.cmd", shown.batch_script());
     if let Some(ir) = ir {
         folder.earlier_result(ir);
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use oracles::Script;
-use oracles::command::{Command, quote};
+use oracles::command::{Command, split};
 use oracles::extension::is_compiler_input;
 use serde::Deserialize;
 
@@ -67,9 +67,13 @@ impl Inputs {
                     template.iter().any(|word| word.contains("{}")),
                     "the command needs {{}} where each shader's path goes"
                 );
+                // Split first, so that no shell's rules apply to a shader's path.
+                let template = match template.as_slice() {
+                    [line] => split(line, &std::env::current_dir()?)?,
+                    words => words.to_vec(),
+                };
                 let task = |(path, _): (PathBuf, String)| {
                     let name = path.display().to_string();
-                    let name = if template.len() == 1 { quote(&name) } else { name };
                     here(
                         template.iter().map(|word| word.replace("{}", &name)).collect(),
                         Some(path),
@@ -85,13 +89,19 @@ impl Inputs {
     }
 }
 
+/// The start of a line that goes on in the next, as sh, cmd or PowerShell writes that.
+fn continued(line: &str) -> Option<&str> {
+    let of_windows = line.strip_suffix(['^', '`']).filter(|start| start.ends_with(' '));
+    line.strip_suffix('\\').or(of_windows)
+}
+
 /// Without blank lines and comments, and with continued lines joined.
 fn lines(text: &str) -> impl Iterator<Item = String> {
     let mut physical =
         text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
     std::iter::from_fn(move || {
         let mut line = physical.next()?.to_owned();
-        while let Some(start) = line.strip_suffix('\\') {
+        while let Some(start) = continued(&line) {
             line = format!("{start}{}", physical.next().unwrap_or(""));
         }
         Some(line)

@@ -15,7 +15,7 @@ mod worker;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use oracles::command::{Command, quote};
+use oracles::command::{Command, split};
 use oracles::{Criteria, Settings};
 
 pub(crate) use self::follow_up::Bisection;
@@ -44,11 +44,9 @@ impl Options {
     fn criteria_for(&self, command: &Command) -> oracles::Result<Criteria> {
         let input = command.input().unwrap_or_default();
         let reference = self.reference.as_ref().map(|line| {
-            Command::parse(
-                &[line.replace("{}", &quote(input))],
-                &command.folder,
-                Some(input.as_ref()),
-            )
+            let words = split(line, &command.folder)?;
+            let words: Vec<String> = words.iter().map(|word| word.replace("{}", input)).collect();
+            Command::parse(&words, &command.folder, Some(input.as_ref()))
         });
         Ok(Criteria { reference: reference.transpose()?, ..self.criteria.clone() })
     }

@@ -1,10 +1,12 @@
 //! A compiler's command line as data that can be edited and printed. Runs nothing.
 
+mod launcher;
 mod paste;
+mod paths;
+mod script;
 mod stage;
 mod words;
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -12,6 +14,8 @@ use serde::{Deserialize, Serialize};
 use crate::compiler::Compiler;
 pub use crate::compiler::Role;
 use crate::error::{Error, Result, cannot};
+pub use paste::split;
+pub use script::quote;
 pub use stage::{Arg, Stage};
 
 /// One or more programs joined by `&&`.
@@ -243,47 +247,9 @@ impl Command {
             }
         }
     }
-
-    /// One line of POSIX sh with no program's folder in it. `COMPILER` overrides the first program.
-    pub fn shell_script(&self) -> String {
-        self.line(|number, stage| match (number, quote(stage.name())) {
-            (0, name) if name == stage.name() => format!("\"${{COMPILER:-{name}}}\""),
-            (0, _) => {
-                let mut name = stage.name().to_owned();
-                for special in ['\\', '"', '$', '`', '}'] {
-                    name = name.replace(special, &format!("\\{special}"));
-                }
-                format!("\"${{COMPILER:-{name}}}\"")
-            }
-            (_, name) => name,
-        })
-    }
-
-    fn line(&self, program: impl Fn(usize, &Stage) -> String) -> String {
-        let stages = self.stages.iter().enumerate().map(|(number, stage)| {
-            let env = stage.env.iter().map(|(name, value)| format!("{name}={}", quote(value)));
-            let args = stage.args.iter().flat_map(Arg::words).map(|word| quote(word));
-            env.chain([program(number, stage)]).chain(args).collect::<Vec<_>>().join(" ")
-        });
-        stages.collect::<Vec<_>>().join(" && ")
-    }
-}
-
-impl fmt::Display for Command {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.line(|_, stage| quote(&stage.program)))
-    }
-}
-
-/// One word of POSIX sh. Unlike `shlex`, it leaves `-DX=1` bare, as people write it.
-pub fn quote(word: &str) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_=+./,:@%".contains(c);
-    if !word.is_empty() && word.chars().all(is_plain) {
-        word.to_owned()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
 }
 
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod windows_tests;

@@ -5,6 +5,8 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use super::Command;
+use super::launcher::{self, Prefix, is_wine};
+use super::paths::{Translator, file_name};
 use crate::compiler::{self, Compiler, Role, Takes};
 use crate::error::{Error, Result, cannot};
 use crate::extension::Content;
@@ -84,6 +86,8 @@ impl Arg {
 pub struct Stage {
     /// The `NAME=value` words before the program.
     pub env: Vec<(String, String)>,
+    /// The words that start the program: `env -u NAME`, and Wine.
+    pub launcher: Vec<String>,
     pub program: String,
     pub compiler: &'static Compiler,
     pub args: Vec<Arg>,
@@ -92,14 +96,20 @@ pub struct Stage {
 impl Stage {
     /// `earlier` holds the stages before this one.
     pub(super) fn parse(words: &[String], earlier: &Command, hint: Option<&Path>) -> Result<Stage> {
-        let words = words.strip_prefix(&["env".to_owned()]).unwrap_or(words);
-        let env: Vec<_> = words.iter().map_while(|word| assignment(word)).collect();
-        let Some((program, words)) = words[env.len()..].split_first() else {
+        let (Prefix { env, launcher }, words) = launcher::split(words)?;
+        let Some((program, words)) = words.split_first() else {
             return Err(Error::BadCommand("a stage of the command names no program".into()));
         };
         let compiler = compiler::recognise(file_name(program), words);
         let mut items = scan(words, compiler, &earlier.folder);
-        mark_files(&mut items, compiler, earlier, hint);
+        let wine_prefix = env.iter().rfind(|(name, _)| name == "WINEPREFIX");
+        let wine_prefix = wine_prefix.map(|(_, value)| value.as_str());
+        let translator = Translator { folder: &earlier.folder, wine_prefix };
+        let program = translator.path(program);
+        let is_for_windows = is_windows_program(&launcher, &program);
+        items.iter_mut().for_each(|item| item.translate(&translator, is_for_windows));
+        let hint = hint.map(|hint| PathBuf::from(translator.path(&hint.to_string_lossy())));
+        mark_files(&mut items, compiler, earlier, hint.as_deref());
         let mut args = group(items);
         let names_source =
             |arg: &Arg| compiler.source_entry_flags.iter().any(|it| it == arg.flag());
@@ -108,7 +118,7 @@ impl Stage {
                 arg.role = Role::Other;
             }
         }
-        Ok(Stage { env, program: program.clone(), compiler, args })
+        Ok(Stage { env, launcher, program, compiler, args })
     }
 
     /// Adds arguments, read by this compiler's rules. They go before a `--`, if there is one.
@@ -131,13 +141,44 @@ impl Stage {
     /// What the program says its version is. A program that we do not know is not asked.
     pub fn version(&self, folder: &Path) -> Option<String> {
         let flags = Some(&self.compiler.version).filter(|flags| !flags.is_empty())?;
-        let process =
-            Process::new(self.program_path(folder).ok()?).args(flags).timeout(VERSION_LIMIT);
+        let process = self.process(folder).ok()?.args(flags).timeout(VERSION_LIMIT);
         let finished = process.run(&AtomicBool::new(false)).ok()?;
         let said = decode(&finished.stdout) + &decode(&finished.stderr);
         let mut numbered =
             said.lines().filter(|line| line.contains(|it: char| it.is_ascii_digit()));
         numbered.next().map(|line| line.trim().to_owned())
+    }
+
+    /// Whether it runs a Windows program, on whichever system.
+    pub(crate) fn is_for_windows(&self) -> bool {
+        is_windows_program(&self.launcher, &self.program)
+    }
+
+    /// Whether Wine is its launcher.
+    pub fn has_wine(&self) -> bool {
+        self.launcher.iter().any(|word| is_wine(word))
+    }
+
+    /// The launcher and the program with their variables, but without the arguments.
+    pub fn process(&self, folder: &Path) -> Result<Process> {
+        let program = self.program_path(folder)?;
+        let wine = self.launcher.iter().find(|word| is_wine(word)).map(|wine| {
+            process::find(wine, folder).ok_or_else(|| Error::NoSuchProgram(wine.clone()))
+        });
+        let wine = wine.transpose()?;
+        let mut process = Process::new(wine.as_ref().unwrap_or(&program));
+        for pair in self.launcher.windows(2).filter(|pair| pair[0] == "-u") {
+            process = process.env_remove(&pair[1]);
+        }
+        for (name, value) in &self.env {
+            process = process.env(name, value);
+        }
+        Ok(if wine.is_some() { process.running_wine()?.arg(program) } else { process })
+    }
+
+    /// The file that `program` would name in this stage's place.
+    pub fn find(&self, program: &str, folder: &Path) -> Option<PathBuf> {
+        process::find_as(program, folder, cfg!(windows) || self.has_wine())
     }
 
     pub fn program_path(&self, folder: &Path) -> Result<PathBuf> {
@@ -147,19 +188,14 @@ impl Stage {
             }
             return std::env::current_exe().map_err(cannot("find shaderbug's own executable"));
         }
-        process::find(&self.program, folder)
-            .ok_or_else(|| Error::NoSuchProgram(self.program.clone()))
+        self.find(&self.program, folder).ok_or_else(|| Error::NoSuchProgram(self.program.clone()))
     }
 }
 
-fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
-}
-
-fn assignment(word: &str) -> Option<(String, String)> {
-    let (name, value) = word.split_once('=')?;
-    let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    is_name.then(|| (name.to_owned(), value.to_owned()))
+fn is_windows_program(launcher: &[String], program: &str) -> bool {
+    cfg!(windows)
+        || launcher.iter().any(|word| is_wine(word))
+        || program.to_ascii_lowercase().ends_with(".exe")
 }
 
 fn is_source(word: &str) -> bool {
@@ -171,6 +207,27 @@ enum Item {
     /// A flag that the record does not list. The words after it may be its values.
     Flag(String),
     Word(String),
+}
+
+impl Item {
+    /// Writes its Windows paths as this system does. A word of unknown meaning changes only if it
+    /// then names a file, or if a Windows program might take it for one.
+    fn translate(&mut self, translator: &Translator, is_for_windows: bool) {
+        let unknown = |word: &str| match translator.path(word) {
+            _ if is_for_windows => translator.word(word),
+            path if is_source(&path) || translator.folder.join(&path).exists() => path,
+            _ => word.to_owned(),
+        };
+        match self {
+            Item::Known(arg) => match arg.role {
+                Role::SystemPath if is_for_windows => {}
+                Role::Entry | Role::Profile | Role::Define | Role::Mode => {}
+                Role::Other => arg.map_values(unknown),
+                _ => arg.map_values(|path| translator.path(path)),
+            },
+            Item::Flag(word) | Item::Word(word) => *word = unknown(word),
+        }
+    }
 }
 
 fn scan(words: &[String], compiler: &Compiler, folder: &Path) -> Vec<Item> {

@@ -9,7 +9,7 @@ use crate::error::Error;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Words {
-    /// Each stage's `NAME=value` words, program and arguments.
+    /// Each stage's `NAME=value` words, launcher, program and arguments.
     stages: Vec<Vec<String>>,
     folder: PathBuf,
     /// The word that names the input, which an unknown compiler's words may leave in doubt.
@@ -20,7 +20,7 @@ impl From<Command> for Words {
     fn from(command: Command) -> Words {
         let words = |stage: &Stage| {
             let variables = stage.env.iter().map(|(name, value)| format!("{name}={value}"));
-            variables.chain(stage.words()).collect()
+            variables.chain(stage.launcher.clone()).chain(stage.words()).collect()
         };
         Words {
             stages: command.stages.iter().map(words).collect(),

@@ -4,7 +4,9 @@
 mod capture;
 #[cfg_attr(not(target_os = "linux"), path = "no_fork_server.rs")]
 mod fork_server;
+mod shell;
 mod watch;
+mod wine;
 
 use std::ffi::{OsStr, OsString};
 use std::fs::OpenOptions;
@@ -18,6 +20,7 @@ use crate::error::{Error, Result, cannot};
 pub use crate::sys::Ending;
 use crate::sys::{self, Fault, Supervision};
 pub(crate) use fork_server::ForkServer;
+pub use shell::fill_in;
 pub(crate) use watch::{Limits, Watch};
 
 #[derive(Clone, Debug)]
@@ -45,6 +48,8 @@ impl Finished {
 pub struct Process {
     program: OsString,
     args: Vec<OsString>,
+    /// What the program, which is then the system's shell, is to run.
+    script: Option<OsString>,
     folder: Option<PathBuf>,
     env: Vec<(OsString, Option<OsString>)>,
     log: Option<PathBuf>,
@@ -56,6 +61,7 @@ impl Process {
         Process {
             program: program.as_ref().to_owned(),
             args: Vec::new(),
+            script: None,
             folder: None,
             env: Vec::new(),
             log: None,
@@ -65,8 +71,7 @@ impl Process {
 
     /// A script for the system's shell.
     pub fn shell(script: impl AsRef<OsStr>) -> Self {
-        let (shell, flag) = sys::SHELL;
-        Process::new(shell).arg(flag).arg(script)
+        Process { script: Some(script.as_ref().to_owned()), ..Process::new(sys::SHELL) }
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -132,6 +137,9 @@ impl Process {
         watch: &Watch,
     ) -> Result<sys::Child> {
         let mut command = std::process::Command::new(&self.program);
+        if let Some(script) = &self.script {
+            sys::add_script(&mut command, script);
+        }
         let [stdin, stdout, stderr] = streams;
         command.args(&self.args).stdin(stdin).stdout(stdout).stderr(stderr);
         if let Some(folder) = &self.folder {
@@ -167,12 +175,22 @@ fn append_to(path: &Path) -> io::Result<(Stdio, Stdio)> {
 
 /// The file that a shell in `folder` would run. Links are kept, since clang reads its own name.
 pub fn find(program: &str, folder: &Path) -> Option<PathBuf> {
+    find_as(program, folder, cfg!(windows))
+}
+
+/// As [`find`], by Windows' rules or not: it also looks in `folder`, and adds an extension.
+pub(crate) fn find_as(program: &str, folder: &Path, is_windows: bool) -> Option<PathBuf> {
+    let suffixes: &[&str] = if is_windows { &[".exe", ".bat", ".cmd", ""] } else { &[""] };
     let named_in = |dir: &Path| {
-        let names = [program.to_owned(), format!("{program}{}", std::env::consts::EXE_SUFFIX)];
-        names.into_iter().map(|name| dir.join(name)).find(|path| path.is_file())
+        let mut paths = suffixes.iter().map(|suffix| dir.join(format!("{program}{suffix}")));
+        paths.find(|path| path.is_file())
     };
     if program.contains(std::path::is_separator) {
         return named_in(folder);
     }
-    std::env::split_paths(&std::env::var_os("PATH")?).find_map(|dir| named_in(&folder.join(dir)))
+    let on_path = || {
+        let list = std::env::var_os("PATH")?;
+        std::env::split_paths(&list).find_map(|dir| named_in(&folder.join(dir)))
+    };
+    is_windows.then(|| named_in(folder)).flatten().or_else(on_path)
 }

@@ -10,6 +10,8 @@ use crate::text::{decode, pattern};
 
 #[derive(Default)]
 pub(super) struct Includes {
+    /// Whether the compiler ignores the case of names although this system does not.
+    pub(super) ignores_case: bool,
     names: Vec<String>,
     folders: Vec<PathBuf>,
     known_names: HashSet<String>,
@@ -81,7 +83,8 @@ impl Includes {
 
     /// The next file that exists under a known name in a known folder.
     pub(super) fn next_file(&mut self) -> Option<PathBuf> {
-        std::iter::from_fn(|| self.pending.pop()).find(|path| path.is_file())
+        let spelt = |path: PathBuf| if self.ignores_case { in_any_case(&path) } else { Some(path) };
+        std::iter::from_fn(|| self.pending.pop()).filter_map(spelt).find(|path| path.is_file())
     }
 
     /// If macros may put an included name together, no text holds it, so any file may be meant.
@@ -92,4 +95,15 @@ impl Includes {
             Vec::new()
         }
     }
+}
+
+/// The path that exists and differs from this one at most in case.
+fn in_any_case(path: &Path) -> Option<PathBuf> {
+    if path.exists() {
+        return Some(path.to_owned());
+    }
+    let folder = in_any_case(path.parent()?)?;
+    let Some(wanted) = path.file_name() else { return Some(folder.join("..")) };
+    let mut names = folder.read_dir().ok()?.flatten().map(|entry| entry.file_name());
+    Some(folder.join(names.find(|name| name.eq_ignore_ascii_case(wanted))?))
 }

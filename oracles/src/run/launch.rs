@@ -63,11 +63,10 @@ impl Launch {
         let (mut stage, start) = (stage.clone(), self.mirror.start());
         stage.push(&stage.compiler.always_add);
         let program = stage.program_path(&self.command.folder)?;
-        let mut process =
-            Process::new(&program).args(stage.args.iter().flat_map(Arg::words)).folder(&start);
-        for (name, value) in &stage.env {
-            process = process.env(name, value);
-        }
+        let process = stage.process(&self.command.folder)?;
+        let process = process.args(stage.args.iter().flat_map(Arg::words)).folder(&start);
+        // Debian's Wine finds its server under TMPDIR, and no Windows program reads that.
+        let process = if stage.has_wine() { process } else { process.env("TMPDIR", sandbox) };
         let is_log = |arg: &&Arg| stage.compiler.log_flag.as_deref() == Some(arg.flag());
         let log_file = stage.args.iter().rfind(is_log).filter(|arg| arg.names_a_file());
         let log_file = log_file.map(|arg| start.join(arg.value()));
@@ -99,7 +98,7 @@ impl Launch {
                 .env("SHADERBUG_COMPILER", &command.stages[0].program)
                 .env("SHADERBUG_COMMAND", format!("cd {start} && {command}"));
         }
-        let process = confined(process, sandbox, Detail::Site);
+        let process = confined(process.env("TMPDIR", sandbox), sandbox, Detail::Site);
         Ok(Step { process, program: script.program.clone(), log_file: None })
     }
 
@@ -148,7 +147,7 @@ impl Launch {
 
 /// Without crash reports, and with its temporary files in the sandbox.
 fn confined(mut process: Process, sandbox: &Path, detail: Detail) -> Process {
-    for name in ["TMPDIR", "TEMP", "TMP"] {
+    for name in ["TEMP", "TMP"] {
         process = process.env(name, sandbox);
     }
     process = process.env("LLVM_DISABLE_CRASH_REPORT", "1");

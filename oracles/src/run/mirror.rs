@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path, PathBuf, Prefix};
 
 use super::includes::Includes;
 use crate::command::{Command, Role, Stage};
@@ -32,6 +32,9 @@ pub(super) struct Mirror {
     sandbox: PathBuf,
     /// Whether the sandbox itself stands for `folder`, and holds a candidate in place of the input.
     holds_candidate: bool,
+    /// Whether the stage at hand is a Windows program on another system, under Wine or WSL. It has
+    /// no drive for our absolute paths, and DXC takes such a folder of includes for a relative one.
+    is_for_foreign_program: bool,
     /// The first copy of each file, by the file's real path.
     copies: HashMap<PathBuf, PathBuf>,
     includes: Includes,
@@ -44,6 +47,7 @@ impl Mirror {
             folder: normal(folder),
             sandbox: sandbox.to_owned(),
             holds_candidate: false,
+            is_for_foreign_program: false,
             copies: HashMap::new(),
             includes: Includes::default(),
             too_large: Vec::new(),
@@ -67,7 +71,15 @@ impl Mirror {
     /// Gives the paths in a log back their usual form.
     pub(super) fn unmirror(&self, log: String) -> String {
         let root = self.sandbox.join(ROOT).display().to_string();
-        if log.contains(&root) { log.replace(&root, "") } else { log }
+        let mut pieces = log.split(&root);
+        let first = pieces.next().unwrap_or_default().to_owned();
+        pieces.fold(first, |log, piece| match piece.as_bytes() {
+            // The folder that stands for a drive.
+            [b'\\', letter, b'\\' | b'/', ..] if cfg!(windows) && letter.is_ascii_alphabetic() => {
+                log + &piece[1..2] + ":" + &piece[2..]
+            }
+            _ => log + piece,
+        })
     }
 
     /// Lines that may explain why a compiler missed a file.
@@ -92,6 +104,8 @@ impl Mirror {
             if let Ok(program) = stage.program_path(&self.folder) {
                 self.copy_files_of_script(&program)?;
             }
+            self.is_for_foreign_program = stage.is_for_windows() && !cfg!(windows);
+            self.includes.ignores_case |= self.is_for_foreign_program;
             self.furnish_variables(stage)?;
             self.furnish_arguments(stage)?;
         }
@@ -170,7 +184,8 @@ impl Mirror {
             return Ok(());
         }
         file.take(SCRIPT_BYTES).read_to_end(&mut bytes)?;
-        let is_in_path = |c: char| c.is_alphanumeric() || "_-+./".contains(c);
+        let is_in_path =
+            |c: char| c.is_alphanumeric() || "_-+./".contains(c) || std::path::is_separator(c);
         for word in decode(&bytes).split(|c| !is_in_path(c)) {
             let (word, path) = (Path::new(word.trim_start_matches("-I")), self.folder.clone());
             let path = path.join(word);
@@ -194,7 +209,7 @@ impl Mirror {
             return self.take_path(word);
         }
         let mut changed = String::new();
-        for (number, piece) in word.split_inclusive(SEPARATORS).enumerate() {
+        for (number, piece) in pieces(word).into_iter().enumerate() {
             let (part, separator) = piece.split_at(piece.trim_end_matches(SEPARATORS).len());
             // A path may follow a flag's letters directly, as in `-oFILE` or `/FoFILE`.
             let flag = part.strip_prefix(['-', '/']).map_or(0, |rest| {
@@ -222,7 +237,8 @@ impl Mirror {
         let path = Path::new(text);
         let depth = path.components().position(|part| !is_root(part));
         let first: PathBuf = path.components().take(depth.map_or(0, |it| it + 1)).collect();
-        depth.is_some() && !is_device(path) && self.folder.join(first).exists()
+        let is_on_drive = cfg!(windows) && path.is_absolute();
+        depth.is_some() && !is_device(path) && (is_on_drive || self.folder.join(first).exists())
     }
 
     /// Copies the file or folder, if there is one, and gives the path that the run is to use.
@@ -259,7 +275,10 @@ impl Mirror {
         } else {
             ""
         };
-        Ok(format!("{}{end}", self.place(&path).display()))
+        let place = self.place(&path);
+        let place =
+            if self.is_for_foreign_program { relative(&place, &self.start()) } else { place };
+        Ok(format!("{}{end}", place.display()))
     }
 
     fn absolute_if_present(&self, text: &str) -> String {
@@ -350,6 +369,18 @@ impl Mirror {
     }
 }
 
+/// Splits after each separator, but not after the colon of a drive that exists.
+fn pieces(word: &str) -> Vec<&str> {
+    let is_drive = |colon: usize| {
+        let root = word.get(colon.saturating_sub(1)..colon + 2).map(Path::new);
+        cfg!(windows) && root.is_some_and(|root| root.is_absolute() && root.exists())
+    };
+    let ends = word.match_indices(SEPARATORS).map(|(at, _)| at).filter(|&at| !is_drive(at));
+    let mut start = 0;
+    let piece = |end| &word[std::mem::replace(&mut start, end)..end];
+    ends.map(|at| at + 1).chain([word.len()]).map(piece).filter(|it| !it.is_empty()).collect()
+}
+
 /// Without `.` and `..`, as it reads in a tree that has no links.
 pub(super) fn normal(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
@@ -363,13 +394,23 @@ pub(super) fn normal(path: &Path) -> PathBuf {
     normal
 }
 
+/// The way from the folder `start` to `path`. Both are absolute and normal.
+fn relative(path: &Path, start: &Path) -> PathBuf {
+    let shared = path.components().zip(start.components()).take_while(|(a, b)| a == b).count();
+    let up = start.components().skip(shared).map(|_| Component::ParentDir);
+    [Component::CurDir].into_iter().chain(up).chain(path.components().skip(shared)).collect()
+}
+
 fn is_root(part: Component) -> bool {
     matches!(part, Component::RootDir | Component::Prefix(_))
 }
 
 fn is_device(path: &Path) -> bool {
     let path = normal(path);
-    path.starts_with("/proc") || path.starts_with("/dev") && !path.starts_with("/dev/shm")
+    let is_windows_device = |part| matches!(part, Component::Prefix(prefix) if matches!(prefix.kind(), Prefix::DeviceNS(_)));
+    path.components().any(is_windows_device)
+        || path.starts_with("/proc")
+        || path.starts_with("/dev") && !path.starts_with("/dev/shm")
 }
 
 /// Whether a launcher or an interpreter could run it.

@@ -48,6 +48,14 @@ pub(crate) struct Address {
     pub(crate) offset: u64,
 }
 
+#[cfg(any(target_os = "linux", windows))]
+impl Address {
+    /// Code that is in no file, as after a call through a null pointer.
+    pub(super) fn unmapped() -> Address {
+        Address { module: "unmapped".into(), offset: 0 }
+    }
+}
+
 /// How a program ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {

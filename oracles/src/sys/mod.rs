@@ -1,5 +1,6 @@
 //! All that differs between systems. `portable` needs only the standard library; Unix adds
-//! process groups and a warden; Linux adds tracing, accounting and resident compilers.
+//! process groups and a warden; Linux adds tracing, accounting and resident compilers; Windows has
+//! job objects and a debugger.
 //! It uses nothing else of this crate.
 //!
 //! `SHADERBUG_PORTABLE=1` takes the portable path anywhere, which is how the tests run it.
@@ -7,10 +8,15 @@
 mod event;
 #[cfg(target_os = "linux")]
 pub(crate) mod linux;
+#[cfg(any(windows, all(target_os = "linux", target_arch = "x86_64")))]
+mod pe;
 mod portable;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
+use std::ffi::OsStr;
 use std::io;
 use std::path::Path;
 use std::process::Command;
@@ -21,8 +27,14 @@ use std::time::Duration;
 pub use event::Ending;
 pub(crate) use event::{Address, Event, Fault, Tracing};
 
-pub(crate) const SHELL: (&str, &str) =
-    if cfg!(windows) { ("cmd", "/C") } else { ("/bin/sh", "-c") };
+#[cfg(unix)]
+use unix as native;
+#[cfg(windows)]
+use windows as native;
+
+pub(crate) const SHELL: &str = if cfg!(windows) { "cmd" } else { "/bin/sh" };
+/// Between asking a program to stop and killing it.
+const GRACE: Duration = Duration::from_secs(1);
 
 /// How a program is watched and stopped.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,8 +59,7 @@ pub(crate) struct Usage {
 /// A running program. `Event::Ended` comes once it and what it started are gone.
 pub(crate) enum Child {
     Portable(portable::Child),
-    #[cfg(unix)]
-    Group(unix::Group),
+    Group(native::Group),
 }
 
 impl Child {
@@ -56,7 +67,6 @@ impl Child {
     pub(crate) fn stop(&self) {
         match self {
             Child::Portable(child) => child.stop(),
-            #[cfg(unix)]
             Child::Group(group) => group.stop(),
         }
     }
@@ -65,6 +75,8 @@ impl Child {
         match self {
             #[cfg(target_os = "linux")]
             Child::Group(group) => Some(linux::usage(group.leader())),
+            #[cfg(windows)]
+            Child::Group(group) => Some(group.usage()),
             _ => None,
         }
     }
@@ -73,7 +85,7 @@ impl Child {
 fn is_portable() -> bool {
     static PORTABLE: LazyLock<bool> =
         LazyLock::new(|| std::env::var_os("SHADERBUG_PORTABLE").is_some_and(|value| value == "1"));
-    !cfg!(unix) || *PORTABLE
+    *PORTABLE
 }
 
 pub(crate) fn can_fork() -> bool {
@@ -82,30 +94,31 @@ pub(crate) fn can_fork() -> bool {
 
 /// Whether `Supervision::Traced` tells anything.
 pub(crate) fn can_trace() -> bool {
-    cfg!(target_os = "linux") && !is_portable()
+    cfg!(any(target_os = "linux", windows)) && !is_portable()
 }
 
-#[cfg_attr(not(unix), allow(unused_variables))]
 pub(crate) fn spawn(
     command: Command,
     supervision: Supervision,
     events: Sender<Event>,
 ) -> io::Result<Child> {
-    #[cfg(unix)]
     if !is_portable() {
-        return unix::spawn(command, supervision, events).map(Child::Group);
+        return native::spawn(command, supervision, events).map(Child::Group);
     }
     portable::spawn(command, events).map(Child::Portable)
 }
 
 /// Removes the folder even if this process is killed, for as long as the guard lives.
-#[cfg_attr(not(unix), allow(unused_variables))]
 pub(crate) fn guard_folder(folder: &Path) -> Option<Box<dyn Send + Sync>> {
-    #[cfg(unix)]
-    if !is_portable() {
-        return Some(Box::new(unix::Warden::start(folder).ok()?));
+    if is_portable() {
+        return None;
     }
-    None
+    Some(Box::new(native::Warden::start(folder).ok()?))
+}
+
+/// Has [`SHELL`] run a script.
+pub(crate) fn add_script(shell: &mut Command, script: &OsStr) {
+    native::add_script(shell, script);
 }
 
 /// Makes another link like `from`. `None` where links are not to be had.
@@ -120,7 +133,9 @@ pub(crate) fn copy_link(from: &Path, to: &Path) -> Option<io::Result<()>> {
 pub(crate) fn physical_memory() -> Option<u64> {
     #[cfg(target_os = "linux")]
     return linux::physical_memory();
-    #[cfg(not(target_os = "linux"))]
+    #[cfg(windows)]
+    return windows::physical_memory();
+    #[cfg(not(any(target_os = "linux", windows)))]
     None
 }
 

@@ -30,7 +30,7 @@ pub(super) fn spawn(mut command: Command, events: Sender<Event>) -> io::Result<C
         let ending = loop {
             match child.try_wait() {
                 Ok(Some(status)) => break super::ending(status),
-                Ok(None) if must_stop.swap(false, Ordering::Relaxed) => kill(&mut child),
+                Ok(None) if must_stop.swap(false, Ordering::Relaxed) => drop(child.kill()),
                 Ok(None) => std::thread::sleep(POLL_INTERVAL),
                 Err(_) => break Ending::Exit(-1),
             }
@@ -38,11 +38,4 @@ pub(super) fn spawn(mut command: Command, events: Sender<Event>) -> io::Result<C
         events.send(Event::Ended { ending, cpu: None }).ok();
     })?;
     Ok(handle)
-}
-
-fn kill(child: &mut std::process::Child) {
-    if cfg!(windows) {
-        Command::new("taskkill").args(["/F", "/T", "/PID", &child.id().to_string()]).output().ok();
-    }
-    child.kill().ok();
 }

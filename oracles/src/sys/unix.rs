@@ -1,6 +1,7 @@
 //! Process groups, and the warden that clears up after us if we are killed.
 
 use std::cell::OnceCell;
+use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -12,10 +13,7 @@ use std::time::{Duration, Instant};
 
 use libc::pid_t;
 
-use super::{Ending, Event, Supervision};
-
-/// Between SIGTERM and SIGKILL.
-const GRACE: Duration = Duration::from_secs(1);
+use super::{Ending, Event, GRACE, Supervision};
 
 /// Keeps the list of live groups until its stdin closes, which even our SIGKILL brings about.
 /// `$1` is a folder to remove then. It tries twice, since a dying compiler may still write there.
@@ -37,7 +35,7 @@ pub(super) struct Warden(std::process::Child);
 
 impl Warden {
     pub(super) fn start(folder: &Path) -> io::Result<Warden> {
-        let mut shell = Command::new(super::SHELL.0);
+        let mut shell = Command::new(super::SHELL);
         shell.args(["-c", WARDEN, "warden"]).arg(folder).current_dir("/").process_group(0);
         shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Warden)
     }
@@ -171,6 +169,10 @@ fn wait_for_end(
         return super::linux::follow(leader, tracing, events);
     }
     wait(leader, 0).map(|(_, status, cpu)| (status, cpu))
+}
+
+pub(super) fn add_script(shell: &mut Command, script: &OsStr) {
+    shell.arg("-c").arg(script);
 }
 
 /// `wait4`: the process, its raw status and its CPU time.

@@ -7,6 +7,8 @@ mod trace;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod unwind;
 mod usage;
+#[cfg(target_arch = "x86_64")]
+mod wine;
 
 pub(super) use trace::{ask_to_be_traced, follow};
 pub(super) use usage::{physical_memory, usage};

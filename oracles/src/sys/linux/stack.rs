@@ -7,9 +7,6 @@ use procfs::process::{MMPermissions, MMapPath, MemoryMap, Process};
 
 use crate::sys::{Address, Tracing};
 
-/// Stands for the module of code that is in no file, as after a call through a null pointer.
-const UNMAPPED: &str = "unmapped";
-
 /// A stretch of memory that holds a file's code.
 pub(super) struct Mapping<'a> {
     pub(super) map: &'a MemoryMap,
@@ -42,7 +39,7 @@ pub(super) fn of(thread: pid_t, tracing: Tracing) -> Vec<Address> {
             module: file.to_string_lossy().trim_end_matches(" (deleted)").into(),
             offset: address - map.address.0 + map.offset,
         },
-        None => Address { module: UNMAPPED.into(), offset: 0 },
+        None => Address::unmapped(),
     };
     addresses.into_iter().map(locate).collect()
 }

@@ -17,6 +17,7 @@ const OPTIONS: i32 = libc::PTRACE_O_TRACECLONE
     | libc::PTRACE_O_TRACEFORK
     | libc::PTRACE_O_TRACEVFORK
     | libc::PTRACE_O_TRACEEXEC
+    | libc::PTRACE_O_TRACESYSGOOD
     | libc::PTRACE_O_EXITKILL;
 
 /// For a child to call before `exec`.
@@ -38,6 +39,8 @@ pub(in crate::sys) fn follow(
     events: &Sender<Event>,
 ) -> Option<(i32, Duration)> {
     let (mut is_first_stop, mut has_faulted) = (true, false);
+    #[cfg(target_arch = "x86_64")]
+    let mut wine = super::wine::Threads::default();
     loop {
         let (pid, status, cpu) = unix::wait(-1, libc::__WALL | libc::__WNOTHREAD)?;
         if !libc::WIFSTOPPED(status) {
@@ -54,19 +57,36 @@ pub(in crate::sys) fn follow(
             };
             signal = 0;
         }
+        let mut resumption =
+            Resumption { request: libc::PTRACE_CONT as c_long, signal, event: None };
         // These stops come from tracing, and are not the program's to see.
         if status >> 16 != 0 || signal == libc::SIGSTOP {
-            signal = 0;
+            resumption.signal = 0;
         }
+        #[cfg(target_arch = "x86_64")]
+        wine.stopped(pid, status, tracing, &mut resumption);
+        let Resumption { request, signal, event } = resumption;
         let fault = |name: &str| Fault { signal: name.into(), stack: stack::of(pid, tracing) };
-        if let Some(name) = unix::fault_name(signal)
-            && !std::mem::replace(&mut has_faulted, true)
-        {
-            events.send(Event::Fault(fault(name))).ok();
-        } else if signal == THROW_SIGNAL && tracing == Tracing::Throws {
-            events.send(Event::Throw(fault("throw"))).ok();
+        let event = event.or_else(|| match unix::fault_name(signal) {
+            Some(name) if !has_faulted => Some(Event::Fault(fault(name))),
+            _ if signal == THROW_SIGNAL && tracing == Tracing::Throws => {
+                Some(Event::Throw(fault("throw")))
+            }
+            _ => None,
+        });
+        match event {
+            Some(Event::Fault(_)) if std::mem::replace(&mut has_faulted, true) => {}
+            Some(event) => drop(events.send(event)),
+            None => {}
         }
-        // SAFETY: this request reads and writes no memory.
-        unsafe { libc::ptrace(libc::PTRACE_CONT, pid, 0 as c_long, c_long::from(signal)) };
+        // SAFETY: these requests read and write no memory.
+        unsafe { libc::ptrace(request as _, pid, 0 as c_long, c_long::from(signal)) };
     }
+}
+
+/// How a stopped thread goes on, and what its stop meant if that is known already.
+pub(super) struct Resumption {
+    pub(super) request: c_long,
+    pub(super) signal: i32,
+    pub(super) event: Option<Event>,
 }

@@ -60,7 +60,7 @@ fn module<'a>(mapping: &Mapping, bytes: &'a [u8]) -> Option<Module<&'a [u8]>> {
     Some(Module::new(String::new(), start..end, loaded_text.checked_sub(text.address())?, sections))
 }
 
-fn registers(thread: pid_t) -> Option<user_regs_struct> {
+pub(super) fn registers(thread: pid_t) -> Option<user_regs_struct> {
     // SAFETY: the struct is plain data, and the kernel writes at most `iov_len` bytes of it.
     let mut registers: user_regs_struct = unsafe { std::mem::zeroed() };
     let mut buffer =

@@ -1,0 +1,167 @@
+//! Follows a program as its debugger, to learn where it raises exceptions before any handler of
+//! its own can hide them.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::os::windows::io::FromRawHandle;
+use std::process::Child;
+use std::sync::mpsc::Sender;
+
+use windows_sys::Win32::Foundation::{
+    CloseHandle, DBG_CONTINUE, DBG_EXCEPTION_NOT_HANDLED, HANDLE, NTSTATUS, STATUS_BREAKPOINT,
+    STATUS_INVALID_HANDLE, STATUS_WX86_BREAKPOINT,
+};
+use windows_sys::Win32::System::Diagnostics::Debug::{
+    CREATE_PROCESS_DEBUG_EVENT, CREATE_THREAD_DEBUG_EVENT, ContinueDebugEvent, DEBUG_EVENT,
+    DebugActiveProcessStop, EXCEPTION_DEBUG_EVENT, EXCEPTION_DEBUG_INFO, EXIT_PROCESS_DEBUG_EVENT,
+    LOAD_DLL_DEBUG_EVENT, UNLOAD_DLL_DEBUG_EVENT, WaitForDebugEvent,
+};
+use windows_sys::Win32::System::Threading::{
+    OpenThread, ResumeThread, SuspendThread, THREAD_SUSPEND_RESUME,
+};
+
+use super::debuggee::Debuggee;
+use crate::sys::pe::Exception;
+use crate::sys::{Event, Fault, Tracing};
+
+/// Once we have let go of a process, no event tells of its end, so we look this often.
+const POLL_MILLISECONDS: u32 = 5;
+
+struct Debugger<'a> {
+    debuggees: HashMap<u32, Debuggee>,
+    tracing: Tracing,
+    events: &'a Sender<Event>,
+    has_faulted: bool,
+}
+
+/// Keeps the debugged processes going until `leader` ends. It must run on the thread that started
+/// them.
+pub(super) fn follow(leader: &mut Child, tracing: Tracing, events: &Sender<Event>) {
+    let mut debugger = Debugger { debuggees: HashMap::new(), tracing, events, has_faulted: false };
+    loop {
+        let mut event = DEBUG_EVENT::default();
+        // SAFETY: the pointer is to a live local.
+        if unsafe { WaitForDebugEvent(&raw mut event, POLL_MILLISECONDS) } != 0 {
+            debugger.handle(&event);
+            if event.dwDebugEventCode == EXIT_PROCESS_DEBUG_EVENT
+                && event.dwProcessId == leader.id()
+            {
+                break;
+            }
+        } else if !matches!(leader.try_wait(), Ok(None)) {
+            break;
+        }
+    }
+    // A process cannot finish dying while its debugger has yet to hear of it.
+    for id in debugger.debuggees.into_keys() {
+        // SAFETY: it takes no pointers.
+        unsafe { DebugActiveProcessStop(id) };
+    }
+}
+
+impl Debugger<'_> {
+    fn handle(&mut self, event: &DEBUG_EVENT) {
+        if event.dwDebugEventCode == EXCEPTION_DEBUG_EVENT {
+            // SAFETY: the event's code says which member of the union it holds.
+            self.handle_exception(event, unsafe { &event.u.Exception });
+        } else {
+            self.record(event);
+            resume(event, DBG_CONTINUE);
+        }
+    }
+
+    /// Keeps track of processes, threads and modules.
+    fn record(&mut self, event: &DEBUG_EVENT) {
+        let id = event.dwProcessId;
+        // SAFETY: the event's code says which member of the union it holds, and a module's file
+        // handle is the debugger's to close.
+        unsafe {
+            let file =
+                |handle: HANDLE| (!handle.is_null()).then(|| File::from_raw_handle(handle).into());
+            match (event.dwDebugEventCode, self.debuggees.get_mut(&id)) {
+                (CREATE_PROCESS_DEBUG_EVENT, _) => {
+                    let created = event.u.CreateProcessInfo;
+                    let program =
+                        file(created.hFile).map(|file| (created.lpBaseOfImage as u64, file));
+                    let debuggee = Debuggee {
+                        process: created.hProcess,
+                        threads: HashMap::from([(event.dwThreadId, created.hThread)]),
+                        modules: program.into_iter().collect(),
+                        loader_breakpoints: vec![STATUS_BREAKPOINT, STATUS_WX86_BREAKPOINT],
+                    };
+                    self.debuggees.insert(id, debuggee);
+                }
+                (EXIT_PROCESS_DEBUG_EVENT, _) => drop(self.debuggees.remove(&id)),
+                (CREATE_THREAD_DEBUG_EVENT, Some(debuggee)) => {
+                    debuggee.threads.insert(event.dwThreadId, event.u.CreateThread.hThread);
+                }
+                (LOAD_DLL_DEBUG_EVENT, Some(debuggee)) => {
+                    let loaded = event.u.LoadDll;
+                    let base = loaded.lpBaseOfDll as u64;
+                    debuggee.modules.extend(file(loaded.hFile).map(|file| (base, file)));
+                }
+                (UNLOAD_DLL_DEBUG_EVENT, Some(debuggee)) => {
+                    debuggee.modules.remove(&(event.u.UnloadDll.lpBaseOfDll as u64));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn handle_exception(&mut self, event: &DEBUG_EVENT, exception: &EXCEPTION_DEBUG_INFO) {
+        let Some(debuggee) = self.debuggees.get_mut(&event.dwProcessId) else {
+            return resume(event, DBG_EXCEPTION_NOT_HANDLED);
+        };
+        let code = exception.ExceptionRecord.ExceptionCode;
+        // Closing a bad handle raises an exception only under a debugger.
+        if debuggee.loader_breakpoints.contains(&code) || code == STATUS_INVALID_HANDLE {
+            debuggee.loader_breakpoints.retain(|&expected| expected != code);
+            return resume(event, DBG_CONTINUE);
+        }
+        let record = &exception.ExceptionRecord;
+        let fault = |signal: &str| Fault {
+            signal: signal.into(),
+            stack: debuggee.stack(event.dwThreadId, record.ExceptionAddress as u64, self.tracing),
+        };
+        let is_unhandled = exception.dwFirstChance == 0;
+        let signal = match Exception::of(code as u32, record.ExceptionInformation[1] as u64) {
+            Exception::Crash(signal) => Some(signal),
+            _ if is_unhandled => Some("SIGABRT"),
+            Exception::Throw if self.tracing == Tracing::Throws => {
+                self.events.send(Event::Throw(fault("throw"))).ok();
+                None
+            }
+            Exception::Throw | Exception::Harmless => None,
+        };
+        if let Some(signal) = signal {
+            if !std::mem::replace(&mut self.has_faulted, true) {
+                self.events.send(Event::Fault(fault(signal))).ok();
+            }
+            if !is_unhandled {
+                self.debuggees.remove(&event.dwProcessId);
+                return detach(event);
+            }
+        }
+        resume(event, DBG_EXCEPTION_NOT_HANDLED);
+    }
+}
+
+fn resume(event: &DEBUG_EVENT, status: NTSTATUS) {
+    // SAFETY: it takes no pointers.
+    unsafe { ContinueDebugEvent(event.dwProcessId, event.dwThreadId, status) };
+}
+
+/// Passes the exception on and stops debugging. Under a debugger, Windows would skip the program's
+/// filter for unhandled exceptions, which is where compilers print their crash message. The thread
+/// is held meanwhile, so that it cannot get there first.
+fn detach(event: &DEBUG_EVENT) {
+    // SAFETY: these take no pointers, and the handle is closed once.
+    unsafe {
+        let thread = OpenThread(THREAD_SUSPEND_RESUME, 0, event.dwThreadId);
+        SuspendThread(thread);
+        resume(event, DBG_EXCEPTION_NOT_HANDLED);
+        DebugActiveProcessStop(event.dwProcessId);
+        ResumeThread(thread);
+        CloseHandle(thread);
+    }
+}
