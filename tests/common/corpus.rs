@@ -34,7 +34,7 @@ pub fn reduce_cases(scratch: &Scratch, compiler: &str) {
         // The shell's 126 and 127 mean that no compiler ran.
         assert!(![0, 126, 127].contains(&replayed.status), "{arguments}: {replayed:?}");
         let signature = &result["signature"];
-        if signature["kind"] != "signal" && signature["kind"] != "expected" {
+        if signature["kind"] != "signal" && !arguments.contains("--expect") {
             scratch.write("replay.log", replayed.stdout + &replayed.stderr);
             let seen = scratch.shaderbug(&["signature", "--json", "replay.log"]).exits(0).json();
             assert_eq!(seen[0]["signature"]["message"], signature["message"], "{arguments}");

@@ -65,10 +65,18 @@ impl Signature {
         }
         let has_message = same_message && !self.is_generic();
         match frames {
-            Some(true) if has_message || passes == Some(Likeness::Same) => Likeness::Same,
+            Some(true) if has_message => Likeness::Same,
+            Some(true) if passes == Some(Likeness::Same) && self.has_innermost_of(other) => {
+                Likeness::Same
+            }
             Some(true) => self.by_frames_alone(other),
             // Functions are renamed and split, so a message in one pass still counts for something.
             Some(false) if same_message && passes.is_some() => Likeness::Weak,
+            // So does a pass that has been reworked, or a method that has moved to another class.
+            Some(false) if passes == Some(Likeness::Weak) => Likeness::Weak,
+            Some(false) if passes.is_some() && methods_agree(&self.frames, &other.frames) => {
+                Likeness::Weak
+            }
             Some(false) => Likeness::Different,
             None if has_message || passes == Some(Likeness::Same) => Likeness::Same,
             // A compiler that names its pass for one crash would have named it for the other.
@@ -89,13 +97,17 @@ impl Signature {
         };
         let sites = || self.site.iter().chain(&other.site);
         let may_be_helper = sites().filter(|site| !site.callers.is_empty()).count() == 2;
-        if agree(0) != Some(true) || sites().any(|site| site.unnamed) {
+        if !self.has_innermost_of(other) || sites().any(|site| site.unnamed) {
             Likeness::Weak
         } else if may_be_helper && agree(1) == Some(false) {
             Likeness::Different
         } else {
             Likeness::Same
         }
+    }
+
+    fn has_innermost_of(&self, other: &Signature) -> bool {
+        self.frames.first().zip(other.frames.first()).is_some_and(|(a, b)| same_function(a, b))
     }
 
     fn is_at_one_line_with(&self, other: &Signature) -> bool {
@@ -164,6 +176,14 @@ fn frames_agree(ours: &[String], theirs: &[String]) -> Option<bool> {
     let holds = |stack: &[String], name| stack.iter().any(|frame| same_function(frame, name));
     let (our_top, their_top) = ours.first().zip(theirs.first())?;
     Some(holds(theirs, our_top) || holds(ours, their_top))
+}
+
+/// As `frames_agree`, without classes and namespaces.
+fn methods_agree(ours: &[String], theirs: &[String]) -> bool {
+    let bare = |frames: &[String]| -> Vec<String> {
+        frames.iter().filter_map(|frame| frame.rsplit("::").next()).map(str::to_owned).collect()
+    };
+    frames_agree(&bare(ours), &bare(theirs)) == Some(true)
 }
 
 /// Some C libraries name a function without its class and namespace.

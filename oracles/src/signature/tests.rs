@@ -263,3 +263,20 @@ fn only_an_exception_in_a_windows_status_is_a_crash() {
     // An error in the shader, a missing library, and Ctrl-C.
     assert_eq!([0x8000_4005, 0xc000_0135, 0xc000_013a].map(message), [None, None, None]);
 }
+
+#[test]
+fn within_one_pass_the_innermost_function_decides() {
+    let silent = |frames: &str| Signature {
+        pass: Some("Lower".into()),
+        frames: frames.split(' ').map(String::from).collect(),
+        ..Signature::new(Kind::Signal, "")
+    };
+    for (ours, theirs, likeness) in [
+        ("A::load A::run", "A::load A::run", Likeness::Same),
+        ("A::load A::run", "A::store A::run", Likeness::Different),
+        ("A::load A::run", "A::run", Likeness::Weak),
+        ("Impl::load Legacy::run", "A::run", Likeness::Weak),
+    ] {
+        assert_eq!(silent(ours).across_builds(&silent(theirs)), likeness, "{ours} and {theirs}");
+    }
+}
