@@ -73,15 +73,30 @@ impl<'c> Disk<'c> {
         });
         let name = header.name.replace('\\', "/");
         let folders = first.chain(named).chain(near()).chain([Path::new("")]);
-        let mut paths = folders.map(|folder| folder.join(&name));
-        paths.find(|path| self.command.folder.join(path).is_file())
+        let is_file = |path: &PathBuf| self.command.folder.join(path).is_file();
+        let folders: Vec<&Path> = folders.collect();
+        let as_spelt = folders.iter().map(|folder| folder.join(&name)).find(is_file);
+        as_spelt
+            .or_else(|| folders.iter().filter_map(|it| self.in_any_case(it, &name)).find(is_file))
+    }
+
+    /// Shaders that are written on Windows often spell a file's name in another case.
+    fn in_any_case(&self, folder: &Path, name: &str) -> Option<PathBuf> {
+        name.split('/').try_fold(folder.to_owned(), |folder, part| {
+            let whole = self.command.folder.join(&folder);
+            if whole.join(part).exists() {
+                return Some(folder.join(part));
+            }
+            let names = fs::read_dir(whole).ok()?.flatten().map(|entry| entry.file_name());
+            Some(folder.join(names.filter(|name| name.eq_ignore_ascii_case(part)).min()?))
+        })
     }
 }
 
 impl Files for Disk<'_> {
     fn find(&mut self, header: &Header, includers: &[FileId]) -> Result<Option<FileId>, String> {
         let Some(path) = self.locate(header, includers) else { return Ok(None) };
-        self.is_respelt |= header.name.contains('\\');
+        self.is_respelt |= !path.to_string_lossy().ends_with(&header.name);
         let real = self.real(&path);
         if let Some(&file) = self.by_real_path.get(&real) {
             return Ok(Some(file));

@@ -147,9 +147,17 @@ impl Shader {
             (disk.files[0].text, disk.is_respelt) = (text.into(), true);
         }
         let defines = command.all_defines();
-        let expanded = preprocess(disk, &defines, Macros::Expand)?;
+        let expanded = preprocess::expand_but_define(disk, &defines, &macros_named_by(command))?;
         Ok(Shader { expanded, macros_kept: preprocess(disk, &defines, Macros::Keep) })
     }
+}
+
+/// The macros that the compiler reads by itself, such as a root signature's.
+fn macros_named_by(command: &Command) -> Vec<&str> {
+    let flags = ["rootsig-define", "fdx-rootsignature-define", "binding-table-define"];
+    let named = command.args().filter(|arg| flags.contains(&arg.flag())).map(|arg| arg.value());
+    let makes_root_signature = command.profile().is_some_and(|it| it.starts_with("rootsig_"));
+    named.chain(command.entry().filter(|_| makes_root_signature)).collect()
 }
 
 fn ensure_is_text(file: &SourceFile) -> Result<()> {

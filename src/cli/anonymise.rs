@@ -2,18 +2,19 @@
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::common::{Limits, Secrecy, Subject, Work};
 use super::failure::FailureFlags;
 use crate::output::OutputDir;
 use crate::progress::Progress;
-use crate::reduce::{self, Options};
+use crate::reduce::{self, Extent, Options};
 use crate::share::Privacy;
 
 const EXAMPLES: &str = "\
 Examples:
   shaderbug anonymise Big.hlsl -I inc -E CSMain
+  shaderbug anonymise --used-only --no-run -- dxc Big.hlsl -E CSMain -T cs_6_6
   shaderbug anonymise -- clang-dxc Big.hlsl -E CSMain -T cs_6_2";
 
 /// Hide the names, comments and constants of a file that should stay whole
@@ -31,6 +32,15 @@ pub(super) struct Anonymise {
     /// Replace distinctive numbers and tables even with no failure to check
     #[arg(long)]
     constants: bool,
+    /// Keep only the declarations that the entry point reaches; this expands all macros
+    #[arg(long)]
+    used_only: bool,
+    /// Read the command for its includes, macros and entry point, but do not run it
+    #[arg(long)]
+    no_run: bool,
+    /// With no compiler to check, rename even the names that nothing declares
+    #[arg(long)]
+    rename_undeclared: bool,
     #[command(flatten)]
     limits: Limits,
 }
@@ -38,14 +48,30 @@ pub(super) struct Anonymise {
 impl Anonymise {
     pub(super) fn run(self) -> Result<ExitCode> {
         let criteria = self.failure.criteria()?;
-        let is_runnable = self.subject.names_a_compiler() || criteria.goal.is_stated();
+        ensure!(
+            !(self.no_run && (criteria.goal.is_stated() || criteria.reference.is_some())),
+            "--no-run runs nothing, so it cannot check for a failure"
+        );
+        let is_runnable =
+            !self.no_run && (self.subject.names_a_compiler() || criteria.goal.is_stated());
         let command = self.subject.command(&criteria, is_runnable)?;
-        let privacy = Privacy { constants: self.constants, ..self.secrecy.privacy()? };
+        let privacy = Privacy {
+            constants: self.constants,
+            rename_undeclared: self.rename_undeclared,
+            ..self.secrecy.privacy()?
+        };
         let options =
             Options { criteria, privacy, ..Options::new(self.limits.settings(), self.work.jobs()) };
         let out = OutputDir::open(&self.work.output)?;
-        let figures =
-            reduce::anonymise(&command, is_runnable, &options, &out, &Progress::on_stderr())?;
+        let extent = if self.used_only { Extent::Used } else { Extent::Whole };
+        let figures = reduce::anonymise(
+            &command,
+            is_runnable,
+            extent,
+            &options,
+            &out,
+            &Progress::on_stderr(),
+        )?;
         super::reduce::conclude(&figures, &self.work)
     }
 }

@@ -17,7 +17,7 @@ use oracles::{Criteria, Oracle, Settings};
 use reducers::search::{self, Stats, Stop};
 use serde::Serialize;
 
-pub(crate) use self::anonymise::anonymise;
+pub(crate) use self::anonymise::{Extent, anonymise};
 use self::saved::{Purpose, Saved};
 use crate::case::{Case, Layout, Source, establish};
 use crate::interrupt;

@@ -2,6 +2,7 @@
 
 mod command;
 mod findings;
+mod flags;
 mod folder;
 mod inspect;
 mod owner;
@@ -31,6 +32,8 @@ pub(crate) struct Privacy {
     pub has_failure: bool,
     /// Replace constants even so.
     pub constants: bool,
+    /// Rename what nothing declares, even with no compiler to check the result.
+    pub rename_undeclared: bool,
     pub deny: Vec<String>,
     pub allow: Vec<String>,
     /// What a bisection found, as a sentence for the report.

@@ -1,13 +1,20 @@
 //! Hides the secrets of a case's text and its command together, checking each step.
 
-use anyhow::Result;
-use oracles::Oracle;
-use oracles::command::Role;
-use reducers::anonymise::{self, Attempt, Kept, Namer, Renamed, Secret};
-use reducers::edit::{Document, Patch, Piece};
+use std::collections::{BTreeSet, HashMap};
 
-use super::Privacy;
-use crate::case::Case;
+use anyhow::{Result, bail};
+use oracles::command::Role;
+use oracles::{Goal, Oracle, Run, Verdict, signature};
+use reducers::anonymise::{self, Attempt, Kept, Namer, Outcome, Renamed, Secret};
+use reducers::edit::{Document, Patch, Piece};
+use reducers::hlsl::{missing_include, undeclared_names};
+
+use super::{Privacy, flags};
+use crate::case::{Case, Layout};
+use crate::interrupt;
+
+const UNDECLARED: &str = "nothing declares it, so it may be the compiler's own or need a -D; \
+    name a compiler to check that, or give --rename-undeclared";
 
 pub(super) struct Hidden {
     pub case: Case,
@@ -20,37 +27,96 @@ pub(super) fn hide(case: &Case, oracle: Option<&Oracle>, privacy: &Privacy) -> R
     if privacy.keep_names {
         return Ok(Hidden { case: case.clone(), names: Vec::new(), kept: Vec::new() });
     }
-    let holds = |case: &Case| oracle.map_or(Ok(true), |oracle| case.confirm(oracle));
-    let whole = Whole::new(case);
-    let mut secrets = case.language().secrets(&format!("{}{}", whole.defines.text(), case.text()));
-    secrets.retain(|it| {
-        privacy.has_failure || privacy.constants || !matches!(it, Secret::Constant { .. })
-    });
     let mut namer = Namer::default();
     case.source.files.iter().for_each(|file| namer.avoid(&file.text));
     namer.avoid(&case.source.command.to_string());
     namer.avoid(case.text());
-    let hidden = anonymise::hide(secrets, &mut namer, &mut |attempt| holds(&whole.with(attempt)))?;
+    let whole = Whole::new(case, &mut namer);
+    let text = format!("{}{}", whole.defines.text(), case.text());
+    let must_stay = match oracle {
+        None if !privacy.rename_undeclared => undeclared(case, &text)?,
+        _ => BTreeSet::new(),
+    };
+    let mut secrets = case.language().secrets(&text);
+    secrets.retain(|secret| match secret {
+        Secret::Constant { .. } => privacy.has_failure || privacy.constants,
+        Secret::Name { name: what, .. } | Secret::Remark { what, .. } => !must_stay.contains(what),
+    });
+    let mut was_rejected = None;
+    let hidden = anonymise::hide_with_reasons(secrets, &mut namer, &mut |attempt| {
+        oracle.map_or(Ok(Outcome::Accepted), |oracle| {
+            judge(&whole.with(attempt), case, oracle, &mut was_rejected)
+        })
+    })?;
+    let mut kept = hidden.kept;
+    kept.extend(must_stay.into_iter().map(|what| Kept { what, reason: UNDECLARED.into() }));
 
     let result = whole.with(&hidden.accepted);
     let mut names = hidden.accepted.names;
     names.iter_mut().for_each(|name| name.at = name.at.saturating_sub(whole.defines.text().len()));
-    Ok(Hidden { case: result, names, kept: hidden.kept })
+    Ok(Hidden { case: result, names, kept })
+}
+
+/// `original` is the case before anything is hidden.
+fn judge(
+    case: &Case,
+    original: &Case,
+    oracle: &Oracle,
+    was_rejected: &mut Option<bool>,
+) -> Result<Outcome> {
+    let tried = case.try_with(case.text(), |it| oracle.confirm(it, interrupt::flag()))?;
+    let Some(tried) = tried else { return Ok(Outcome::Rejected(String::new())) };
+    let error_of = |run: &Run| signature::compile_error(&run.log);
+    Ok(match tried.verdict {
+        Verdict::Reproduces { .. } => Outcome::Accepted,
+        Verdict::Rejected => {
+            if was_rejected.is_none() {
+                *was_rejected = Some(error_of(&original.observe(oracle)?).is_some());
+            }
+            // Where the failure comes with an error, another error is no sign of a broken file.
+            match *was_rejected == Some(true) && !matches!(oracle.goal(), Goal::Compiles) {
+                true => Outcome::FailureLost,
+                false => Outcome::Rejected(error_of(&tried.run).unwrap_or_default()),
+            }
+        }
+        _ if matches!(oracle.goal(), Goal::Compiles) => Outcome::NewFailure,
+        _ => Outcome::FailureLost,
+    })
+}
+
+/// The names that renaming may break the shader by, as far as only a compiler could tell.
+fn undeclared(case: &Case, whole_text: &str) -> Result<BTreeSet<String>> {
+    if !case.format.is_source() {
+        return Ok(BTreeSet::new());
+    }
+    let expanded = match case.layout {
+        Layout::Expanded => case.clone(),
+        _ => Case::new(&case.source, Layout::Expanded)?,
+    };
+    if let Some(header) = missing_include(expanded.text()) {
+        bail!(
+            "cannot find the include {header}, so the result would not compile; give its folder \
+             with -I, name a compiler that has it, or give --rename-undeclared"
+        );
+    }
+    Ok(undeclared_names(expanded.text(), whole_text))
 }
 
 /// A case whose `-D` flags are seen as `#define` lines before its text.
 struct Whole<'a> {
     case: &'a Case,
     defines: Document,
+    aliases: HashMap<String, String>,
 }
 
 impl<'a> Whole<'a> {
-    fn new(case: &'a Case) -> Self {
+    fn new(case: &'a Case, namer: &mut Namer) -> Self {
         let defines = case.command.defines().into_iter().filter(|_| case.format.is_source());
         let line = |(name, value): (String, Option<String>)| {
             format!("#define {name} {}\n", value.unwrap_or_default().replace('\n', " "))
         };
-        Whole { case, defines: Document::new(defines.map(line).collect()) }
+        let aliases = flags::aliases(&case.command, namer);
+        Whole { case, defines: Document::new(defines.map(line).collect()), aliases }
     }
 
     fn with(&self, attempt: &Attempt) -> Case {
@@ -75,38 +141,16 @@ impl<'a> Whole<'a> {
             .text()
             .lines()
             .filter_map(|line| line.strip_prefix("#define ")?.split_once(' '));
-        for arg in case.command.args_mut() {
-            match arg.role {
-                Role::Define => match lines.next() {
-                    Some((name, value)) if arg.value().contains('=') => {
-                        arg.set_value(&format!("{name}={value}"))
-                    }
-                    Some((name, _)) => arg.set_value(name),
-                    None => {}
-                },
-                Role::Entry | Role::Other if !arg.value().starts_with('-') => {
-                    let is_outer = |it: &&Renamed| {
-                        matches!(
-                            it.role,
-                            anonymise::Role::Function
-                                | anonymise::Role::Macro
-                                | anonymise::Role::Global
-                                | anonymise::Role::Text
-                        )
-                    };
-                    let new = |word: &'_ str| {
-                        attempt
-                            .names
-                            .iter()
-                            .filter(is_outer)
-                            .find(|it| it.old == word)
-                            .map_or(word.to_owned(), |it| it.new.clone())
-                    };
-                    arg.set_value(&arg.value().split(';').map(new).collect::<Vec<_>>().join(";"));
+        for arg in case.command.args_mut().filter(|arg| arg.role == Role::Define) {
+            match lines.next() {
+                Some((name, value)) if arg.value().contains('=') => {
+                    arg.set_value(&format!("{name}={value}"))
                 }
-                _ => {}
+                Some((name, _)) => arg.set_value(name),
+                None => {}
             }
         }
+        flags::rename(&mut case.command, &attempt.names, &self.aliases);
         case
     }
 }

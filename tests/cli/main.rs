@@ -13,6 +13,7 @@ mod identity;
 mod inputs;
 mod llvm;
 mod reduce;
+mod renaming;
 mod sandbox;
 mod spirv;
 mod triage;

@@ -9,3 +9,4 @@ mod public_words;
 mod reduce;
 mod spirv;
 mod triage;
+mod vocabulary;

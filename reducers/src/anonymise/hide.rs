@@ -37,12 +37,34 @@ pub struct Hidden {
     pub kept: Vec<Kept>,
 }
 
-/// Hides as many `secrets` as `keeps_failure` accepts, which it is taken to do for the text as it
-/// stands. It is asked once if everything can go, and about `k log n` times if `k` secrets matter.
+/// What a judge makes of an attempt.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Accepted,
+    /// The compiler refuses the text, with this message.
+    Rejected(String),
+    FailureLost,
+    /// A text that compiled now makes the compiler fail.
+    NewFailure,
+}
+
+/// [`hide_with_reasons`] for a judge that can only tell whether the failure is still there.
 pub fn hide<E>(
-    mut secrets: Vec<Secret>,
+    secrets: Vec<Secret>,
     namer: &mut Namer,
     keeps_failure: &mut dyn FnMut(&Attempt) -> Result<bool, E>,
+) -> Result<Hidden, E> {
+    hide_with_reasons(secrets, namer, &mut |attempt| {
+        Ok(if keeps_failure(attempt)? { Outcome::Accepted } else { Outcome::FailureLost })
+    })
+}
+
+/// Hides as many `secrets` as `judge` accepts, which it is taken to do for the text as it
+/// stands. It is asked once if everything can go, and about `k log n` times if `k` secrets matter.
+pub fn hide_with_reasons<E>(
+    mut secrets: Vec<Secret>,
+    namer: &mut Namer,
+    judge: &mut dyn FnMut(&Attempt) -> Result<Outcome, E>,
 ) -> Result<Hidden, E> {
     // Constants are by far the likeliest to matter, so the first split sets them apart. Names that
     // vanish with a remark come late, so that they leave no gaps in the numbering.
@@ -57,7 +79,8 @@ pub fn hide<E>(
     let mut search = Search {
         hidden: Hidden { accepted: Attempt::default(), kept: Vec::new() },
         namer,
-        keeps_failure,
+        judge,
+        last: Outcome::Accepted,
     };
     search.settle(&items, false)?;
     Ok(search.hidden)
@@ -122,7 +145,9 @@ fn attempts(secret: &Secret, ways: &Ways) -> impl Iterator<Item = Attempt> {
 struct Search<'a, E> {
     hidden: Hidden,
     namer: &'a mut Namer,
-    keeps_failure: &'a mut dyn FnMut(&Attempt) -> Result<bool, E>,
+    judge: &'a mut dyn FnMut(&Attempt) -> Result<Outcome, E>,
+    /// The judge's latest answer.
+    last: Outcome,
 }
 
 impl<E> Search<'_, E> {
@@ -163,12 +188,24 @@ impl<E> Search<'_, E> {
                 (value, others, "it is replaced by a plain value".to_owned())
             }
         };
+        let first = self.last.clone();
         for other in &others {
             if self.add([other])? {
                 return Ok(());
             }
         }
-        let reason = format!("the failure is lost when {reason}");
+        let reason = match first {
+            Outcome::Rejected(message) if message.is_empty() => {
+                format!("the compiler rejects the file when {reason}")
+            }
+            Outcome::Rejected(message) => {
+                format!("the compiler rejects the file when {reason} ({message})")
+            }
+            Outcome::NewFailure => format!("the compiler fails when {reason}"),
+            Outcome::FailureLost | Outcome::Accepted => {
+                format!("the failure is lost when {reason}")
+            }
+        };
         self.hidden.kept.push(Kept { what: what.clone(), reason });
         Ok(())
     }
@@ -181,7 +218,8 @@ impl<E> Search<'_, E> {
             attempt.names.extend_from_slice(&part.names);
             attempt.constants += part.constants;
         }
-        let kept = (self.keeps_failure)(&attempt)?;
+        self.last = (self.judge)(&attempt)?;
+        let kept = self.last == Outcome::Accepted;
         if kept {
             self.hidden.accepted = attempt;
         }

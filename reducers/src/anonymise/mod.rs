@@ -4,7 +4,7 @@
 mod hide;
 mod namer;
 
-pub use hide::{Attempt, Hidden, Kept, Renamed, hide};
+pub use hide::{Attempt, Hidden, Kept, Outcome, Renamed, hide, hide_with_reasons};
 pub use namer::Namer;
 
 use std::collections::HashMap;
@@ -95,4 +95,13 @@ pub fn is_plain_number(value: f64) -> bool {
     }
     let whole = value as u128;
     whole <= 16 || whole.is_power_of_two() || (whole + 1).is_power_of_two()
+}
+
+/// The name that a reduction's `name_t27_` stands for. Any other name stands for itself.
+pub fn real_name(name: &str) -> &str {
+    let parts = name.strip_suffix('_').and_then(|rest| rest.rsplit_once("_t"));
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    parts
+        .filter(|(real, number)| !real.is_empty() && is_number(number))
+        .map_or(name, |(real, _)| real)
 }

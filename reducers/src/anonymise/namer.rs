@@ -80,9 +80,17 @@ fn spell(role: Role, number: usize) -> String {
     format!("{prefix}{number}")
 }
 
+/// `A` to `Y` and then `ZAA` to `ZZZ`, which is in alphabetical order. What follows is only new.
 fn letters(number: usize) -> String {
-    let last = char::from(b'A' + (number % 26) as u8);
-    if number < 26 { last.to_string() } else { format!("{}{last}", letters(number / 26 - 1)) }
+    let letter = |number: usize| char::from(b'A' + (number % 26) as u8);
+    match number.checked_sub(25) {
+        None => letter(number).to_string(),
+        Some(rest) => {
+            let rounds = rest / (26 * 26);
+            let more = "Z".repeat(rounds / 26);
+            format!("{more}{}{}{}", letter(25 - rounds % 26), letter(rest / 26), letter(rest))
+        }
+    }
 }
 
 #[cfg(test)]
@@ -95,6 +103,12 @@ mod tests {
         namer.avoid("float f0(float F1) : sema2 // f3");
         assert_eq!([namer.fresh(Role::Function), namer.fresh(Role::Function)], ["f2", "f4"]);
         assert_eq!(namer.fresh(Role::Semantic), "SEMB");
+    }
+
+    #[test]
+    fn semantics_come_in_alphabetical_order() {
+        let mut namer = Namer::default();
+        assert!((0..700).map(|_| namer.fresh(Role::Semantic)).collect::<Vec<_>>().is_sorted());
     }
 
     #[test]

@@ -16,6 +16,7 @@ mod types;
 mod validity;
 mod vocabulary;
 
+pub use self::privacy::{Entries, missing_include, undeclared_names, unused_declarations};
 use self::shader::Shader;
 use crate::edit::{Edit, Patch};
 use crate::language::{Hints, Language, Pass, Reading, Size};

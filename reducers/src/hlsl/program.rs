@@ -9,8 +9,8 @@ use super::tree::{Kind, Node, Tree};
 use super::types::{MAX_RANK, Type};
 use super::vocabulary;
 
-/// How far a look-up follows base classes, which malformed code can make circular.
-const MAX_BASES: usize = 8;
+/// How many base classes and used namespaces one look-up searches.
+const MAX_IMPORTS: usize = 32;
 const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -195,12 +195,16 @@ impl<'a, 't> Resolver<'a, 't> {
         if !is_template_head && self.tree.node(scope as usize).is(Kind::Declaration) {
             scope = self.scopes[scope as usize];
         }
-        if node.is(Kind::Function)
-            && let Some(qualifier) = node.find(Kind::Name)
+        if matches!(node.kind(), Kind::Function | Kind::Declarator | Kind::Record)
+            && let Some(owner) = node.find(Kind::Name).and_then(|it| self.owner(scope, it))
         {
-            let owner = self.look_up(scope, self.key(qualifier), qualifier);
-            scope = owner.and_then(|owner| self.inner_scopes.get(&owner).copied()).unwrap_or(scope);
-            self.imports.entry(node.id() as u32).or_default().push(scope);
+            // A definition outside its struct sees all that one inside would.
+            let around = std::iter::successors(Some(owner), |&inner| {
+                Some(self.scopes[inner as usize]).filter(|&outer| outer != NONE && outer != scope)
+            });
+            let around: Vec<u32> = around.collect();
+            self.imports.entry(node.id() as u32).or_default().extend(around);
+            scope = owner;
         }
         // A cbuffer's name is in no scope that an expression looks in.
         let scope = if role == Role::Buffer { node.id() as u32 } else { self.canonical(scope) };
@@ -224,19 +228,41 @@ impl<'a, 't> Resolver<'a, 't> {
         }
     }
 
-    fn member_of(&self, scope: u32, name: &'t str, depth: usize) -> Option<u32> {
-        self.names.get(&(self.canonical(scope), name)).copied().or_else(|| {
-            let imported = self.imports.get(&scope).filter(|_| depth < MAX_BASES)?;
-            imported
-                .iter()
-                .take(MAX_BASES)
-                .find_map(|&other| self.member_of(other, name, depth + 3))
-        })
+    /// The scope that the `A::B` of `A::B::name` stands for, before any name has been resolved.
+    fn owner(&self, from: u32, qualifier: Node<'_>) -> Option<u32> {
+        let mut parts: Vec<Node> =
+            std::iter::successors(Some(qualifier), |part| part.find(Kind::Name)).collect();
+        let first = parts.pop()?;
+        let inside = |symbol: u32| self.inner_scopes.get(&symbol).copied();
+        let outermost = inside(self.look_up(from, self.key(first), first)?)?;
+        let mut inwards = parts.iter().rev();
+        inwards.try_fold(outermost, |scope, part| inside(self.member_of(scope, self.key(*part))?))
+    }
+
+    /// Looks in a scope, and then in those that it imports, the nearest first.
+    fn member_of(&self, scope: u32, name: &'t str) -> Option<u32> {
+        let scope = self.canonical(scope);
+        if let Some(&own) = self.names.get(&(scope, name)) {
+            return Some(own);
+        }
+        let mut queue: Vec<u32> =
+            self.imports.get(&scope)?.iter().take(MAX_IMPORTS).copied().collect();
+        let mut next = 0;
+        while let Some(&imported) = queue.get(next) {
+            let imported = self.canonical(imported);
+            if let Some(&found) = self.names.get(&(imported, name)) {
+                return Some(found);
+            }
+            let room = MAX_IMPORTS - queue.len();
+            queue.extend(self.imports.get(&imported).into_iter().flatten().take(room));
+            next += 1;
+        }
+        None
     }
 
     fn look_up(&self, mut scope: u32, name: &'t str, user: Node<'_>) -> Option<u32> {
         while scope != NONE {
-            if let Some(index) = self.member_of(scope, name, 0) {
+            if let Some(index) = self.member_of(scope, name) {
                 let symbol = &self.symbols[index as usize];
                 let declared = self.tree.node(symbol.declarations[0]);
                 let is_later = declared.key_span().start > user.span().start;
@@ -254,15 +280,21 @@ impl<'a, 't> Resolver<'a, 't> {
     }
 
     fn resolve(&mut self, node: Node<'a>) {
+        if let Some(index) = self.meaning(node) {
+            self.meanings[node.id()] = index;
+            self.symbols[index as usize].uses.push(node.id());
+        }
+    }
+
+    /// The symbol that a name refers to. A base or a `using` has none, but makes others visible.
+    fn meaning(&mut self, node: Node<'a>) -> Option<u32> {
         let (name, scope) = (self.key(node), self.scopes[node.id()]);
-        let found = match node.kind() {
+        match node.kind() {
             Kind::Name => match node.find(Kind::Name) {
-                Some(qualifier) => {
-                    self.scope_of(qualifier).and_then(|it| self.member_of(it, name, 0))
-                }
+                Some(qualifier) => self.scope_of(qualifier).and_then(|it| self.member_of(it, name)),
                 None if vocabulary::numeric_type(name).is_some() => None,
                 None if node.tokens()[0].text == "::" => {
-                    self.member_of(self.tree.root().id() as u32, name, 0)
+                    self.member_of(self.tree.root().id() as u32, name)
                 }
                 None => self.look_up(scope, name, node).or_else(|| self.leaked_loop_variable(node)),
             },
@@ -272,20 +304,20 @@ impl<'a, 't> Resolver<'a, 't> {
                     other => other,
                 };
                 let Type::Record(record) = record else { return None };
-                self.member_of(*self.records.get(record)?, name, 0)
+                self.member_of(*self.records.get(record)?, name)
             }),
             Kind::Base | Kind::Using => {
                 let named = node.find(Kind::Type).unwrap_or(node).find(Kind::Name);
-                if let Some(imported) = named.and_then(|name| self.scope_of(name)) {
+                let (named, scope) = (named?, self.canonical(scope));
+                if node.is(Kind::Using) && node.tokens()[1].text != "namespace" {
+                    let symbol = Some(self.meanings[named.id()]).filter(|&it| it != NONE)?;
+                    self.names.entry((scope, self.key(named))).or_insert(symbol);
+                } else if let Some(imported) = self.scope_of(named) {
                     self.imports.entry(scope).or_default().push(imported);
                 }
                 None
             }
             _ => None,
-        };
-        if let Some(index) = found {
-            self.meanings[node.id()] = index;
-            self.symbols[index as usize].uses.push(node.id());
         }
     }
 
@@ -362,13 +394,13 @@ impl<'a, 't> Resolver<'a, 't> {
             Kind::Declarator => self.with_dimensions(node.parent()?.find(Kind::Type), node),
             Kind::Cast | Kind::Alias => self.with_dimensions(node.find(Kind::Type), node),
             Kind::Name if key == "this" => {
-                Some(Type::Record(self.key(node.enclosing(Kind::Record)?)))
+                let owner = node.enclosing(Kind::Function)?.find(Kind::Name);
+                Some(Type::Record(self.key(owner.or(node.enclosing(Kind::Record))?)))
             }
             Kind::Name => self.type_of_reference(node, None).or_else(|| {
                 let arguments = node.find(Kind::TypeArguments);
                 let size = |index| arguments?.child(index)?.text().parse().ok();
-                let element =
-                    arguments.and_then(|it| self.with_dimensions(it.find(Kind::Type), it));
+                let element = arguments.and_then(|it| self.with_dimensions(it.child(0), it));
                 Some(Type::builtin(key, element, [size(1), size(2)]))
             }),
             Kind::Literal => Some(Type::of_literal(key)),
@@ -415,9 +447,7 @@ impl<'a, 't> Resolver<'a, 't> {
                     let mut scopes = std::iter::successors(Some(self.scopes[node.id()]), |&it| {
                         Some(self.scopes[it as usize]).filter(|&it| it != NONE)
                     });
-                    if let Some(index) =
-                        scopes.find_map(|scope| self.member_of(scope, word.text, 0))
-                    {
+                    if let Some(index) = scopes.find_map(|scope| self.member_of(scope, word.text)) {
                         self.symbols[index as usize].mentions.push(node.id());
                     }
                 }

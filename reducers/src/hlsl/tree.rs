@@ -14,7 +14,7 @@ pub enum Kind {
     Namespace,
     /// A cbuffer or tbuffer: (name) decorations, `Members`.
     Buffer,
-    /// A struct, class or interface: (name, or else the keyword) `Base`s, `Members`.
+    /// A struct, class or interface: (name, or else the keyword) a qualifying `Name`, `Base`s, `Members`.
     Record,
     /// (name, or else the keyword) `Enumerator`s.
     Enum,
@@ -35,7 +35,7 @@ pub enum Kind {
     Parameter,
     /// Variables, typedefs or a type: (last token) decorations, `Type`, `Declarator`s.
     Declaration,
-    /// (name) `Dimension`s, `Annotation`s, `Initializer`.
+    /// (name) a qualifying `Name`, `Dimension`s, `Annotation`s, `Initializer`.
     Declarator,
     /// `using name = Type;`: (name) `TemplateHead`, `Type`.
     Alias,
@@ -325,6 +325,7 @@ impl<'a> Node<'a> {
         self.kind().is_expression()
             && self.parent().is_some_and(|parent| match parent.kind() {
                 Kind::Type | Kind::Name | Kind::Function | Kind::Using => false,
+                Kind::Declarator | Kind::Record => false,
                 Kind::Call => self.position() > 0,
                 _ => true,
             })

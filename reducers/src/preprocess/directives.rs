@@ -15,6 +15,7 @@ pub(super) fn run(
     files: &mut dyn Files,
     defines: &[String],
     macros: Macros,
+    named: &[&str],
 ) -> Result<Preprocessed, Error> {
     let mut walk = Walk {
         files,
@@ -35,7 +36,9 @@ pub(super) fn run(
         missing: Vec::new(),
     };
     defines.iter().for_each(|define| walk.define_from_flag(define));
-    if let Err(refusal) = walk.file(0).and_then(|()| walk.flush()) {
+    if let Err(refusal) =
+        walk.file(0).and_then(|()| walk.flush()).and_then(|()| walk.restate(named))
+    {
         let place = walk.expander.position.map(|token| place(&walk.sources, &token));
         let place = place.unwrap_or(Place { file: 0, line: 1 });
         return Err(Error { file: walk.files.name(place.file), line: place.line, refusal });
@@ -94,6 +97,20 @@ impl Walk<'_> {
         if let Some((name, definition)) = Macro::parse(tokens, &mut self.expander.symbols) {
             self.expander.set(name, Some(Rc::new(definition)));
         }
+    }
+
+    /// Defines each of these macros again, as all that it expands to at the end of the shader.
+    fn restate(&mut self, names: &[&str]) -> Result<(), Refusal> {
+        for name in names {
+            let lexed = Lexed::new(name, 0, &mut self.expander.symbols);
+            let [token] = lexed.all() else { continue };
+            if self.expander.get(token.symbol).is_some() {
+                let expanded = self.expander.expanded(&[*token])?;
+                let line = format!("#define {name} {}", self.expander.symbols.spell(&expanded));
+                self.write_line(&line, token)?;
+            }
+        }
+        Ok(())
     }
 
     fn active(&self) -> bool {

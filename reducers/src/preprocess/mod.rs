@@ -113,5 +113,15 @@ pub fn preprocess(
     defines: &[String],
     macros: Macros,
 ) -> Result<Preprocessed, Error> {
-    directives::run(files, defines, macros)
+    directives::run(files, defines, macros, &[])
+}
+
+/// Expands all macros, but leaves a definition of each of `named`. A compiler reads such a macro
+/// by itself when a flag names it, as DXC does for a root signature.
+pub fn expand_but_define(
+    files: &mut dyn Files,
+    defines: &[String],
+    named: &[&str],
+) -> Result<Preprocessed, Error> {
+    directives::run(files, defines, Macros::Expand, named)
 }

@@ -126,16 +126,29 @@ impl Parser<'_> {
         Some(())
     }
 
+    /// The `A::B<T>::` before a name that is being declared, if there is one.
+    fn qualifier(&mut self) {
+        let start = self.mark();
+        while self.is_name(0) && matches!(self.peek(1), "::" | "<") {
+            let name = self.at;
+            let part = self.attempt(|parser| {
+                parser.at += 1;
+                parser.arguments_of_template(name, true);
+                parser.is("::").then_some(())
+            });
+            if part.is_none() {
+                return;
+            }
+            self.finish(start, Kind::Name, name);
+            self.at += 1;
+        }
+    }
+
     /// Reads what names a function, if that is what follows, and gives the name's token.
     fn function_name(&mut self) -> Option<usize> {
         let mut key = None;
         self.attempt(|parser| {
-            let qualifier = parser.mark();
-            while parser.is_name(0) && parser.peek(1) == "::" {
-                let name = parser.advance();
-                parser.finish(qualifier, Kind::Name, name);
-                parser.at += 1;
-            }
+            parser.qualifier();
             if parser.is("operator") {
                 key = Some(parser.advance());
                 parser.skip();
@@ -181,10 +194,11 @@ impl Parser<'_> {
     }
 
     fn declarator_with(&mut self, value: fn(&mut Self) -> Parsed) -> Parsed {
-        self.node(Kind::Declarator, |parser| {
-            parser.name()?;
-            parser.suffixes(value)
-        })
+        let start = self.mark();
+        self.qualifier();
+        let key = self.name()?;
+        self.suffixes(value)?;
+        self.finish(start, Kind::Declarator, key)
     }
 
     fn suffixes(&mut self, value: fn(&mut Self) -> Parsed) -> Parsed {
@@ -320,6 +334,10 @@ impl Parser<'_> {
         let start = self.mark();
         self.at += usize::from(!self.is_name(0));
         self.attributes()?;
+        self.attempt(|parser| {
+            parser.qualifier();
+            matches!(parser.peek(1), "{" | ":").then_some(())
+        });
         if self.is_name(0) && !matches!(self.peek(1), "{" | ":" | ";" | "<" | "final") {
             return self.path(true);
         }

@@ -38,7 +38,7 @@ pub(in crate::hlsl) mod precedence {
 
 impl<'t> Parser<'t> {
     pub(super) fn expression(&mut self) -> Parsed {
-        self.binding(precedence::COMMA)
+        self.bracketed(false, |parser| parser.binding(precedence::COMMA))
     }
 
     /// An expression that a comma ends.
@@ -48,17 +48,20 @@ impl<'t> Parser<'t> {
 
     /// An expression that `>` ends.
     pub(super) fn template_value(&mut self) -> Parsed {
-        self.binding(precedence::SUM)
+        self.bracketed(true, |parser| parser.binding(precedence::TERNARY))
     }
 
     pub(super) fn arguments(&mut self) -> Parsed {
-        self.list(Kind::Arguments, ["(", ")"], Self::value)
+        self.bracketed(false, |parser| parser.list(Kind::Arguments, ["(", ")"], Self::value))
     }
 
     /// The operator that follows, and how many tokens spell it.
     fn operator(&self) -> (&'t str, usize) {
         if !self.is(">") {
             return (self.peek(0), 1);
+        }
+        if self.in_angles {
+            return ("", 1);
         }
         let rest = &self.tree.source[self.tree.tokens[self.at].span().start..];
         let found = [">>=", ">>", ">="].into_iter().find(|it| rest.starts_with(it.as_bytes()));

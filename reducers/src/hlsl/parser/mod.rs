@@ -33,6 +33,7 @@ pub fn parse(source: &[u8]) -> Tree<'_> {
         at: 0,
         finished: Vec::new(),
         depth: 0,
+        in_angles: false,
         types: HashSet::new(),
         templates: HashSet::new(),
     };
@@ -72,6 +73,8 @@ struct Parser<'t> {
     /// Nodes that wait for their parent.
     finished: Vec<u32>,
     depth: usize,
+    /// Whether the innermost bracket is a template's, so that `>` closes it and is no operator.
+    in_angles: bool,
     /// Names declared so far as types, which tell a cast from a parenthesis.
     types: HashSet<&'t str>,
     /// Names declared so far as templates, which tell arguments from a comparison.
@@ -139,6 +142,14 @@ impl<'t> Parser<'t> {
             self.tree.children.truncate(start.children);
             self.tree.errors = start.errors;
         }
+        parsed
+    }
+
+    /// Parses what stands in a template's angle brackets, or in brackets of another kind.
+    fn bracketed(&mut self, in_angles: bool, parse: impl FnOnce(&mut Self) -> Parsed) -> Parsed {
+        let outer = std::mem::replace(&mut self.in_angles, in_angles);
+        let parsed = parse(self);
+        self.in_angles = outer;
         parsed
     }
 

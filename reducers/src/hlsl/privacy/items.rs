@@ -22,6 +22,21 @@ pub(super) struct Directive<'t> {
     pub items: Vec<Item<'t>>,
 }
 
+/// The parts of a `#define`.
+pub(super) struct Definition<'d> {
+    pub name: &'d Item<'d>,
+    /// With the commas between them.
+    pub parameters: &'d [Item<'d>],
+    pub body: &'d [Item<'d>],
+}
+
+impl Definition<'_> {
+    /// Whether a word is one of the macro's parameters.
+    pub fn takes(&self, word: &str) -> bool {
+        self.parameters.iter().any(|parameter| parameter.is_word() && parameter.text == word)
+    }
+}
+
 impl<'t> Directive<'t> {
     pub fn name(&self) -> &'t str {
         self.items.first().map_or("", |item| item.text)
@@ -29,6 +44,17 @@ impl<'t> Directive<'t> {
 
     pub fn operands(&self) -> &[Item<'t>] {
         self.items.get(1..).unwrap_or_default()
+    }
+
+    pub fn definition(&self) -> Option<Definition<'_>> {
+        let (name, rest) = self.operands().split_first().filter(|_| self.name() == "define")?;
+        let has_parameters =
+            rest.first().is_some_and(|open| open.text == "(" && open.span.start == name.span.end);
+        let (parameters, body) = match rest.iter().position(|item| item.text == ")") {
+            Some(close) if has_parameters => (&rest[1..close], &rest[close + 1..]),
+            _ => (&[][..], rest),
+        };
+        Some(Definition { name, parameters, body })
     }
 
     /// The path of an `#include`, without its quotes or brackets.
@@ -57,6 +83,10 @@ impl<'t> Source<'t> {
             span,
         });
         Source { text, code, directives: directives.collect() }
+    }
+
+    pub fn definitions(&self) -> Vec<Definition<'_>> {
+        self.directives.iter().filter_map(Directive::definition).collect()
     }
 
     pub fn macros(&self) -> impl Iterator<Item = &Directive<'t>> {

@@ -36,6 +36,10 @@ fn read(text: &str, offset: usize, terms: &mut Vec<Term>) {
                 terms.extend(string(token.text, span));
                 continue;
             }
+            TokenKind::Word if before != "define" && register_digits(token.text) > 0 => {
+                terms.extend(register(token.text, span));
+                continue;
+            }
             TokenKind::Word => word(before, token.text, spelling(at + 1)),
             TokenKind::Number if before == "version" => TermKind::Fixed,
             TokenKind::Number if is_number(token.text) => TermKind::Number,
@@ -54,8 +58,7 @@ fn word(before: &str, word: &str, after: &str) -> TermKind {
     let follows_a_name = before == ">"
         || (before.starts_with(char::is_alphabetic) && !builtins::is(before, Class::Keyword));
     // GLSL declares its built-in variables again to qualify them.
-    let is_reserved = builtins::has_reserved_prefix(word) || builtins::is_system_semantic(word);
-    if builtins::is_fixed(word) || (is_reserved && (!surely_declares || word.starts_with("gl_"))) {
+    if builtins::is_fixed(word) || builtins::is(word, Class::GlslVariable) {
         TermKind::Fixed
     } else if surely_declares || (ends_a_name && follows_a_name && !builtins::is_builtin(word)) {
         TermKind::Declared
@@ -64,11 +67,27 @@ fn word(before: &str, word: &str, after: &str) -> TermKind {
     }
 }
 
+/// How many digits a word such as `space31337` has, if they are too many to be a mere count.
+fn register_digits(word: &str) -> usize {
+    let is_high = |_: &&str| builtins::without_index(word) == word;
+    builtins::register_number(word).filter(is_high).map_or(0, str::len)
+}
+
+fn register(word: &str, span: Span) -> [Term; 2] {
+    let middle = span.end - register_digits(word);
+    [
+        Term { span: span.start..middle, kind: TermKind::Fixed },
+        Term { span: middle..span.end, kind: TermKind::Number },
+    ]
+}
+
 fn is_number(token: &str) -> bool {
     let token = token.to_ascii_lowercase();
-    let digits = token.trim_end_matches(['u', 'l', 'f', 'h', 'x']);
+    let digits = token.trim_end_matches(['u', 'l', 's', 'f', 'h', 'x']);
     let is_hex = token.starts_with("0x") && digits.bytes().skip(2).all(|it| it.is_ascii_hexdigit());
-    is_hex || digits.parse::<f64>().is_ok() || digits == "1.#in"
+    let is_binary =
+        digits.strip_prefix("0b").is_some_and(|bits| u64::from_str_radix(bits, 2).is_ok());
+    is_hex || is_binary || digits.parse::<f64>().is_ok() || digits == "1.#in"
 }
 
 /// Free text, but for the numbers of a root signature and the conversions of `printf`.
@@ -81,13 +100,16 @@ fn string(token: &str, span: Span) -> Vec<Term> {
             word.trim_start_matches(|c: char| c.is_ascii_digit() || ".vlh".contains(c));
         let is_conversion = token[..start].ends_with(['%', '-', '+', '#']) && conversion.len() == 1;
         let kind = match word {
-            _ if is_conversion || word.starts_with("SPV_") => Some(TermKind::Fixed),
+            _ if is_conversion => Some(TermKind::Fixed),
             _ if word.starts_with(|c: char| c.is_ascii_digit()) && is_number(word) => {
                 Some(TermKind::Number)
             }
             _ => None,
         };
         let at = span.start + start;
+        if register_digits(word) > 0 {
+            terms.extend(register(word, at..at + word.len()));
+        }
         terms.extend(kind.map(|kind| Term { span: at..at + word.len(), kind }));
         start += piece.len();
     }

@@ -1,11 +1,13 @@
 //! Finds the secrets in strings, paths and numbers.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::items::{Item, Source};
-use super::mentions::{Mention, Scope};
+use super::mentions::{Certainty, Mention, Scope};
 use super::remarks::{crossed_out, is_remark};
+use super::survey::{Sort, Survey};
 use crate::anonymise::{Role, Secret, is_plain_number};
+use crate::audit::public::is_spirv_extension;
 use crate::edit::{Patch, Span};
 use crate::hlsl::lexer::TokenKind;
 use crate::hlsl::program::Program;
@@ -14,11 +16,16 @@ use crate::hlsl::vocabulary::builtins::{self, Class};
 
 /// So many numbers in one list can be recognised by their order, however plain each is.
 const SHORTEST_TABLE: usize = 8;
+const LOW_REGISTERS: u64 = 99;
+
+/// The attributes whose strings are one of the language's choices.
+const CHOOSERS: [&str; 7] =
+    ["domain", "partitioning", "outputtopology", "shader", "nodelaunch", "builtin", "image_format"];
 
 /// Strings that are prose. The names in any other string, or in a path, join `mentions`.
 pub(super) fn strings(
     source: &Source,
-    program: &Program,
+    survey: &Survey,
     mentions: &mut Vec<Mention>,
 ) -> Vec<Secret> {
     let text = source.text;
@@ -29,30 +36,45 @@ pub(super) fn strings(
             None => items.extend(&directive.items),
         }
     }
-    let declared: HashSet<&str> = program.symbols.iter().map(|symbol| symbol.name).collect();
     let mut secrets = Vec::new();
     for (at, item) in items.iter().enumerate().filter(|(_, it)| it.kind == TokenKind::String) {
         let inside = item.span.start + 1..item.span.end - 1;
         let words: Vec<Span> = words(text, inside.clone()).collect();
         let word = |span: &Span| &text[span.clone()];
-        let head = at.checked_sub(2).map_or("", |at| items[at].text);
-        let names_function = head.eq_ignore_ascii_case("patchconstantfunc");
-        let is_builtin =
-            |span: &Span| !names_function && (is_string_word(word(span)) || word(span) == "main");
+        let head = at.checked_sub(2).map_or("", |at| items[at].text).to_ascii_lowercase();
         let is_code = match &words[..] {
             _ if item.text.starts_with('\'') => false,
-            [only] if *only == inside => !word(only).starts_with(char::is_numeric),
+            [only] if *only == inside && !word(only).starts_with(char::is_numeric) => true,
             _ => {
-                head.eq_ignore_ascii_case("RootSignature")
-                    || words.iter().all(|it| is_builtin(it) || declared.contains(word(it)))
+                head == "rootsignature"
+                    || is_root_signature(word(&inside))
+                    || words.iter().all(|it| is_string_word(word(it)) || survey.declares(word(it)))
             }
         };
         let extension = text[inside.clone()].rsplit_once('.').map_or("", |(_, it)| it);
         if builtins::is(extension, Class::Extension) {
             mentions.extend(path(text, inside));
         } else if is_code {
-            let names = words.iter().filter(|span| !is_builtin(span) && word(span) != "main");
-            mentions.extend(names.map(|it| Mention::guessed(it.clone(), Scope::Outer, Role::Text)));
+            // Only a list of names can name something. A root signature has none.
+            let can_name =
+                !word(&inside).contains(['(', ')', ',', '=']) && !CHOOSERS.contains(&&*head);
+            for span in words.iter().filter(|span| word(span) != "main") {
+                let may_name = can_name
+                    && survey
+                        .declares_as(word(span), &[Sort::Function, Sort::Constant, Sort::Other]);
+                let certainty = match is_string_word(word(span)) {
+                    false => Certainty::Guessed,
+                    true if may_name && head == "patchconstantfunc" => Certainty::Guessed,
+                    true if may_name => Certainty::Ambiguous,
+                    true => continue,
+                };
+                mentions.push(Mention {
+                    span: span.clone(),
+                    scope: Scope::Outer,
+                    role: Role::Text,
+                    certainty,
+                });
+            }
         } else if inside.len() > 1 {
             let plain = Patch::replace(inside.clone(), plain_string(&text[inside.clone()]));
             let ways = vec![vec![plain], vec![crossed_out(text, inside)]];
@@ -62,12 +84,42 @@ pub(super) fn strings(
     secrets
 }
 
+/// The unknown words in strings, and the strange numbers, that only the compiler can give a meaning to.
+pub(super) fn names_for_the_compiler<'s>(source: &'s Source) -> impl Iterator<Item = Span> + 's {
+    let text = source.text;
+    let is_chosen = |head: &str| {
+        CHOOSERS.iter().chain(&["ext_extension"]).any(|chooser| chooser.eq_ignore_ascii_case(head))
+    };
+    let strings = source.code.windows(3).filter(move |run| {
+        run[2].kind == TokenKind::String
+            && (is_chosen(run[0].text) || is_root_signature(run[2].text))
+    });
+    let quoted = strings.flat_map(move |run| words(text, run[2].span.clone()));
+    let is_strange = |item: &&Item| {
+        item.kind == TokenKind::Number
+            && Number::read(item.text).is_none()
+            && !item.text.contains('#')
+    };
+    let numbers = source.code.iter().filter(is_strange).map(|item| item.span.clone());
+    quoted.filter(move |word| !is_string_word(&text[word.clone()])).chain(numbers)
+}
+
+/// Whether a string is a root signature, or one of the pieces that macros make one from.
+fn is_root_signature(string: &str) -> bool {
+    let heads = string.split_inclusive('(').filter_map(|part| part.strip_suffix('('));
+    let mut heads =
+        heads.filter_map(|part| part.trim_end().rsplit(|c: char| !c.is_alphanumeric()).next());
+    heads.any(|head| head.len() > 1 && builtins::is(head, Class::RootSignature))
+}
+
 fn is_string_word(word: &str) -> bool {
     builtins::is(word, Class::Quoted)
         || builtins::is(word, Class::RootSignature)
         || builtins::is_register(word)
-        || builtins::has_reserved_prefix(word)
-        || Number::read(word).is_some()
+        || is_spirv_extension(word)
+        // A sign ends a word, also within `3.4e+38f`.
+        || Number::read(word.strip_suffix(['e', 'E']).unwrap_or(word)).is_some()
+        || word == "f"
 }
 
 fn words(text: &str, within: Span) -> impl Iterator<Item = Span> {
@@ -144,6 +196,31 @@ pub(super) fn numbers(source: &Source, program: &Program) -> Vec<Secret> {
     secrets
 }
 
+/// Each number of a register or a space that is not plain. It becomes the first that is unused.
+pub(super) fn registers(source: &Source) -> Vec<Secret> {
+    let runs = source.macros().map(|directive| &directive.items).chain([&source.code]);
+    let mut places: BTreeMap<u64, Vec<Span>> = BTreeMap::new();
+    for run in runs {
+        let starts = (0..run.len()).filter(|&at| run[at].text == "register");
+        for item in starts.flat_map(|at| run[at..].iter().take(6).take_while(|it| it.text != ")")) {
+            let Some(digits) = builtins::register_number(item.text) else { continue };
+            let span = item.span.end - digits.len()..item.span.end;
+            places.entry(digits.parse().unwrap_or(u64::MAX - 1)).or_default().push(span);
+        }
+    }
+    let taken: HashSet<u64> = places.keys().copied().collect();
+    let mut free = (0..).filter(|number| !taken.contains(number));
+    // Shaders count their registers up, and so the low ones tell nothing.
+    let high = places
+        .into_iter()
+        .filter(|&(number, _)| number > LOW_REGISTERS && !is_plain_number(number as f64));
+    let secret = |((number, spans), plain): ((u64, Vec<Span>), u64)| Secret::Constant {
+        value: number.to_string(),
+        ways: vec![spans.into_iter().map(|span| Patch::replace(span, plain.to_string())).collect()],
+    };
+    high.zip(&mut free).map(secret).collect()
+}
+
 fn tables(program: &Program) -> Vec<Secret> {
     let lists = program.tree.all(Kind::List).filter(|list| list.parent_is(Kind::Initializer));
     let table = |list: crate::hlsl::tree::Node| {
@@ -172,16 +249,21 @@ struct Number<'t> {
 
 impl<'t> Number<'t> {
     fn read(spelling: &'t str) -> Option<Self> {
-        let hex = spelling.strip_prefix("0x").or(spelling.strip_prefix("0X"));
-        let suffixes = if hex.is_some() { "uUlL" } else { "uUlLfFhH" };
-        let digits = hex.unwrap_or(spelling).trim_end_matches(|c| suffixes.contains(c));
-        let suffix = &spelling[spelling.len() - (hex.unwrap_or(spelling).len() - digits.len())..];
-        let value = match hex {
-            Some(_) => u64::from_str_radix(digits, 16).ok()? as f64,
-            None if digits.starts_with(char::is_alphabetic) => return None,
-            None => digits.parse().ok()?,
+        let (radix, body) = match spelling.get(..2) {
+            Some("0x" | "0X") => (16, &spelling[2..]),
+            Some("0b" | "0B") => (2, &spelling[2..]),
+            _ => (10, spelling),
         };
-        let is_float = hex.is_none() && spelling.contains(['.', 'e', 'E', 'f', 'F', 'h', 'H']);
+        let suffixes = if radix == 10 { "uUlLsSfFhH" } else { "uUlLsS" };
+        let (digits, suffix) = body.split_at(body.trim_end_matches(|c| suffixes.contains(c)).len());
+        let value = match radix {
+            // No suffix is longer, so more letters are a word.
+            _ if suffix.len() > 3 => return None,
+            10 if digits.starts_with(char::is_alphabetic) => return None,
+            10 => digits.parse().ok()?,
+            _ => u64::from_str_radix(digits, radix).ok()? as f64,
+        };
+        let is_float = radix == 10 && spelling.contains(['.', 'e', 'E', 'f', 'F', 'h', 'H']);
         Some(Number { value, is_float, suffix })
     }
 

@@ -13,14 +13,15 @@ use crate::edit::Span;
 pub(super) enum Scope {
     /// Declared outside functions and structs.
     Outer,
-    /// It could mean anything of its spelling: it is in a macro or a method, or is not declared.
+    /// It could mean anything of its spelling: it is in a macro, or the resolver did not find it.
     Unsure,
     Member,
-    /// After a dot, on an object whose type is not known.
-    LooseMember,
-    /// In the function that is this node.
-    Local(usize),
-    /// In the macro that starts at this offset.
+    Local {
+        /// The id of the outermost function around it.
+        function: usize,
+        sees_members: bool,
+    },
+    /// In the macro whose name is at this offset.
     MacroParameter(usize),
     Semantic,
     File,
@@ -36,8 +37,10 @@ pub(super) struct Mention {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Certainty {
-    /// It may as well be the language's word, as `.x` in a template. Then the name must stay.
+    /// It may as well be the language's word, as `min` in `#define PICK min`. Then the name must stay.
     Ambiguous,
+    /// The same after a dot, as `.x` in a template. It binds only a name that may be a member's.
+    AmbiguousMember,
     Declared,
     /// Nothing declares it, so its role is a guess.
     Guessed,
@@ -56,8 +59,16 @@ pub(super) fn group(text: &str, mut mentions: Vec<Mention>) -> Vec<Secret> {
         let spread = spreads.entry(&text[mention.span.clone()]).or_default();
         spread.outer |= mention.scope == Scope::Outer;
         spread.unsure |= mention.scope == Scope::Unsure;
-        spread.loose_member |= mention.scope == Scope::LooseMember;
+        if mention.certainty != Certainty::AmbiguousMember {
+            spread.member |= mention.scope == Scope::Member || mention.role == Role::Member;
+            spread.guessed |=
+                mention.scope == Scope::Unsure && mention.certainty == Certainty::Guessed;
+        }
     }
+    mentions.retain(|mention| {
+        let spread = &spreads[&text[mention.span.clone()]];
+        mention.certainty != Certainty::AmbiguousMember || spread.member || spread.guessed
+    });
     let mut groups: Vec<Vec<&Mention>> = Vec::new();
     let mut numbers: HashMap<(String, Scope), usize> = HashMap::new();
     for mention in &mentions {
@@ -71,13 +82,20 @@ pub(super) fn group(text: &str, mut mentions: Vec<Mention>) -> Vec<Secret> {
         groups[number].push(mention);
     }
     let secret = |group: Vec<&Mention>| {
-        let surest = group.iter().min_by_key(|mention| mention.certainty)?;
-        (surest.certainty != Certainty::Ambiguous).then(|| Secret::Name {
+        // A flag may name a function or a macro, and finds its new name by that role.
+        let is_minor = |role| !matches!(role, Role::Function | Role::Macro);
+        let surest = group.iter().min_by_key(|it| (it.certainty, is_minor(it.role)))?;
+        (surest.certainty >= Certainty::Declared).then(|| Secret::Name {
             name: text[surest.span.clone()].to_owned(),
             role: surest.role,
             places: group.iter().map(|mention| mention.span.clone()).collect(),
         })
     };
+    // DXC gives the outputs of a hull shader their SPIR-V locations in the alphabetical order of
+    // their semantics. New names are handed out in that order too.
+    groups.sort_by_key(|group| {
+        (group[0].scope == Scope::Semantic).then(|| &text[group[0].span.clone()])
+    });
     groups.into_iter().filter_map(secret).collect()
 }
 
@@ -86,16 +104,19 @@ pub(super) fn group(text: &str, mut mentions: Vec<Mention>) -> Vec<Secret> {
 struct Spread {
     outer: bool,
     unsure: bool,
-    loose_member: bool,
+    member: bool,
+    /// It may be declared where the parser does not see it.
+    guessed: bool,
 }
 
 impl Spread {
     fn widen(&self, scope: Scope) -> Scope {
         match scope {
             Scope::MacroParameter(_) => scope,
-            _ if self.unsure || (self.outer && self.loose_member) => Scope::Outer,
-            Scope::LooseMember => Scope::Member,
-            Scope::Local(_) if self.outer => Scope::Outer,
+            _ if self.unsure || self.outer => Scope::Outer,
+            Scope::Local { sees_members: true, .. } if self.member => Scope::Member,
+            // A struct inside a function sees that function's constants.
+            Scope::Local { function, .. } => Scope::Local { function, sees_members: false },
             _ => scope,
         }
     }

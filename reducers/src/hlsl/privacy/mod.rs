@@ -5,24 +5,34 @@ mod lexicon;
 mod literals;
 mod mentions;
 mod names;
+mod place;
 mod remarks;
+mod semantics;
+mod survey;
 #[cfg(test)]
 mod tests;
+mod undeclared;
+mod unused;
 
 use super::Hlsl;
 use super::program::Program;
 use crate::anonymise::{Secret, Secrets};
 use items::Source;
+use survey::Survey;
+pub use undeclared::{missing_include, undeclared_names};
+pub use unused::{Entries, unused_declarations};
 
 impl Secrets for Hlsl {
     fn secrets(&self, text: &str) -> Vec<Secret> {
         let source = Source::new(text);
         let program = Program::new(text.as_bytes());
         let mut secrets = remarks::find(&source);
-        let mut mentions = names::find(&source, &program);
-        secrets.extend(literals::strings(&source, &program, &mut mentions));
+        let survey = Survey::new(&source, &program);
+        let mut mentions = names::find(&source, &survey);
+        secrets.extend(literals::strings(&source, &survey, &mut mentions));
         secrets.extend(mentions::group(text, mentions));
         secrets.extend(literals::numbers(&source, &program));
+        secrets.extend(literals::registers(&source));
         secrets
     }
 }

@@ -1,218 +1,131 @@
-//! Tells the author's words from the language's, place by place. A word is the author's unless it
-//! is known to be public where it stands, so code that does not parse or resolve is hidden too.
+//! Tells the author's words from the language's, place by place.
+//!
+//! A word that the language does not have is the author's, so code that does not parse or resolve
+//! is hidden too. A word that both have is renamed only if each of its places is certainly the
+//! one's or the other's. Otherwise it stays, which gives away no more than a public word.
 
-use std::collections::{HashMap, HashSet};
-
-use super::items::{Directive, Item, Source};
+use super::items::Source;
 use super::mentions::{Certainty, Mention, Scope};
+use super::place::{self, Context, Place};
+use super::semantics::Semantics;
+use super::survey::{Sort, Survey, is_local, sort};
 use crate::anonymise::Role;
-use crate::hlsl::program::{self, Program, Symbol};
+use crate::hlsl::program::{self, Symbol};
 use crate::hlsl::tree::{Kind, Node};
 use crate::hlsl::types::Type;
 use crate::hlsl::vocabulary::builtins::{self, Class};
 use crate::hlsl::vocabulary::swizzle_length;
 
-/// How many overloads, or tokens of an object, are looked at for one place.
-const LOOK_LIMIT: usize = 64;
+/// With more overloads than this, a call is not matched against them.
+const MAX_OVERLOADS: usize = 64;
 
-pub(super) fn find(source: &Source, program: &Program) -> Vec<Mention> {
-    let reader = Reader::new(source, program);
-    let mut mentions: Vec<Mention> = reader.read(&source.code, false).collect();
-    for directive in &source.directives {
-        mentions.extend(reader.directive(directive));
+pub(super) fn find(source: &Source, survey: &Survey) -> Vec<Mention> {
+    let mut mentions: Vec<Mention> = read(source, survey).into_iter().map(|(_, it)| it).collect();
+    for definition in source.definitions() {
+        let scope = Scope::MacroParameter(definition.name.span.start);
+        let items = definition.parameters.iter().chain(definition.body);
+        let uses = items.filter(|item| definition.takes(item.text));
+        mentions.extend(uses.map(|it| Mention::guessed(it.span.clone(), scope, Role::Parameter)));
     }
     mentions
 }
 
-struct Reader<'a> {
-    program: &'a Program<'a>,
-    /// The node that each word is the key of, by the word's offset.
-    nodes: HashMap<usize, Node<'a>>,
-    words: HashSet<&'a str>,
-    macros: HashSet<&'a str>,
-    /// The roles that each spelling is declared in.
-    declared: HashMap<&'a str, Vec<program::Role>>,
-    /// Macros and techniques put the language's words in places that say nothing about them.
-    is_loose: bool,
-    is_glsl: bool,
-    has_system_semantics: bool,
+/// Each place whose word is or may be the author's.
+pub(super) fn read<'a>(source: &'a Source<'a>, survey: &Survey<'a>) -> Vec<(Place<'a>, Mention)> {
+    let places = place::all(source, survey);
+    let reader = Reader { survey, semantics: Semantics::new(&places, survey) };
+    let mentioned = |place| reader.word(&place).map(|mention| (place, mention));
+    places.into_iter().filter_map(mentioned).collect()
 }
 
-/// A word among its neighbours.
-struct Place<'a> {
-    item: &'a Item<'a>,
-    before: [&'a str; 2],
-    next: Option<&'a Item<'a>>,
-    /// The word before the innermost open parenthesis.
-    head: &'a str,
-    node: Option<Node<'a>>,
-    in_directive: bool,
+struct Reader<'s, 'a> {
+    survey: &'s Survey<'a>,
+    semantics: Semantics<'a>,
 }
 
-impl Place<'_> {
-    fn next_is(&self, texts: &[&str]) -> bool {
-        self.next.is_some_and(|next| texts.contains(&next.text))
-    }
-
-    fn node_is(&self, kind: Kind) -> bool {
-        self.node.is_some_and(|node| node.is(kind))
-    }
-
-    fn mention(&self, scope: Scope, role: Role, certainty: Certainty) -> Option<Mention> {
-        Some(Mention { span: self.item.span.clone(), scope, role, certainty })
-    }
+/// Whose word stands in a place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Owner {
+    Author,
+    Language,
+    Either,
 }
 
-impl<'a> Reader<'a> {
-    fn new(source: &'a Source<'a>, program: &'a Program<'a>) -> Self {
-        let mut nodes = HashMap::new();
-        for node in program.tree.nodes() {
-            let is_keyed = matches!(node.kind(), Kind::Name | Kind::Member | Kind::Attribute);
-            if is_keyed || node.is(Kind::Annotation) || program.symbol(node).is_some() {
-                nodes.entry(node.key_span().start).or_insert(node);
-            }
-        }
-        let mut declared: HashMap<&str, Vec<program::Role>> = HashMap::new();
-        for symbol in &program.symbols {
-            let role = if is_member(program, symbol) { program::Role::Field } else { symbol.role };
-            let roles = declared.entry(symbol.name).or_default();
-            if !roles.contains(&role) {
-                roles.push(role);
-            }
-        }
-        let inside = source.macros().flat_map(|directive| &directive.items);
-        let words: HashSet<&str> = source.code.iter().chain(inside).map(|it| it.text).collect();
-        let macros: HashSet<&str> =
-            source.macros().filter_map(|it| Some(it.operands().first()?.text)).collect();
-        let has = |test: fn(&str) -> bool| words.iter().any(|word| test(word));
-        Reader {
-            program,
-            nodes,
-            declared,
-            is_loose: !macros.is_empty()
-                || has(|word| builtins::without_index(word) == "technique"),
-            is_glsl: source.directives.iter().any(|directive| directive.name() == "version")
-                || source.code.windows(2).any(|it| it[0].text == "layout" && it[1].text == "("),
-            has_system_semantics: has(builtins::is_system_semantic),
-            macros,
-            words,
-        }
-    }
+fn mention(place: &Place, scope: Scope, role: Role, certainty: Certainty) -> Option<Mention> {
+    Some(Mention { span: place.item.span.clone(), scope, role, certainty })
+}
 
-    fn directive(&self, directive: &'a Directive<'a>) -> Vec<Mention> {
-        let operands = directive.operands();
-        if directive.header().is_some() {
-            return Vec::new();
-        }
-        let mut mentions: Vec<Mention> = self.read(operands, true).collect();
-        match (directive.name(), operands) {
-            ("define", [name, open, rest @ ..])
-                if open.text == "(" && open.span.start == name.span.end =>
-            {
-                let list = rest.iter().take_while(|item| item.text != ")");
-                let names: HashSet<&str> =
-                    list.filter(|it| it.is_word()).map(|it| it.text).collect();
-                let uses = rest.iter().filter(|item| names.contains(item.text));
-                let starts: HashSet<usize> = uses.clone().map(|item| item.span.start).collect();
-                mentions.retain(|mention| !starts.contains(&mention.span.start));
-                let scope = Scope::MacroParameter(directive.span.start);
-                mentions.extend(
-                    uses.map(|it| Mention::guessed(it.span.clone(), scope, Role::Parameter)),
-                );
-            }
-            ("if" | "elif" | "ifdef" | "ifndef" | "undef", _) => {
-                mentions.iter_mut().for_each(|mention| mention.role = Role::Macro);
-            }
-            _ => {}
-        }
-        mentions
-    }
+/// Makes the word stay in all its places.
+fn ambiguous(place: &Place) -> Option<Mention> {
+    mention(place, Scope::Unsure, Role::Other, Certainty::Ambiguous)
+}
 
-    fn read(&self, run: &'a [Item<'a>], in_directive: bool) -> impl Iterator<Item = Mention> {
-        let mut heads: Vec<&str> = Vec::new();
-        run.iter().enumerate().filter_map(move |(at, item)| {
-            let back = |steps| at.checked_sub(steps).map_or("", |at: usize| run[at].text);
-            match item.text {
-                "(" => heads.push(back(1)),
-                ")" => drop(heads.pop()),
-                _ => {}
-            }
-            item.is_word().then_some(())?;
-            self.word(&Place {
-                item,
-                before: [back(1), back(2)],
-                next: run.get(at + 1),
-                head: heads.last().unwrap_or(&""),
-                node: self.nodes.get(&item.span.start).copied(),
-                in_directive,
-            })
-        })
-    }
-
-    fn word(&self, place: &Place<'a>) -> Option<Mention> {
-        let word = place.item.text;
-        let is_glsl_builtin = self.is_glsl && builtins::has_reserved_prefix(word);
-        if word == "main" || builtins::is_fixed(word) || is_glsl_builtin {
+impl Reader<'_, '_> {
+    /// `None` if the word is certainly the language's here.
+    fn word(&self, place: &Place) -> Option<Mention> {
+        let (word, survey) = (place.word(), self.survey);
+        if word == "main" || builtins::is_fixed(word) {
             return None;
         }
-        if self.macros.contains(word) {
+        if survey.macros.contains(word) {
             // `#define lerp mix` may be in a branch that is not taken.
-            let is_builtin = [Class::Type, Class::Qualifier, Class::Constant]
-                .iter()
-                .any(|&class| builtins::is(word, class));
-            let stays = is_builtin || builtins::is_intrinsic(word, None);
-            let certainty = if stays { Certainty::Ambiguous } else { Certainty::Declared };
-            return place.mention(Scope::Unsure, Role::Macro, certainty);
+            return match builtins::is_exact(word) || place.is_reserved(survey) {
+                true => ambiguous(place),
+                false => mention(place, Scope::Unsure, Role::Macro, Certainty::Declared),
+            };
         }
-        if let Some(node) = place.node
-            && let Some(symbol) = self.program.symbol(node)
-        {
-            let is_intrinsic = node.is(Kind::Name) && self.calls_intrinsic(node, symbol);
-            return (!is_intrinsic).then(|| self.resolved(place, node, symbol))?;
+        if place.is_reserved(survey) {
+            return None;
+        }
+        if self.semantics.has(place, survey) {
+            let start = place.item.span.start;
+            let span = start..start + builtins::without_index(word).len();
+            let is_classic = !survey.has_system_values && place.is(Class::Semantic);
+            return (!is_classic).then(|| Mention::guessed(span, Scope::Semantic, Role::Semantic));
         }
         if place.before[0] == "." {
             return self.member(place);
         }
-        if self.is_semantic(place) {
-            let name = builtins::without_index(word);
-            let is_classic = !self.has_system_semantics && builtins::is(name, Class::Semantic);
-            let span = place.item.span.start..place.item.span.start + name.len();
-            let stays = is_classic || builtins::is_system_semantic(word);
-            return (!stays).then(|| Mention::guessed(span, Scope::Semantic, Role::Semantic));
-        }
-        if self.is_public_here(place) {
-            let may_be_overload =
-                place.in_directive && self.declares(word, program::Role::Function);
-            return may_be_overload
-                .then(|| place.mention(Scope::Outer, Role::Function, Certainty::Ambiguous))?;
+        if let Some(node) = place.node
+            && let Some(symbol) = survey.program.symbol(node)
+        {
+            return match self.owner_of_resolved(place, node, symbol) {
+                Owner::Author => self.resolved(place, node, symbol),
+                Owner::Language => None,
+                Owner::Either => ambiguous(place),
+            };
         }
         let role = match place.next {
+            _ if place.context == Context::Condition => Role::Macro,
             Some(next) if next.text == "(" => Role::Function,
             Some(next) if next.text == "::" => Role::Namespace,
-            Some(next) if next.is_word() && !place.in_directive => Role::Type,
+            Some(next) if next.is_word() && place.context == Context::Code => Role::Type,
             _ => Role::Variable,
         };
-        place.mention(Scope::Unsure, role, Certainty::Guessed)
-    }
-
-    fn declares(&self, word: &str, role: program::Role) -> bool {
-        self.declared.get(word).is_some_and(|roles| roles.contains(&role))
+        match self.owner_of_unresolved(place) {
+            Owner::Author => mention(place, Scope::Unsure, role, Certainty::Guessed),
+            Owner::Language => None,
+            Owner::Either => ambiguous(place),
+        }
     }
 
     fn resolved(&self, place: &Place, node: Node<'_>, symbol: &Symbol) -> Option<Mention> {
-        let declaration = self.program.tree.node(symbol.declarations[0]);
-        let function = node.enclosing(Kind::Function);
-        let in_method =
-            function.is_some_and(|it| it.enclosing(Kind::Record).or(it.find(Kind::Name)).is_some());
-        let is_local = matches!(symbol.role, program::Role::Local | program::Role::Parameter);
-        let scope = match declaration.enclosing(Kind::Function) {
-            _ if in_method && !node.is(Kind::Member) => Scope::Unsure,
-            _ if is_member(self.program, symbol) => Scope::Member,
-            Some(function) if is_local => Scope::Local(function.id()),
+        let program = self.survey.program;
+        let declaration = program.tree.node(symbol.declarations[0]);
+        let function = declaration.ancestors().filter(|it| it.is(Kind::Function)).last();
+        let scope = match (sort(program, symbol), function) {
+            // A macro may put its argument after a dot, or in another scope.
+            _ if self.survey.is_misread || place.in_macro_call => Scope::Unsure,
+            (Sort::Field | Sort::Method, _) => Scope::Member,
+            // The name of a work graph's output is also that of the node that it goes to.
+            _ if is_node_output(program.type_of(declaration)) => Scope::Outer,
+            (_, Some(function)) if is_local(symbol) => {
+                Scope::Local { function: function.id(), sees_members: is_in_method(node) }
+            }
             _ => Scope::Outer,
         };
         let role = match symbol.role {
-            program::Role::Global => match self.program.type_of(declaration) {
+            program::Role::Global => match program.type_of(declaration) {
                 Type::Object(..) => Role::Buffer,
                 _ => Role::Global,
             },
@@ -226,135 +139,197 @@ impl<'a> Reader<'a> {
             program::Role::Namespace => Role::Namespace,
             program::Role::Buffer => Role::Buffer,
         };
-        place.mention(scope, role, Certainty::Declared)
+        mention(place, scope, role, Certainty::Declared)
     }
 
-    /// Whether a call goes to the intrinsic although the author has a function of that name. An
-    /// intrinsic fits any numbers exactly, so only an overload that does so too can win.
-    fn calls_intrinsic(&self, callee: Node<'_>, symbol: &Symbol) -> bool {
-        let Some(call) = callee.parent().filter(|it| it.is(Kind::Call) && callee.position() == 0)
-        else {
-            return false;
+    fn owner_of_resolved(&self, place: &Place, node: Node<'_>, symbol: &Symbol) -> Owner {
+        let survey = self.survey;
+        if !builtins::is_builtin(place.word()) {
+            return Owner::Author;
+        }
+        let sort = sort(survey.program, symbol);
+        let is_outer = !is_local(symbol) && !matches!(sort, Sort::Field | Sort::Method);
+        let is_predeclared = [Class::Constant, Class::Predeclared].iter().any(|&it| place.is(it))
+            || (sort == Sort::Type && place.is(Class::Type));
+        let is_swizzle = swizzle_length(place.word()).is_some();
+        let doubts = [
+            // It may be declared only for another language, or for an older compiler.
+            is_outer && is_predeclared && survey.has_conditionals && !place.is(Class::Predeclared),
+            // The shader adds to a namespace of the language.
+            symbol.role == program::Role::Namespace && place.is(Class::Namespace),
+            is_outer && survey.opens_namespace && place.is(Class::Qualified),
+            // `GET(v, x)` may give `v.x`, and `TEXT(flags)` a part of a root signature.
+            place.floats(survey)
+                && (place.is(Class::Type) || is_swizzle && survey.computes_members),
+            place.in_macro_call && survey.makes_strings && place.is(Class::RootSignature),
+        ];
+        match sort {
+            _ if doubts.contains(&true) => Owner::Either,
+            Sort::Function | Sort::Method if node.is(Kind::Name) => {
+                self.owner_of_callee(place, node, symbol)
+            }
+            // A type of the author's that is called like an intrinsic.
+            Sort::Type if place.is_called() && builtins::is_intrinsic(place.word(), None) => {
+                Owner::Either
+            }
+            _ => Owner::Author,
+        }
+    }
+
+    /// Whether a call goes to the author's function or to the intrinsic of that name.
+    fn owner_of_callee(&self, place: &Place, callee: Node<'_>, symbol: &Symbol) -> Owner {
+        let survey = self.survey;
+        let is_glsl = survey.is_glsl && place.is(Class::GlslFunction);
+        let is_intrinsic = |count| is_glsl || builtins::is_intrinsic(symbol.name, count);
+        let is_qualified = callee.find(Kind::Name).is_some();
+        if is_qualified || !(is_intrinsic(None) || place.is(Class::Predeclared)) {
+            return Owner::Author;
+        }
+        let call = callee.parent().filter(|it| it.is(Kind::Call) && callee.position() == 0);
+        let Some(call) = call.filter(|_| symbol.declarations.len() <= MAX_OVERLOADS) else {
+            return Owner::Either;
         };
-        let count = call.operands().count();
-        let type_of = |node| self.program.type_of(node);
-        if symbol.role != program::Role::Function
-            || !builtins::is_intrinsic(symbol.name, Some(count))
-            || is_member(self.program, symbol)
-            || callee.find(Kind::Name).is_some()
-            || call.operands().any(|it| matches!(type_of(it), Type::Record(_) | Type::Array(_)))
+        let arguments: Vec<&Type> = call.operands().map(|it| survey.certain_type(it)).collect();
+        let has_macro = call.operands().any(|it| survey.macros.contains(it.key()));
+        let may_take_them = |overload: Node| {
+            let parameters: Vec<Node> = overload.operands().collect();
+            let is_needed = |it: &&Node| it.subtree().all(|part| !part.is(Kind::Initializer));
+            let may_take = |(parameter, argument): (&Node, &&Type)| {
+                let wanted = parameter.find(Kind::Type).map(|kind| survey.certain_type(kind));
+                !matches!((wanted, argument), (Some(Type::Record(_)), Type::Numeric { .. }))
+            };
+            (parameters.iter().filter(is_needed).count()..=parameters.len())
+                .contains(&arguments.len())
+                && parameters.iter().zip(&arguments).all(may_take)
+        };
+        let mut overloads = symbol.declarations.iter().map(|&id| survey.program.tree.node(id));
+        if arguments.iter().any(|argument| matches!(argument, Type::Record(_)))
+            && !place.is(Class::Function(None))
         {
-            return false;
+            // Only intrinsics such as `TraceRay` take a struct.
+            Owner::Author
+        } else if has_macro {
+            Owner::Either
+        } else if !overloads.any(may_take_them) {
+            // Overloads in other scopes are not among these.
+            let is_alone = survey
+                .program
+                .symbols
+                .iter()
+                .filter(|it| it.name == symbol.name && it.role == program::Role::Function)
+                .count()
+                == 1;
+            if is_alone && is_intrinsic(Some(arguments.len())) {
+                Owner::Language
+            } else {
+                Owner::Either
+            }
+        } else if is_intrinsic(Some(arguments.len())) {
+            Owner::Either
+        } else {
+            Owner::Author
         }
-        let fits = |(parameter, argument): (Node, Node)| {
-            let wanted = parameter.find(Kind::Declarator).or(parameter.find(Kind::Type));
-            let wanted = wanted.map_or(&Type::Unknown, |node| self.program.type_of(node));
-            let given = self.program.type_of(argument);
-            wanted == given
-                || *wanted == Type::Unknown
-                || (*given == Type::Unknown && !matches!(wanted, Type::Record(_)))
-                || (argument.is(Kind::Literal) && wanted.is_scalar())
-        };
-        let overloads = symbol.declarations.iter().take(LOOK_LIMIT);
-        !overloads.map(|&id| self.program.tree.node(id)).any(|overload| {
-            overload.span().end <= call.span().start
-                && overload.operands().count() == count
-                && overload.operands().zip(call.operands()).all(fits)
-        })
     }
 
-    /// A word after a dot that the resolver found in no struct.
+    fn owner_of_unresolved(&self, place: &Place) -> Owner {
+        let (word, survey) = (place.word(), self.survey);
+        if !builtins::is_builtin(word) {
+            return Owner::Author;
+        }
+        let is_declared = survey.declares(word);
+        if place.suits_the_language(survey) {
+            let in_type = place.node.is_some_and(|node| node.parent_is(Kind::Type));
+            let is_outside_methods = place.node.is_some_and(|node| !is_in_method(node));
+            let may_be_declared = if in_type
+                || (place.is(Class::Qualifier) && place.next.is_some_and(|it| it.is_word()))
+            {
+                survey.declares_as(word, &[Sort::Type])
+            } else if place.next_is(&["("]) && is_outside_methods && place.before[0] != "::" {
+                survey.declares_as(word, &[Sort::Type, Sort::Function])
+            } else if place.next_is(&["("]) {
+                survey.declares_as(word, &[Sort::Type, Sort::Function, Sort::Method])
+            } else {
+                // Where the parser saw nothing, this may itself be a declaration.
+                true
+            };
+            // A name that is declared where the parser saw nothing must stay wherever it is used.
+            let is_unseen =
+                !is_declared && place.node.is_none() && !place.next.is_some_and(|it| it.is_word());
+            return if may_be_declared || is_unseen { Owner::Either } else { Owner::Language };
+        }
+        let is_placeless = survey.is_loose || place.context != Context::Code;
+        let may_be_quoted =
+            place.in_macro_call && survey.makes_strings && place.is(Class::RootSignature);
+        let may_land_anywhere = place.floats(survey)
+            && match swizzle_length(word) {
+                Some(_) => survey.computes_members,
+                None => builtins::is_exact(word) || builtins::is_register(word),
+            };
+        match is_declared {
+            false if is_placeless => Owner::Either,
+            true if may_be_quoted || may_land_anywhere || place.context == Context::Directive => {
+                Owner::Either
+            }
+            _ => Owner::Author,
+        }
+    }
+
+    /// A word after a dot.
     fn member(&self, place: &Place) -> Option<Mention> {
-        let word = place.item.text;
+        let (word, survey) = (place.word(), self.survey);
         let is_builtin = swizzle_length(word).is_some()
-            || (place.next_is(&["(", "<"]) && builtins::is(word, Class::Method))
-            || (builtins::is(word, Class::Field) && self.has_owner_of(place));
-        if !is_builtin {
-            return place.mention(Scope::LooseMember, Role::Member, Certainty::Guessed);
-        }
+            || (place.is(Class::Method) && place.next_is(&["(", "<", ""]))
+            || (place.is(Class::LibraryMember) && survey.uses_library)
+            || (place.is(Class::Field) && self.has_type_with_field(place));
+        let resolved = place.node.and_then(|node| Some((node, survey.program.symbol(node)?)));
         let object = place.node.and_then(|node| node.child(0));
-        let is_known = object.is_some_and(|object| {
-            let mut tokens = object.tokens().iter().rev().take(LOOK_LIMIT);
-            *self.program.type_of(object) != Type::Unknown
-                && !tokens.any(|token| token.text == "<" || self.macros.contains(token.text))
-        });
-        let may_be_generic = self.is_loose || self.words.contains("template") || word.len() < 4;
-        let is_ambiguous = !is_known && may_be_generic && self.declares(word, program::Role::Field);
-        is_ambiguous.then(|| place.mention(Scope::Member, Role::Member, Certainty::Ambiguous))?
-    }
-
-    /// Whether the shader uses a built-in type that has this field.
-    fn has_owner_of(&self, place: &Place) -> bool {
-        match place.item.text {
-            "Origin" | "Direction" | "TMin" | "TMax" => self.words.contains("RayDesc"),
-            "barycentrics" => self.words.contains("BuiltInTriangleIntersectionAttributes"),
-            "mips" | "sample" => place.next_is(&["["]),
-            _ => true,
-        }
-    }
-
-    fn is_semantic(&self, place: &Place) -> bool {
-        let word = place.item.text;
-        if place.before[0] != ":" || place.next_is(&["("]) {
-            return false;
-        }
-        match place.node {
-            // A constant there is the width of a bit field.
-            Some(node) => node.is(Kind::Annotation) && !self.declares(word, program::Role::Global),
-            None => {
-                let is_shouted =
-                    !word.contains(char::is_lowercase) || builtins::is_system_semantic(word);
-                is_shouted && !self.declared.contains_key(word)
+        let owner = match object.map_or(&Type::Unknown, |object| survey.certain_type(object)) {
+            _ if !is_builtin => Owner::Author,
+            _ if place.head == "packoffset" => Owner::Language,
+            Type::Object("ConstantBuffer" | "TextureBuffer", _) => Owner::Author,
+            // A struct such as `RayDesc` may be declared only for an older compiler.
+            Type::Record(name) if builtins::is(name, Class::Type) => Owner::Either,
+            Type::Record(_) if resolved.is_some() => Owner::Author,
+            Type::Record(_) | Type::Unknown | Type::Void => Owner::Either,
+            Type::Numeric { .. } | Type::Object(..) | Type::Array(_) => Owner::Language,
+        };
+        match (owner, resolved) {
+            (Owner::Language, _) => None,
+            (Owner::Either, _) => {
+                mention(place, Scope::Member, Role::Member, Certainty::AmbiguousMember)
+            }
+            (Owner::Author, Some((node, symbol))) => self.resolved(place, node, symbol),
+            (Owner::Author, None) => {
+                mention(place, Scope::Member, Role::Member, Certainty::Guessed)
             }
         }
     }
 
-    fn is_public_here(&self, place: &Place) -> bool {
-        let word = place.item.text;
-        let is = |class| builtins::is(word, class);
-        let is_declared = self.declared.contains_key(word);
-        let is_called = place.next_is(&["(", "<"]);
-        let is_bracketed = ["[", "::", ","].contains(&place.before[0]) && place.node.is_none();
-        let is_attribute = place.node_is(Kind::Attribute) || place.head == "(" || is_bracketed;
-        let is_listed = ["register", "packoffset", "layout", "read", "write"].contains(&place.head);
-        let in_state_block = place.node.is_none() && place.next_is(&["=", ";"]) && !is_declared;
-        let is_qualified =
-            place.before[0] == "::" && builtins::is(place.before[1], Class::Namespace);
-        let is_accessor =
-            ["{", "}", ";", "]"].contains(&place.before[0]) && place.next_is(&["{", ";"]);
-        let is_unplaced = self.is_loose || place.in_directive || is_qualified;
-
-        is(Class::Type)
-            || is(Class::Constant)
-            || (is_called && builtins::is_intrinsic(word, None))
-            || (is_called && self.is_glsl && is(Class::GlslFunction))
-            || (is_called && place.before[0] == "::" && !is_declared && builtins::is_builtin(word))
-            || (is(Class::Qualifier) && place.next.is_some_and(Item::is_word))
-            || (is(Class::Accessor) && is_accessor && !is_declared)
-            || (is(Class::Namespace) && (place.next_is(&["::"]) || place.before[0] == "namespace"))
-            || (is(Class::Attribute)
-                && is_attribute
-                && place.next_is(&["(", "]", ")"])
-                && (place.before[0] != "," || !is_declared))
-            || (is(Class::Setting) && is_listed && place.before[0] != "=" && place.node.is_none())
-            || (is(Class::Setting)
-                && (place.node_is(Kind::Annotation) || (in_state_block && self.has_state_blocks())))
-            || (!is_declared && builtins::has_reserved_prefix(word))
-            || (!is_declared
-                && is_unplaced
-                && (builtins::is_builtin(word) || builtins::is_system_semantic(word)))
-    }
-
-    fn has_state_blocks(&self) -> bool {
-        ["sampler_state", "SamplerState", "SamplerComparisonState"]
-            .iter()
-            .any(|it| self.words.contains(it))
+    /// Whether the shader uses a built-in type that has this field.
+    fn has_type_with_field(&self, place: &Place) -> bool {
+        let uses = |word| self.survey.tokens.contains(word);
+        match place.word() {
+            "Origin" | "Direction" | "TMin" | "TMax" => uses("RayDesc"),
+            "barycentrics" => uses("BuiltInTriangleIntersectionAttributes"),
+            "p0" | "p1" | "p2" => {
+                let kinds = ["", "Candidate", "Committed"];
+                kinds.iter().any(|kind| {
+                    self.survey.tokens.contains(&*format!("{kind}TriangleObjectPositions"))
+                })
+            }
+            "mips" | "sample" => place.next_is(&["[", ""]),
+            _ => true,
+        }
     }
 }
 
-fn is_member(program: &Program, symbol: &Symbol) -> bool {
-    let holder = program.tree.node(symbol.declarations[0]).parent();
-    symbol.role == program::Role::Field
-        || (symbol.role == program::Role::Function
-            && holder.is_some_and(|it| it.parent_is(Kind::Record)))
+fn is_node_output(kind: &Type) -> bool {
+    matches!(kind, Type::Object(name, _) if name.trim_end_matches("Array").ends_with("NodeOutput"))
+}
+
+/// Whether the members of some struct are in scope at a node.
+fn is_in_method(node: Node<'_>) -> bool {
+    node.ancestors().any(|outer| {
+        outer.is(Kind::Record) || (outer.is(Kind::Function) && outer.find(Kind::Name).is_some())
+    })
 }

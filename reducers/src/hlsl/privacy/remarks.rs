@@ -3,6 +3,7 @@
 use super::items::{Directive, Source};
 use crate::anonymise::Secret;
 use crate::edit::{Patch, Span};
+use crate::hlsl::lexer::TokenKind;
 use crate::hlsl::vocabulary::builtins::{self, Class};
 
 pub(super) fn find(source: &Source) -> Vec<Secret> {
@@ -87,10 +88,21 @@ fn remark(text: &str, directive: &Directive) -> Option<Secret> {
         }
     };
     let mut ways = vec![vec![Patch::delete(removed)]];
+    let files = || directive.items.iter().filter(|item| item.text.starts_with('"'));
     if directive.name() != "pragma" {
-        let files = directive.items.iter().filter(|item| item.text.starts_with('"'));
-        ways.push(files.map(|file| crossed_out(text, file.span.clone())).collect());
+        // A line marker that the failure needs says as little as it can.
+        let numbers = directive.items.iter().filter(|item| item.kind == TokenKind::Number).take(1);
+        let first_line = || numbers.clone().map(|number| Patch::replace(number.span.clone(), "1"));
+        let short = || files().map(|file| Patch::replace(file.span.clone(), "\"a\""));
+        let as_long = || files().map(|file| crossed_out(text, file.span.clone()));
+        ways.extend([
+            first_line().chain(short()).collect(),
+            short().collect(),
+            first_line().chain(as_long()).collect(),
+            as_long().collect(),
+        ]);
         ways.retain(|way| !way.is_empty());
+        ways.dedup();
     }
     Some(Secret::Remark { what: text[start..end].to_owned(), ways })
 }

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use crate::anonymise::{Namer, Secrets, hide};
 use crate::audit::{Audit, Survivor};
 use crate::edit::Document;
-use crate::hlsl::{Hlsl, lexer};
+use crate::hlsl::{Entries, Hlsl, lexer, missing_include, undeclared_names, unused_declarations};
 use crate::language::Hints;
 
 /// Also checks that the audit passes the result, and that it has no more tokens than before.
@@ -131,6 +131,11 @@ fn numbers_and_tables_become_plain() {
 }
 
 #[test]
+fn every_spelling_of_a_number_is_a_number() {
+    check("int a = 0b100 + 4us + 0x10ull + 1.0lf;", "int g0 = 0b100 + 4us + 0x10ull + 1.0lf;");
+}
+
+#[test]
 fn glsl_and_slang() {
     check(
         "#version 450 core\nlayout(std140, binding = 1) uniform Sky { vec4 tint; }; uniform sampler2D map;
@@ -142,6 +147,209 @@ fn glsl_and_slang() {
         "interface ILit { associatedtype Out; } [Differentiable] void shade() { let wet = fwd_diff(shade); }",
         "interface S0 { associatedtype m0; } [Differentiable] void f0() { let v0 = fwd_diff(f0); }",
     );
+}
+
+#[test]
+fn a_definition_outside_its_struct_has_the_name_of_the_one_inside() {
+    check(
+        "struct A { struct B { int n; int get(); static const int k; }; struct C; };
+         int A::B::get() { return n + this.n; } const int A::B::k = 1; struct A::C { B b; };",
+        "struct S0 { struct S1 { int m0; int f0(); static const int m1; }; struct S2; };
+         int S0::S1::f0() { return m0 + this.m0; } const int S0::S1::m1 = 1; struct S0::S2 { S1 m2; };",
+    );
+    check(
+        "template<class V> struct A { V it; V take(); }; template<class V> V A<V>::take() { return it; }",
+        "template<class T0> struct S0 { T0 m0; T0 f0(); }; template<class T0> T0 S0<T0>::f0() { return m0; }",
+    );
+}
+
+#[test]
+fn inheritance_and_using() {
+    check(
+        "struct A { int x; }; struct B : A {}; struct C : B {}; struct D : C {}; struct E : D {};
+         namespace n { E make(); } using n::make; int main(int2 v) { return make().x + v.x; }",
+        "struct S0 { int m0; }; struct S1 : S0 {}; struct S2 : S1 {}; struct S3 : S2 {}; struct S4 : S3 {};
+         namespace ns0 { S4 f0(); } using ns0::f0; int main(int2 p0) { return f0().m0 + p0.x; }",
+    );
+}
+
+#[test]
+fn a_word_that_may_be_the_languages_somewhere_stays_everywhere() {
+    for (text, word) in [
+        (
+            "half3 lerp(half3 a, half3 b, half t); float main(float v) { return lerp(v, v, v); }",
+            "lerp",
+        ),
+        (
+            "struct P { int x; }; P get(int a); int2 get(float a); int main() { return get(1.0).x; }",
+            "x",
+        ),
+        (
+            "struct P { int x; };\n#if WIDE\nP v;\n#else\nint2 v;\n#endif\nint main() { return v.x; }",
+            "x",
+        ),
+        (
+            "#define PICK min\nint a() { int min = 1; return min; } int b() { return PICK(1, 2); }",
+            "min",
+        ),
+        ("#define GET(v, m) v.m\nint a(int2 v, int y) { return GET(v, y) + y; }", "y"),
+        ("#define AT t0\nBuffer<int> t0 : register(AT);", "t0"),
+        (
+            "#define FIELD int offset;\nstruct P { FIELD }; int a(P p) { return p.offset; }",
+            "offset",
+        ),
+        (
+            "#if OLD\nstruct RayDesc { int TMin; };\n#endif\nint a(RayDesc r) { return r.TMin; }",
+            "TMin",
+        ),
+        ("namespace vk { int mine; } int a() { return vk::ReadClock(vk::mine); }", "vk"),
+        ("void miss(); TriangleHitGroup group = { \"miss\", \"\" };", "miss"),
+    ] {
+        let count = |text: &str| {
+            text.split(|c: char| !c.is_alphanumeric()).filter(|it| *it == word).count()
+        };
+        assert_eq!(count(&hidden(text)), count(text), "{}", hidden(text));
+    }
+}
+
+#[test]
+fn scopes_that_macros_or_branches_blur_share_their_names() {
+    check(
+        "#define GET(n) it.n\nstruct P { int wet; }; int a(P it, int wet) { return GET(wet); }",
+        "#define D0(p0) p1.p0\nstruct S0 { int m0; }; int f0(S0 p1, int m0) { return D0(m0); }",
+    );
+    check(
+        "#if WIDE\nint a(int2 wet) {\n#else\nint a(int wet) {\n#endif\nreturn wet; }",
+        "#if D0\nint f0(int2 p0) {\n#else\nint f0(int p0) {\n#endif\nreturn p0; }",
+    );
+}
+
+#[test]
+fn semantics_keep_their_order_and_their_index_through_macros() {
+    check(
+        "#define SLOT WET1\nstatic int dry; void main(float a : WET0, float b : SLOT, float c : dry);",
+        "#define D0 SEMA1\nstatic int g0; void main(float p0 : SEMA0, float p1 : D0, float p2 : SEMB);",
+    );
+    check(
+        "void main(float a : WET, float b : DRY);",
+        "void main(float p0 : SEMB, float p1 : SEMA);",
+    );
+    check(
+        "static const int W = 2; struct P { int n : W; };",
+        "static const int g0 = 2; struct S0 { int m0 : g0; };",
+    );
+}
+
+#[test]
+fn outputs_to_one_node_keep_one_name() {
+    check(
+        "void a(EmptyNodeOutput sink) {} void b(EmptyNodeOutput sink) {}",
+        "void f0(EmptyNodeOutput p0) {} void f1(EmptyNodeOutput p0) {}",
+    );
+}
+
+#[test]
+fn no_prefix_makes_a_word_public() {
+    let text =
+        "#version 450\n#extension GL_ORCA_wave : enable\n#extension GL_EXT_ray_query : enable
+        #if SPV_ORCA || GL_ORCA\n#endif
+        [[vk::ext_extension(\"SPV_ORCA_wave\")]] [[vk::ext_extension(\"SPV_KHR_ray_query\")]]
+        [RootSignature(\"RootFlags(DENY_BLACK_MESH)\")]
+        void main(float a : SV_Orca, float b : SV_Target1, float c : SV_Depth31337) {
+            gl_Orca = __builtin_orca(gl_FragCoord, __builtin_elementwise_abs(a)); }";
+    let result = hidden(text);
+    for private in ["orca", "black", "31337"] {
+        assert!(!result.to_lowercase().contains(private), "{result}");
+    }
+    for public in
+        ["GL_EXT_ray_query", "SPV_KHR_ray_query", "SV_Target1", "gl_FragCoord", "elementwise_abs"]
+    {
+        assert!(result.contains(public), "{result}");
+    }
+    // The audit would have caught each of them too.
+    let survivors = Audit::default().code(&Hlsl::new(Hints::default()), text);
+    for private in "GL_ORCA_wave SPV_ORCA GL_ORCA SPV_ORCA_wave DENY_BLACK_MESH SV_Orca SV_Depth31337 gl_Orca __builtin_orca".split(' ') {
+        assert!(survivors.iter().any(|it| it.is_private() && it.word == private), "{private}");
+    }
+}
+
+#[test]
+fn a_register_with_a_telling_number() {
+    let text = "Buffer<int> a : register(t0, space31337);";
+    check(text, "Buffer<int> buf0 : register(t0, space1);");
+    let (hlsl, mut audit) = (Hlsl::new(Hints::default()), Audit::default());
+    audit.learn_code(&hlsl, text);
+    assert!(audit.code(&hlsl, text).iter().any(|it| it.word == "31337"));
+}
+
+#[test]
+fn the_names_of_dxcs_own_headers_stay() {
+    check(
+        "#include <dx/linalg.h>\nusing namespace dx::linalg;
+         void main() { Matrix<ComponentType::F16, 4, 4, MatrixUse::A, MatrixScope::Wave> wet; wet.Set(0, ClusterID()); }",
+        "#include <dx/linalg.h>\nusing namespace dx::linalg;
+         void main() { Matrix<ComponentType::F16, 4, 4, MatrixUse::A, MatrixScope::Wave> v0; v0.Set(0, ClusterID()); }",
+    );
+    check(
+        "vk::SampledTexture3D<float> fog; [[vk::stencil_ref_unchanged_back]] void main() { RayQuery<RAY_FLAG_NONE | 1> wet; }",
+        "vk::SampledTexture3D<float> g0; [[vk::stencil_ref_unchanged_back]] void main() { RayQuery<RAY_FLAG_NONE | 1> v0; }",
+    );
+}
+
+#[test]
+fn a_line_marker_that_must_stay_says_as_little_as_it_can() {
+    let text = "#line 73 \"/harbour/dusk\"\n";
+    let document = Document::new(text.to_owned());
+    let secrets = Hlsl::new(Hints::default()).secrets(text);
+    let Ok(hidden) = hide::<Infallible>(secrets, &mut Namer::default(), &mut |attempt| {
+        Ok(document.apply(&attempt.patches).text().contains("#line"))
+    });
+    assert_eq!(document.apply(&hidden.accepted.patches).text(), "#line 1 \"a\"\n");
+}
+
+#[test]
+fn names_that_only_a_compiler_can_know() {
+    let text = "#include <vk/spirv.h>\n#include <sdk/wave.h>\n#pragma orca
+        Texture2D map; sampler state = sampler_state { Fancy = Yes; }; technique Main { pass First {} }
+        [Wobble] [shader(\"tile\")] void main(float a : WET, float b : SV_Wet) { NewWave(map.Peek(a), later); }";
+    let names: Vec<String> =
+        undeclared_names(text, "#if 0\nint later;\n#endif").into_iter().collect();
+    assert_eq!(names, ["NewWave", "Peek", "SV_Wet", "Wobble", "tile"]);
+    assert_eq!(missing_include(text), Some("sdk/wave.h"));
+}
+
+#[track_caller]
+fn check_used(entries: Entries, text: &str) {
+    // What should go is between `«` and `»`.
+    let whole = text.replace(['«', '»'], "");
+    let kept: String = text.split(['«', '»']).step_by(2).collect();
+    let patches = unused_declarations(&whole, entries).unwrap();
+    let used = Document::new(whole).apply(&patches);
+    let tokens = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_eq!(tokens(used.text()), tokens(&kept));
+}
+
+#[test]
+fn only_what_the_entry_point_reaches_is_used() {
+    check_used(
+        Entries::Named(&["start".to_owned()]),
+        "#pragma pack_matrix(row_major)
+         «int wet() { return 1; }» cbuffer Frame { int time; int spare; }; «cbuffer Other { int unread; };»
+         struct A { int n; int get(); «int other();» int operator+(A b) { return add(); } int add() { return 1; } };
+         int A::get() { return n; } «int A::other() { return wet(); }»
+         «struct B { int n; int get(); }; int B::get() { return wet(); }»
+         namespace in_use { enum { One, Two }; «int idle;» } using namespace in_use;
+         «namespace spare_too { int idle; } using namespace spare_too;»
+         RWStructuredBuffer<int> out0; static int slot = out0.IncrementCounter();
+         void patch() {} [patchconstantfunc(\"patch\")] int start(A a) { int wet = One; return a.get() + time + wet; }
+         «void main() {}»",
+    );
+    check_used(
+        Entries::Library(&[]),
+        "«int idle;» int a; export int one() { return a; } [shader(\"miss\")] void two() {}
+         void hit() {} TriangleHitGroup group = { \"\", \"hit\" };",
+    );
+    assert_eq!(unused_declarations("void other() {}", Entries::Named(&["main".to_owned()])), None);
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! The words that belong to the shading languages, each with the places where it has that meaning.
+//! Every word is listed exactly: `GL_`, `SV_` and the like do not make a word the language's.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use crate::audit::public::is_spirv_extension;
 use crate::hlsl::vocabulary as parser;
 
 /// Where a word is the language's. Anywhere else it is the author's, as `offset` is outside an
@@ -18,7 +20,13 @@ pub enum Class {
     /// With its number of arguments, where user's overloads are common enough for that to help.
     Function(Option<usize>),
     GlslFunction,
+    /// A GLSL shader may declare it again, to qualify it.
+    GlslVariable,
+    /// Only some compilers declare it, so a shader that declares it means its own.
+    Predeclared,
     Method,
+    /// A member of a class in a header that comes with a compiler.
+    LibraryMember,
     Field,
     Namespace,
     /// After one of the language's namespaces.
@@ -28,9 +36,10 @@ pub enum Class {
     Setting,
     /// A semantic that Direct3D 9 gave a meaning.
     Semantic,
+    /// An `SV_` semantic, without its index.
+    SystemValue,
     /// An attribute's value.
     Quoted,
-    /// A word of a root signature, or a part of one between underscores.
     RootSignature,
     Directive,
     /// A pragma that changes what the shader means.
@@ -53,6 +62,10 @@ impl Class {
             "function of 2" => Class::Function(Some(2)),
             "function of 3" => Class::Function(Some(3)),
             "glsl function" => Class::GlslFunction,
+            "glsl variable" => Class::GlslVariable,
+            "predeclared" => Class::Predeclared,
+            "library member" => Class::LibraryMember,
+            "system value" => Class::SystemValue,
             "method" => Class::Method,
             "field" => Class::Field,
             "namespace" => Class::Namespace,
@@ -73,12 +86,20 @@ impl Class {
     /// The lists have such words in lower case.
     fn ignores_case(self) -> bool {
         use Class::*;
-        matches!(self, Attribute | Setting | Semantic | Quoted | RootSignature | Extension)
+        matches!(
+            self,
+            Attribute | Setting | Semantic | SystemValue | Quoted | RootSignature | Extension
+        )
     }
 }
 
 static WORDS: LazyLock<HashMap<String, Vec<Class>>> = LazyLock::new(|| {
-    let lists = [include_str!("hlsl.txt"), include_str!("glsl.txt"), include_str!("slang.txt")];
+    let lists = [
+        include_str!("hlsl.txt"),
+        include_str!("glsl.txt"),
+        include_str!("slang.txt"),
+        include_str!("compilers.txt"),
+    ];
     let mut words: HashMap<String, Vec<Class>> = HashMap::new();
     let mut class = Class::Keyword;
     for line in lists.iter().flat_map(|list| list.lines()).filter(|line| !line.starts_with('#')) {
@@ -109,7 +130,7 @@ pub fn is(word: &str, class: Class) -> bool {
         Class::Qualifier => parser::is_modifier(word) || is_listed(word),
         Class::Type => parser::is_builtin_type(word) || is_listed(word),
         Class::Setting => is_register(word) || is_listed(word) || is(word, Class::RootSignature),
-        Class::RootSignature => word.split('_').all(is_listed),
+        Class::Semantic | Class::SystemValue => is_listed(without_index(word)),
         _ => is_listed(word),
     }
 }
@@ -129,30 +150,41 @@ pub fn is_fixed(word: &str) -> bool {
 
 /// Such as `t0` or `space1`.
 pub fn is_register(word: &str) -> bool {
-    let kind = without_index(word);
-    let kinds = ["b", "c", "s", "t", "u", "space"];
-    kind.len() < word.len() && kinds.iter().any(|known| known.eq_ignore_ascii_case(kind))
+    register_number(word).is_some()
 }
 
-pub fn is_system_semantic(word: &str) -> bool {
-    word.get(..3).is_some_and(|prefix| prefix.eq_ignore_ascii_case("SV_"))
+/// The `12` of `t12`.
+pub fn register_number(word: &str) -> Option<&str> {
+    let (kind, number) = word.split_at(word.find(|c: char| c.is_ascii_digit())?);
+    let kinds = ["b", "c", "i", "s", "t", "u", "space"];
+    let is_known = kinds.iter().any(|known| known.eq_ignore_ascii_case(kind));
+    (is_known && number.bytes().all(|byte| byte.is_ascii_digit())).then_some(number)
 }
 
-/// Whether the word is in a family that compilers keep for themselves and add to all the time.
-pub fn has_reserved_prefix(word: &str) -> bool {
-    ["__builtin_", "gl_", "GL_", "SPV_"].iter().any(|prefix| word.starts_with(prefix))
-}
-
+/// A semantic's name. More digits than an index has are a part of the name, and may be a secret.
 pub fn without_index(word: &str) -> &str {
-    word.trim_end_matches(|c: char| c.is_ascii_digit())
+    const LONGEST_INDEX: usize = 2;
+    let name = word.trim_end_matches(|c: char| c.is_ascii_digit());
+    if word.len() - name.len() <= LONGEST_INDEX { name } else { word }
+}
+
+/// Whether the word means something to a compiler in just this spelling, apart from being the
+/// name of a semantic or a setting.
+pub fn is_exact(word: &str) -> bool {
+    let is_meant =
+        |class: &Class| !matches!(class, Class::Semantic | Class::Quoted | Class::Extension);
+    WORDS.get(word).is_some_and(|classes| classes.iter().any(is_meant))
+        || [Class::Qualifier, Class::Type, Class::SystemValue].iter().any(|&class| is(word, class))
+        || parser::swizzle_length(word).is_some()
 }
 
 /// Whether the word is the language's in any place at all.
 pub fn is_builtin(word: &str) -> bool {
     classes(word).next().is_some()
-        || [Class::Keyword, Class::Qualifier, Class::Type, Class::Setting]
+        || [Class::Keyword, Class::Qualifier, Class::Type, Class::Semantic, Class::SystemValue]
             .iter()
             .any(|&it| is(word, it))
-        || is(without_index(word), Class::Semantic)
+        || is_register(word) && without_index(word).len() < word.len()
         || parser::swizzle_length(word).is_some()
+        || is_spirv_extension(word)
 }

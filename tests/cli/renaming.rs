@@ -1,0 +1,116 @@
+//! `anonymise` gives a shader that still works, or says why it cannot.
+
+use crate::common::{Scratch, assert_lacks};
+
+const SHARED: &str = "shaderbug-out/share/repro.hlsl";
+
+#[test]
+fn with_no_compiler_an_undeclared_name_is_refused() {
+    let scratch = Scratch::new();
+    scratch.write("a.hlsl", "float main(float wet : WET) : SV_Target { return WaveOrca(wet); }");
+    scratch
+        .sh("shaderbug anonymise a.hlsl")
+        .exits(2)
+        .says("`WaveOrca`")
+        .says("nothing declares it");
+    assert!(!scratch.path("shaderbug-out/share").exists());
+
+    scratch.sh("shaderbug anonymise a.hlsl --allow WaveOrca").exits(0);
+    assert!(scratch.read(SHARED).contains("return WaveOrca(p0);"));
+    scratch.sh("shaderbug anonymise a.hlsl --rename-undeclared").exits(0);
+    assert_lacks(&scratch.read_all("shaderbug-out/share"), "orca wet");
+}
+
+#[test]
+fn with_no_compiler_a_missing_include_is_refused() {
+    let scratch = Scratch::new();
+    scratch.write("a.hlsl", "#include \"sky/Fog.hlsli\"\nvoid main() {}");
+    scratch.sh("shaderbug anonymise a.hlsl").exits(2).says("cannot find the include sky/Fog.hlsli");
+    // As on Windows, the case of its name does not matter.
+    scratch.write("inc/Sky/fog.HLSLI", "static const int dense = 1;");
+    scratch.sh("shaderbug anonymise a.hlsl -I inc").exits(0);
+    assert!(scratch.read(SHARED).starts_with("static const int g0 = 1;"));
+}
+
+#[test]
+fn a_rejection_is_not_called_a_lost_failure() {
+    let scratch = Scratch::new();
+    scratch.write("a.hlsl", "void main() { WaveOrca(sin(1)); }");
+    let needs_name =
+        "grep -q WaveOrca \"$1\" || { echo 'error: undeclared identifier' >&2; exit 1; }";
+    for ending in ["exit 0", "kill -SEGV $$"] {
+        scratch.script("cc", format!("{needs_name}\n{ending}"));
+        let ran = scratch.sh("shaderbug anonymise -- ./cc a.hlsl").exits(2);
+        let ran = ran
+            .says("the compiler rejects the file when it is renamed")
+            .says("undeclared identifier");
+        assert_lacks(&ran.stderr, "lost");
+    }
+    scratch.script("cc", "! grep -q WaveOrca \"$1\" || kill -SEGV $$");
+    scratch.sh("shaderbug anonymise -- ./cc a.hlsl").exits(2).says("the failure is lost when");
+}
+
+#[test]
+fn flags_follow_the_names_in_the_code() {
+    let shader = "#define SLOT(n) \"CBV(b\" #n \")\"\n#define ORCA_ROOT SLOT(0) \", \" SLOT(1)\n\
+                  float Tide(float wet : Orca1) : SV_Depth { return wet; }\n";
+    // With `##`, every macro but the one that a flag names is expanded.
+    for pasting in ["", "#define JOIN(a, b) a##b\n"] {
+        let scratch = Scratch::new();
+        scratch.write("a.hlsl", format!("{pasting}{shader}"));
+        let flags =
+            "-T ps_6_0 -E Tide -rootsig-define ORCA_ROOT -precise-output ORCA1 -exports Ebb=Tide";
+        scratch.sh(format!("shaderbug anonymise --no-run -- dxc a.hlsl {flags}")).exits(0);
+        let (text, script) = (scratch.read(SHARED), scratch.read("shaderbug-out/share/repro.sh"));
+        let (_, rest) = script.split_once("-rootsig-define ").unwrap();
+        let (root, rest) = rest.split_once(' ').unwrap();
+        assert!(text.contains(&format!("#define {root} ")) && text.contains("\"CBV(b\""), "{text}");
+        assert!(text.contains("float f1(float p") && text.contains(": SEMA1"), "{text}");
+        assert!(script.contains("-E f1 "), "{script}");
+        assert_eq!(rest.replace('\'', "").trim(), "-precise-output SEMA1 -exports f0=f1");
+    }
+}
+
+#[test]
+fn no_run_takes_the_macros_of_the_compiler_that_is_named() {
+    let scratch = Scratch::new();
+    scratch
+        .write("a.hlsl", "#ifdef __hlsl_dx_compiler\nhalf main();\n#else\nint main();\n#endif\n");
+    scratch.sh("shaderbug anonymise --used-only --no-run -- dxc a.hlsl -T ps_6_0").exits(0);
+    assert_eq!(scratch.read(SHARED).trim(), "half main();");
+    scratch.sh("shaderbug anonymise --used-only a.hlsl").exits(0).says("no compiler is named");
+    scratch
+        .sh("shaderbug anonymise --no-run --expect x -- dxc a.hlsl")
+        .exits(2)
+        .says("runs nothing");
+    let table = "-- dxc a.hlsl -import-binding-table slots.csv";
+    scratch.sh(format!("shaderbug anonymise --no-run {table}")).exits(2).says("by their names");
+}
+
+#[test]
+fn used_only_leaves_out_what_the_entry_point_does_not_reach() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "common.hlsli",
+        "float idle() { return cos(1); }\nfloat busy() { return sin(1); }\n",
+    );
+    let entry = "RWBuffer<float> result;\n[numthreads(1, 1, 1)] void Run() { result[0] = busy(); }";
+    scratch.write("a.hlsl", format!("#include \"common.hlsli\"\n{entry}"));
+    scratch.sh("shaderbug anonymise --used-only a.hlsl -T cs_6_0 -E Run").exits(0);
+    let text = scratch.read(SHARED);
+    assert!(text.contains("sin(") && !text.contains("cos("), "{text}");
+    scratch.sh("cd shaderbug-out/share && sh repro.sh").exits(0);
+
+    scratch.sh("shaderbug anonymise --used-only a.hlsl").exits(2).says("name the entry point");
+    scratch
+        .sh("shaderbug anonymise --used-only a.hlsl -E Walk")
+        .exits(2)
+        .says("no function `Walk`");
+    scratch.write("a.hlsl", "float idle() { return cos(1); }\nvoid Run() {}");
+    scratch.script("cc", "! grep -q cos \"$1\" || kill -SEGV $$");
+    let command = "-- ./cc a.hlsl -T cs_6_0 -E Run";
+    scratch
+        .sh(format!("shaderbug anonymise --used-only {command}"))
+        .exits(2)
+        .says("does not reach");
+}

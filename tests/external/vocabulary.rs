@@ -1,0 +1,160 @@
+//! Asks the compilers which words they know, and compares that with the shader vocabulary.
+//! A word that it lacks would be renamed, and one too many could be somebody's secret.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use reducers::audit::Lexicon;
+use reducers::hlsl::Hlsl;
+use reducers::language::Hints;
+use regex::Regex;
+
+use crate::common::{Scratch, repository};
+
+type Words = BTreeSet<String>;
+
+fn captures(pattern: &str, text: &str) -> Words {
+    Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
+}
+
+/// The names in a library's bytes, among which are all that it can know.
+fn names_in(library: &Path, pattern: &str) -> Words {
+    let (pattern, bytes) = (regex::bytes::Regex::new(pattern).unwrap(), fs::read(library).unwrap());
+    pattern.find_iter(&bytes).map(|it| String::from_utf8_lossy(it.as_bytes()).into()).collect()
+}
+
+/// The largest file whose name starts with `name`, in `folder` as seen from a program's own.
+fn library(scratch: &Scratch, program: &str, folder: &str, name: &str) -> PathBuf {
+    let found = scratch.sh(format!("command -v {program}")).exits(0).stdout;
+    let folder = Path::new(found.trim()).canonicalize().unwrap().with_file_name(folder);
+    let files = fs::read_dir(folder).unwrap().flatten();
+    let named = files.filter(|file| file.file_name().to_string_lossy().starts_with(name));
+    named.max_by_key(|file| file.metadata().unwrap().len()).unwrap().path()
+}
+
+/// All that a compiler prints for a shader of one line for each word.
+fn ask(
+    scratch: &Scratch,
+    command: &str,
+    head: &str,
+    words: &[&String],
+    line: fn(usize, &str) -> String,
+) -> String {
+    let lines: String = words.iter().enumerate().map(|(at, word)| line(at, word) + "\n").collect();
+    let file = command.split(' ').find(|word| word.starts_with("probe.")).unwrap();
+    scratch.write(file, format!("{head}{lines}"));
+    scratch.sh(format!("{command} 2>&1")).stdout
+}
+
+#[track_caller]
+fn assert_listed(known: &Words, at_least: usize) {
+    assert!(known.len() >= at_least, "the compiler gave only {known:?}");
+    let hlsl = Hlsl::new(Hints::default());
+    let missing: Vec<&str> =
+        known.iter().map(String::as_str).filter(|it| !hlsl.is_public(it)).collect();
+    assert!(missing.is_empty(), "add these to the vocabulary: {}", missing.join(" "));
+}
+
+/// The words under one of the comments in the list that was made from the compilers' answers.
+#[track_caller]
+fn assert_known(comment: &str, known: &Words) {
+    let list = fs::read_to_string(repository().join("reducers/src/hlsl/vocabulary/compilers.txt"));
+    let list = list.unwrap();
+    let section = list.split("\n\n").find(|section| section.starts_with(&format!("# {comment}")));
+    let words = section.unwrap().lines().skip(2).flat_map(str::split_whitespace);
+    let strange: Vec<&str> = words.filter(|word| !known.contains(*word)).collect();
+    assert!(strange.is_empty(), "the compiler does not know these: {}", strange.join(" "));
+}
+
+#[test]
+fn glslangs_functions_and_variables() {
+    let scratch = Scratch::with_compilers();
+    let stages = "vert tesc tese geom frag comp mesh task rgen rint rahit rchit rmiss rcall";
+    let vulkan = stages.split(' ').map(|stage| (stage, "460", "-V --target-env vulkan1.3"));
+    let versions = ["460 compatibility", "320 es", "100"];
+    let opengl = versions.into_iter().flat_map(|it| [("vert", it, ""), ("frag", it, "")]);
+    let mut known = Words::new();
+    for (stage, version, flags) in vulkan.chain(opengl) {
+        scratch.write(format!("a.{stage}"), format!("#version {version}\nvoid main() {{}}"));
+        let dump = scratch.sh(format!("glslang {flags} --dump-builtin-symbols a.{stage} 2>&1"));
+        known.extend(
+            dump.stdout.lines().filter_map(|line| Some(line.split_once(":  ")?.0.to_owned())),
+        );
+    }
+    known.retain(|word| word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'));
+    assert_listed(&known, 1000);
+    assert_known("glslang's built-in variables", &known);
+    assert_known("glslang's built-in functions", &known);
+}
+
+#[test]
+fn glslangs_extensions() {
+    let scratch = Scratch::with_compilers();
+    let names =
+        names_in(&library(&scratch, "glslang", "../lib", "libglslang.so"), r"(?-u)\bGL_\w+");
+    // Longer ones are scraps of machine code.
+    let names = names.into_iter().filter(|name| name.len() < 64);
+    let is_macro = |name: &String| !name.contains(char::is_lowercase) || name.ends_with("_profile");
+    let (mut known, extensions): (Words, Words) = names.partition(is_macro);
+    let line = |_, name: &str| format!("#extension {name} : warn");
+    let log = ask(
+        &scratch,
+        "glslang -E probe.frag",
+        "#version 460\n",
+        &Vec::from_iter(&extensions),
+        line,
+    );
+    known.extend(extensions.difference(&captures(r"not supported: (\w+)", &log)).cloned());
+    assert_listed(&known, 200);
+    assert_known("glslang's extensions", &known);
+}
+
+#[test]
+fn clangs_builtins() {
+    let scratch = Scratch::with_compilers();
+    let mut known = Words::new();
+    for clang in ["clang-dxc-21", "clang-dxc-22", "clang-dxc-23"] {
+        let names =
+            names_in(&library(&scratch, clang, "../lib", "libclang-cpp"), r"(?-u)__builtin_\w+");
+        let line = |_, name: &str| format!("#if __has_builtin({name})\n\"{name}\"\n#endif");
+        let command = format!("{clang} probe.hlsl -T lib_6_6 -spirv -Xclang -E");
+        let printed = ask(&scratch, &command, "", &Vec::from_iter(&names), line);
+        known.extend(captures(r#"(?m)^"(\w+)""#, &printed));
+    }
+    assert_listed(&known, 800);
+    assert_known("clang's", &known);
+}
+
+#[test]
+fn slangs_core_module() {
+    let scratch = Scratch::with_compilers();
+    let names =
+        names_in(&library(&scratch, "slangc", ".", "libslang-compiler"), r"(?-u)[A-Za-z_]\w+");
+    let (hlsl, word) = (
+        Hlsl::new(Hints::default()),
+        Regex::new("^[^_].*[a-z]{2}|^[a-z]{3}|^[^_]*[A-Z]_[A-Z]").unwrap(),
+    );
+    // A keyword would end the parse, so only what is new or from the answers is asked about.
+    let answers =
+        fs::read_to_string(repository().join("reducers/src/hlsl/vocabulary/compilers.txt"));
+    let answers = captures(r"(\w+)", answers.unwrap().split("# Slang's").nth(1).unwrap());
+    let is_asked = |name: &&String| {
+        name.len() <= 80
+            && !name.starts_with('_')
+            && (answers.contains(*name) || word.is_match(name) && !hlsl.is_public(name))
+    };
+    let mut known = Words::new();
+    for names in names.iter().filter(is_asked).collect::<Vec<_>>().chunks(4000) {
+        let line = |at, name: &str| format!("void f{at}_() {{ ({name}); }}");
+        let undefined = captures(
+            r"undefined identifier '(\w+)'",
+            &ask(&scratch, "slangc probe.slang", "", names, line),
+        );
+        known.extend(
+            names.iter().filter(|name| !undefined.contains(**name)).map(|&name| name.clone()),
+        );
+    }
+    assert_listed(&known, 250);
+    assert_known("Slang's", &known);
+}
