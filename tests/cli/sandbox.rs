@@ -6,7 +6,7 @@ use crate::common::{INVALID, Scratch};
 /// Overwrites or deletes whatever any part of an argument could name, and then fails on `sin`.
 const VANDAL: &str = r#"grep -qs sin "$1"; found=$?
 for word; do
-  for path in $(echo "$word" | tr '=,;:' '    ') "${word#-o}" "${word#-Xout}" "${word#/Fx}"; do
+  for path in $(echo "$word" | tr '=,;:' '    ') "${word#-o}" "${word#-Xout}" "${word#/Fx}" "${word#-x86_out}"; do
     case $path in "$HOME_OF_TEST"/* | /tmp/* | [!/]*) ;; *) continue ;; esac
     [ -d "$path" ] && path=$path/kept.txt
     case $path in *.d) rm -f -- "$path" ;; *.*) echo spoilt >"$path" ;; esac
@@ -21,7 +21,7 @@ fn no_flag_reaches_the_users_files() {
     let scratch = Scratch::new();
     let root = scratch.path("tree").display().to_string();
     let files = "p/a.spv p/b.spv p/c.d p/unasked.spv p/a.s p/out/d.spv p/dump/kept.txt e.spv f.spv g.spv \
-                 h.spv i.d j.spv k.spv far/l.spv far/m.spv";
+                 h.spv i.d j.spv k.spv far/l.spv far/m.spv n.spv o.spv q.spv";
     files.split(' ').for_each(|name| scratch.write(format!("tree/{name}"), "mine"));
     scratch.write("tree/p/a.hlsl", "int a; sin");
     scratch.script("cc", VANDAL.replace("$HOME_OF_TEST", &scratch.root().display().to_string()));
@@ -30,7 +30,8 @@ fn no_flag_reaches_the_users_files() {
     let flags = format!(
         "a.hlsl a.spv -ob.spv --depfile c.d --out=out/d.spv --dumps dump ../e.spv -Xout../f.spv \
          {root}/g.spv -Xout{root}/h.spv -Wl,-MF,{root}/i.d /Fx{root}/j.spv --to out/../../k.spv \
-         link/l.spv m.spv --new fresh.spv --new {root}/fresh.spv"
+         link/l.spv m.spv -Dump={root}/n.spv -Intermediate={root}/o.spv -x86_out{root}/q.spv \
+         --new fresh.spv --new {root}/fresh.spv"
     );
     let state = || scratch.sh("find tree -printf '%p %s %C@\\n'").exits(0).stdout;
     let before = state();

@@ -1,7 +1,6 @@
 //! The one runner. It runs a command once, in a folder of its own, and says what happened. It does
 //! not know what was hoped for.
 
-mod includes;
 mod launch;
 mod mirror;
 mod outcome;

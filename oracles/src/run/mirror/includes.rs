@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::mirror::normal;
+use super::normal;
 use crate::extension::Content;
 use crate::text::{decode, pattern};
 
