@@ -85,9 +85,10 @@ fn implicit_names(function: Statement<'_>, prefix: &str) -> Vec<Patch> {
                 count(statement.label()).map(|name| Patch::insert(start, format!("{name}:\n  "))),
             );
         }
-        let yields = || {
-            statement.opcode() == "call"
-                && statement.result_type().is_some_and(|it| it.word() != "void")
+        let yields = || match statement.opcode() {
+            "call" | "invoke" => statement.result_type().is_some_and(|it| it.word() != "void"),
+            "store" | "fence" | "uselistorder" => false,
+            opcode => !statement.is_terminator() && !opcode.starts_with('#'),
         };
         if statement.class() == Class::Instruction && (statement.name().is_some() || yields()) {
             patches.extend(

@@ -75,11 +75,12 @@ fn is_number(word: &str) -> bool {
     }
 }
 
-/// The parts of a string that need a look. `key` is the token before its `=`.
+/// The parts of a string that need a look. `key` is the token before its `=` or its comma.
 fn string(text: &str, key: &str) -> Vec<Term> {
     let is_public = match key {
         "triple" => reserved::is_triple(text),
         "datalayout" => reserved::is_data_layout(text),
+        _ if key.starts_with('"') && reserved::is_constraints(text) => true,
         _ => reserved::is_compilers_string(text),
     };
     let term = |span: Span| {

@@ -83,6 +83,11 @@ impl<'t> Module<'t> {
         self.tokens.get(token).map_or("", |token| &self.text[token.span.clone()])
     }
 
+    /// The same, but a block's label is no keyword even if it is spelt like one, as `cleanup:` is.
+    fn keyword(&self, token: usize) -> &'t str {
+        if self.tokens[token].kind == Kind::Label { "" } else { self.spelling(token) }
+    }
+
     fn opens_line(&self, token: usize) -> bool {
         token == 0
             || self.text[self.tokens[token - 1].span.end..self.tokens[token].span.start]
@@ -92,7 +97,7 @@ impl<'t> Module<'t> {
     fn split(&mut self) {
         let (mut start, mut function, mut block) = (0, None, None);
         while start < self.tokens.len() {
-            if matches!(self.spelling(start), "define" | "declare") {
+            if matches!(self.keyword(start), "define" | "declare") {
                 function = None;
             }
             let (index, class) = (self.entries.len(), self.class_at(start, function.is_some()));
@@ -132,7 +137,7 @@ impl<'t> Module<'t> {
 
     fn class_at(&self, start: usize, in_function: bool) -> Class {
         let assigns = self.spelling(start + 1) == "=";
-        match (self.tokens[start].kind, self.spelling(start)) {
+        match (self.tokens[start].kind, self.keyword(start)) {
             (_, "define") => Class::Define,
             (_, "declare") => Class::Declare,
             (_, "}") if in_function => Class::End,
@@ -161,7 +166,7 @@ impl<'t> Module<'t> {
         }
         let (mut open, mut has_name) = (Vec::new(), false);
         for at in start..self.tokens.len() {
-            let word = self.spelling(at);
+            let word = self.keyword(at);
             if at > start && self.opens_line(at) {
                 let goes_on = !open.is_empty()
                     || class == Class::Define

@@ -151,6 +151,16 @@ fn is_numbered_or_empty(text: &str) -> bool {
     text.is_empty() || is_numbered(text) && is_harmless_number(text)
 }
 
+/// Whether a text names only registers and their classes, as inline assembly's `=v,~{memory}` does.
+pub(super) fn is_constraints(text: &str) -> bool {
+    let is_register = |word: &str| {
+        let name = word.trim_end_matches(|it: char| it.is_ascii_digit());
+        let clobbered = ["memory", "dirflag", "fpsr", "flags", "exec", "vcc", "scc"];
+        name.is_ascii() && name.len() <= 2 && word.len() <= 5 || clobbered.contains(&word)
+    };
+    words(text).all(|word| is_register(&text[word]))
+}
+
 /// Whether compilers write this whole string, in metadata or as an attribute's key or value.
 pub(super) fn is_compilers_string(text: &str) -> bool {
     let is_item = |item: &str| {

@@ -2,7 +2,7 @@
 
 use super::lex::{self, Kind};
 use super::module::{Class, Module};
-use super::syntax::Token;
+use super::syntax::{Statement, Token};
 use super::{Llvm, passes, reserved};
 use crate::anonymise::{Names, Role, Secret, Secrets, is_plain_number};
 use crate::audit::public;
@@ -44,6 +44,7 @@ impl Secrets for Llvm {
                     continue;
                 }
                 _ if name.is_empty() || name == "main" => continue,
+                Kind::Text if is_constraints(token) => continue,
                 Kind::Text if !reserved::is_compilers_string(name) => (Role::Text, SYMBOLS),
                 _ if lex::is_numbered(name) => continue,
                 Kind::Global if matches!(class, Some(Class::Define | Class::Declare)) => {
@@ -53,7 +54,7 @@ impl Secrets for Llvm {
                 Kind::Local | Kind::Label => {
                     let role =
                         if class == Some(Class::Label) { Role::Label } else { Role::Variable };
-                    (role, token.statement().function().map_or(0, |it| it.index))
+                    (role, function_of(token).map_or(0, |it| it.index))
                 }
                 Kind::MetaName if !public::is_llvm_name(name) => (Role::Other, SYMBOLS),
                 _ => continue,
@@ -78,6 +79,25 @@ impl Secrets for Llvm {
         }
         names.into_secrets().into_iter().chain(others).collect()
     }
+}
+
+/// The token before the comma that a token follows.
+fn earlier_item(token: Token<'_>) -> Option<Token<'_>> {
+    token.previous().filter(|it| it.text() == ",")?.previous()
+}
+
+/// Whether a string is the second of inline assembly's two, and names only registers.
+fn is_constraints(string: Token<'_>) -> bool {
+    earlier_item(string).is_some_and(|it| it.text().starts_with('"'))
+        && reserved::is_constraints(string.name())
+}
+
+/// The function that a local name belongs to. In `blockaddress(@f, %b)`, that is `@f`.
+fn function_of(local: Token<'_>) -> Option<Statement<'_>> {
+    let addressed = earlier_item(local).filter(|function| {
+        function.previous().and_then(Token::previous).is_some_and(|it| it.text() == "blockaddress")
+    });
+    addressed.and_then(Token::def).unwrap_or(local).statement().function()
 }
 
 /// A module's named types.

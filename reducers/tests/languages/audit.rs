@@ -155,6 +155,20 @@ fn dxil_keeps_the_names_that_dxc_reads() {
 }
 
 #[test]
+fn renamed_ir_still_refers_to_the_same_things() {
+    let llvm = Llvm::new(Hints::default());
+    let text = "@jump = global ptr blockaddress(@walk, %far)\n\
+        define i8 @walk(i8 %step) {\nfar:\n  add i8 %step, 1\n  \
+        call void asm \"\", \"v,~{memory}\"(i8 %0)\n  ret i8 %0\n}\n";
+    let text = &crate::formatted(&llvm, text);
+    let (result, private) = audited(&llvm, text, llvm.secrets(text));
+    assert_eq!(private, []);
+    for part in ["(@f0, %v0)", "\nv0:", "%v2 = add", "\"v,~{memory}\"(i8 %v2)"] {
+        assert!(result.contains(part), "no {part} in {result}");
+    }
+}
+
+#[test]
 fn a_string_in_raw_words_is_caught() {
     let spirv = Spirv::new(Hints::default());
     let (_, private) = audited(&spirv, "!0x00031234 !7 !0x6163726f", Vec::new());

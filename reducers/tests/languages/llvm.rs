@@ -1,3 +1,4 @@
+use shaderbug_reducers::anonymise::{Role, Secret, Secrets};
 use shaderbug_reducers::language::{Hints, Language};
 use shaderbug_reducers::llvm::{Llvm, round_trip};
 use shaderbug_reducers::search::Options;
@@ -82,4 +83,15 @@ fn a_deeper_type_gets_no_more_edits() {
         language.read(&text).propose(pass.unwrap()).len()
     };
     assert_eq!(edits(2000), edits(200));
+}
+
+#[test]
+fn a_label_may_be_spelt_like_a_keyword() {
+    for label in ["cleanup", "catch", "to", "define"] {
+        let text =
+            lines(&format!("define void @f() {{; e:; br label %{label}; {label}:; ret void; }}"));
+        let secrets = llvm().secrets(&text);
+        let is_label = |secret: &Secret| matches!(secret, Secret::Name { name, role: Role::Label, places } if name == label && places.len() == 2);
+        assert!(secrets.iter().any(is_label), "{secrets:?}");
+    }
 }
