@@ -85,11 +85,7 @@ impl Inspector {
 
     /// In one word of a command, or in a file's name.
     pub(super) fn in_word(&self, word: &str) -> Vec<Survivor> {
-        let mut survivors = self.audit.argument(word);
-        if survivors.is_empty() && self.machine.is_named_in(word) {
-            survivors.push(Survivor::whole(word, Concern::Place));
-        }
-        survivors
+        self.audit.argument(word)
     }
 
     pub(super) fn in_argument(&self, arg: &Arg) -> Vec<Survivor> {

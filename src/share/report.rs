@@ -75,7 +75,7 @@ pub(super) fn write(
     if let Some(run) = run.as_ref().filter(|run| {
         goal.script().is_none() && (failure.kind != Kind::Expected || !run.log.is_empty())
     }) {
-        let mut lines = essence(&run.log);
+        let mut lines = essence(&run.log, &failure.message);
         lines.push(match &failure.site {
             Some(site) => format!("({site})"),
             None => format!("({})", run.ending),
@@ -103,13 +103,16 @@ fn share_of_runs(rate: f64) -> String {
 }
 
 /// The lines from the failure's cause up to its stack, without the boilerplate.
-fn essence(log: &str) -> Vec<String> {
+fn essence(log: &str, message: &str) -> Vec<String> {
     let log = signature::plain(log);
     let headline = signature::headline(&log);
     let lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
     let is_start =
         |line: &&str| Some(line.trim()) == headline.as_deref() || line.starts_with("PLEASE submit");
     let start = lines.iter().position(is_start).unwrap_or(lines.len().saturating_sub(LOG_LINES));
+    // A validator or a verifier gives its reason on the lines before its verdict.
+    let is_reason = |at: &usize| message.starts_with(&signature::mask(lines[*at].trim()));
+    let start = (start.saturating_sub(LOG_LINES / 2)..start).find(is_reason).unwrap_or(start);
     let is_noise = |line: &&&str| {
         line.starts_with("PLEASE submit")
             || line.contains("Program arguments:")

@@ -38,12 +38,6 @@ impl Machine {
         Machine { names }
     }
 
-    /// Whether a text holds the user's or the host's name as a word.
-    pub fn is_named_in(&self, text: &str) -> bool {
-        let mut words = text.split(|it: char| !it.is_alphanumeric());
-        words.any(|word| self.names.iter().any(|name| name.eq_ignore_ascii_case(word)))
-    }
-
     pub fn scrub(&self, text: &str) -> String {
         let text = PLACE.replace_all(text, |found: &Captures| {
             if let Some(path) = found.name("path") {
@@ -78,7 +72,7 @@ static PLACE: LazyLock<Regex> = LazyLock::new(|| {
 
 static PUBLIC_SITE: LazyLock<Regex> = LazyLock::new(|| {
     let owners = "llvm|microsoft/DirectXShaderCompiler|KhronosGroup|shader-slang|conda-forge";
-    Regex::new(&format!(r"^(?:https://|git@)github\.com[/:](?:{owners})(?:[/.]|$)"))
+    Regex::new(&format!(r"(?i)^(?:https://|git@)github\.com[/:](?:{owners})(?:[/.]|$)"))
         .expect("the pattern is well formed")
 });
 

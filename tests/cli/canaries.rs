@@ -7,15 +7,16 @@ const SHADER: &str = r#"// @
 #include "HEADER"
 #pragma @
 #line 7 "@/@.hlsl"
-#if __@
+#extension GL_@ : enable
+#if defined(GL_@) || SPV_@ || __@
 void @() {}
 #endif
 #define @(@) 1
 namespace @ { struct @ { float @; }; }
 cbuffer @ { float @; };
 enum @ { @ };
-[@("@")] [[@::@]]
-float @(float @ : @) { /* @ */ return @(@.@); }
+[[vk::ext_extension("SPV_KHR_@")]] [@("@")] [[@::@]]
+float @(float @ : @, float @ : SV_@) { /* @ */ return __builtin_@(gl_@.@); }
 void main() { printf("@ %d", sin(1)); }
 "#;
 
@@ -245,4 +246,13 @@ fn the_triage_page_offers_no_unreduced_code() {
         assert!(!text.contains("Copy bug report</button>") && !text.contains("return</span>"));
         assert!(!text.contains("## Reproducer"), "{text}");
     }
+}
+
+#[test]
+fn the_report_keeps_a_validators_reason() {
+    let verdict = "printf 'Invalid record\\nValidation failed.\\n'; exit 1";
+    let scratch = with_compiler("dxc", &format!("grep -q sin \"$1\" && {{ {verdict}; }}"));
+    scratch.sh("shaderbug anonymise -- ./dxc a.hlsl").exits(0);
+    let report = scratch.read("shaderbug-out/share/report.md");
+    assert!(report.contains("Invalid record\nValidation failed.\n"), "{report}");
 }

@@ -141,8 +141,10 @@ pub(super) fn number_chains(text: &str) -> impl Iterator<Item = Span> {
 /// The names inside an Itanium symbol, each of which follows its length.
 fn mangled_names(symbol: &str) -> Option<Vec<&str>> {
     let (mut rest, mut names) = (symbol.strip_prefix("_Z").filter(|it| it.is_ascii())?, Vec::new());
+    let mut codes = Vec::new();
     while let Some(start) = rest.find(|c: char| c.is_ascii_digit()) {
         let (code, number) = rest.split_at(start);
+        codes.push(code);
         rest = number.trim_start_matches(|c: char| c.is_ascii_digit());
         // The other numbers count a vector's elements, or are literals, back references or the
         // kinds of constructor.
@@ -156,5 +158,13 @@ fn mangled_names(symbol: &str) -> Option<Vec<&str>> {
             names.push(name);
         }
     }
-    (!names.is_empty() && names.iter().all(|name| !name.starts_with("_Z"))).then_some(names)
+    let is_mangled = codes.into_iter().chain([rest]).all(is_mangling_code)
+        && names.iter().all(|name| !name.starts_with("_Z"));
+    (is_mangled && !names.is_empty()).then_some(names)
+}
+
+/// Between a symbol's names, a long run of small letters can only be a list of plain types.
+fn is_mangling_code(code: &str) -> bool {
+    let mut runs = code.split(|c: char| !c.is_ascii_lowercase());
+    runs.all(|run| run.len() <= 3 || run.chars().all(|c| "vbcahstijlmxyfd".contains(c)))
 }

@@ -67,6 +67,7 @@ fn a_public_compilers_log_keeps_every_word() {
         "LLVM ERROR: cannot select: %12:fid(s32) = G_FPOWI %9:fid, %11:iid(s32) (in function: f0)",
         "Running pass 'SPIRV legalize pointer cast pass' on function '@_Z2f0Dv3_j'",
         "error: cast<X>() argument of incompatible type!",
+        "error[E39999]: see https://github.com/Microsoft/DirectXShaderCompiler/issues",
         "dxcompiler.dll: 1.8 - 1.8.2407.7",
         "%5 = OpAccessChain %_ptr_Uniform_v4float %buf0 %int_0",
     ] {
@@ -84,6 +85,7 @@ fn a_log_loses_what_is_on_no_list() {
         ("key 48151623", "48151623"),
         ("key 4815-1623-4242-0108", "4815-1623-4242-0108"),
         ("in _ZN4llvm4orca3runEv", "_ZN4llvm4orca3runEv"),
+        ("in _Z2f0orca", "_Z2f0orca"),
         ("see Ölfeld", "Ölfeld"),
     ] {
         assert_eq!(masked(log, Speaker::PublicCompiler), [secret], "{log}");

@@ -82,7 +82,7 @@ pub(crate) fn is_made_of_public_words(word: &str) -> bool {
     let parts = parts(word);
     let is_letter = |part: &str| {
         let letters = without_digits(part).len();
-        letters == 1 && part.is_ascii() && part.len() <= MOST_DIGITS
+        letters == 1 && part.is_ascii() && part.len() <= 1 + MOST_DIGITS
     };
     let is_listed = |part: &str| public::is_word(part) || public::is_llvm_name(part);
     let is_public = |part: &str| {
