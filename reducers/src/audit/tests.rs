@@ -106,6 +106,14 @@ fn finds_names_in_a_log_whole_or_mangled() {
 }
 
 #[test]
+fn a_finished_file_may_add_only_public_words_to_what_was_audited() {
+    let mut audit = audit();
+    audit.accept("float orca;");
+    let report = "# Crash in orca\n\nThe value in SmoothKernel is wrong on qzhost at 10.1.2.3";
+    assert_eq!(private(audit.finished(report)), ["10.1.2.3", "SmoothKernel", "qzhost"]);
+}
+
+#[test]
 fn public_compilers_arguments_pass() {
     let words = "-T cs_6_6 /Tps_6_0 -E main -Ef0 -O3 /Zi -HV 2021 -enable-16bit-types -spirv -Vd \
         -fspv-target-env=vulkan1.3 -fspv-extension=SPV_KHR_ray_query -fspv-debug=vulkan-with-source \
