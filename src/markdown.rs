@@ -12,6 +12,28 @@ pub(crate) fn text(text: &str) -> String {
     escaped
 }
 
+/// For a title or a sentence that people also read, and paste, unrendered. Where `text` would
+/// need backslashes, this sets the words as code.
+pub(crate) fn prose(text: &str) -> String {
+    let text = text.replace(char::is_control, " ");
+    let is_code = |word: &&str| {
+        let has_loose_underscore = word.split('_').any(|part| {
+            word.contains('_')
+                && !(part.starts_with(char::is_alphanumeric)
+                    && part.ends_with(char::is_alphanumeric))
+        });
+        has_loose_underscore || word.contains(|c| r"\`*[]<>|#~&!@$".contains(c))
+    };
+    let words: Vec<&str> = text.split_whitespace().collect();
+    let runs = words.chunk_by(|one, next| is_code(one) == is_code(next)).map(|run| {
+        let joined = run.join(" ");
+        let ticks = joined.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+        let (fence, gap) = ("`".repeat(ticks + 1), if ticks > 0 { " " } else { "" });
+        if is_code(&run[0]) { format!("{fence}{gap}{joined}{gap}{fence}") } else { joined }
+    });
+    runs.collect::<Vec<_>>().join(" ")
+}
+
 /// A fenced block that nothing inside can close.
 pub(crate) fn block(syntax: &str, code: &str) -> String {
     let longest = code.split(|it| it != '`').map(str::len).max().unwrap_or(0);
@@ -24,6 +46,10 @@ mod tests {
     #[test]
     fn text_cannot_break_out() {
         assert_eq!(super::text("a|<b>\n# [c](d)"), r"a\|\<b\> \# \[c\](d)");
+        assert_eq!(
+            super::prose("G_FPOWI on <b> [c](d)\n_x or a`b"),
+            "G_FPOWI on `<b> [c](d) _x` or `` a`b ``"
+        );
         assert_eq!(super::block("", "a\n````\nb\n"), "`````\na\n````\nb\n`````\n");
     }
 }

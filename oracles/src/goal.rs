@@ -5,7 +5,7 @@ use regex::Regex;
 use crate::command::Command;
 use crate::process::Ending;
 use crate::run::{Outcome, Run, Script};
-use crate::signature::{Kind, Signature};
+use crate::signature::{Kind, Signature, Wording};
 
 #[derive(Clone, Default)]
 pub enum Goal {
@@ -111,7 +111,7 @@ impl Goal {
                 }
                 match lacks.iter().find(|it| it.is_match(&product)) {
                     Some(present) => Err(format!("something matches --output-lacks '{present}'")),
-                    None => stated("Wrong output"),
+                    None => Ok(wrong_output(has, lacks, &product)),
                 }
             }
             (Goal::Crash | Goal::LogMatches(_), Outcome::Failed(signature)) => {
@@ -124,4 +124,18 @@ impl Goal {
             (Goal::Crash, _) => Err("the command does not fail".into()),
         }
     }
+}
+
+/// Its title says what the output lacks, or else quotes the ends of what it should not have.
+fn wrong_output(has: &[Regex], lacks: &[Regex], product: &str) -> Signature {
+    let mut signature = Signature::new(Kind::Expected, "Wrong output");
+    let found = has.last().and_then(|pattern| pattern.find(product));
+    let words: Vec<&str> = found.map_or("", |found| found.as_str()).split_whitespace().collect();
+    let detail = match (lacks.first(), &words[..]) {
+        (Some(pattern), _) => format!("{} is missing", pattern.as_str().replace('\\', "")),
+        (None, [first, second, _, _, _, .., last]) => format!("it has {first} {second} ... {last}"),
+        (None, words) => format!("it has {}", words.join(" ")),
+    };
+    signature.wording = Wording::new(&signature.message, &format!("Wrong output: {detail}"));
+    signature
 }

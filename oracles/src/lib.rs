@@ -35,6 +35,14 @@ pub fn embedded_passes() -> Vec<&'static str> {
     Vec::new()
 }
 
+/// The versions of glslang and SPIRV-Tools in the embedded compiler, if it is part of this build.
+pub fn embedded_versions() -> Vec<&'static str> {
+    #[cfg(feature = "embedded")]
+    return embedded::VERSIONS.into();
+    #[cfg(not(feature = "embedded"))]
+    Vec::new()
+}
+
 /// Runs the embedded compiler in this process. The inner error is what the compiler has to say.
 #[cfg_attr(not(feature = "embedded"), allow(unused_variables))]
 pub fn compile(command: &command::Command) -> Result<std::result::Result<(), String>> {

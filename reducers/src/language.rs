@@ -56,6 +56,23 @@ pub struct Hints {
     pub blamed: Option<String>,
     /// Propose nothing that brings in poison, null pointers or uninitialised reads.
     pub no_new_ub: bool,
+    /// The compiler reports an error in the original, so it would not compile a result either.
+    /// Inputs and outputs that only a later check of the stage asks for may then go.
+    pub is_rejected: bool,
+}
+
+/// Whether a candidate is valid, supposing that the text it was made from is.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Validity {
+    Kept,
+    /// With patches over the candidate that may restore it.
+    Lost(Vec<Patch>),
+}
+
+impl From<bool> for Validity {
+    fn from(is_kept: bool) -> Self {
+        if is_kept { Validity::Kept } else { Validity::Lost(Vec::new()) }
+    }
 }
 
 /// A source language or an IR, in its text form.
@@ -88,12 +105,15 @@ pub trait Reading: Sync {
         true
     }
 
+    /// Asked of each candidate, unless the search may trade validity for size.
+    fn validity(&self, candidate: &str) -> Validity;
+
     /// Patches over `candidate` that may cure the error in the compiler's `diagnostic`.
     fn repair(&self, _candidate: &str, _diagnostic: &str) -> Vec<Patch> {
         Vec::new()
     }
 
-    /// Whether the text is a valid program, as far as the language can tell without a compiler.
+    /// A rough test of validity. It breaks ties when the search may trade validity for size.
     fn is_well_formed(&self) -> bool;
 }
 

@@ -2,10 +2,13 @@
 //! Knows how users' files become that text and how it becomes files again, but not how it shrinks.
 
 mod bitcode;
+mod driver;
 mod establish;
 mod expand;
 mod format;
 mod includes;
+mod other_compiler;
+mod second_opinion;
 mod source;
 mod tree;
 mod validator;
@@ -27,6 +30,8 @@ use serde::{Deserialize, Serialize};
 use crate::interrupt;
 pub(crate) use establish::establish;
 pub(crate) use format::{Format, render};
+pub(crate) use other_compiler::{OtherCompiler, translated};
+pub(crate) use second_opinion::SecondOpinion;
 pub(crate) use source::{Source, SourceFile};
 
 /// How a shader's files become one text. Each is truer to the original than the one before, and
@@ -154,7 +159,7 @@ impl Case {
     }
 
     /// Runs the command on `text` in one of the oracle's ways. `None` if it cannot be assembled,
-    /// or is invalid SPIR-V where the original was valid.
+    /// or is invalid SPIR-V where the original was valid. What a second compiler refuses is rejected.
     pub(crate) fn try_with(
         &self,
         text: &str,
@@ -164,7 +169,14 @@ impl Case {
         if !self.source.admits(text)? {
             return Ok(None);
         }
-        Ok(Some(run(&Candidate { command: &self.command, files: &files })?))
+        let tried = run(&Candidate { command: &self.command, files: &files })?;
+        if tried.verdict.reproduces()
+            && let Some(second) = self.source.second_opinion.get()
+            && let Some(run) = second.objection(self, &files)?
+        {
+            return Ok(Some(Tried { verdict: Verdict::Rejected, run, ..tried }));
+        }
+        Ok(Some(tried))
     }
 
     /// The oracle's fast try of `text`.

@@ -12,7 +12,7 @@ use reducers::spirv;
 
 use super::includes::Disk;
 use super::validator::Validator;
-use super::{Format, Layout, bitcode, tree};
+use super::{Format, Layout, SecondOpinion, bitcode, tree};
 use crate::progress::Progress;
 
 /// How deep brackets may nest. Compilers stop at a few hundred, or overflow their stacks.
@@ -32,6 +32,8 @@ pub(crate) struct Source {
     pub(crate) files: Vec<SourceFile>,
     /// Whether some compiler might refuse the files as they are saved, but not their plain text.
     pub(crate) is_respelt: bool,
+    /// Once it is set, it must accept each candidate that shows the failure.
+    pub(crate) second_opinion: OnceLock<SecondOpinion>,
     shader: Option<Shader>,
     bitcode: Option<bitcode::Tools>,
     validator: OnceLock<Option<Validator>>,
@@ -80,6 +82,7 @@ impl Source {
             shader,
             bitcode,
             validator: OnceLock::new(),
+            second_opinion: OnceLock::new(),
         }))
     }
 

@@ -4,12 +4,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
+use oracles::command::Command;
 use reducers::search::{self, Stats};
 
 use super::common::{Limits, Secrecy, Subject, Work, seconds};
 use super::failure::FailureFlags;
 use super::say;
+use crate::case::OtherCompiler;
 use crate::output::OutputDir;
 use crate::progress::Progress;
 use crate::reduce::{self, Figures, Options};
@@ -31,12 +33,21 @@ pub(super) struct Reduce {
     subject: Subject,
     #[command(flatten)]
     work: Work,
-    /// Also capture the IR that goes into the failing stage, and reduce that
+    /// Also capture the IR that goes into the failing stage or pass, and reduce that
     #[arg(long)]
     to_ir: bool,
-    /// Never give up a valid program for a smaller one
+    /// Give up validity and the entry point where that makes the result smaller
+    #[arg(long, conflicts_with_all = ["keep_valid", "valid_with"])]
+    smallest: bool,
+    /// Keep a valid program valid. This is the default
     #[arg(long)]
     keep_valid: bool,
+    /// A second compiler that must accept the result: a program, or a whole command as one string
+    #[arg(long, value_name = "COMMAND")]
+    valid_with: Option<String>,
+    /// Run these on the result too, for a table in the report: programs, or whole commands
+    #[arg(long, value_name = "COMPILER", num_args = 1.., conflicts_with = "test")]
+    also: Vec<String>,
     /// Bring in no poison, null pointers or uninitialised reads; for wrong-result bugs
     #[arg(long)]
     no_new_ub: bool,
@@ -74,14 +85,20 @@ impl Reduce {
         let criteria = self.failure.criteria()?;
         let command = self.subject.command(&criteria, true)?;
         let origin = self.bisection.map(|path| crate::bisect::sentence(&path)).transpose()?;
+        let valid_with = self.valid_with.map(|text| OtherCompiler::parse(&text, &command));
+        let valid_with = valid_with.transpose().context("cannot use --valid-with")?;
+        let also = self.also.iter().map(|text| OtherCompiler::parse(text, &command));
+        let also = also.collect::<Result<_>>().context("cannot use --also")?;
         let options = Options {
             criteria,
             settings: self.limits.settings(),
             search: search::Options {
                 jobs: self.work.jobs(),
-                keep_valid: self.keep_valid,
+                keep_valid: self.keep_valid || !self.smallest,
                 max_tries: self.max_tries,
             },
+            valid_with,
+            also,
             no_new_ub: self.no_new_ub,
             resident: !self.no_resident,
             verbose: self.verbose,
@@ -106,8 +123,18 @@ impl Reduce {
         say(format_args!(
             "{tokens_before} -> {tokens_after} tokens in {compiler_runs} compiler runs and {seconds:.1} s{ending}"
         ))?;
+        if options.search.keep_valid && options.valid_with.is_none() && has_other_dxc(&command) {
+            say("DXC is on PATH: with `--valid-with dxc`, it must accept the result too")?;
+        }
         conclude(&figures, &self.work)
     }
+}
+
+/// Whether there is a DXC on PATH that could compile the shader, and is not the one that fails.
+fn has_other_dxc(failing: &Command) -> bool {
+    let path = |command: &Command| command.stages[0].program_path(&command.folder).ok();
+    let dxc = OtherCompiler::parse("dxc", failing).and_then(|dxc| dxc.for_original(failing));
+    dxc.is_ok_and(|dxc| path(&dxc) != path(failing))
 }
 
 /// Says where the result is and what the audit made of it.

@@ -82,8 +82,14 @@ pub(crate) fn anonymise(
         (Some(tidy), Some(oracle)) if !tidy.confirm(oracle)? => case.clone(),
         (tidy, _) => tidy.unwrap_or_else(|| case.clone()),
     };
-    let (hidden, published) =
-        share::publish(&start, oracle.as_ref(), &privacy, None, out, progress)?;
+    let (hidden, published) = share::publish(
+        &start,
+        oracle.as_ref(),
+        &privacy,
+        &share::Extras::default(),
+        out,
+        progress,
+    )?;
     let mut figures = Figures::new(&whole, &hidden, oracle.as_ref(), published, started);
     figures.signature.take_if(|_| !privacy.has_failure);
     out.write_result(Job::Reduce, &figures)?;

@@ -3,13 +3,16 @@
 use anyhow::Result;
 use oracles::Oracle;
 use oracles::command::Role;
+use oracles::signature::compile_error;
 
+use super::validity::Assurance;
 use crate::case::Case;
+use crate::interrupt;
 
 /// Up to this many arguments are tried one by one, and more in halves.
 const FEW: usize = 6;
 
-pub(super) fn drop_needless(mut case: Case, oracle: &Oracle) -> Result<Case> {
+pub(super) fn drop_needless(mut case: Case, oracle: &Oracle, assurance: Assurance) -> Result<Case> {
     // A script does not see the command, and a reference is only fair beside the flags it was for.
     if oracle.goal().script().is_some() || oracle.criteria().reference.is_some() {
         return Ok(case);
@@ -17,16 +20,34 @@ pub(super) fn drop_needless(mut case: Case, oracle: &Oracle) -> Result<Case> {
     let mut places = case.command.droppable();
     let defines_entry =
         case.command.entry().is_some_and(|entry| entry != "main" && case.text().contains(entry));
+    // A crash may come before the checks that would miss these, but a mended compiler makes them.
+    let keeps_valid = assurance != Assurance::None;
     places.retain(|&(stage, index)| {
-        !(defines_entry && case.command.stages[stage].args[index].role == Role::Entry)
+        let (stage, arg) = (&case.command.stages[stage], &case.command.stages[stage].args[index]);
+        match arg.role {
+            Role::Entry => !defines_entry && !keeps_valid,
+            Role::Profile => !keeps_valid,
+            Role::Other if stage.compiler.is_validator => !keeps_valid,
+            _ => !(keeps_valid && stage.kept_flags().any(|flag| flag == arg)),
+        }
     });
+    let has_error = |case: &Case| {
+        let tried =
+            case.try_with(case.text(), |candidate| oracle.confirm(candidate, interrupt::flag()))?;
+        let failing = tried.filter(|tried| tried.verdict.reproduces());
+        anyhow::Ok(failing.map(|tried| compile_error(&tried.run.log).is_some()))
+    };
+    let allows_error = !keeps_valid || has_error(&case)? == Some(true);
+    let holds = |shorter: &Case| {
+        Ok(has_error(shorter)?.is_some_and(|has_error| allows_error || !has_error))
+    };
     let mut dropped = Vec::new();
     let mut pending = vec![&places[..]];
     while let Some(group) = pending.pop() {
         let mut shorter = case.clone();
         shorter.command = case.command.without(&[&dropped, group].concat());
         let is_worth_a_try = group.len() == 1 || group.len() > FEW;
-        if is_worth_a_try && shorter.confirm(oracle)? {
+        if is_worth_a_try && holds(&shorter)? {
             dropped.extend_from_slice(group);
         } else if group.len() > 1 {
             let (first, second) = group.split_at(group.len() / 2);
@@ -34,6 +55,6 @@ pub(super) fn drop_needless(mut case: Case, oracle: &Oracle) -> Result<Case> {
         }
     }
     case.command = case.command.without(&dropped);
-    case.drop_variables(&|shorter| shorter.confirm(oracle))?;
+    case.drop_variables(&holds)?;
     Ok(case)
 }

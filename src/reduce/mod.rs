@@ -2,10 +2,12 @@
 
 mod anonymise;
 mod flags;
+mod llvm_tools;
 mod saved;
 mod search_thread;
 mod shrink;
 mod to_ir;
+mod validity;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -19,17 +21,22 @@ use serde::Serialize;
 
 pub(crate) use self::anonymise::{Extent, anonymise};
 use self::saved::{Purpose, Saved};
-use crate::case::{Case, Layout, Source, establish};
+use self::validity::Assurance;
+use crate::case::{Case, Layout, OtherCompiler, SecondOpinion, Source, establish};
 use crate::interrupt;
 use crate::output::{Job, OutputDir};
 use crate::progress::Progress;
-use crate::share::{self, Privacy, Published};
+use crate::share::{self, Comparison, Extras, Privacy, Published};
 
 #[derive(Clone)]
 pub(crate) struct Options {
     pub criteria: Criteria,
     pub settings: Settings,
     pub search: search::Options,
+    /// A second compiler that must accept the result.
+    pub valid_with: Option<OtherCompiler>,
+    /// Compilers to run on the result, for a table in the report.
+    pub also: Vec<OtherCompiler>,
     pub no_new_ub: bool,
     pub resident: bool,
     /// Show each accepted change.
@@ -45,7 +52,9 @@ impl Options {
         Options {
             criteria: Criteria::default(),
             settings,
-            search: search::Options { jobs, ..search::Options::default() },
+            search: search::Options { jobs, keep_valid: true, max_tries: None },
+            valid_with: None,
+            also: Vec::new(),
             no_new_ub: false,
             resident: true,
             verbose: false,
@@ -70,6 +79,7 @@ pub(crate) struct Figures {
     /// False if a limit ended the search early.
     pub finished: bool,
     pub resident: bool,
+    pub validity: Assurance,
     #[serde(flatten)]
     pub published: Published,
     /// The same figures for the IR that `--to-ir` captured.
@@ -97,31 +107,57 @@ pub(crate) fn reduce(
     if oracle.flaky_rate().is_some() {
         progress.note("it shows only on some runs, so each try is repeated");
     }
+    let mut assurance = validity::establish(&original, &oracle, options, progress)?;
     if original.test(&oracle, "", interrupt::flag())?.reproduces() {
-        let judge = if oracle.goal().script().is_some() { "the test" } else { "the command" };
-        bail!("{judge} shows the failure on an empty file too, so a reduction would leave nothing");
+        // A script that accepts everything is a mistake, but a compiler can fail on everything.
+        let is_script = oracle.goal().script().is_some();
+        if is_script || assurance == Assurance::None || validity::is_kept(&original, "", assurance)
+        {
+            let judge = if is_script { "the test" } else { "the command" };
+            bail!(
+                "{judge} shows the failure on an empty file too, so a reduction would leave nothing"
+            );
+        }
+        progress.note("an empty file shows it too, so little but the entry point will remain");
     }
     let saved = Saved::open(out, &source, options, Purpose::Reduce)?;
     let start = saved.resume(&oracle, progress)?.unwrap_or_else(|| original.clone());
     saved.keep(&start)?;
+    let is_checked = matches!(assurance, Assurance::Checked | Assurance::OriginalRejected);
+    if is_checked
+        && start.text() != original.text()
+        && start.layout == Layout::Expanded
+        && start.format.is_source()
+        && !validity::is_kept(&original, start.text(), assurance)
+    {
+        progress
+            .note("an earlier release gave up validity on the way; use another -o to start anew");
+        assurance = Assurance::None;
+    }
 
     let deadline = options.time_limit.map(|limit| started + limit);
-    let shrunk = shrink::run(start, &oracle, options, deadline, &saved, progress);
+    let shrunk = shrink::run(start, &oracle, options, assurance, deadline, &saved, progress);
     let shrunk = shrunk.map_err(|error| saved.explain(error, &original))?;
     let finish = || {
-        let case = flags::drop_needless(shrunk.case.clone(), &oracle)?;
+        let case = flags::drop_needless(shrunk.case.clone(), &oracle, assurance)?;
         saved.keep(&case)?;
         let ir = options.to_ir.then(|| to_ir::follow(&case, &oracle, options, out, progress));
         let ir = ir.transpose()?.flatten();
-        let test = ir.as_ref().map(|(test, _)| test);
+        let comparison = Comparison { compilers: &options.also, settings: options.settings };
+        let extras = Extras {
+            ir: ir.as_ref().map(|(test, _)| test),
+            comparison: Some(comparison).filter(|_| !options.also.is_empty()),
+            has_regression_test: assurance != Assurance::None,
+        };
         let is_finished = shrunk.stop == Stop::NoProgress;
         let search = Some(share::Search { tokens_before: original.tokens(), is_finished });
         let privacy = Privacy { search, ..options.privacy.clone() };
         let (case, published) =
-            share::publish(&case, Some(&oracle), &privacy, test, out, progress)?;
+            share::publish(&case, Some(&oracle), &privacy, &extras, out, progress)?;
         let figures = Figures {
             finished: is_finished,
             resident: oracle.is_resident(),
+            validity: assurance,
             ir: ir.map(|(_, figures)| Box::new(figures)),
             stats: shrunk.stats.clone(),
             ..Figures::new(&original, &case, Some(&oracle), published, started)
@@ -145,10 +181,12 @@ impl Figures {
             flaky_rate: oracle.and_then(Oracle::flaky_rate),
             tokens_before: before.tokens(),
             tokens_after: after.tokens(),
-            compiler_runs: oracle.map_or(0, Oracle::runs),
+            compiler_runs: oracle.map_or(0, Oracle::runs)
+                + after.source.second_opinion.get().map_or(0, SecondOpinion::runs),
             seconds: (started.elapsed().as_secs_f64() * 100.0).round() / 100.0,
             finished: true,
             resident: false,
+            validity: Assurance::None,
             published,
             ir: None,
             stats: Stats::default(),

@@ -47,10 +47,11 @@ impl<'a> Saved<'a> {
         options: &Options,
         purpose: Purpose,
     ) -> Result<Self> {
-        let call = name_of_call(source, options, purpose)?;
+        let call = name_of_call(source, options, purpose, false)?;
+        let call_with_old_flag = name_of_call(source, options, purpose, true)?;
         let saved = Saved { out, source: source.clone(), call };
         match saved.read::<serde::de::IgnoredAny>()? {
-            Some(state) if state.call == saved.call => {}
+            Some(state) if [&saved.call, &call_with_old_flag].contains(&&state.call) => {}
             Some(_) => out.set_aside(Job::Reduce, &FOLDERS)?,
             None => {
                 let holds_files = |name: &&str| {
@@ -115,7 +116,13 @@ impl<'a> Saved<'a> {
 }
 
 /// Stopped reductions are found by this, so it must stay the same from release to release.
-fn name_of_call(source: &Source, options: &Options, purpose: Purpose) -> Result<String> {
+/// `--keep-valid` was a part of it before it became the default.
+fn name_of_call(
+    source: &Source,
+    options: &Options,
+    purpose: Purpose,
+    with_old_flag: bool,
+) -> Result<String> {
     let (goal, mut command) = (&options.criteria.goal, source.command.clone());
     if goal.script().is_some_and(|script| script.program == *command.stages[0].program) {
         command.stages[0].program = "test.sh".into();
@@ -127,8 +134,14 @@ fn name_of_call(source: &Source, options: &Options, purpose: Purpose) -> Result<
         goal.patterns().map(|(_, list)| list),
         options.criteria.reference.as_ref().map(ToString::to_string),
         goal.script(),
-        (options.search.keep_valid, options.no_new_ub),
+        (with_old_flag, options.no_new_ub),
     ))?;
+    if !options.search.keep_valid {
+        call.extend(b"smallest");
+    }
+    if let Some(second) = &options.valid_with {
+        call.extend(second.to_string().into_bytes());
+    }
     if purpose == Purpose::Anonymise {
         call.extend(b"anonymise");
     }

@@ -11,6 +11,7 @@ use reducers::search::{Stats, Stop};
 use super::Options;
 use super::saved::Saved;
 use super::search_thread::{SearchThread, Update};
+use super::validity::{self, Assurance};
 use crate::case::Case;
 use crate::progress::Progress;
 use crate::{diff, interrupt};
@@ -25,6 +26,7 @@ pub(super) fn run(
     start: Case,
     oracle: &Arc<Oracle>,
     options: &Options,
+    assurance: Assurance,
     deadline: Option<Instant>,
     saved: &Saved,
     progress: &Progress,
@@ -43,7 +45,7 @@ pub(super) fn run(
     loop {
         let seemed_steady = oracle.flaky_rate().is_none();
         let (best, stop, stats) =
-            search(&mut milestones, oracle, options, deadline, saved, progress)?;
+            search(&mut milestones, oracle, options, assurance, deadline, saved, progress)?;
         let candidate = Candidate { command: &best.command, files: &best.files(best.text())? };
         oracle.recheck(&candidate, interrupt::flag())?;
         if seemed_steady && oracle.flaky_rate().is_some() && stop == Stop::NoProgress {
@@ -90,15 +92,16 @@ fn search(
     milestones: &mut Vec<Case>,
     oracle: &Arc<Oracle>,
     options: &Options,
+    assurance: Assurance,
     deadline: Option<Instant>,
     saved: &Saved,
     progress: &Progress,
 ) -> Result<(Case, Stop, Stats)> {
     let start = milestones[milestones.len() - 1].clone();
     let hints = Hints {
-        entry: start.command.entry().map(str::to_owned),
         blamed: oracle.signature().function.clone(),
         no_new_ub: options.no_new_ub,
+        ..validity::hints(&start, assurance)
     };
     let search = SearchThread::start(&start, oracle, hints, &options.search)?;
     let mut best = start.clone();

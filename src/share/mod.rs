@@ -5,10 +5,13 @@ mod findings;
 mod flags;
 mod folder;
 mod inspect;
+mod others;
 mod owner;
+mod regression;
 mod rename;
 mod report;
 mod scrub;
+mod tools;
 
 use anyhow::Result;
 use oracles::Oracle;
@@ -18,6 +21,8 @@ use serde::Serialize;
 pub(crate) use self::findings::Finding;
 use self::folder::Folder;
 use self::inspect::Inspector;
+pub(crate) use self::others::Comparison;
+use self::regression::RegressionTest;
 use crate::case::Case;
 use crate::output::OutputDir;
 use crate::progress::Progress;
@@ -83,14 +88,25 @@ pub(crate) struct Test {
     /// The command and the text as they were audited. Anything added later is audited anew.
     audited: String,
     warning: Option<String>,
+    regression: Option<RegressionTest>,
 }
 
-/// `ir` is a second reproducer to put beside the first. Returns the case as it is shared.
+/// What a reduction adds to the reproducer and its report.
+#[derive(Default)]
+pub(crate) struct Extras<'a> {
+    /// A second reproducer to put beside the first.
+    pub ir: Option<&'a Test>,
+    pub comparison: Option<Comparison<'a>>,
+    /// Whether validity was kept, without which there is no telling what a mended compiler does.
+    pub has_regression_test: bool,
+}
+
+/// Returns the case as it is shared.
 pub(crate) fn publish(
     case: &Case,
     oracle: Option<&Oracle>,
     privacy: &Privacy,
-    ir: Option<&Test>,
+    extras: &Extras<'_>,
     out: &OutputDir,
     progress: &Progress,
 ) -> Result<(Case, Published)> {
@@ -110,7 +126,9 @@ pub(crate) fn publish(
         shown.stages[0].program = command::TEST_SCRIPT.into();
     }
     let warning = |search| findings::unreduced_warning(search, result.tokens());
-    let test = Test {
+    let ir = extras.ir;
+    let mut test = Test {
+        regression: None,
         name: result.name().to_owned(),
         syntax: result.format.syntax(),
         command: shown.to_string(),
@@ -128,9 +146,17 @@ pub(crate) fn publish(
         folder.earlier_result(ir);
     }
     if let Some(oracle) = oracle.filter(|_| privacy.has_failure) {
-        let report = report::write(&result, &test, ir, oracle, privacy, &mut inspector)?;
+        let report = report::write(&result, &test, extras, oracle, privacy, &mut inspector)?;
         out.write("private/log.txt", report.raw_log)?;
         folder.text("report.md", report.markdown);
+        test.regression = report.regression;
+        // That of narrowed IR has the same name as that of the IR it came from, and is the better one.
+        let lower = ir.and_then(|ir| ir.regression.as_ref());
+        let own =
+            test.regression.as_ref().filter(|own| lower.is_none_or(|lower| lower.name != own.name));
+        for RegressionTest { name, text } in own.into_iter().chain(lower) {
+            folder.text(name, text.clone());
+        }
     }
     let judge = |survivors| findings::of(survivors, &hidden.kept, privacy);
     let survivors = folder.deliver(&shown, &mut inspector, judge, out)?;

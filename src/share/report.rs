@@ -6,7 +6,9 @@ use oracles::signature::{self, Kind};
 use oracles::{Goal, Oracle};
 
 use super::inspect::Inspector;
-use super::{Privacy, Test, command};
+use super::regression::{self, RegressionTest};
+use super::tools::{self, Tools};
+use super::{Extras, Privacy, Test, command, others};
 use crate::case::Case;
 use crate::{interrupt, markdown};
 
@@ -17,12 +19,13 @@ pub(super) struct Report {
     pub markdown: String,
     /// Not scrubbed.
     pub raw_log: String,
+    pub regression: Option<RegressionTest>,
 }
 
 pub(super) fn write(
     case: &Case,
     test: &Test,
-    ir: Option<&Test>,
+    extras: &Extras<'_>,
     oracle: &Oracle,
     privacy: &Privacy,
     inspector: &mut Inspector,
@@ -33,23 +36,50 @@ pub(super) fn write(
     let seen = seen.flatten();
     let failure = seen.as_ref().unwrap_or(oracle.signature());
     let goal = oracle.goal();
-    let stages = case.command.stages.iter().filter(|_| goal.script().is_none());
-    let versions = stages.filter_map(|stage| stage.version(&case.command.folder));
-    let versions: Vec<String> = versions.map(|line| inspector.clean_revision(&line)).collect();
+    let tools = goal.script().is_none().then(|| tools::find(case, oracle)).transpose()?;
+    let mut command_line = test.command.clone();
+    let mut versions = Vec::new();
+    let mut title = failure.title();
+    match &tools {
+        Some(Tools { pipeline, embedded: Some((project, built_in)) }) => {
+            command_line = command::masked(pipeline, inspector);
+            versions.extend(built_in.iter().map(|line| inspector.clean_revision(line)));
+            versions.push("(built with assertions)".into());
+            title = format!("{project}: {title}");
+        }
+        Some(Tools { pipeline, .. }) => {
+            let known = others::versions(pipeline, inspector).into_iter();
+            versions
+                .extend(known.filter_map(|(name, version)| Some(format!("{name}: {}", version?))));
+        }
+        None => {}
+    }
+    let acceptance = others::acceptance(case, inspector)?;
+    let comparison = extras
+        .comparison
+        .as_ref()
+        .map(|comparison| others::table(case, comparison, oracle, inspector));
+    let comparison = comparison.transpose()?;
+    let regression = tools.zip(run.as_ref()).filter(|_| extras.has_regression_test);
+    let regression = regression
+        .and_then(|(tools, run)| regression::write(case, &tools.pipeline, goal, run, inspector));
     let origin = privacy.origin.as_ref().map(|line| inspector.clean_revision(line));
 
     let clean = |text: &str| inspector.clean(text);
     let mut report =
         test.warning.iter().map(|warning| format!("> **{warning}**\n\n")).collect::<String>();
-    report += &format!("# {}\n", markdown::text(&clean(&failure.title())));
+    report += &format!("# {}\n", markdown::prose(&clean(&title)));
     let mut section = |title: &str, body: String| report += &format!("\n## {title}\n\n{body}");
 
     if !versions.is_empty() {
         section("Compiler", markdown::block("text", &versions.join("\n")));
     }
-    section("Command", markdown::block("sh", &test.command));
+    section("Command", markdown::block("sh", &command_line));
     section(&markdown::text(&test.name), markdown::block(test.syntax, &test.text));
-    if let Some(ir) = ir {
+    if let Some(acceptance) = acceptance {
+        section("Validity", acceptance);
+    }
+    if let Some(ir) = extras.ir {
         section(&markdown::text(&ir.name), markdown::block(ir.syntax, &ir.text));
     }
     let mut statement = String::new();
@@ -88,10 +118,13 @@ pub(super) fn write(
             section("Stack", markdown::block("text", &clean(&stack.join("\n"))));
         }
     }
+    if let Some(table) = comparison {
+        section("Other compilers", table);
+    }
     if let Some(origin) = origin {
         section("Bisection", format!("{}\n", markdown::text(&origin)));
     }
-    Ok(Report { markdown: report, raw_log: run.map(|run| run.log).unwrap_or_default() })
+    Ok(Report { markdown: report, regression, raw_log: run.map(|run| run.log).unwrap_or_default() })
 }
 
 /// Such as `1 run in 3`.

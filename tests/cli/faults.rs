@@ -41,7 +41,7 @@ fn assert_leaves_nothing(scratch: &Scratch) {
 #[track_caller]
 fn assert_reduces(scratch: &Scratch, flags: &str) {
     let before = scratch.read("a.hlsl");
-    scratch.sh(format!("shaderbug reduce {flags} -- ./cc a.hlsl")).exits(0);
+    scratch.sh(format!("shaderbug reduce --smallest {flags} -- ./cc a.hlsl")).exits(0);
     assert_eq!(scratch.read("shaderbug-out/share/repro.hlsl").trim(), "ddx");
     assert_eq!(scratch.read("a.hlsl"), before);
     assert_leaves_nothing(scratch);
@@ -109,10 +109,13 @@ fn a_compiler_that_fails_on_every_other_run() {
 #[test]
 fn a_full_disk_keeps_the_best_so_far() {
     let scratch = faulty("");
-    scratch.sh("shaderbug reduce --max-tries 1 -- ./cc a.hlsl").exits(0);
+    scratch.sh("shaderbug reduce --smallest --max-tries 1 -- ./cc a.hlsl").exits(0);
     let best = scratch.read("shaderbug-out/private/best.hlsl");
     scratch.sh("ln -s /dev/full shaderbug-out/private/state.json.partial").exits(0);
-    scratch.sh("shaderbug reduce -- ./cc a.hlsl").exits(2).says("No space left on device");
+    scratch
+        .sh("shaderbug reduce --smallest -- ./cc a.hlsl")
+        .exits(2)
+        .says("No space left on device");
     assert_eq!(scratch.read("shaderbug-out/private/best.hlsl"), best);
     assert_reduces(&scratch, "");
 }
@@ -152,16 +155,19 @@ fn a_stopped_run_leaves_nothing_and_resumes() {
             "[ -e HERE/slow ] && [ -s \"$1\" ] && ! grep -q f9 \"$1\" && ! grep -q f3 \"$1\" && touch HERE/reached && sleep 1000",
         );
         scratch.write("slow", "");
-        let child = start(&scratch, "reduce -j1 -- ./cc a.hlsl");
+        let child = start(&scratch, "reduce --smallest -j1 -- ./cc a.hlsl");
         eventually("the search is under way", || scratch.path("reached").exists());
-        scratch.sh("shaderbug reduce -- ./cc a.hlsl").exits(2).says("another shaderbug is using");
+        scratch
+            .sh("shaderbug reduce --smallest -- ./cc a.hlsl")
+            .exits(2)
+            .says("another shaderbug is using");
         assert_eq!(signal(&scratch, child, name), status);
         assert_leaves_nothing(&scratch);
         let best = scratch.read("shaderbug-out/private/best.hlsl");
         assert!(best.contains("ddx") && !best.contains("f9"), "{best}");
         fs::remove_file(scratch.path("slow")).unwrap();
         scratch
-            .sh("shaderbug reduce -- ./cc a.hlsl")
+            .sh("shaderbug reduce --smallest -- ./cc a.hlsl")
             .exits(0)
             .says("resuming from")
             .says("-> 1 tokens");

@@ -18,7 +18,7 @@ fn compiler(source: &str, flags: &str) -> Scratch {
 #[track_caller]
 fn assert_stays(scratch: &Scratch, first: &str, second: &str) -> String {
     scratch.write("a.hlsl", format!("float f() {{ return {first}(1); }}\n{second}\n"));
-    scratch.sh("rm -rf out; shaderbug reduce -o out -- ./cc a.hlsl").exits(0);
+    scratch.sh("rm -rf out; shaderbug reduce --smallest -o out -- ./cc a.hlsl").exits(0);
     assert_eq!(scratch.read("out/share/repro.hlsl").trim(), first);
     scratch.read("out/private/log.txt") + &scratch.read("out/result.json")
 }
@@ -153,7 +153,10 @@ fn flaky(test: &str) -> Scratch {
 fn a_failure_that_starts_steady_is_still_seen_to_be_flaky() {
     for steady_runs in [3, 4, 6] {
         let scratch = flaky(&format!("[ $n -le {steady_runs} ] || [ $((n % 2)) = 0 ]"));
-        scratch.sh("shaderbug reduce -j1 -- ./cc a.hlsl").exits(0).says("only on some runs");
+        scratch
+            .sh("shaderbug reduce --smallest -j1 -- ./cc a.hlsl")
+            .exits(0)
+            .says("only on some runs");
         assert_eq!(scratch.read("shaderbug-out/share/repro.hlsl").trim(), "sin");
     }
 }
@@ -161,9 +164,13 @@ fn a_failure_that_starts_steady_is_still_seen_to_be_flaky() {
 #[test]
 fn a_rare_failure_needs_more_runs_and_is_reported_with_its_rate() {
     let scratch = flaky("[ $((n % 7)) = 0 ]");
-    scratch.sh("shaderbug reduce -- ./cc a.hlsl").exits(2).says("5 of 5 runs").says("--runs");
+    scratch
+        .sh("shaderbug reduce --smallest -- ./cc a.hlsl")
+        .exits(2)
+        .says("5 of 5 runs")
+        .says("--runs");
     scratch.sh("rm runs; shaderbug check --runs 7 -- ./cc a.hlsl").exits(1);
-    scratch.sh("shaderbug reduce -j1 --runs 7 -- ./cc a.hlsl").exits(0);
+    scratch.sh("shaderbug reduce --smallest -j1 --runs 7 -- ./cc a.hlsl").exits(0);
     assert!(scratch.read("shaderbug-out/share/report.md").contains("about 1 run in 7"));
 }
 

@@ -24,7 +24,9 @@ fn dxil_is_reduced() {
         "test.sh",
         "grep -q 'phi %dx.types.Handle' \"$1\" && grep -q 'call.*bufferLoad' \"$1\"",
     );
-    scratch.sh("shaderbug reduce corpus/ir/decals.ll --test ./test.sh --no-new-ub").exits(0);
+    scratch
+        .sh("shaderbug reduce corpus/ir/decals.ll --test ./test.sh --smallest --no-new-ub")
+        .exits(0);
     let text = scratch.read("shaderbug-out/share/repro.ll");
     assert_lacks(&text, &format!("{NAMES} bufferStore undef !dx"));
 }

@@ -17,3 +17,4 @@ mod renaming;
 mod sandbox;
 mod spirv;
 mod triage;
+mod validity;

@@ -57,7 +57,7 @@ fn drops_needless_flags_and_leaves_the_users_outputs_alone() {
     let scratch = Scratch::new();
     scratch.write("a.hlsl", INVALID);
     scratch.write("precious.spv", "mine");
-    let flags = "-T cs_6_0 -D UNUSED=1 -enable-16bit-types -Fo precious.spv";
+    let flags = "-T cs_6_0 -D UNUSED=1 -Zi -Fo precious.spv";
     scratch.sh(format!("shaderbug reduce -- shaderbug compile a.hlsl {flags}")).exits(0);
     let script = scratch.read("shaderbug-out/share/repro.sh");
     assert!(script.ends_with(" compile repro.hlsl -T cs_6_0\n"), "{script}");

@@ -31,7 +31,7 @@ fn a_failure_in_the_front_end_keeps_its_shader() {
     scratch
         .sh("shaderbug reduce --to-ir corpus/hlsl/palette.hlsl -T cs_6_0 -E PackRamps")
         .exits(0)
-        .says("does not carry over");
+        .says("stops before it writes any IR");
     assert!(scratch.path("shaderbug-out/share/repro.hlsl").exists());
 }
 

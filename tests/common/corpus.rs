@@ -9,8 +9,11 @@ pub fn reduce_cases(scratch: &Scratch, compiler: &str) {
     let own: Vec<_> =
         cases.as_array().unwrap().iter().filter(|it| it["compiler"] == compiler).collect();
     assert!(!own.is_empty(), "no case for {compiler}");
-    for (number, case) in own.into_iter().enumerate() {
-        let (arguments, out) = (case["arguments"].as_str().unwrap(), format!("out{number}"));
+    let ways =
+        own.into_iter().flat_map(|case| [(case, "", "tokens"), (case, "--smallest", "smallest")]);
+    for (number, (case, flag, limit)) in ways.enumerate() {
+        let (arguments, out) =
+            (format!("{flag} {}", case["arguments"].as_str().unwrap()), format!("out{number}"));
         let printed =
             scratch.sh(format!("cd corpus && shaderbug reduce -o ../{out} {arguments}")).exits(0);
         let (result, report) = (
@@ -18,13 +21,11 @@ pub fn reduce_cases(scratch: &Scratch, compiler: &str) {
             scratch.read(format!("{out}/share/report.md")),
         );
         let count = |json: &serde_json::Value, key: &str| json[key].as_u64().expect(key);
-        assert!(
-            count(&result, "tokens_after") <= count(case, "tokens"),
-            "{arguments}: {printed:?}"
-        );
+        assert!(count(&result, "tokens_after") <= count(case, limit), "{arguments}: {printed:?}");
         assert!(count(&result, "compiler_runs") < 600, "{arguments}: {printed:?}");
         assert_eq!(result["survivors"], serde_json::json!([]), "{arguments}");
-        let title = report.lines().next().unwrap().replace('\\', "");
+        let title = report.lines().next().unwrap();
+        assert!(!title.contains('\\') && !title.contains("'_'"), "{arguments}: {title}");
         assert!(title.contains(case["title"].as_str().unwrap()), "{arguments}: {title}");
         let replayed = scratch.sh(format!("cd {out}/share && sh repro.sh"));
         if arguments.contains("--output-has") {

@@ -4,6 +4,7 @@ mod bisect;
 #[path = "../common/mod.rs"]
 mod common;
 mod docs;
+mod handover;
 mod llvm;
 mod public_words;
 mod reduce;

@@ -128,6 +128,12 @@ impl Stage {
         self.args.splice(at..at, group(scan(&words, self.compiler, Path::new(""))));
     }
 
+    /// The arguments that choose the language, the target or the passes, besides the profile.
+    pub fn kept_flags(&self) -> impl Iterator<Item = &Arg> {
+        let is_listed = |arg: &Arg| self.compiler.kept_flags.iter().any(|flag| flag == arg.flag());
+        self.args.iter().filter(move |arg| arg.role == Role::Other && is_listed(arg))
+    }
+
     /// The program, then its arguments.
     pub fn words(&self) -> Vec<String> {
         [&self.program].into_iter().chain(self.args.iter().flat_map(Arg::words)).cloned().collect()

@@ -22,7 +22,7 @@ pub struct Compiler {
     /// The subcommand without which `programs` do not count.
     first_argument: Option<String>,
     /// Arguments that mean this compiler, whatever the program is called.
-    recognised_by: Vec<String>,
+    pub recognised_by: Vec<String>,
     /// Flags that, with a profile as their value, mean it if no record claims the program.
     guessed_by: Vec<String>,
     /// A flag that is not listed still works: words after it, other than the input, are its values.
@@ -53,6 +53,15 @@ pub struct Compiler {
     pub version: Vec<String>,
     pub passes: Option<Passes>,
     pub ir: Option<IrCapture>,
+    /// Whether it only checks what an earlier stage wrote.
+    pub is_validator: bool,
+    /// Flags, without their dashes, that choose the language, the target or the passes. A valid
+    /// result keeps them, even if the failure does not need them.
+    pub kept_flags: Vec<String>,
+    /// How it compiles an HLSL shader, with `{profile}` or `{stage}`, and `{entry}`.
+    pub hlsl_flags: Vec<String>,
+    /// The form of its regression tests.
+    pub test: Option<TestForm>,
     #[serde(skip)]
     is_users: bool,
 }
@@ -134,6 +143,15 @@ pub enum IrCapture {
     ClangDxc,
     ClangCc1,
     Embedded,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TestForm {
+    /// `RUN:` lines for LLVM's lit, which call the program by this name.
+    Lit(String),
+    /// A `//TEST` line for slang-test.
+    Slang,
 }
 
 impl Compiler {

@@ -3,10 +3,12 @@
 
 mod front_end;
 mod optimiser;
+mod versions;
 
 use std::fs;
 
 pub use optimiser::pass_names;
+pub use versions::VERSIONS;
 
 use crate::command::{Command, Role};
 use crate::error::{Error, Result, cannot};

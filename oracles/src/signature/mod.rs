@@ -8,6 +8,7 @@ mod mask;
 mod stack;
 #[cfg(test)]
 mod tests;
+mod title;
 mod traced;
 
 use std::fmt;
@@ -20,10 +21,8 @@ pub use compare::Likeness;
 pub(crate) use log::explained_failures;
 pub use log::{clean_stack, compile_error, headline, plain, read};
 pub use mask::mask;
+pub use title::Wording;
 pub(crate) use traced::{Traced, TracedFrame};
-
-/// A title quotes at most this many characters of the message.
-const TITLE_MESSAGE: usize = 110;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -80,18 +79,23 @@ pub struct Signature {
     pub location: Option<String>,
     /// The user's function that the crash names. Private, and no part of the identity.
     pub function: Option<String>,
+    /// The message as it was printed, for titles. Private, and no part of the identity.
+    #[serde(skip)]
+    pub wording: Wording,
 }
 
 impl Signature {
     /// A signature with nothing but a kind and a message, which is masked here.
     pub fn new(kind: Kind, message: &str) -> Self {
+        let masked = match kind {
+            // An assertion quotes the compiler's source, where every number and string counts.
+            Kind::Assertion => mask::tidy(message),
+            _ => mask(message),
+        };
         Signature {
             kind,
-            message: match kind {
-                // An assertion quotes the compiler's source, where every number and string counts.
-                Kind::Assertion => mask::tidy(message),
-                _ => mask(message),
-            },
+            wording: Wording::new(&masked, message),
+            message: masked,
             pass: None,
             frames: Vec::new(),
             site: None,
@@ -104,46 +108,6 @@ impl Signature {
     #[must_use]
     pub fn remasked(self) -> Self {
         Signature { message: mask::unquoted_names(&self.message), ..self }
-    }
-
-    /// One line, made only of masked parts.
-    pub fn title(&self) -> String {
-        let signal = self.site.as_ref().and_then(|site| site.signal.as_deref());
-        let mut title = match (self.kind, signal) {
-            (Kind::Signal, Some(signal)) => format!("Crash ({signal})"),
-            (Kind::Signal, None) => "Crash".into(),
-            (Kind::Assertion, _) => "Assertion".into(),
-            (Kind::Unreachable, _) => "UNREACHABLE".into(),
-            (Kind::Fatal, _) => "Fatal error".into(),
-            (Kind::Internal, _) => "Internal compiler error".into(),
-            (Kind::Invalid, _) => "Invalid output".into(),
-            (Kind::Timeout, _) => "Hang".into(),
-            (Kind::Expected, _) if self.message.is_empty() => "Failure".into(),
-            (Kind::Expected, _) => String::new(),
-        };
-        let frame = self.frames.first();
-        if let Some(place) = self.pass.as_ref().or(frame) {
-            let is_caller = self.pass.is_none() && self.site.as_ref().is_some_and(|it| it.unnamed);
-            title += &format!(" {} {place}", if is_caller { "under" } else { "in" });
-        }
-        if !self.message.is_empty() {
-            title += if title.is_empty() { "" } else { ": " };
-            title.extend(self.message.chars().take(TITLE_MESSAGE));
-            if self.message.chars().count() > TITLE_MESSAGE {
-                title += "...";
-            }
-        } else if let (Some(_), Some(frame)) = (&self.pass, frame) {
-            title += &format!(", at {frame}");
-        } else if let Some(location) = &self.location {
-            title += &format!(" at {location}");
-        }
-        let is_placed = self.pass.is_some() && frame.is_some() || self.location.is_some();
-        if let Some(site) = self.site.as_ref().filter(|site| site.unnamed || frame.is_none())
-            && !is_placed
-        {
-            title += &format!(" at {}+{:#x}", site.module, site.offset);
-        }
-        title
     }
 }
 

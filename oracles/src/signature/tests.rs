@@ -103,7 +103,7 @@ fn causes() {
 fn a_validator_that_repeats_itself_is_one_failure() {
     let once = "error: line 9: Bad type 4.\n  %2 = OpX\n\nerror: line 0: Validation failed after pass merge\n";
     let signature = one(&once.repeat(2));
-    assert_eq!(signature.title(), "Invalid output in merge: Bad type N.");
+    assert_eq!(signature.title(), "Invalid output in merge: Bad type 4.");
     assert_eq!(compile_error(once), None);
 }
 

@@ -19,7 +19,7 @@ mod vocabulary;
 pub use self::privacy::{Entries, missing_include, undeclared_names, unused_declarations};
 use self::shader::Shader;
 use crate::edit::{Edit, Patch};
-use crate::language::{Hints, Language, Pass, Reading, Size};
+use crate::language::{Hints, Language, Pass, Reading, Size, Validity};
 
 pub struct Hlsl {
     hints: Hints,
@@ -69,8 +69,15 @@ impl Reading for Shader<'_> {
 
     fn admits(&self, candidate: &str) -> bool {
         !self.hints.no_new_ub
-            || validity::undefined_reads(&Shader::new(candidate, self.hints))
-                <= validity::undefined_reads(self)
+            || !validity::gains_undefined_read(self, &Shader::new(candidate, self.hints))
+    }
+
+    fn validity(&self, candidate: &str) -> Validity {
+        let candidate = Shader::new(candidate, self.hints);
+        match validity::is_kept(self, &candidate) {
+            true => Validity::Kept,
+            false => Validity::Lost(validity::restoring_patches(self, &candidate)),
+        }
     }
 
     fn repair(&self, candidate: &str, diagnostic: &str) -> Vec<Patch> {

@@ -8,6 +8,7 @@ use super::orphans::Before;
 use super::program::{Program, Role, Symbol};
 use super::tree::{Kind, Node};
 use super::types::Type;
+use super::validity::Findings;
 use crate::language::Hints;
 
 pub(super) struct Shader<'t> {
@@ -15,6 +16,7 @@ pub(super) struct Shader<'t> {
     pub hints: &'t Hints,
     pub program: Program<'t>,
     pub before: OnceLock<Before<'t>>,
+    findings: OnceLock<Findings>,
 }
 
 impl<'t> Deref for Shader<'t> {
@@ -27,7 +29,12 @@ impl<'t> Deref for Shader<'t> {
 
 impl<'t> Shader<'t> {
     pub fn new(text: &'t str, hints: &'t Hints) -> Self {
-        Shader { text, hints, program: Program::new(text.as_bytes()), before: OnceLock::new() }
+        let (before, findings) = Default::default();
+        Shader { text, hints, program: Program::new(text.as_bytes()), before, findings }
+    }
+
+    pub fn findings(&self) -> &Findings {
+        self.findings.get_or_init(|| Findings::of(self))
     }
 
     /// Whether it has at most so many tokens. Passes with many edits for each node wait for that.

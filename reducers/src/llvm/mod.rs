@@ -11,11 +11,14 @@ mod passes;
 mod reserved;
 mod secrets;
 mod syntax;
+mod validity;
+
+use std::sync::OnceLock;
 
 use self::lex::Kind;
 use self::module::{Class, Module};
 use crate::edit::{Edit, Patch};
-use crate::language::{Hints, Language, Pass, Reading, Size};
+use crate::language::{Hints, Language, Pass, Reading, Size, Validity};
 
 pub struct Llvm {
     hints: Hints,
@@ -43,6 +46,7 @@ pub fn round_trip(text: &str) -> (String, bool) {
 struct Parsed<'t> {
     module: Module<'t>,
     hints: &'t Hints,
+    oddities: OnceLock<validity::Oddities>,
 }
 
 impl Language for Llvm {
@@ -64,7 +68,11 @@ impl Language for Llvm {
     }
 
     fn read<'t>(&'t self, text: &'t str) -> Box<dyn Reading + 't> {
-        Box::new(Parsed { module: Module::parse(text), hints: &self.hints })
+        Box::new(Parsed {
+            module: Module::parse(text),
+            hints: &self.hints,
+            oddities: OnceLock::new(),
+        })
     }
 
     fn format(&self, text: &str) -> Vec<Patch> {
@@ -91,6 +99,11 @@ impl Reading for Parsed<'_> {
         };
         is_no_worse(mend::faults)
             && (!self.hints.no_new_ub || is_no_worse(mend::undefined_behaviour))
+    }
+
+    fn validity(&self, candidate: &str) -> Validity {
+        let before = self.oddities.get_or_init(|| validity::Oddities::of(&self.module));
+        validity::Oddities::of(&Module::parse(candidate)).are_among(before).into()
     }
 
     fn is_well_formed(&self) -> bool {

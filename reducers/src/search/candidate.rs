@@ -1,10 +1,21 @@
 //! Turns patches over the best text into a candidate, and says whether a result is better.
 
 use crate::edit::{Document, Patch, fingerprint};
-use crate::language::{Language, Reading, Size};
+use crate::language::{Language, Reading, Size, Validity};
 
 /// Removing an orphan can orphan more. This bounds a language that never stops asking.
 const MAX_SWEEPS: usize = 64;
+
+/// Which candidates may become the best.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Policy {
+    /// Any. Validity only breaks ties.
+    Smallest,
+    /// Those in which neither the language's rules nor the compiler find a new fault.
+    Valid,
+    /// The compiler reports an error in the start already, so only the language's rules count.
+    ValidByOwnRules,
+}
 
 /// How good a failing text is.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +35,8 @@ impl Standing {
 pub(super) struct Candidate {
     pub document: Document,
     pub size: Size,
+    /// Whether it is invalid, in a search that must keep validity.
+    is_ruled_out: bool,
 }
 
 impl Candidate {
@@ -47,7 +60,7 @@ pub(super) struct Base<'a> {
     pub document: &'a Document,
     pub reading: Box<dyn Reading + 'a>,
     pub standing: Standing,
-    must_stay_valid: bool,
+    policy: Policy,
 }
 
 impl<'a> Base<'a> {
@@ -55,16 +68,10 @@ impl<'a> Base<'a> {
         language: &'a dyn Language,
         document: &'a Document,
         standing: Standing,
-        keep_valid: bool,
+        policy: Policy,
     ) -> Self {
         let reading = language.read(document.text());
-        Base {
-            language,
-            document,
-            reading,
-            standing,
-            must_stay_valid: keep_valid && standing.valid,
-        }
+        Base { language, document, reading, standing, policy }
     }
 
     pub fn build<'p>(
@@ -90,21 +97,33 @@ impl<'a> Base<'a> {
             }
             document = document.apply(&patches);
         }
-        Candidate { size: self.language.size(document.text()), document }
+        let mut is_ruled_out = false;
+        if self.policy != Policy::Smallest
+            && let Validity::Lost(patches) = self.reading.validity(document.text())
+        {
+            document = document.apply(&patches);
+            is_ruled_out =
+                patches.is_empty() || self.reading.validity(document.text()) != Validity::Kept;
+        }
+        Candidate { size: self.language.size(document.text()), document, is_ruled_out }
     }
 
     pub fn is_worth_a_try(&self, candidate: &Candidate) -> bool {
-        let text = candidate.document.text();
         candidate.size < self.standing.size
-            && self.reading.admits(text)
-            && (!self.must_stay_valid || self.language.read(text).is_well_formed())
+            && !candidate.is_ruled_out
+            && self.reading.admits(candidate.document.text())
     }
 
     /// The standing of a candidate that kept the failure, if it should become the best.
     pub fn improvement(&self, candidate: &Candidate, compiler_agrees: bool) -> Option<Standing> {
-        let valid =
-            compiler_agrees && self.language.read(candidate.document.text()).is_well_formed();
+        let valid = match self.policy {
+            Policy::Smallest => {
+                compiler_agrees && self.language.read(candidate.document.text()).is_well_formed()
+            }
+            Policy::Valid if !compiler_agrees => return None,
+            Policy::Valid | Policy::ValidByOwnRules => true,
+        };
         let standing = Standing { size: candidate.size, valid };
-        (standing.beats(self.standing) && (valid || !self.must_stay_valid)).then_some(standing)
+        standing.beats(self.standing).then_some(standing)
     }
 }

@@ -13,7 +13,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use self::beliefs::Beliefs;
-use self::candidate::{Base, Standing};
+use self::candidate::{Base, Policy, Standing};
 use self::planner::Planner;
 pub use self::stats::{PassStats, Stats};
 use self::window::{Trial, Window};
@@ -58,7 +58,7 @@ impl<F: Fn(&str) -> Answer + Sync> Tester for F {
 pub struct Options {
     /// Changes the time, never the result.
     pub jobs: usize,
-    /// Never give up validity for size.
+    /// Never give up validity for size, unless the start is plainly invalid itself.
     pub keep_valid: bool,
     pub max_tries: Option<usize>,
 }
@@ -112,16 +112,21 @@ pub fn reduce(
     let mut beliefs = Beliefs::new(&passes);
     let mut stats = Stats::new(&passes);
     let mut best = start;
+    let is_well_formed = language.read(best.text()).is_well_formed();
+    let policy = match options.keep_valid {
+        true if tester.test(best.text(), stop)? != Answer::Reproduces { valid: false } => {
+            Policy::Valid
+        }
+        true if is_well_formed => Policy::ValidByOwnRules,
+        _ => Policy::Smallest,
+    };
     let mut standing = Standing {
         size: language.size(best.text()),
-        valid: language.read(best.text()).is_well_formed(),
+        valid: is_well_formed || policy != Policy::Smallest,
     };
-    if options.keep_valid && standing.valid {
-        standing.valid = tester.test(best.text(), stop)? != Answer::Reproduces { valid: false };
-    }
     loop {
         let started = Instant::now();
-        let base = Base::new(language, &best, standing, options.keep_valid);
+        let base = Base::new(language, &best, standing, policy);
         let budget = options.max_tries.map_or(usize::MAX, |max| max.saturating_sub(stats.tries));
         let mut planner = Planner::new(&base, &passes, beliefs.clone(), budget);
         stats.own_time += started.elapsed();

@@ -2,7 +2,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use super::*;
 use crate::edit::{Edit, Patch, fingerprint};
-use crate::language::{Pass, Reading, Tier};
+use crate::language::{Pass, Reading, Tier, Validity};
 
 /// A language of words, with one pass that deletes a word. The word `!` is invalid without `ok`.
 struct Words;
@@ -38,6 +38,9 @@ impl Reading for WordList<'_> {
     fn repair(&self, candidate: &str, diagnostic: &str) -> Vec<Patch> {
         let at = candidate.find(diagnostic);
         at.map(|at| Patch::delete(at..at + diagnostic.len())).into_iter().collect()
+    }
+    fn validity(&self, candidate: &str) -> Validity {
+        WordList(candidate).is_well_formed().into()
     }
     fn is_well_formed(&self) -> bool {
         !self.0.contains('!') || self.0.contains("ok")
@@ -98,6 +101,20 @@ fn size_wins_unless_validity_is_asked_for() {
     assert_eq!(run("a ok ! b ", Options::default(), tester).document.text(), "! ");
     let options = Options { keep_valid: true, ..Options::default() };
     assert_eq!(run("a ok ! b ", options, tester).document.text(), "ok ! ");
+}
+
+#[test]
+fn the_compilers_errors_count_only_if_the_start_has_none() {
+    let options = Options { keep_valid: true, ..Options::default() };
+    let reduced = |start: &str| {
+        let tester = |text: &str| match text.contains('!') {
+            true => Answer::Reproduces { valid: text.contains("typed") },
+            false => Answer::Absent,
+        };
+        run(start, options, tester).document.text().to_owned()
+    };
+    assert_eq!(reduced("a typed ok ! "), "typed ok ! ");
+    assert_eq!(reduced("a ok ! "), "ok ! ");
 }
 
 #[test]

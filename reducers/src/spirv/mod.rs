@@ -18,7 +18,7 @@ pub use binary::{Error, assemble, disassemble, is_binary};
 
 use self::module::Module;
 use crate::edit::{Edit, Patch};
-use crate::language::{Hints, Language, Pass, Reading, Size};
+use crate::language::{Hints, Language, Pass, Reading, Size, Validity};
 
 pub(crate) use self::lexicon::is_builtin_name;
 
@@ -74,6 +74,12 @@ impl Reading for Parsed<'_> {
         mend::faults(&candidate) <= mend::faults(&self.module)
             && (!self.hints.no_new_ub
                 || mend::undefined_reads(&candidate) <= mend::undefined_reads(&self.module))
+    }
+
+    /// The rest is left to a real validator.
+    fn validity(&self, candidate: &str) -> Validity {
+        let reads = mend::undefined_reads(&Module::parse(candidate));
+        (reads == 0 || reads <= mend::undefined_reads(&self.module)).into()
     }
 
     fn is_well_formed(&self) -> bool {

@@ -3,7 +3,7 @@
 use shaderbug_reducers::anonymise::Secret;
 use shaderbug_reducers::audit::Audit;
 use shaderbug_reducers::edit::{Document, Patch};
-use shaderbug_reducers::language::{Dialect, Hints};
+use shaderbug_reducers::language::{Dialect, Hints, Validity};
 use shaderbug_reducers::{hlsl, llvm, spirv};
 
 /// How many edits of each pass are followed through to their orphans.
@@ -35,6 +35,7 @@ pub fn of_spirv(bytes: &[u8]) {
 fn of_edits(language: &dyn Dialect, text: &str) {
     let (document, reading) = (Document::new(text.to_owned()), language.read(text));
     reading.is_well_formed();
+    assert_eq!(reading.validity(text), Validity::Kept);
     apply(&document, &language.format(text));
     for pass in 0..language.passes().len() {
         for (number, edit) in reading.propose(pass).iter().enumerate() {
@@ -43,6 +44,9 @@ fn of_edits(language: &dyn Dialect, text: &str) {
                 apply(&edited, &reading.orphans(edited.text()));
                 apply(&edited, &reading.repair(edited.text(), "a:1:2: error: unknown name 'a'"));
                 reading.admits(edited.text());
+                if let Validity::Lost(patches) = reading.validity(edited.text()) {
+                    apply(&edited, &patches);
+                }
             }
         }
     }

@@ -3,10 +3,12 @@
 
 mod audit;
 mod hlsl;
+mod invalid;
 mod invariants;
 mod llvm;
 mod properties;
 mod spirv;
+mod validity;
 
 use std::sync::atomic::AtomicBool;
 

@@ -2,6 +2,7 @@
 
 mod flags;
 mod llvm;
+mod skips;
 
 use std::path::Path;
 
@@ -15,7 +16,7 @@ use super::Context;
 use super::bisector::{Bisector, SearchSpace};
 use super::journal::Source;
 use super::report::{Report, Wording};
-use super::search::{Cost, Graph, Seeking};
+use super::search::{Conclusion, Cost, Graph, Seeking};
 
 struct Pass {
     name: String,
@@ -101,7 +102,10 @@ pub(super) fn bisect(context: Context<'_>) -> Result<Report> {
             )?,
             mark => graph.nodes[0].candidate = mark == Mark::Skipped,
         }
-        let conclusion = bisector.search(&graph, Seeking::Cause)?;
+        let conclusion = match skips::survey(bisector, count)? {
+            Some(suspects) => Conclusion::Suspects(suspects),
+            None => bisector.search(&graph, Seeking::Cause)?,
+        };
         let name = |id: &str| {
             bisector.space.pass(id).map_or("(required passes)".into(), |pass| pass.name.clone())
         };
@@ -112,12 +116,11 @@ pub(super) fn bisect(context: Context<'_>) -> Result<Report> {
                 bisector.space.limited(id.parse()?)
             ))
         };
-        Report::new(
-            bisector,
-            &graph,
-            &conclusion,
-            Seeking::Cause,
-            &Wording { noun: "pass", name: &name, details: &details },
-        )
+        let wording = Wording { noun: "pass", name: &name, details: &details };
+        let mut report = Report::new(bisector, &graph, &conclusion, Seeking::Cause, &wording)?;
+        if let Conclusion::Suspects(suspects) = &conclusion {
+            skips::explain(&mut report, bisector, suspects);
+        }
+        Ok(report)
     })
 }

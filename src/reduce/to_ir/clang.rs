@@ -1,87 +1,110 @@
 //! Follows a failure of clang to the LLVM IR before its back end, or before its optimiser.
 
-use std::path::Path;
-
 use anyhow::Result;
 use oracles::Oracle;
-use oracles::command::Command;
+use oracles::command::{Command, Role};
 use oracles::compiler::IrCapture;
-use oracles::process::find;
 
-use super::{Lead, words};
+use super::{Lead, capture, reading, words};
 use crate::case::Case;
+use crate::reduce::llvm_tools::beside;
+
+const FILE: &str = "input.ll";
 
 /// The back end on optimised IR, then the optimiser on the front end's IR.
 pub(super) fn leads(case: &Case, oracle: &Oracle) -> Result<Vec<Lead>> {
-    let (stage, file) = (&case.command.stages[0], "input.ll");
+    let stage = &case.command.stages[0];
     let clang = stage.program_path(&case.command.folder)?;
-    let Some(front_end) = front_end(case, oracle)? else { return Ok(Vec::new()) };
+    let Some(jobs) = jobs(case, oracle)? else { return Ok(Vec::new()) };
+    let front_end = &jobs.stages[0];
+    let all_words = front_end.words();
+    let has = |flag: &str| all_words.iter().any(|word| word == flag);
     let values = |flag: &'static str| {
-        front_end.args().filter(move |arg| arg.flag() == flag).map(|arg| arg.value())
+        front_end.args.iter().filter(move |arg| arg.flag() == flag).map(|arg| arg.value())
     };
-    let mut flags = front_end.args().map(|arg| arg.flag());
-    let level = flags.find(|it| matches!(*it, "O1" | "O2" | "O3" | "Os" | "Oz")).unwrap_or("O0");
-    let (triple, optimise) = (values("triple").last().unwrap_or_default(), format!("-{level}"));
+    let mut levels = front_end.args.iter().map(|arg| arg.flag());
+    let level = levels
+        .rfind(|flag| matches!(*flag, "O0" | "O1" | "O2" | "O3" | "Os" | "Oz"))
+        .unwrap_or("O0");
+    let (triple, optimise) =
+        (values("triple").next_back().unwrap_or_default(), format!("-{level}"));
     let for_llvm: Vec<&str> = values("mllvm").collect();
     let for_clang: Vec<&str> = for_llvm.iter().flat_map(|flag| ["-mllvm", flag]).collect();
-    let program = clang.to_string_lossy();
-    let on_ir = [&*program, "-cc1", "-triple", triple, &optimise, "-x", "ir", file, "-S"];
-    let on_ir = [&on_ir[..], &["-o", "out"], &for_clang].concat();
 
+    let emits_ir = has("-emit-llvm") || has("-emit-llvm-bc");
+    let object = if triple.starts_with("spirv") { "out.spv" } else { "out.dxil" };
+    let (action, output) = match has("-emit-obj") && !has("-S") {
+        _ if emits_ir => ("-emit-llvm", "out.ll"),
+        true => ("-emit-obj", object),
+        false => ("-S", "out.s"),
+    };
+    // A validator after the compiler goes on checking its output.
+    let mut later = Vec::new();
+    for stage in &jobs.stages[1..] {
+        later.push("&&".to_owned());
+        later.extend(reading(stage, output, &case.command.folder)?);
+    }
     // clang's release builds do not verify, so a verifier can stop IR short of the failure.
-    let both_ways = |command: &[&str], flag| [words(command), words(&[command, &[flag]].concat())];
+    let both_ways = |command: &[&str], flag| {
+        [words(command), words(&[command, &[flag]].concat())]
+            .map(|words| [words, later.clone()].concat())
+    };
+    let program = clang.to_string_lossy();
+    let on_ir =
+        [&*program, "-cc1", "-triple", triple, &optimise, "-x", "ir", FILE, action, "-o", output];
+    let on_ir = [&on_ir[..], &for_clang].concat();
+
     let (mut back_end, mut optimiser) = (Vec::new(), Vec::new());
     if let Some(llc) = beside(&clang, "llc") {
-        let command = [&[&llc, &optimise, file, "-o", "out.s"], &for_llvm[..]].concat();
-        back_end.extend(both_ways(&command, "-disable-verify"));
+        let level = if matches!(level, "Os" | "Oz") { "-O2" } else { &optimise };
+        let form: &[&str] = if action == "-emit-obj" { &["-filetype=obj"] } else { &[] };
+        back_end.extend(both_ways(
+            &[&[&llc, level, FILE, "-o", output], form, &for_llvm].concat(),
+            "-disable-verify",
+        ));
     }
-    let unoptimised = [&on_ir[..], &["-disable-llvm-passes"]].concat();
-    back_end.extend(both_ways(&unoptimised, "-disable-llvm-verifier"));
+    back_end.extend(both_ways(
+        &[&on_ir[..], &["-disable-llvm-passes"]].concat(),
+        "-disable-llvm-verifier",
+    ));
     if let Some(opt) = beside(&clang, "opt") {
-        let single = oracle.signature().pass.iter().flat_map(|pass| {
-            [pass.clone(), format!("sroa,{pass}"), format!("always-inline,sroa,{pass}")]
-        });
-        let lists = single.chain([format!("default<{level}>")]);
-        optimiser.extend(
-            lists.map(|list| words(&[&opt, &format!("-passes={list}"), file, "-disable-output"])),
-        );
+        optimiser.push(words(&[
+            &opt,
+            &format!("-passes=default<{level}>"),
+            FILE,
+            "-S",
+            "-o",
+            "out.ll",
+        ]));
     }
     optimiser.extend(both_ways(&on_ir, "-disable-llvm-verifier"));
 
-    let capture = |more: &[&str]| match stage.compiler.ir {
+    let emit = |more: &[&str]| match stage.compiler.ir {
         Some(IrCapture::ClangDxc) => {
             let passed = ["-emit-llvm"].iter().chain(more).flat_map(|flag| ["-Xclang", flag]);
-            words(&passed.chain(["-Vd", "-Fc", file]).collect::<Vec<_>>())
+            words(&passed.chain(["-Vd", "-Fc", FILE]).collect::<Vec<_>>())
         }
-        _ => words(&[&["-emit-llvm", "-o", file], more].concat()),
+        _ => words(&[&["-emit-llvm", "-o", FILE], more].concat()),
     };
-    Ok(vec![
-        Lead { file, capture: capture(&[]), commands: back_end },
-        Lead { file, capture: capture(&["-disable-llvm-passes"]), commands: optimiser },
-    ])
-}
-
-/// The `clang -cc1` that the command is, or that its driver would run.
-fn front_end(case: &Case, oracle: &Oracle) -> Result<Option<Command>> {
-    let mut asking = case.clone();
-    asking.command.stages.truncate(1);
-    if asking.command.compiler().ir == Some(IrCapture::ClangCc1) {
-        return Ok(Some(asking.command));
+    let mut leads = Vec::new();
+    if !emits_ir {
+        leads.push(Lead { file: FILE, ir: capture(case, oracle, &emit(&[]))?, commands: back_end });
     }
-    asking.command.stages[0].push(&["-###"]);
-    let log = asking.observe(oracle)?.log;
-    let line = log.lines().find(|line| line.contains("\"-cc1\"")).and_then(shlex::split);
-    Ok(line.map(|words| Command::parse(&words, &case.command.folder, None)).transpose()?)
+    let ir = capture(case, oracle, &emit(&["-disable-llvm-passes"]))?;
+    leads.push(Lead { file: FILE, ir, commands: optimiser });
+    Ok(leads)
 }
 
-/// A tool of the same build: in the compiler's folder, perhaps with its version suffix.
-fn beside(clang: &Path, tool: &str) -> Option<String> {
-    let real = clang.canonicalize().ok()?;
-    let name = real.file_name()?.to_string_lossy();
-    let suffix = name
-        .strip_prefix("clang")
-        .filter(|it| it.contains(|it: char| it.is_ascii_digit()))
-        .unwrap_or("");
-    let names = [format!("./{tool}{suffix}"), format!("./{tool}")];
-    names.iter().find_map(|name| find(name, real.parent()?)).map(|path| path.display().to_string())
+/// The command with its driver replaced by what that runs: `clang -cc1`, and perhaps a validator.
+fn jobs(case: &Case, oracle: &Oracle) -> Result<Option<Command>> {
+    if case.command.compiler().ir == Some(IrCapture::ClangCc1) {
+        return Ok(Some(case.command.clone()));
+    }
+    let Some(mut jobs) = case.driver_jobs(oracle)? else { return Ok(None) };
+    jobs.stages.extend(case.command.stages[1..].iter().cloned());
+    // A validator that only copies its input has no output worth keeping.
+    for stage in jobs.stages.iter_mut().filter(|stage| stage.compiler.is_validator) {
+        stage.args.retain(|arg| arg.role != Role::Output);
+    }
+    Ok(Some(jobs))
 }

@@ -1,19 +1,29 @@
 //! Follows a failure of the embedded compiler to the SPIR-V from its front end.
 
-use super::{Lead, words};
+use anyhow::Result;
+use oracles::Oracle;
+
+use super::{Lead, capture, words};
 use crate::case::Case;
 
-pub(super) fn lead(case: &Case) -> Lead {
+pub(super) fn lead(case: &Case, oracle: &Oracle) -> Result<Lead> {
     let (program, file) = (&case.command.stages[0].program, "input.spv");
-    let lists = oracles::embedded_passes().into_iter().chain(["legalize-hlsl,O"]);
-    let given = case.command.args().find(|arg| arg.flag() == "Oconfig").map(|arg| arg.value());
-    let command = |list: &str| words(&[program, "compile", file, &format!("-Oconfig={list}")]);
-    Lead {
+    let has = |flag: &str| case.command.args().find(|arg| arg.flag() == flag);
+    let own = match has("Oconfig") {
+        Some(given) => given.value(),
+        None if has("Od").or(has("O0")).is_some() => "legalize-hlsl",
+        None => "legalize-hlsl,O",
+    };
+    // A reference is only fair beside the passes that it was chosen for.
+    let singles =
+        oracles::embedded_passes().into_iter().filter(|_| oracle.criteria().reference.is_none());
+    let command = |list: &str| {
+        words(&[program, "compile", file, &format!("-Oconfig={list}"), "-Fo", "out.spv"])
+    };
+    let unoptimised = words(&[program, "compile", file, "-fcgl"]);
+    Ok(Lead {
         file,
-        capture: words(&["-fcgl", "-Vd", "-Fo", file]),
-        commands: [words(&[program, "compile", file, "-fcgl"])]
-            .into_iter()
-            .chain(lists.chain(given).map(command))
-            .collect(),
-    }
+        ir: capture(case, oracle, &words(&["-fcgl", "-Vd", "-Fo", file]))?,
+        commands: [unoptimised].into_iter().chain(singles.chain([own]).map(command)).collect(),
+    })
 }

@@ -1,15 +1,17 @@
-//! Follows a shader's failure down the pipeline: captures the IR that goes into the failing stage,
-//! finds the shortest command that fails on it in the same way, and reduces that.
+//! Follows a failure down the pipeline: captures the IR that goes into the failing stage, finds the
+//! shortest command that fails on it in the same way, narrows that to one pass, and reduces it.
 
 mod clang;
 mod embedded;
+mod one_pass;
 
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use oracles::command::{Command, Role};
+use oracles::command::{Arg, Command, Role, Stage};
 use oracles::compiler::IrCapture;
-use oracles::{Builds, Candidate, Criteria, Detail, Judge, Oracle, RunOptions, Runner};
+use oracles::extension::Content;
+use oracles::{Builds, Candidate, Criteria, Detail, Judge, Oracle, Run, RunOptions, Runner};
 
 use super::{Figures, Options};
 use crate::case::{Case, Source};
@@ -18,18 +20,37 @@ use crate::output::OutputDir;
 use crate::progress::Progress;
 use crate::share::Test;
 
-/// Captured IR, and commands that may fail on it, the shortest first.
+const FOLDER: &str = "private/ir-input";
+
+/// IR from one point of the pipeline, and commands that may fail on it, the shortest first.
 struct Lead {
     file: &'static str,
-    /// Added to the user's command, which then writes `file`.
-    capture: Vec<String>,
+    /// `None` if the compiler fails before it gets there.
+    ir: Option<Vec<u8>>,
     commands: Vec<Vec<String>>,
 }
 
+/// A command on captured IR, and the one that must not show the failure on the same IR.
+#[derive(Clone)]
+struct Step {
+    command: Command,
+    reference: Option<Command>,
+}
+
+/// Runs commands on captured IR, and judges them against the original's failure.
+struct Prober<'a> {
+    runner: Runner,
+    oracle: &'a Oracle,
+    out: &'a OutputDir,
+}
+
 pub(super) fn ensure_possible(source: &Source) -> Result<()> {
+    let command = &source.command;
+    let can_capture = source.format.is_source() && command.compiler().ir.is_some();
     ensure!(
-        source.format.is_source() && source.command.compiler().ir.is_some(),
-        "--to-ir needs an HLSL command for clang or for the embedded compiler"
+        can_capture || reader_of_ir(command).is_some() || one_pass::is_possible(command),
+        "--to-ir needs a shader for clang, DXC or the embedded compiler, a command for opt or llc, \
+         or a pipeline whose last stage reads IR"
     );
     Ok(())
 }
@@ -42,98 +63,202 @@ pub(super) fn follow(
     progress: &Progress,
 ) -> Result<Option<(Test, Figures)>> {
     progress.status("capturing the IR");
-    let folder = out.path("private/ir-input");
-    let (runner, leads) = (Runner::new(options.settings)?, leads(case, oracle)?);
-    let Some(references) = references(case, oracle, &leads)? else {
-        progress
-            .note("the --reference command cannot be run on IR, so the result is the shader alone");
-        return Ok(None);
+    let prober = Prober { runner: Runner::new(options.settings)?, oracle, out };
+    let found = match one_pass::is_possible(&case.command) {
+        true => {
+            out.write(format!("{FOLDER}/input.ll"), case.text())?;
+            let mut command =
+                Command { folder: std::path::absolute(out.path(FOLDER))?, ..case.command.clone() };
+            command.stages[0].program =
+                case.command.stages[0].program_path(&case.command.folder)?.display().to_string();
+            command.set_input("input.ll");
+            let narrowed = one_pass::narrow(&Step { command, reference: None }, &prober)?;
+            narrowed.ok_or("no single pass fails alike on the IR before it")
+        }
+        false => match lower(case, &prober)? {
+            Ok(step) => Ok(one_pass::narrow(&step, &prober)?.unwrap_or(step)),
+            Err(reason) => Err(reason),
+        },
     };
-    for (lead, references) in leads.into_iter().zip(references) {
-        let mut capture = case.clone();
-        capture.command.stages.truncate(1);
-        let is_replaced = |flag: &str| matches!(flag, "Oconfig" | "emit-obj" | "S");
-        capture.command.retain(|arg| arg.role != Role::Output && !is_replaced(arg.flag()));
-        capture.command.stages[0].push(&lead.capture);
-        let Some((_, ir)) = capture.observe(oracle)?.outputs.into_iter().next() else { continue };
-        out.write(folder.join(lead.file), ir)?;
-        let parse =
-            |words: Vec<String>| Command::parse(&words, &folder, Some(Path::new(lead.file)));
-        for (words, reference) in lead.commands.into_iter().zip(references) {
-            let (command, reference) = (parse(words)?, reference.map(parse).transpose()?);
-            let criteria = Criteria { reference, ..options.criteria.clone() };
-            let judge = Judge::new(criteria, Builds::Related, vec![oracle.signature().clone()]);
-            let (candidate, how) = (Candidate::original(&command), RunOptions::new(Detail::Stack));
-            let once = || judge.test(&runner, &candidate, &how, interrupt::flag());
-            if oracle.patience().repeat(once)?.1.verdict.reproduces() {
-                let options = Options { criteria: judge.criteria, ..options.clone() };
-                return reduce(&command, case, &options, out, progress);
-            }
+    match found {
+        Ok(step) => reduce(step, case, options, out, progress),
+        Err(reason) => {
+            progress.note(&format!("{reason}, so --to-ir adds nothing to the result"));
+            Ok(None)
         }
     }
-    progress.note("the failure does not carry over to the IR, so the result is the shader alone");
-    Ok(None)
+}
+
+/// The first command that fails alike on the shader's IR, or else why there is none.
+fn lower(case: &Case, prober: &Prober<'_>) -> Result<Result<Step, &'static str>> {
+    let own = leads(case, prober.oracle)?;
+    if own.iter().all(|lead| lead.ir.is_none()) {
+        return Ok(Err("the compiler stops before it writes any IR"));
+    }
+    // The reference must be followed to the same steps of its own pipeline.
+    let mut theirs = Vec::new();
+    if let Some(reference) = &prober.oracle.criteria().reference {
+        let mut other = case.clone();
+        other.command = reference.for_input_of(&case.command);
+        theirs = leads(&other, prober.oracle)?;
+        let shape = |leads: &[Lead]| {
+            leads.iter().map(|lead| (lead.file, lead.commands.len())).collect::<Vec<_>>()
+        };
+        if shape(&theirs) != shape(&own) {
+            return Ok(Err("the --reference command cannot be run on the same IR"));
+        }
+    }
+    for (number, lead) in own.iter().enumerate() {
+        let reference =
+            |position: usize| theirs.get(number).map(|lead| &lead.commands[position][..]);
+        if let Some(step) = prober.first_failing(lead, &reference)? {
+            return Ok(Ok(step));
+        }
+    }
+    Ok(Err("the failure does not carry over to the IR"))
+}
+
+impl Prober<'_> {
+    /// `reference` gives the reference for the lead's command at a position.
+    fn first_failing<'r>(
+        &self,
+        lead: &Lead,
+        reference: &dyn Fn(usize) -> Option<&'r [String]>,
+    ) -> Result<Option<Step>> {
+        let Some(ir) = &lead.ir else { return Ok(None) };
+        self.out.write(format!("{FOLDER}/{}", lead.file), ir)?;
+        let parse = |words: &[String]| {
+            Command::parse(words, &self.out.path(FOLDER), Some(Path::new(lead.file)))
+        };
+        for (position, words) in lead.commands.iter().enumerate() {
+            let step = Step {
+                command: parse(words)?,
+                reference: reference(position).map(parse).transpose()?,
+            };
+            if self.fails_alike(&step)? {
+                return Ok(Some(step));
+            }
+        }
+        Ok(None)
+    }
+
+    fn fails_alike(&self, step: &Step) -> Result<bool> {
+        let criteria =
+            Criteria { reference: step.reference.clone(), ..self.oracle.criteria().clone() };
+        let judge = Judge::new(criteria, Builds::Related, vec![self.oracle.signature().clone()]);
+        let (candidate, how) = (Candidate::original(&step.command), RunOptions::new(Detail::Stack));
+        let once = || judge.test(&self.runner, &candidate, &how, interrupt::flag());
+        Ok(self.oracle.patience().repeat(once)?.1.verdict.reproduces())
+    }
+
+    fn run(&self, command: &Command) -> Result<Run> {
+        let how = RunOptions::new(Detail::Site).keeping_outputs();
+        Ok(self.runner.run(&Candidate::original(command), &how, interrupt::flag())?)
+    }
 }
 
 fn reduce(
-    command: &Command,
-    shader: &Case,
+    step: Step,
+    first: &Case,
     options: &Options,
     out: &OutputDir,
     progress: &Progress,
 ) -> Result<Option<(Test, Figures)>> {
-    let mut options = Options { to_ir: false, ..options.clone() };
-    // A test in a compiler's suite should be valid IR, even where no verifier runs.
-    options.search.keep_valid = true;
-    let figures =
-        super::reduce(command, &options, &OutputDir::open(&out.path("private/ir"))?, progress)?;
+    let mut options =
+        Options { to_ir: false, valid_with: None, also: Vec::new(), ..options.clone() };
+    // A test in a compiler's suite should be valid IR, even where the shader need not be.
+    (options.criteria.reference, options.search.keep_valid) = (step.reference, true);
+    let figures = super::reduce(
+        &step.command,
+        &options,
+        &OutputDir::open(&out.path("private/ir"))?,
+        progress,
+    )?;
     if !figures.published.shared {
         progress.note("the IR is left out, since something private survives in it: see private/ir");
         return Ok(None);
     }
     let mut test = figures.published.test.clone();
-    // With `-cc1`, clang's name no longer chooses its mode, and LLVM's tests use the plain one.
+    // With `-cc1`, clang's name no longer chooses its mode.
     let run = test.command.replace(&test.name, "%s").replacen("clang-dxc -cc1", "clang -cc1", 1);
-    if shader.command.compiler().is_embedded() {
-        test.text = format!(
-            "; RUN: spirv-as --target-env vulkan1.1 %s -o %t.spv\n; RUN: {}\n{}",
-            run.replace("%s", "%t.spv"),
-            test.text
-        );
-        test.name = "repro.spvasm".into();
-    } else {
-        test.text = format!("; RUN: {run}\n\n{}", test.text);
-    }
+    let (lines, extension) = match Content::of(&test.name) {
+        Some(Content::SpirvBinary) => {
+            let assemble = "spirv-as --target-env vulkan1.1 %s -o %t.spv";
+            (format!("{assemble}\n; RUN: {}", run.replace("%s", "%t.spv")), "spvasm")
+        }
+        _ if test.syntax == "spirv" => (run, "spvasm"),
+        _ => (run, "ll"),
+    };
+    test.text = format!("; RUN: {lines}\n\n{}", test.text);
+    test.name =
+        format!("{}.{extension}", if first.format.is_source() { "repro" } else { "narrowed" });
     Ok(Some((test, figures)))
 }
 
-fn words(parts: &[&str]) -> Vec<String> {
-    parts.iter().map(|part| (*part).to_owned()).collect()
-}
-
 fn leads(case: &Case, oracle: &Oracle) -> Result<Vec<Lead>> {
+    if let Some(stage) = reader_of_ir(&case.command) {
+        return Ok(vec![last_stage(case, stage, oracle)?]);
+    }
     match case.command.compiler().ir {
-        Some(IrCapture::Embedded) => Ok(vec![embedded::lead(case)]),
+        Some(IrCapture::Embedded) => Ok(vec![embedded::lead(case, oracle)?]),
         Some(IrCapture::ClangDxc | IrCapture::ClangCc1) => clang::leads(case, oracle),
         None => Ok(Vec::new()),
     }
 }
 
-/// For each command of each lead, the same step of the reference's own pipeline, if there is a
-/// reference.
-type References = Vec<Vec<Option<Vec<String>>>>;
+/// The last stage of a pipeline, if it transforms IR that an earlier one wrote. A validator does
+/// not count: when it fails, the fault is in what it was given.
+fn reader_of_ir(command: &Command) -> Option<&Stage> {
+    let last = command.stages.last().filter(|stage| !stage.compiler.is_validator)?;
+    let mut inputs = last.args.iter().filter(|arg| arg.role == Role::Intermediate);
+    inputs.any(|arg| Content::of(arg.value()).is_some_and(Content::is_ir)).then_some(last)
+}
 
-/// `None` if the reference's pipeline has other steps.
-fn references(case: &Case, oracle: &Oracle, own: &[Lead]) -> Result<Option<References>> {
-    let Some(reference) = &oracle.criteria().reference else {
-        return Ok(Some(own.iter().map(|lead| vec![None; lead.commands.len()]).collect()));
+fn last_stage(case: &Case, stage: &Stage, oracle: &Oracle) -> Result<Lead> {
+    let read =
+        stage.args.iter().find(|arg| arg.role == Role::Intermediate).map_or("", |arg| arg.value());
+    let mut earlier = case.clone();
+    earlier.command.stages.pop();
+    let ir = earlier.observe(oracle)?.outputs.into_iter().find(|(name, _)| name.ends_with(read));
+    let file = ["input.spv", "input.bc", "input.spvasm"]
+        .into_iter()
+        .find(|file| Content::of(file) == Content::of(read))
+        .unwrap_or("input.ll");
+    Ok(Lead {
+        file,
+        ir: ir.map(|(_, bytes)| bytes),
+        commands: vec![reading(stage, file, &case.command.folder)?],
+    })
+}
+
+/// A later stage's words, with `file` for what it reads and with its program's whole path.
+fn reading(stage: &Stage, file: &str, folder: &Path) -> Result<Vec<String>> {
+    let mut stage = stage.clone();
+    stage.program = stage.program_path(folder)?.display().to_string();
+    stage
+        .args
+        .iter_mut()
+        .filter(|arg| arg.role == Role::Intermediate)
+        .for_each(|arg| arg.set_value(file));
+    Ok(stage.words())
+}
+
+/// What the first stage writes when `flags` take the place of its outputs.
+fn capture(case: &Case, oracle: &Oracle, flags: &[String]) -> Result<Option<Vec<u8>>> {
+    let mut capture = case.clone();
+    capture.command.stages.truncate(1);
+    let chooses_output = |arg: &Arg| {
+        let flag =
+            if arg.flag() == "Xclang" { arg.value().trim_start_matches('-') } else { arg.flag() };
+        arg.role == Role::Output
+            || matches!(flag, "Oconfig" | "fcgl" | "emit-obj" | "emit-llvm" | "emit-llvm-bc" | "S")
     };
-    let mut other = case.clone();
-    other.command = reference.for_input_of(&case.command);
-    let theirs = leads(&other, oracle)?;
-    let shape =
-        |leads: &[Lead]| leads.iter().map(|it| (it.file, it.commands.len())).collect::<Vec<_>>();
-    let is_alike = shape(&theirs) == shape(own);
-    let commands = |lead: Lead| lead.commands.into_iter().map(Some).collect();
-    Ok(is_alike.then(|| theirs.into_iter().map(commands).collect()))
+    capture.command.retain(|arg| !chooses_output(arg));
+    capture.command.stages[0].push(flags);
+    let written = capture.observe(oracle)?.outputs.into_iter().next();
+    Ok(written.map(|(_, bytes)| bytes).filter(|bytes| !bytes.is_empty()))
+}
+
+fn words(parts: &[&str]) -> Vec<String> {
+    parts.iter().map(|part| (*part).to_owned()).collect()
 }

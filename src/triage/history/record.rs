@@ -182,7 +182,7 @@ impl Tonight<'_> {
         execute(
             self.db,
             "INSERT INTO bugs (id, title, first_night, last_night) VALUES (?1, ?2, ?3, ?3)",
-            params![id, named.title(), self.number],
+            params![id, named.general_title(), self.number],
         )?;
         Ok(id)
     }
@@ -343,6 +343,7 @@ impl Tonight<'_> {
 }
 
 fn note(entry: &Entry) -> Note {
-    let message = entry.failure.as_ref().map(|it| it.signature.title()).or(entry.error.clone());
+    let message =
+        entry.failure.as_ref().map(|it| it.signature.general_title()).or(entry.error.clone());
     Note { input: entry.input.clone(), message: message.unwrap_or_default() }
 }

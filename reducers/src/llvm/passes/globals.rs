@@ -6,6 +6,7 @@ use crate::llvm::lex::Kind;
 use crate::llvm::mend::erase_unused;
 use crate::llvm::module::{Class, Module};
 use crate::llvm::syntax::{Statement, Token};
+use crate::llvm::validity::MANGLED_TYPES;
 
 /// Keeps the function that the failure names, with or without those that it calls.
 pub(super) fn focus<'m>(module: &'m Module<'m>, hints: &Hints) -> Vec<Edit> {
@@ -97,8 +98,7 @@ pub(super) fn intrinsic<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
     names.sort_by_key(|it| it.name());
     let edit = |places: &[Token<'m>]| {
         let name = places[0].name();
-        let cut =
-            [".tspirv.", ".tdx.", ".s_", ".sl_"].iter().filter_map(|mark| name.find(mark)).min()?;
+        let cut = MANGLED_TYPES.iter().filter_map(|mark| name.find(mark)).min()?;
         Some(Edit::new(
             places.iter().map(|it| Patch::delete(it.inner().start + cut..it.inner().end)).collect(),
         ))

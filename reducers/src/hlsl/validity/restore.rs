@@ -1,0 +1,71 @@
+//! Makes a candidate valid again where that is simple, so that a large edit is not lost to a detail.
+
+use std::collections::BTreeSet;
+
+use super::entry::{entry_points, stage_attributes};
+use super::{Rule, new_findings};
+use crate::edit::Patch;
+use crate::hlsl::program::Role;
+use crate::hlsl::rewrite::{cut, inside, return_zero, write};
+use crate::hlsl::shader::Shader;
+use crate::hlsl::tree::{Kind, Node};
+use crate::hlsl::types::Type;
+
+pub(in crate::hlsl) fn patches(base: &Shader<'_>, candidate: &Shader<'_>) -> Vec<Patch> {
+    let mut mended = BTreeSet::new();
+    let mend = |(rule, node): (Rule, Node)| {
+        let patch = match rule {
+            Rule::Uninitialised | Rule::MaybeUninitialised => initialise(candidate, node)?,
+            Rule::MissingReturn => {
+                let end = inside(node.find(Kind::Block)?).end;
+                write(end..end, return_zero(candidate.type_of(node)))
+            }
+            Rule::WriteToUniform if node.enclosing(Kind::Buffer).is_none() => {
+                let start = node.parent()?.span().start;
+                write(start..start, "static")
+            }
+            Rule::SharedMemory => write(node.span(), "static"),
+            _ => return None,
+        };
+        mended.insert((patch.span.start, node.id())).then_some(patch)
+    };
+    new_findings(base, candidate)
+        .filter_map(mend)
+        .chain(empty_entry_point(base, candidate))
+        .collect()
+}
+
+fn initialise(shader: &Shader<'_>, declarator: Node<'_>) -> Option<Patch> {
+    let declaration = declarator.parent()?;
+    let kind = shader.type_of(declaration.find(Kind::Type)?);
+    let sizes: String = declarator.find_all(Kind::Dimension).map(Node::text).collect();
+    let zero = match kind {
+        Type::Numeric { .. } if sizes.is_empty() => "0".to_owned(),
+        Type::Numeric { .. } | Type::Record(_) => format!("({kind}{sizes})0"),
+        _ => return None,
+    };
+    match shader.symbol(declarator)?.role {
+        Role::Local if declarator.find(Kind::Initializer).is_none() => {
+            let end = declarator.span().end;
+            Some(write(end..end, format!("= {zero}")))
+        }
+        Role::Parameter => {
+            let start = inside(declarator.enclosing(Kind::Function)?.find(Kind::Block)?).start;
+            Some(write(start..start, format!("{} = {zero};", declarator.key())))
+        }
+        // Shared memory that is only read becomes a uniform.
+        Role::Global => {
+            let mut modifiers = declaration.find_all(Kind::Modifier);
+            Some(cut(modifiers.find(|modifier| modifier.key() == "groupshared")?.span()))
+        }
+        _ => None,
+    }
+}
+
+/// Compilers check, and often compile, functions that the entry point does not call.
+fn empty_entry_point(base: &Shader<'_>, candidate: &Shader<'_>) -> Option<Patch> {
+    let entry = *entry_points(base).first().filter(|_| entry_points(candidate).is_empty())?;
+    let attributes: String = stage_attributes(entry).map(Node::text).collect();
+    let end = candidate.text.len();
+    Some(Patch::insert(end, format!("\n{attributes} void {}() {{}}\n", entry.key())))
+}

@@ -1,0 +1,127 @@
+//! What a search that keeps validity refuses, restores and lets through.
+
+use shaderbug_reducers::edit::Document;
+use shaderbug_reducers::hlsl::Hlsl;
+use shaderbug_reducers::language::{Hints, Language, Validity};
+use shaderbug_reducers::llvm::Llvm;
+use shaderbug_reducers::search::Options;
+
+use crate::{dense, formatted, invalid, reduce};
+
+const KEEP_VALID: Options = Options { jobs: 1, keep_valid: true, max_tries: None };
+
+fn hlsl() -> Hlsl {
+    Hlsl::new(Hints::default())
+}
+
+#[test]
+fn refuses_each_way_to_break_a_shader() {
+    let language = hlsl();
+    let is_kept = |case: &invalid::Breakage| {
+        language.read(case.valid).validity(&case.broken) == Validity::Kept
+    };
+    let missed: Vec<_> = invalid::breakages().filter(is_kept).map(|case| case.broken).collect();
+    assert!(missed.is_empty(), "taken for valid:\n{}", missed.join("\n"));
+}
+
+#[test]
+fn restores_what_an_edit_left_undone() {
+    let cases = [
+        (
+            "void main() { int a = 1; sin(a); }",
+            "void main() { int a; sin(a); }",
+            "void main() { int a = 0; sin(a); }",
+        ),
+        (
+            "void f(out float2 a) { a = 1; }",
+            "void f(out float2 a) {}",
+            "void f(out float2 a) { a = 0; }",
+        ),
+        (
+            "struct S { int a; }; S f(S s) { return s; }",
+            "struct S { int a; }; S f() {}",
+            "struct S { int a; }; S f() { return (S)0; }",
+        ),
+        ("void f(int a) { a++; }", "int a; void f() { a++; }", "static int a; void f() { a++; }"),
+        (
+            "void f() {} [numthreads(2, 1, 1)] void main() { f(); }",
+            "void f() {}",
+            "void f() {} [numthreads(2, 1, 1)] void main() {}",
+        ),
+    ];
+    let language = hlsl();
+    for (valid, broken, restored) in cases {
+        let reading = language.read(valid);
+        let Validity::Lost(patches) = reading.validity(broken) else { panic!("{broken}") };
+        let mended = Document::new(broken.into()).apply(&patches);
+        assert_eq!(dense(mended.text()), dense(restored));
+        assert_eq!(reading.validity(mended.text()), Validity::Kept, "{restored}");
+    }
+}
+
+/// The predicate is the laxest of compilers: it accepts any text with the trigger in it.
+#[test]
+fn a_result_keeps_its_entry_point_and_what_its_stage_needs() {
+    let text = "struct I { float2 u : A; float4 p : SV_Position; }; float k; \
+        float4 main(I i) : SV_Target { float a = i.u.x * k; if (k) a++; return a; }";
+    let reduced = reduce(&hlsl(), text, KEEP_VALID, |text| text.contains("return"));
+    assert_eq!(dense(&reduced), "floatmain():SV_Target{return0;}");
+    let text = "[numthreads(8, 8, 1)] void main(uint i : SV_GroupIndex) { sin(i); }";
+    assert_eq!(
+        dense(&reduce(&hlsl(), text, KEEP_VALID, |_| true)),
+        "[numthreads(8,8,1)]voidmain(){}"
+    );
+}
+
+#[test]
+fn what_the_rules_get_wrong_about_the_original_blocks_nothing() {
+    let text = "#version 450\nlayout(location = 0) out vec4 c; layout(location = 0) in vec2 u;\n\
+        void main() { vec2 d = dFdx(u); c = vec4(d, u); c.x += 2.0; }";
+    let reduced = reduce(&hlsl(), text, KEEP_VALID, |text| text.contains("dFdx"));
+    assert!(reduced.starts_with("#version 450\n"), "{reduced}");
+    assert!(dense(&reduced).ends_with("450voidmain(){dFdx(0);}"), "{reduced}");
+}
+
+#[test]
+fn ir_stays_what_a_front_end_could_emit() {
+    let valid = r#"
+@g = global target("spirv.Sampler") poison
+declare float @llvm.spv.sample.tspirv.Sampler(target("spirv.Sampler"), <2 x float>)
+define void @main() "hlsl.shader"="compute" "hlsl.numthreads"="1,1,1" {
+  %p = alloca <2 x float>
+  store <2 x float> zeroinitializer, ptr %p
+  %u = load <2 x float>, ptr %p
+  %h = load target("spirv.Sampler"), ptr @g
+  %r = call float @llvm.spv.sample.tspirv.Sampler(target("spirv.Sampler") %h, <2 x float> %u)
+  ret void
+}
+"#;
+    let language = Llvm::new(Hints::default());
+    let validity = |old, new| language.read(valid).validity(&valid.replace(old, new));
+    for (old, new) in [
+        ("target(\"spirv.Sampler\")", "i32"),
+        ("<2 x float>", "float"),
+        ("declare float", "; "),
+        (") %h,", ") zeroinitializer,"),
+        ("> %u)", "> poison)"),
+        ("store <2", "; "),
+        ("ptr @g", "ptr null"),
+        ("@main()", "@main(i32 %i)"),
+        ("\"hlsl.numthreads\"=\"1,1,1\"", ""),
+    ] {
+        assert_ne!(validity(old, new), Validity::Kept, "{old} => {new}");
+    }
+    for (old, new) in [(".tspirv.Sampler", ""), ("> %u)", "> zeroinitializer)")] {
+        assert_eq!(validity(old, new), Validity::Kept, "{old} => {new}");
+    }
+}
+
+#[test]
+fn dxil_keeps_the_metadata_that_makes_it_dxil() {
+    let language = Llvm::new(Hints::default());
+    let text = formatted(&language, crate::llvm::DXIL);
+    let reduced = reduce(&language, &text, KEEP_VALID, |_| true);
+    for needed in ["!dx.version", "!dx.shaderModel", "!dx.entryPoints", "define void"] {
+        assert!(reduced.contains(needed), "{needed} in\n{reduced}");
+    }
+}

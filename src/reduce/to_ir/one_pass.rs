@@ -1,0 +1,173 @@
+//! Narrows a failure of opt or llc to one pass, and the IR just before it.
+
+use anyhow::Result;
+use oracles::Goal;
+use oracles::command::{Arg, Command, Role};
+
+use super::{Lead, Prober, Step, words};
+
+const FILE: &str = "before.ll";
+/// How many passes before the failing one are tried as the start of llc's pipeline.
+const MAX_EARLIER_STARTS: usize = 8;
+/// How the lines outside a function start.
+const TOP_LEVEL: [&str; 11] = [
+    ";",
+    "%",
+    "@",
+    "$",
+    "!",
+    "define",
+    "declare",
+    "attributes",
+    "target",
+    "source_filename",
+    "module",
+];
+
+pub(super) fn is_possible(command: &Command) -> bool {
+    command.stages.len() == 1 && matches!(command.compiler().name.as_str(), "opt" | "llc")
+}
+
+/// `None` if no single pass fails alike.
+pub(super) fn narrow(step: &Step, prober: &Prober<'_>) -> Result<Option<Step>> {
+    match step.command.compiler().name.as_str() {
+        _ if !is_possible(&step.command) => Ok(None),
+        "opt" => in_optimiser(step, prober),
+        // Its output exists only once all of its passes have run.
+        _ if matches!(prober.oracle.goal(), Goal::WrongOutput { .. }) => Ok(None),
+        _ => in_back_end(&step.command, prober),
+    }
+}
+
+fn with(command: &Command, flags: &[&str]) -> Command {
+    let mut command = command.clone();
+    command.stages[0].push(flags);
+    command
+}
+
+/// The command's words for the narrowed IR, without the arguments that are `replaced`.
+fn on_narrowed(command: &Command, replaced: impl Fn(&Arg) -> bool, flags: &[&str]) -> Vec<String> {
+    let mut command = command.clone();
+    command.retain(|arg| !replaced(arg));
+    command.set_input(FILE);
+    [command.stages[0].words(), words(flags)].concat()
+}
+
+fn in_optimiser(step: &Step, prober: &Prober<'_>) -> Result<Option<Step>> {
+    let command = &step.command;
+    let is_pipeline =
+        |arg: &Arg| matches!(arg.flag(), "passes" | "p" | "O0" | "O1" | "O2" | "O3" | "Os" | "Oz");
+    let running = |pass: &str| on_narrowed(command, is_pipeline, &[&format!("-passes={pass}")]);
+    let pipeline = prober.run(&with(command, &["-print-pipeline-passes"]))?.log;
+    let lead = |pass: &str, ir: Option<Vec<u8>>| {
+        let mut spellings = vec![pass];
+        for spelling in pipeline.split([',', '(', ')', '\n']) {
+            if spelling.split('<').next() == Some(pass) && !spellings.contains(&spelling) {
+                spellings.push(spelling);
+            }
+        }
+        Lead { file: FILE, ir, commands: spellings.into_iter().map(running).collect() }
+    };
+    // Wrong output counts only if the IR does not show it before the pass.
+    let nothing = running("verify");
+    let reference =
+        |_| matches!(prober.oracle.goal(), Goal::WrongOutput { .. }).then_some(&nothing[..]);
+
+    if let Some(pass) = &prober.oracle.signature().pass {
+        let ir = dumps(command, prober)?.pop().and_then(|dump| dump.ir).map(String::into_bytes);
+        if let Some(step) = prober.first_failing(&lead(pass, ir), &reference)? {
+            return Ok(Some(step));
+        }
+    }
+    // No pass is running when the verifier fails or the output is wrong, so one is searched for.
+    let limited = |count: usize| with(command, &[&format!("-opt-bisect-limit={count}")]);
+    let log = prober.run(&limited(i32::MAX as usize - 1))?.log;
+    let listed = log
+        .lines()
+        .filter_map(|line| line.strip_prefix("BISECT: running pass (")?.split_once(") "));
+    let passes: Vec<(usize, &str)> = listed
+        .filter_map(|(number, rest)| Some((number.parse().ok()?, rest.split(" on ").next()?)))
+        .collect();
+    let (mut passing, mut failing) = (0, passes.last().map_or(0, |(number, _)| *number));
+    while passing + 1 < failing {
+        let middle = passing.midpoint(failing);
+        match prober.fails_alike(&Step { command: limited(middle), reference: None })? {
+            true => failing = middle,
+            false => passing = middle,
+        }
+    }
+    let Some((_, pass)) = passes.iter().find(|(number, _)| *number == failing) else {
+        return Ok(None);
+    };
+    let mut before = limited(passing);
+    before.retain(|arg| arg.role != Role::Output && !matches!(arg.flag(), "S" | "disable-output"));
+    let ir = prober.run(&with(&before, &["-S", "-o", "out.ll"]))?.outputs.pop().map(|(_, ir)| ir);
+    prober.first_failing(&lead(pass, ir), &reference)
+}
+
+/// Machine IR cannot be reduced, so a machine pass starts from the last IR before it.
+fn in_back_end(command: &Command, prober: &Prober<'_>) -> Result<Option<Step>> {
+    let dumps = dumps(command, prober)?;
+    let Some(last) = dumps.last() else { return Ok(None) };
+    let is_range = |arg: &Arg| {
+        arg.flag().starts_with("start-")
+            || arg.flag().starts_with("stop-")
+            || arg.flag() == "filetype"
+    };
+    // The verifier runs several times, so the pipeline cannot be stopped at it by name.
+    let stop = Some(format!("-stop-after={}", last.pass)).filter(|_| last.pass != "verify");
+    let mut starts: Vec<(&str, &String)> = Vec::new();
+    let mut next_pass = None;
+    for Dump { pass, ir } in dumps.iter().rev() {
+        // The verifier changes nothing, so the IR before it is also that before the next pass.
+        let start = if pass == "verify" { next_pass } else { Some(pass.as_str()) };
+        starts.extend(start.zip(ir.as_ref()));
+        next_pass = start;
+    }
+    starts.dedup_by_key(|(_, ir)| *ir);
+    for (pass, ir) in starts.into_iter().take(MAX_EARLIER_STARTS) {
+        let start = format!("-start-before={pass}");
+        let flags: Vec<&str> = [&start].into_iter().chain(&stop).map(String::as_str).collect();
+        let lead = Lead {
+            file: FILE,
+            ir: Some(ir.clone().into_bytes()),
+            commands: vec![on_narrowed(command, is_range, &flags)],
+        };
+        if let Some(step) = prober.first_failing(&lead, &|_| None)? {
+            return Ok(Some(step));
+        }
+    }
+    Ok(None)
+}
+
+/// The module as one pass gets it.
+struct Dump {
+    /// For llc, the pass's name on the command line.
+    pass: String,
+    /// `None` for machine IR.
+    ir: Option<String>,
+}
+
+fn dumps(command: &Command, prober: &Prober<'_>) -> Result<Vec<Dump>> {
+    let log = prober.run(&with(command, &["-print-before-all", "-print-module-scope"]))?.log;
+    let dump = |section: &str| {
+        let (title, rest) = section.split_once(" ***")?;
+        let (tail, text) = rest.split_once('\n')?;
+        let pass = title.rsplit_once('(').map_or(title, |(_, name)| name.trim_end_matches(')'));
+        Some(Dump { pass: pass.to_owned(), ir: (tail != ":").then(|| leading_ir(text)) })
+    };
+    Ok(log.split("*** IR Dump Before ").skip(1).filter_map(dump).collect())
+}
+
+/// The module that a text starts with, without the crash report that may follow it.
+fn leading_ir(text: &str) -> String {
+    let mut is_in_function = false;
+    let is_ir = |line: &&str| {
+        let belongs = is_in_function
+            || line.trim().is_empty()
+            || TOP_LEVEL.iter().any(|start| line.starts_with(start));
+        is_in_function = (is_in_function || line.starts_with("define")) && !line.starts_with('}');
+        belongs
+    };
+    text.split_inclusive('\n').take_while(is_ir).collect()
+}

@@ -1,0 +1,82 @@
+//! What other compilers make of the result: the one that vouches for it, and those of `--also`.
+
+use anyhow::Result;
+use oracles::command::Command;
+use oracles::{
+    Builds, Candidate, Criteria, Detail, Judge, Oracle, RunOptions, Runner, Settings, Verdict,
+};
+
+use super::command;
+use super::inspect::Inspector;
+use crate::case::{Case, OtherCompiler};
+use crate::{interrupt, markdown};
+
+/// The compilers to compare, and their limits.
+pub(crate) struct Comparison<'a> {
+    pub compilers: &'a [OtherCompiler],
+    pub settings: Settings,
+}
+
+/// Each stage's public name, with its version if it tells one.
+pub(super) fn versions(
+    command: &Command,
+    inspector: &mut Inspector,
+) -> Vec<(String, Option<String>)> {
+    let shown = command::with_public_programs(command, inspector);
+    let version = |stage: &oracles::command::Stage| stage.version(&command.folder);
+    let lines = command
+        .stages
+        .iter()
+        .map(version)
+        .map(|line| line.map(|line| inspector.clean_revision(&line)));
+    shown.stages.into_iter().map(|stage| stage.program).zip(lines).collect()
+}
+
+/// A report's lines on the second compiler, which has accepted the case.
+pub(super) fn acceptance(case: &Case, inspector: &mut Inspector) -> Result<Option<String>> {
+    let Some(second) = case.source.second_opinion.get() else { return Ok(None) };
+    let command = second.compiler.command(case)?;
+    let (name, version) = versions(&command, inspector).swap_remove(0);
+    let compiler = version.map_or(name.clone(), |version| format!("{name} ({version})"));
+    let line = command::masked(&command, inspector);
+    Ok(Some(format!(
+        "{} accepts it:\n\n{}",
+        markdown::prose(&compiler),
+        markdown::block("sh", &line)
+    )))
+}
+
+/// A Markdown table with a row for each compiler.
+pub(super) fn table(
+    case: &Case,
+    comparison: &Comparison<'_>,
+    oracle: &Oracle,
+    inspector: &mut Inspector,
+) -> Result<String> {
+    let (runner, files) = (Runner::new(comparison.settings)?, case.files(case.text())?);
+    let criteria = Criteria { reference: None, ..oracle.criteria().clone() };
+    // `--also` may name the failing build itself.
+    let judge = Judge::new(criteria, Builds::Related, vec![oracle.signature().clone()]);
+    let mut table = "| Compiler | Version | Result |\n|---|---|---|\n".to_owned();
+    for compiler in comparison.compilers {
+        let command = compiler.command(case)?;
+        let candidate = Candidate { command: &command, files: &files };
+        let once =
+            || judge.test(&runner, &candidate, &RunOptions::new(Detail::Stack), interrupt::flag());
+        let tried = oracle.patience().repeat(once)?.1;
+        let title = tried.failure.as_ref().map(|failure| inspector.clean(&failure.title()));
+        let result = match tried.verdict {
+            Verdict::Reproduces { weak: false } => "Fails alike".into(),
+            Verdict::Reproduces { weak: true } => "Fails alike, as far as can be told".into(),
+            Verdict::Absent => "Passes".into(),
+            Verdict::Hang => "Hangs".into(),
+            Verdict::OtherFailure => format!("Fails otherwise: {}", title.unwrap_or_default()),
+            Verdict::Rejected => format!("Rejects it: {}", inspector.clean(&tried.run.complaint())),
+        };
+        let (name, version) = versions(&command, inspector).swap_remove(0);
+        let cells = [name, version.unwrap_or_default(), result]
+            .map(|cell| markdown::prose(&cell).replace('|', r"\|"));
+        table += &format!("| {} |\n", cells.join(" | "));
+    }
+    Ok(table)
+}

@@ -1,0 +1,109 @@
+//! Finds the tools that a report is about: each stage, any validator that the compiler runs by
+//! itself and, for the embedded compiler, the public programs that do the same.
+
+use anyhow::Result;
+use oracles::Oracle;
+use oracles::command::{Command, Role, quote};
+use oracles::compiler::recognise;
+
+use crate::case::{Case, translated};
+
+pub(super) struct Tools {
+    /// What a maintainer runs, with a stage for each tool.
+    pub pipeline: Command,
+    /// For the embedded compiler: the project at fault, and the versions that are built in.
+    pub embedded: Option<(&'static str, Vec<&'static str>)>,
+}
+
+pub(super) fn find(case: &Case, oracle: &Oracle) -> Result<Tools> {
+    if case.command.compiler().is_embedded()
+        && let Some(tools) = unembedded(case, oracle)?
+    {
+        return Ok(tools);
+    }
+    let mut pipeline = case.command.clone();
+    let jobs = case.driver_jobs(oracle)?.into_iter().flat_map(|jobs| jobs.stages);
+    let validators = jobs.filter(|job| job.compiler.is_validator && job.compiler.is_built_in());
+    if let Some(output) = case.command.values(Role::Output).next() {
+        for (position, mut validator) in validators.enumerate() {
+            validator.args.retain(|arg| arg.role != Role::Output);
+            let inputs = validator.args.iter_mut().filter(|arg| arg.role == Role::Intermediate);
+            inputs.for_each(|arg| arg.set_value(output));
+            pipeline.stages.insert(position + 1, validator);
+        }
+    }
+    Ok(Tools { pipeline, embedded: None })
+}
+
+/// glslang, spirv-opt and spirv-val with the embedded compiler's settings, as far as the fault.
+fn unembedded(case: &Case, oracle: &Oracle) -> Result<Option<Tools>> {
+    let command = &case.command;
+    let given = |flag: &str| command.args().find(|arg| arg.flag() == flag).map(|arg| arg.value());
+    let shows_with = |flags: &[&str]| {
+        let mut shorter = case.clone();
+        shorter.command.retain(|arg| !matches!(arg.flag(), "Oconfig" | "Od" | "O0"));
+        shorter.command.stages[0].push(flags);
+        shorter.confirm(oracle)
+    };
+    let environment = match given("fspv-target-env") {
+        None | Some("vulkan1.0") => "vulkan1.1",
+        Some("universal1.6") => "spv1.6",
+        Some(other) => other,
+    };
+    let rules = format!("--target-env={environment} --scalar-block-layout");
+    let (mut stages, mut module) = (Vec::new(), case.name());
+    if case.format.is_source() {
+        let Some(flags) = translated(recognise("glslang", &[]), command, &case.source.command)
+        else {
+            return Ok(None);
+        };
+        let defines =
+            command.values(Role::Define).map(|define| format!("--define-macro {}", quote(define)));
+        let narrow = given("enable-16bit-types").map(|_| "--hlsl-enable-16bit-types".to_owned());
+        let flags: Vec<String> = flags.into_iter().chain(defines).chain(narrow).collect();
+        stages.push(format!(
+            "glslang {} --target-env vulkan1.1 -Od {module} -o out.spv",
+            flags.join(" ")
+        ));
+        module = "out.spv";
+    }
+    let validate =
+        |module: &str, more: &str| format!("spirv-val {}{more} {module}", rules.replace('=', " "));
+    let project = if case.format.is_source() && shows_with(&["-fcgl", "-Vd"])? {
+        "glslang"
+    } else if shows_with(&["-fcgl"])? {
+        stages.push(validate(module, " --before-hlsl-legalization"));
+        if case.format.is_source() { "glslang" } else { "SPIRV-Tools" }
+    } else {
+        let passes = match given("Oconfig") {
+            Some(list) => list,
+            None if given("Od").or(given("O0")).is_some() => "legalize-hlsl",
+            None => "legalize-hlsl,O",
+        };
+        let names = passes
+            .split(',')
+            .map(|name| name.trim_start_matches('-'))
+            .filter(|name| !name.is_empty());
+        let flags: String = names
+            .map(|name| if name == "O" { " -O".into() } else { format!(" --{name}") })
+            .collect();
+        stages.push(format!(
+            "spirv-opt {rules} --before-hlsl-legalization{flags} {module} -o out1.spv"
+        ));
+        stages.extend(
+            (!shows_with(&[&format!("-Oconfig={passes}"), "-Vd"])?)
+                .then(|| validate("out1.spv", "")),
+        );
+        "SPIRV-Tools"
+    };
+    let pipeline = Command::parse(&[stages.join(" && ")], &command.folder, None)?;
+    let mut versions = oracles::embedded_versions();
+    let is_used = |version: &&str| {
+        pipeline
+            .stages
+            .iter()
+            .any(|stage| (stage.name() == "glslang") == version.starts_with("glslang"))
+    };
+    versions.retain(is_used);
+    Ok(Some(Tools { pipeline, embedded: Some((project, versions)) }))
+}
