@@ -115,3 +115,15 @@ fn bisection_names_the_release_that_broke_a_shader() {
         assert_eq!(scratch.json("out/result.json")["culprit"], NEW, "{host:?}");
     }
 }
+
+#[test]
+fn a_batch_file_can_be_the_test() {
+    let scratch = scratch();
+    scratch.write("heap.hlsl", shader(HEAP));
+    scratch.write("fine.hlsl", shader(""));
+    let script = "@echo off\r\n%SHADERBUG_COMMAND% 2>log.txt\r\nfind \"cast\" log.txt\r\n";
+    scratch.write("fails.cmd", script);
+    for (name, status) in [("heap.hlsl", 1), ("fine.hlsl", 0)] {
+        Host::Windows.run(&scratch, "check --test fails.cmd", &dxc(NEW, name)).exits(status);
+    }
+}

@@ -1,5 +1,7 @@
 //! Exceptions, limits and leftovers, with a compiler that goes wrong on request.
 
+use std::path::PathBuf;
+
 use serde_json::Value;
 
 use crate::common::{Ran, Scratch, eventually};
@@ -16,13 +18,13 @@ fn check(host: Host, scratch: &Scratch, flags: &str, way: &str) -> Value {
     host.run(scratch, arguments.trim(), &format!(r".\faulty.exe {way} a.hlsl")).json()
 }
 
-/// How many live processes have this word on their command line.
-fn count_running(word: &str) -> usize {
-    let processes = std::fs::read_dir("/proc").unwrap().flatten();
-    let lines = processes.filter_map(|process| std::fs::read(process.path().join("cmdline")).ok());
-    lines
-        .filter(|line| line.starts_with(b"faulty") && String::from_utf8_lossy(line).contains(word))
-        .count()
+/// The folder in /proc of the live faulty.exe that another has started with this word.
+fn child_with(word: &str) -> Option<PathBuf> {
+    let has_word = |process: &PathBuf| {
+        let line = std::fs::read_to_string(process.join("cmdline")).unwrap_or_default();
+        line.starts_with("faulty") && line.contains(word)
+    };
+    std::fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path()).find(has_word)
 }
 
 #[test]
@@ -81,7 +83,7 @@ fn a_hang_is_killed_with_its_children() {
             check(host, &scratch, "--timeout 2", &format!("hang {mark}"))["verdict"],
             "timeout"
         );
-        eventually("the child is gone", || count_running(&mark) == 0);
+        eventually("the child is gone", || child_with(&mark).is_none());
     }
 }
 
@@ -91,7 +93,10 @@ fn nothing_outlives_a_killed_shaderbug() {
     let mut shaderbug = wine::shaderbug_exe(&scratch);
     let arguments = ["check", "--timeout", "100", "--", r".\faulty.exe", "hang", &mark, "a.hlsl"];
     let mut running = shaderbug.args(arguments).spawn().unwrap();
-    eventually("the child runs", || count_running(&mark) == 1);
+    eventually("the child runs", || child_with(&mark).is_some());
+    let sandbox = child_with(&mark).unwrap().join("cwd").read_link().unwrap();
+    assert!(sandbox.join("a.hlsl").exists() && sandbox != scratch.root());
     running.kill().and_then(|()| running.wait()).unwrap();
-    eventually("the child is gone", || count_running(&mark) == 0);
+    eventually("the child is gone", || child_with(&mark).is_none());
+    eventually("the temporary files are gone", || !sandbox.exists());
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::iter::repeat_n;
+use std::path::Path;
 
 use super::paths::file_name;
 use super::{Arg, Command, Stage};
@@ -50,6 +51,22 @@ impl Command {
             "@echo off\r\nrem Run this in its own folder. COMPILER chooses the compiler.\r\n\
              setlocal DisableDelayedExpansion\r\n{code_page}{body}\r\nexit /b %errorlevel%\r\n"
         )
+    }
+
+    /// One line for this system's shell that runs it in `folder`.
+    pub(crate) fn line_in(&self, folder: &Path) -> String {
+        let folder = folder.to_string_lossy();
+        if !cfg!(windows) {
+            return format!("cd {} && {self}", quote(&folder));
+        }
+        let mut commands = vec![format!("cd /d {}", in_quotes(&folder))];
+        for stage in &self.stages {
+            commands.extend(stage.env.iter().map(|(name, value)| set(name, value)));
+            let words: Vec<_> = stage.words().iter().map(|word| quote_for_batch(word)).collect();
+            commands.push(words.join(" "));
+        }
+        // It comes out of a variable, after cmd has dealt with percent signs.
+        commands.join(" && ").replace("%%", "%")
     }
 
     /// `start` gives a stage's launcher and program, quoted.

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use super::mirror::Mirror;
 use super::{Candidate, Detail, Outcome, Run, RunOptions, Script};
-use crate::command::{Arg, Command, Role, Stage, quote};
+use crate::command::{Arg, Command, Role, Stage};
 use crate::error::{Result, cannot};
 use crate::process::{Finished, Process};
 use crate::text::decode;
@@ -93,10 +93,9 @@ impl Launch {
             }
         }
         if Path::new(&command.stages[0].program) != script.program {
-            let start = quote(&self.mirror.start().to_string_lossy());
             process = process
                 .env("SHADERBUG_COMPILER", &command.stages[0].program)
-                .env("SHADERBUG_COMMAND", format!("cd {start} && {command}"));
+                .env("SHADERBUG_COMMAND", command.line_in(&self.mirror.start()));
         }
         let process = confined(process.env("TMPDIR", sandbox), sandbox, Detail::Site);
         Ok(Step { process, program: script.program.clone(), log_file: None })

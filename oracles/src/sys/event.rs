@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 /// What a waiter hears about a program.
+#[cfg_attr(not(any(target_os = "linux", windows)), expect(dead_code, reason = "nothing traces"))]
 pub(crate) enum Event {
     /// The first fatal signal or exception in any of its processes.
     Fault(Fault),

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use oracles::command::Role;
-use oracles::process::Process;
 use oracles::text::decode;
 
 use super::{Pass, Pipeline};
@@ -12,9 +11,9 @@ use crate::interrupt;
 /// `options` are the starts of the flags that are not passes.
 pub(super) fn list(pipeline: &mut Pipeline, options: &[String]) -> Result<()> {
     let stage = &mut pipeline.command.stages[pipeline.stage];
-    let program = stage.program_path(&pipeline.command.folder)?;
+    let program = stage.process(&pipeline.command.folder)?;
     let ask = |args: &[&str]| {
-        let finished = Process::new(&program).args(args).run(interrupt::flag())?;
+        let finished = program.clone().args(args).run(interrupt::flag())?;
         anyhow::Ok(decode(&finished.stdout) + &decode(&finished.stderr))
     };
     let help = ask(&["--help"])?;
