@@ -17,6 +17,7 @@ pub enum Content {
     C,
     Wgsl,
     LlvmText,
+    /// Bare, or in a DXIL container.
     LlvmBitcode,
     SpirvText,
     SpirvBinary,
@@ -37,7 +38,7 @@ const EXTENSIONS: [(&str, Content); 13] = [
     ("c cpp", Content::C),
     ("wgsl", Content::Wgsl),
     ("ll", Content::LlvmText),
-    ("bc", Content::LlvmBitcode),
+    ("bc dxil", Content::LlvmBitcode),
     ("spvasm", Content::SpirvText),
     ("spv", Content::SpirvBinary),
     ("exe dll so dylib bat cmd ps1 sh py pl js jar", Content::Program),

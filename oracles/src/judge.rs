@@ -34,6 +34,7 @@ impl Builds {
             Builds::Same => in_build(),
             Builds::Different => seen.across_builds(known),
             Builds::Related if seen.across_builds(known) == Likeness::Same => Likeness::Same,
+            Builds::Related if seen.is_dxc_code_for(known) => Likeness::Weak,
             Builds::Related => in_build(),
         }
     }

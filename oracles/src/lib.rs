@@ -4,6 +4,8 @@
 
 pub mod command;
 pub mod compiler;
+pub mod dxc;
+pub mod dxil;
 #[cfg(feature = "embedded")]
 mod embedded;
 mod error;

@@ -12,7 +12,7 @@ use crate::judge::{Builds, Judge, Tried, Verdict};
 use crate::retry::{Flakiness, Patience, Sample, Study, Tally, Timeouts};
 use crate::run::{Candidate, Detail, Outcome, Pause, Run, RunOptions, Runner, Settings};
 use crate::signature::{Kind, Signature};
-use crate::sys::{self, Address};
+use crate::sys::Address;
 
 /// How the original is studied, unless `--runs` asks for more.
 const STUDY: Study = Study { steady: 3, unsteady: 10, runs: 5, time: Duration::from_secs(7) };
@@ -202,11 +202,12 @@ impl Oracle {
         harmless: &Candidate,
         cancel: &AtomicBool,
     ) -> Result<Option<&'static str>> {
-        if !sys::can_fork() || self.goal().script().is_some() {
-            return Ok(Some("only a compiler on Linux can be"));
+        let choices = Pause::choices(failing.command);
+        if choices.is_empty() || self.goal().script().is_some() {
+            return Ok(Some("only DXC's library and a compiler on Linux can be"));
         }
-        let mut refusal = "a fork of it behaves differently";
-        for &pause in Pause::choices(failing.command) {
+        let mut refusal = "it then behaves differently";
+        for &pause in choices {
             *self.resident.write().expect("no holder panics") =
                 Some((failing.command.clone(), pause));
             match self.repeat(failing, Way::Fast, cancel) {

@@ -1,11 +1,13 @@
-//! LLVM bitcode as text and back, through the tools of the user's own LLVM.
+//! LLVM bitcode and DXIL containers as text and back, through the user's own LLVM or DXC.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use oracles::command::Command;
+use oracles::dxc::{self, Program};
+use oracles::dxil::{self, Converter};
 use oracles::process::{self, Process};
 use oracles::text::decode;
 
@@ -13,31 +15,50 @@ use crate::interrupt;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-pub(super) struct Tools {
-    assembler: PathBuf,
-    disassembler: PathBuf,
+pub(super) enum Tools {
+    Llvm { assembler: PathBuf, disassembler: PathBuf },
+    Dxc(Box<Converter>),
 }
 
 impl Tools {
-    pub(super) fn beside(command: &Command) -> Result<Tools> {
+    /// Those that can read `binary`, and write what the command's compiler can read.
+    pub(super) fn of(command: &Command, binary: &[u8]) -> Result<Tools> {
+        // Old bitcode may also be an old LLVM's own.
+        let has_dxc = || command.stages[0].dxc_program(Program::Dxc, &command.folder).is_ok();
+        if dxc::is_container(binary) || (dxil::is_old_bitcode(binary) && has_dxc()) {
+            let converter =
+                Converter::new(command, binary).context("cannot read a DXIL container")?;
+            return Ok(Tools::Dxc(Box::new(converter)));
+        }
         let compiler = command.stages[0].program_path(&command.folder)?;
-        Ok(Tools {
+        Ok(Tools::Llvm {
             assembler: find("llvm-as", &compiler)?,
             disassembler: find("llvm-dis", &compiler)?,
         })
     }
 
-    pub(super) fn disassemble(&self, bitcode: &[u8]) -> Result<String> {
-        match convert(Process::new(&self.disassembler), bitcode)? {
-            Ok(text) => Ok(decode(&text)),
-            Err(why) => bail!("{} cannot read the input: {why}", self.disassembler.display()),
+    pub(super) fn disassemble(&self, binary: &[u8]) -> Result<String> {
+        match self {
+            Tools::Llvm { disassembler, .. } => {
+                match convert(Process::new(disassembler), binary)? {
+                    Ok(text) => Ok(decode(&text)),
+                    Err(why) => bail!("{} cannot read the input: {why}", disassembler.display()),
+                }
+            }
+            Tools::Dxc(converter) => (converter.disassemble(binary, interrupt::flag())?)
+                .map_err(|why| anyhow!("DXC cannot read the input as DXIL: {why}")),
         }
     }
 
-    /// The bitcode, or else the assembler's complaint.
+    /// The binary, or else the assembler's complaint.
     pub(super) fn assemble(&self, text: &str) -> Result<Result<Vec<u8>, String>> {
-        // A module that is not valid can be the very thing that a compiler fails on.
-        convert(Process::new(&self.assembler).arg("-disable-verify"), text.as_bytes())
+        match self {
+            // A module that is not valid can be the very thing that a compiler fails on.
+            Tools::Llvm { assembler, .. } => {
+                convert(Process::new(assembler).arg("-disable-verify"), text.as_bytes())
+            }
+            Tools::Dxc(converter) => Ok(converter.assemble(text, interrupt::flag())?),
+        }
     }
 }
 

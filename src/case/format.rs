@@ -21,6 +21,8 @@ pub(crate) enum Format {
     OtherSource,
     Llvm,
     Bitcode,
+    /// A DXIL container.
+    Dxil,
     SpirvText,
     Spirv,
 }
@@ -31,6 +33,7 @@ impl Format {
             [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"].iter().any(|it| bytes.starts_with(*it));
         let content = Content::of(command.input().unwrap_or_default());
         match content.filter(|it| it.is_ir()).or(command.compiler().input).or(content) {
+            _ if oracles::dxc::is_container(bytes) => Format::Dxil,
             _ if is_bitcode => Format::Bitcode,
             _ if spirv::is_binary(bytes) => Format::Spirv,
             Some(Content::SpirvText) => Format::SpirvText,
@@ -47,7 +50,10 @@ impl Format {
 
     /// Whether it is a language that people write, and no IR.
     pub(crate) fn is_source(self) -> bool {
-        !matches!(self, Format::Llvm | Format::Bitcode | Format::SpirvText | Format::Spirv)
+        !matches!(
+            self,
+            Format::Llvm | Format::Bitcode | Format::Dxil | Format::SpirvText | Format::Spirv
+        )
     }
 
     /// Whether it has includes and macros.
@@ -58,7 +64,7 @@ impl Format {
     /// Every source language goes through HLSL's tolerant reader.
     pub(crate) fn language(self, hints: Hints) -> Box<dyn Dialect> {
         match self {
-            Format::Llvm | Format::Bitcode => Box::new(Llvm::new(hints)),
+            Format::Llvm | Format::Bitcode | Format::Dxil => Box::new(Llvm::new(hints)),
             Format::SpirvText | Format::Spirv => Box::new(Spirv::new(hints)),
             _ => Box::new(Hlsl::new(hints)),
         }
@@ -75,7 +81,7 @@ impl Format {
             Format::Hlsl | Format::Slang | Format::OtherSource => "hlsl",
             Format::Glsl => "glsl",
             Format::Wgsl => "wgsl",
-            Format::Llvm | Format::Bitcode => "llvm",
+            Format::Llvm | Format::Bitcode | Format::Dxil => "llvm",
             Format::SpirvText | Format::Spirv => "spirv",
         }
     }
@@ -85,6 +91,7 @@ impl Format {
         match self {
             Format::Llvm => "ll".into(),
             Format::Bitcode => "bc".into(),
+            Format::Dxil => "dxil".into(),
             Format::SpirvText => "spvasm".into(),
             Format::Spirv => "spv".into(),
             _ => shader_extension(command.input().unwrap_or_default(), command.compiler()),

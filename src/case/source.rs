@@ -53,7 +53,8 @@ impl Source {
         let mut disk = Disk::new(command);
         let bytes = disk.read(input)?;
         let format = Format::of(command, &bytes);
-        let bitcode = (format == Format::Bitcode).then(|| bitcode::Tools::beside(command));
+        let bitcode = matches!(format, Format::Bitcode | Format::Dxil)
+            .then(|| bitcode::Tools::of(command, &bytes));
         let bitcode = bitcode.transpose()?;
         let disassembled = match &bitcode {
             Some(tools) => Some(tools.disassemble(&bytes)?),
@@ -165,10 +166,6 @@ fn macros_named_by(command: &Command) -> Vec<&str> {
 
 fn ensure_is_text(file: &SourceFile) -> Result<()> {
     let name = file.path.display();
-    ensure!(
-        !file.text.starts_with("DXBC"),
-        "{name} is a DXIL or DXBC container; reduce its shader, or the text from `dxc -dumpbin`"
-    );
     ensure!(
         !file.text.trim_end_matches('\0').contains('\0'),
         "{name} has NUL bytes, so it is not a shader, LLVM IR or SPIR-V; \

@@ -30,7 +30,7 @@ pub(super) struct Bisect {
     /// Search these programs, or the folders of these releases, oldest first
     #[arg(long, value_name = "COMPILER", num_args = 2..)]
     compilers: Vec<String>,
-    /// Search the passes of clang, llc, opt or spirv-opt
+    /// Search the passes of dxc, clang, llc, opt or spirv-opt
     #[arg(long)]
     passes: bool,
     /// For a flaky failure, the wanted chance that no pass was luck

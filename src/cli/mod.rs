@@ -6,6 +6,7 @@ mod bisect;
 mod check;
 mod common;
 mod compile;
+mod dxc_host;
 mod failure;
 mod manual;
 mod reduce;
@@ -35,6 +36,8 @@ enum Job {
     Check(Box<check::Check>),
     Signature(Box<signature::Signature>),
     Compile(Box<compile::Compile>),
+    #[command(hide = true)]
+    DxcHost(dxc_host::DxcHost),
     /// Print a completion script for a shell
     Completions(manual::Completions),
     /// Print the manual page, or write one for each subcommand into a folder
@@ -89,6 +92,7 @@ impl Job {
             Job::Check(args) => args.run(),
             Job::Signature(args) => args.run(),
             Job::Compile(args) => args.run(),
+            Job::DxcHost(args) => args.run(),
             Job::Completions(args) => args.run(),
             Job::Man(args) => args.run(),
         }

@@ -80,6 +80,7 @@ fn hide_extensions(case: &mut Case, inspector: &Inspector, holds: Holds) -> Resu
 pub(super) fn with_public_programs(command: &Command, inspector: &Inspector) -> Command {
     let mut shown = command.clone();
     for (number, stage) in shown.stages.iter_mut().enumerate() {
+        *stage = stage.without_library();
         stage.program = public_name(stage, number, inspector);
         // What `env` unsets is in the user's own environment only.
         stage.launcher = stage.has_wine().then(|| "wine".into()).into_iter().collect();

@@ -11,6 +11,7 @@ mod docs;
 mod faults;
 mod identity;
 mod inputs;
+mod library;
 mod llvm;
 mod reduce;
 mod renaming;

@@ -4,6 +4,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod jobs;
+mod library;
 mod paths;
 mod processes;
 mod wine;

@@ -1,6 +1,7 @@
 //! A compiler's command line as data that can be edited and printed. Runs nothing.
 
 mod launcher;
+mod library;
 mod paste;
 mod paths;
 mod script;
@@ -199,7 +200,8 @@ impl Command {
         };
         let mut places = Vec::new();
         for (number, stage) in self.stages.iter().enumerate() {
-            let indices = (0..stage.args.len()).filter(|&index| is_droppable(&stage.args[index]));
+            let may_go = |arg| is_droppable(arg) && !self.lowers_for_later_stage(number, arg);
+            let indices = (0..stage.args.len()).filter(|&index| may_go(&stage.args[index]));
             places.extend(indices.map(|index| (number, index)));
         }
         places

@@ -8,6 +8,7 @@ use super::Command;
 use super::launcher::{self, Prefix, is_wine};
 use super::paths::{Translator, file_name};
 use crate::compiler::{self, Compiler, Role, Takes};
+use crate::dxc;
 use crate::error::{Error, Result, cannot};
 use crate::extension::Content;
 use crate::process::{self, Process};
@@ -146,7 +147,9 @@ impl Stage {
 
     /// What the program says its version is. A program that we do not know is not asked.
     pub fn version(&self, folder: &Path) -> Option<String> {
-        let flags = Some(&self.compiler.version).filter(|flags| !flags.is_empty())?;
+        let compiler =
+            if self.is_library() { compiler::recognise("dxc", &[]) } else { self.compiler };
+        let flags = Some(&compiler.version).filter(|flags| !flags.is_empty())?;
         let process = self.process(folder).ok()?.args(flags).timeout(VERSION_LIMIT);
         let finished = process.run(&AtomicBool::new(false)).ok()?;
         let said = decode(&finished.stdout) + &decode(&finished.stderr);
@@ -160,14 +163,17 @@ impl Stage {
         is_windows_program(&self.launcher, &self.program)
     }
 
-    /// Whether Wine is its launcher.
+    /// Whether Wine is its launcher, or loads its library.
     pub fn has_wine(&self) -> bool {
-        self.launcher.iter().any(|word| is_wine(word))
+        self.launcher.iter().any(|word| is_wine(word)) || dxc::needs_wine(&self.program)
     }
 
     /// The launcher and the program with their variables, but without the arguments.
     pub fn process(&self, folder: &Path) -> Result<Process> {
         let program = self.program_path(folder)?;
+        if self.is_library() {
+            return self.host_process(&program, folder);
+        }
         let wine = self.launcher.iter().find(|word| is_wine(word)).map(|wine| {
             process::find(wine, folder).ok_or_else(|| Error::NoSuchProgram(wine.clone()))
         });
@@ -184,7 +190,11 @@ impl Stage {
 
     /// The file that `program` would name in this stage's place.
     pub fn find(&self, program: &str, folder: &Path) -> Option<PathBuf> {
-        process::find_as(program, folder, cfg!(windows) || self.has_wine())
+        process::find_as(
+            program,
+            folder,
+            cfg!(windows) || self.has_wine() || dxc::is_library(program),
+        )
     }
 
     pub fn program_path(&self, folder: &Path) -> Result<PathBuf> {
@@ -202,6 +212,7 @@ fn is_windows_program(launcher: &[String], program: &str) -> bool {
     cfg!(windows)
         || launcher.iter().any(|word| is_wine(word))
         || program.to_ascii_lowercase().ends_with(".exe")
+        || dxc::needs_wine(program)
 }
 
 fn is_source(word: &str) -> bool {

@@ -134,6 +134,8 @@ pub enum Passes {
     Limit(Vec<String>),
     /// Each flag is a pass, except those that start with one of these.
     FlagsExcept(Vec<String>),
+    /// DXC has no limit, so its passes are run by dxopt, or listed with `-Oconfig` for SPIR-V.
+    Dxc,
 }
 
 /// Whose way of capturing the IR inside the compiler works for it.
@@ -142,6 +144,7 @@ pub enum Passes {
 pub enum IrCapture {
     ClangDxc,
     ClangCc1,
+    Dxc,
     Embedded,
 }
 

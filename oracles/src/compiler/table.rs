@@ -7,6 +7,7 @@ use serde::Deserialize;
 use toml::{Table, Value};
 
 use super::Compiler;
+use crate::dxc;
 use crate::error::{Error, Result, cannot};
 use crate::text::decode;
 
@@ -85,6 +86,7 @@ fn overlay(keys: &mut Table, later: Table) {
 /// The record for a program's file name and its arguments.
 pub fn recognise(program: &str, args: &[String]) -> &'static Compiler {
     let built_in = || BUILT_IN.iter().map(|(compiler, _)| compiler);
+    let hosted = dxc::stands_for(program, args).map(dxc::Program::name);
     let program = program.to_ascii_lowercase();
     let program = program.trim_end_matches(".exe");
     let unversioned = program.trim_end_matches(|c: char| c.is_ascii_digit() || "-._".contains(c));
@@ -100,6 +102,7 @@ pub fn recognise(program: &str, args: &[String]) -> &'static Compiler {
         |compiler: &&Compiler| args.iter().any(|arg| compiler.recognised_by.contains(arg));
     let is_guessed = |compiler: &&Compiler| has_profile(args, &compiler.guessed_by);
     (USERS.get().into_iter().flatten().find(|compiler| is_named(compiler) || is_told(compiler)))
+        .or_else(|| built_in().find(|compiler| Some(&*compiler.name) == hosted))
         .or_else(|| built_in().find(is_told))
         .or_else(|| built_in().find(is_named))
         .or_else(|| built_in().find(is_guessed))

@@ -28,6 +28,14 @@ impl Capture {
         String::from_utf8_lossy(recent).contains(text)
     }
 
+    /// Its last `count` bytes, or all if there are fewer.
+    pub(super) fn end(&self, count: usize) -> Vec<u8> {
+        let mut end: Vec<u8> =
+            self.head.iter().chain(&self.tail).rev().take(count).copied().collect();
+        end.reverse();
+        end
+    }
+
     pub(super) fn into_bytes(mut self) -> Vec<u8> {
         if self.is_cut {
             self.head.extend_from_slice(b"\n[output left out]\n");

@@ -73,8 +73,8 @@ impl ForkServer {
 
 impl Drop for ForkServer {
     fn drop(&mut self) {
-        if let Some((child, watch)) = self.paused.take() {
-            watch.until_end(&child, &Limits::of_helper(None), &AtomicBool::new(true)).ok();
+        if let Some((child, mut watch)) = self.paused.take() {
+            watch.stop(&child);
         }
     }
 }

@@ -4,6 +4,7 @@
 mod capture;
 #[cfg_attr(not(target_os = "linux"), path = "no_fork_server.rs")]
 mod fork_server;
+mod server;
 mod shell;
 mod watch;
 mod wine;
@@ -20,6 +21,7 @@ use crate::error::{Error, Result, cannot};
 pub use crate::sys::Ending;
 use crate::sys::{self, Fault, Supervision};
 pub(crate) use fork_server::ForkServer;
+pub(crate) use server::{Server, serve};
 pub use shell::fill_in;
 pub(crate) use watch::{Limits, Watch};
 

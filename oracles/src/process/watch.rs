@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::Finished;
 use super::capture::Capture;
+use super::server::{TRAILER_SIZE, status_in};
 use crate::error::{Error, Result, cannot};
 use crate::sys::{Address, Child, Ending, Event, Fault};
 
@@ -16,6 +17,8 @@ const CANCEL_LATENCY: Duration = Duration::from_millis(2);
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(20);
 /// How long a daemon that left the process group may hold the pipes open.
 const PIPE_GRACE: Duration = Duration::from_secs(2);
+/// How long a server may go on with a cancelled request, since a new one takes about that to start.
+const SERVER_GRACE: Duration = Duration::from_millis(200);
 const STDERR_ROOM: usize = 2 << 20;
 /// The frames of a second `throw` that need not be on the first one's stack: the function that
 /// caught the first, and those that it calls to throw anew.
@@ -45,12 +48,36 @@ pub(crate) struct Watch {
     events: Receiver<Event>,
     streams: [Arc<Mutex<Capture>>; 2],
     open_streams: usize,
+    is_server: bool,
+    has_ended: bool,
 }
 
 impl Watch {
     pub(crate) fn new() -> Self {
         let (sender, events) = channel();
-        Watch { sender, events, streams: Default::default(), open_streams: 0 }
+        let streams = Default::default();
+        Watch { sender, events, streams, open_streams: 0, is_server: false, has_ended: false }
+    }
+
+    /// For a program that answers one request after another.
+    pub(super) fn of_server() -> Self {
+        Watch { is_server: true, ..Watch::new() }
+    }
+
+    /// Between a server's requests, any event means that it has ended or is about to.
+    pub(super) fn is_idle(&mut self) -> bool {
+        let event = self.events.try_recv();
+        self.has_ended |= matches!(event, Ok(Event::Ended { .. }));
+        !self.has_ended && event.is_err()
+    }
+
+    /// Returns once the program is gone.
+    pub(super) fn stop(&mut self, child: &Child) {
+        while !self.has_ended {
+            child.stop();
+            self.has_ended =
+                matches!(self.events.recv_timeout(CANCEL_LATENCY), Ok(Event::Ended { .. }));
+        }
     }
 
     pub(crate) fn sender(&self) -> Sender<Event> {
@@ -62,8 +89,9 @@ impl Watch {
         let mut pipe = |stream: usize, room, last_words| {
             let (reader, writer) = io::pipe()?;
             let (capture, sender) = (Arc::clone(&self.streams[stream]), self.sender());
+            let is_server = self.is_server;
             std::thread::Builder::new()
-                .spawn(move || drain(reader, &capture, room, last_words, &sender))?;
+                .spawn(move || drain(reader, &capture, room, last_words, is_server, &sender))?;
             self.open_streams += 1;
             Ok(writer)
         };
@@ -72,18 +100,32 @@ impl Watch {
             .map_err(cannot("capture a program's output"))
     }
 
+    /// For a server, until the end of its answer, if that comes first.
     pub(crate) fn until_end(
-        mut self,
+        &mut self,
         child: &Child,
         limits: &Limits,
         cancel: &AtomicBool,
     ) -> Result<Finished> {
-        let mut clock = Clock::start();
+        let (used, grace) = match self.is_server {
+            true => (child.usage().unwrap_or_default().cpu, SERVER_GRACE),
+            false => (Duration::ZERO, Duration::ZERO),
+        };
+        let (mut clock, mut answers, mut cancelled_at) = (Clock::start(used), 0, None);
         let (mut fault, mut stopped_for, mut is_cancelled) = (None, None, false);
         let mut throw: Option<Fault> = None;
         let (ending, cpu) = loop {
             match self.events.recv_timeout(CANCEL_LATENCY) {
-                Ok(Event::Ended { ending, cpu }) => break (ending, cpu),
+                Ok(Event::Ended { ending, cpu }) => {
+                    self.has_ended = true;
+                    break (ending, cpu);
+                }
+                Ok(Event::Answered(ending)) => {
+                    answers += 1;
+                    if answers == self.streams.len() && !is_cancelled && stopped_for.is_none() {
+                        break (ending, None);
+                    }
+                }
                 Ok(Event::Closed) => self.open_streams -= 1,
                 Ok(Event::Fault(first)) => {
                     let wanted = limits.wanted_sites;
@@ -102,7 +144,8 @@ impl Watch {
                 Ok(Event::LastWords) | Err(_) => {}
             }
             if !is_cancelled && stopped_for.is_none() {
-                is_cancelled = cancel.load(Ordering::Relaxed);
+                is_cancelled = cancel.load(Ordering::Relaxed)
+                    && cancelled_at.get_or_insert_with(Instant::now).elapsed() >= grace;
                 stopped_for = clock.exceeded(child, limits);
             }
             if is_cancelled || stopped_for.is_some() {
@@ -110,7 +153,8 @@ impl Watch {
             }
         };
         let spent = clock.spent(cpu);
-        while self.open_streams > 0
+        while self.has_ended
+            && self.open_streams > 0
             && let Ok(event) = self.events.recv_timeout(PIPE_GRACE)
         {
             self.open_streams -= usize::from(matches!(event, Event::Closed));
@@ -118,7 +162,8 @@ impl Watch {
         if is_cancelled {
             return Err(Error::Cancelled);
         }
-        let [stdout, stderr] = self.streams.map(|it| std::mem::take(&mut *lock(&it)).into_bytes());
+        let [stdout, stderr] =
+            self.streams.each_ref().map(|it| std::mem::take(&mut *lock(it)).into_bytes());
         Ok(Finished { ending: stopped_for.unwrap_or(ending), stdout, stderr, fault, throw, spent })
     }
 }
@@ -140,6 +185,7 @@ fn drain(
     capture: &Mutex<Capture>,
     room: usize,
     last_words: Option<&str>,
+    is_server: bool,
     events: &Sender<Event>,
 ) {
     let mut buffer = [0; 1 << 14];
@@ -154,6 +200,9 @@ fn drain(
         if last_words.is_some_and(|text| capture.just_had(text, count)) {
             events.send(Event::LastWords).ok();
         }
+        if is_server && let Some(ending) = status_in(&capture.end(TRAILER_SIZE)) {
+            events.send(Event::Answered(ending)).ok();
+        }
     }
     events.send(Event::Closed).ok();
 }
@@ -162,13 +211,15 @@ fn drain(
 /// loaded machine does not look like a hang. Where the system does not tell, all time counts.
 struct Clock {
     sampled: Instant,
+    /// The CPU time that was used before the clock started.
+    before: Duration,
     cpu: Duration,
     asleep: Duration,
 }
 
 impl Clock {
-    fn start() -> Self {
-        Clock { sampled: Instant::now(), cpu: Duration::ZERO, asleep: Duration::ZERO }
+    fn start(before: Duration) -> Self {
+        Clock { sampled: Instant::now(), before, cpu: Duration::ZERO, asleep: Duration::ZERO }
     }
 
     fn exceeded(&mut self, child: &Child, limits: &Limits) -> Option<Ending> {
@@ -178,7 +229,7 @@ impl Clock {
         }
         self.sampled = Instant::now();
         let usage = child.usage().unwrap_or_default();
-        self.cpu = self.cpu.max(usage.cpu);
+        self.cpu = self.cpu.max(usage.cpu.saturating_sub(self.before));
         if !usage.is_runnable {
             // A late sample says little about the time before it.
             self.asleep += interval.min(2 * SAMPLE_INTERVAL);
@@ -190,6 +241,7 @@ impl Clock {
     }
 
     fn spent(&self, cpu: Option<Duration>) -> Duration {
-        self.asleep + cpu.map_or(self.sampled.elapsed(), |cpu| cpu.max(self.cpu))
+        let unsampled = self.cpu + self.sampled.elapsed();
+        self.asleep + cpu.map_or(unsampled, |cpu| cpu.saturating_sub(self.before).max(self.cpu))
     }
 }

@@ -16,6 +16,7 @@ use crate::text::decode;
 pub(super) struct Step {
     pub(super) process: Process,
     pub(super) program: PathBuf,
+    pub(super) is_library: bool,
     /// The file that it writes its diagnostics to.
     log_file: Option<PathBuf>,
 }
@@ -70,7 +71,12 @@ impl Launch {
         let is_log = |arg: &&Arg| stage.compiler.log_flag.as_deref() == Some(arg.flag());
         let log_file = stage.args.iter().rfind(is_log).filter(|arg| arg.names_a_file());
         let log_file = log_file.map(|arg| start.join(arg.value()));
-        Ok(Step { process: confined(process, sandbox, detail), program, log_file })
+        Ok(Step {
+            process: confined(process, sandbox, detail),
+            program,
+            is_library: stage.is_library(),
+            log_file,
+        })
     }
 
     /// The script starts beside its file. Variables tell it the command that it stands for.
@@ -98,7 +104,7 @@ impl Launch {
                 .env("SHADERBUG_COMMAND", command.line_in(&self.mirror.start()));
         }
         let process = confined(process.env("TMPDIR", sandbox), sandbox, Detail::Site);
-        Ok(Step { process, program: script.program.clone(), log_file: None })
+        Ok(Step { process, program: script.program.clone(), is_library: false, log_file: None })
     }
 
     /// All that a stage said, with the user's paths in place of their copies'.

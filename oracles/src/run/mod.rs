@@ -211,6 +211,9 @@ impl Runner {
         let quirks = || self.quirks.lock().expect("no holder panics");
         let mut run_under = |supervision| -> Result<Run> {
             let finished = start(supervision)?;
+            if step.is_library {
+                crate::dxc::ensure_loaded(&finished)?;
+            }
             let log = launch.log(step, &finished);
             Ok(Run::of_stage(finished, log, detail, &self.symbols))
         };

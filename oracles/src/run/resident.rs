@@ -1,4 +1,5 @@
-//! Keeps one sandbox's compiler paused at its input, and forks it for each try.
+//! Keeps one sandbox's compiler up from try to try: paused at its input and forked for each, or,
+//! for DXC's library, in a host that serves them.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,8 +7,8 @@ use std::sync::atomic::AtomicBool;
 
 use crate::command::Command;
 use crate::error::{Error, Result, cannot};
-use crate::process::{Ending, Finished, ForkServer, Limits, Process};
-use crate::sys::Tracing;
+use crate::process::{Ending, Finished, ForkServer, Limits, Process, Server};
+use crate::sys::{self, Supervision, Tracing};
 
 /// What the main file includes, under [`Pause::AfterHeaders`].
 const INCLUDED: &str = "repro.inc";
@@ -21,11 +22,19 @@ pub(crate) enum Pause {
     /// The main file only includes the real input, so that the headers which the compiler includes
     /// by itself are parsed before the pause.
     AfterHeaders,
+    /// The host of a library needs no fork, so this works on every system.
+    BetweenRequests,
 }
 
 impl Pause {
     /// The best first.
     pub(crate) fn choices(command: &Command) -> &'static [Pause] {
+        if command.stages[0].is_library() {
+            return &[Pause::BetweenRequests];
+        }
+        if !sys::can_fork() {
+            return &[];
+        }
         let is_hlsl = command.input().is_some_and(|input| input.ends_with(".hlsl"));
         match is_hlsl && !command.compiler().implicit_includes.is_empty() {
             true => &[Pause::AfterHeaders, Pause::AtInput],
@@ -35,7 +44,7 @@ impl Pause {
 
     /// Lays out the sandbox's files as this pause needs them.
     pub(super) fn arrange(self, input: &Path) -> Result<()> {
-        if self == Pause::AtInput {
+        if self != Pause::AfterHeaders {
             return Ok(());
         }
         fs::rename(input, self.file(input))
@@ -46,14 +55,17 @@ impl Pause {
     /// The file at whose opening the compiler pauses.
     fn file(self, input: &Path) -> PathBuf {
         match self {
-            Pause::AtInput => input.to_owned(),
+            Pause::AtInput | Pause::BetweenRequests => input.to_owned(),
             Pause::AfterHeaders => input.with_file_name(INCLUDED),
         }
     }
 }
 
 #[derive(Default)]
-pub(super) struct Resident(Option<(Process, Pause, ForkServer)>);
+pub(super) struct Resident {
+    forked: Option<(Process, Pause, ForkServer)>,
+    host: Option<(Process, Tracing, Server)>,
+}
 
 impl Resident {
     pub(super) fn run(
@@ -64,21 +76,45 @@ impl Resident {
         tracing: Tracing,
         cancel: &AtomicBool,
     ) -> Result<Finished> {
-        self.0.take_if(|(started, paused, _)| (&*started, *paused) != (process, pause));
-        let server = match &mut self.0 {
+        if pause == Pause::BetweenRequests {
+            return self.ask_host(process, limits, tracing, cancel);
+        }
+        self.forked.take_if(|(started, paused, _)| (&*started, *paused) != (process, pause));
+        let server = match &mut self.forked {
             Some((.., server)) => server,
             None => {
                 let server =
                     ForkServer::start(process.clone().env(WARM_UP, "1"), &pause.file(input))?;
-                &mut self.0.insert((process.clone(), pause, server)).2
+                &mut self.forked.insert((process.clone(), pause, server)).2
             }
         };
         let finished = server.run(limits, tracing, cancel);
         // Forks share one layout of memory, on which a hang may depend, so a hang gets a new one.
-        self.0.take_if(|_| match &finished {
+        self.forked.take_if(|_| match &finished {
             Ok(finished) => finished.ending == Ending::Timeout,
             Err(error) => matches!(error, Error::NotResident(_)),
         });
         finished
+    }
+
+    /// A host that has crashed, hung or been stopped is replaced.
+    fn ask_host(
+        &mut self,
+        process: &Process,
+        limits: &Limits,
+        tracing: Tracing,
+        cancel: &AtomicBool,
+    ) -> Result<Finished> {
+        self.host.take_if(|(started, traced, server)| {
+            (&*started, *traced) != (process, tracing) || !server.is_fit()
+        });
+        let server = match &mut self.host {
+            Some((.., server)) => server,
+            None => {
+                let server = Server::start(process, limits, Supervision::Traced(tracing))?;
+                &mut self.host.insert((process.clone(), tracing, server)).2
+            }
+        };
+        server.ask(limits, cancel)
     }
 }

@@ -25,6 +25,7 @@ const FORMATS: &[fn(Place) -> Option<Signature>] = &[
     llvm_fatal,
     slang,
     dxc_exception,
+    dxc_error_code,
     dxc_caught_exception,
     internal_error,
     spirv_validator,
@@ -174,6 +175,45 @@ fn dxc_exception(Place { line, .. }: Place) -> Option<Signature> {
         return Some(windows_exception(text.strip_prefix("Terminal Error ")?));
     };
     Some(Signature::new(Kind::Signal, message))
+}
+
+/// What DXC's library gives in place of a message, when it is not compiling a shader.
+const DXC_CODES: [(&str, Kind, &str); 3] = [
+    ("0x80aa001b", Kind::Fatal, "LLVM Fatal Error"),
+    ("0x80aa001c", Kind::Unreachable, "UNREACHABLE executed"),
+    ("0x80aa001d", Kind::Internal, "cast<X>() argument of incompatible type!"),
+];
+
+/// dxopt, dxv and dxa print such a code, and so does an old dxc. A newer dxc has words for each.
+fn dxc_error_code(Place { line, .. }: Place) -> Option<Signature> {
+    let code = match pattern!(
+        r"^\w+ failed [-:] (?:error code (0x\w+)\.|Internal Compiler Error - (.*)!)$"
+    )
+    .captures(line)?
+    .extract::<1>()
+    .1
+    {
+        ["LLVM Fatal Error"] => "0x80aa001b",
+        ["UNREACHABLE executed"] => "0x80aa001c",
+        ["Cast of incompatible type"] => "0x80aa001d",
+        [code] => code,
+    };
+    let (_, kind, message) =
+        DXC_CODES.iter().find(|(known, ..)| known.eq_ignore_ascii_case(code))?;
+    Some(Signature::new(*kind, message))
+}
+
+impl Signature {
+    /// Whether it is all that DXC's code for the kind of `other` can say of that failure.
+    pub(crate) fn is_dxc_code_for(&self, other: &Signature) -> bool {
+        let is_it = |&(_, kind, message): &(&str, Kind, &str)| {
+            (kind, message) == (self.kind, &*self.message)
+        };
+        self.kind == other.kind
+            && !other.is_generic()
+            && self.kind != Kind::Internal
+            && DXC_CODES.iter().any(is_it)
+    }
 }
 
 fn dxc_caught_exception(Place { line, .. }: Place) -> Option<Signature> {

@@ -17,6 +17,8 @@ pub(crate) enum Event {
     },
     /// One of its output streams ended.
     Closed,
+    /// One of its output streams ended an answer, which a server does in place of ending itself.
+    Answered(Ending),
     /// Its stderr said the words after which nothing matters.
     LastWords,
 }

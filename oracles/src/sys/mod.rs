@@ -6,6 +6,7 @@
 //! `SHADERBUG_PORTABLE=1` takes the portable path anywhere, which is how the tests run it.
 
 mod event;
+pub(crate) mod host;
 #[cfg(target_os = "linux")]
 pub(crate) mod linux;
 #[cfg(any(windows, all(target_os = "linux", target_arch = "x86_64")))]

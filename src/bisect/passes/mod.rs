@@ -1,5 +1,7 @@
-//! Bisects the passes of one compiler: LLVM's by `-opt-bisect-limit`, spirv-opt's by its flags.
+//! Bisects the passes of one compiler: LLVM's by `-opt-bisect-limit`, spirv-opt's by its flags, and
+//! DXC's by commands of their own.
 
+mod dxc;
 mod flags;
 mod llvm;
 mod skips;
@@ -30,6 +32,8 @@ struct Pipeline {
     stage: usize,
     how: &'static Passes,
     passes: Vec<Pass>,
+    /// For DXC, the command for each count of passes.
+    commands: Vec<Command>,
 }
 
 impl Pipeline {
@@ -37,6 +41,7 @@ impl Pipeline {
     fn limited(&self, count: usize) -> Command {
         let mut command = self.command.clone();
         let words: Vec<String> = match self.how {
+            Passes::Dxc => return self.commands[count].clone(),
             Passes::Limit(words) => {
                 words.iter().map(|word| word.replace("{}", &count.to_string())).collect()
             }
@@ -76,9 +81,10 @@ pub(super) fn bisect(context: Context<'_>) -> Result<Report> {
     let mut stages = command.stages.iter().enumerate().rev();
     let (stage, how) = stages
         .find_map(|(number, stage)| Some((number, stage.compiler.passes.as_ref()?)))
-        .context("--passes needs a command for clang, llc, opt or spirv-opt, or `passes` in shaderbug.toml")?;
-    let mut pipeline = Pipeline { command, stage, how, passes: Vec::new() };
+        .context("--passes needs a command for dxc, clang, llc, opt or spirv-opt, or `passes` in shaderbug.toml")?;
+    let mut pipeline = Pipeline { command, stage, how, passes: Vec::new(), commands: Vec::new() };
     match how {
+        Passes::Dxc => dxc::list(&mut pipeline, context)?,
         Passes::Limit(_) => llvm::list(&mut pipeline, context.options.settings)?,
         Passes::FlagsExcept(options) => flags::list(&mut pipeline, options)?,
     }

@@ -2,6 +2,7 @@
 //! shortest command that fails on it in the same way, narrows that to one pass, and reduces it.
 
 mod clang;
+mod dxc;
 mod embedded;
 mod one_pass;
 
@@ -91,7 +92,7 @@ pub(super) fn follow(
 
 /// The first command that fails alike on the shader's IR, or else why there is none.
 fn lower(case: &Case, prober: &Prober<'_>) -> Result<Result<Step, &'static str>> {
-    let own = leads(case, prober.oracle)?;
+    let own = leads(case, prober)?;
     if own.iter().all(|lead| lead.ir.is_none()) {
         return Ok(Err("the compiler stops before it writes any IR"));
     }
@@ -100,7 +101,7 @@ fn lower(case: &Case, prober: &Prober<'_>) -> Result<Result<Step, &'static str>>
     if let Some(reference) = &prober.oracle.criteria().reference {
         let mut other = case.clone();
         other.command = reference.for_input_of(&case.command);
-        theirs = leads(&other, prober.oracle)?;
+        theirs = leads(&other, prober)?;
         let shape = |leads: &[Lead]| {
             leads.iter().map(|lead| (lead.file, lead.commands.len())).collect::<Vec<_>>()
         };
@@ -195,13 +196,15 @@ fn reduce(
     Ok(Some((test, figures)))
 }
 
-fn leads(case: &Case, oracle: &Oracle) -> Result<Vec<Lead>> {
+fn leads(case: &Case, prober: &Prober<'_>) -> Result<Vec<Lead>> {
+    let oracle = prober.oracle;
     if let Some(stage) = reader_of_ir(&case.command) {
         return Ok(vec![last_stage(case, stage, oracle)?]);
     }
     match case.command.compiler().ir {
         Some(IrCapture::Embedded) => Ok(vec![embedded::lead(case, oracle)?]),
         Some(IrCapture::ClangDxc | IrCapture::ClangCc1) => clang::leads(case, oracle),
+        Some(IrCapture::Dxc) => dxc::leads(case, oracle, &prober.runner),
         None => Ok(Vec::new()),
     }
 }

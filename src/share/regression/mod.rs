@@ -65,7 +65,7 @@ pub(super) fn write(
         return None;
     }
     let extension = match case.format {
-        Format::Bitcode => "ll",
+        Format::Bitcode | Format::Dxil => "ll",
         Format::Spirv => "spvasm",
         _ => case.extension(),
     };
@@ -131,6 +131,10 @@ fn lit(case: &Case, command: &Command, expectation: &Expectation) -> Vec<String>
         Format::Bitcode if command.compiler().input.is_none() => {
             runs.push("llvm-as %s -o %t.in.bc".to_owned());
             "%t.in.bc"
+        }
+        Format::Dxil if command.compiler().input.is_none() => {
+            runs.push("%dxa %s -o %t.in.dxil".to_owned());
+            "%t.in.dxil"
         }
         _ => "%s",
     };

@@ -1,0 +1,93 @@
+//! DXIL containers and DXC's bitcode as text and back, through a resident library.
+
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use crate::command::Command;
+use crate::dxc::{Program, is_container};
+use crate::error::{Error, Result};
+use crate::run::{Candidate, Detail, Outcome, Pause, RunOptions, Runner, Settings};
+use crate::text::decode;
+
+/// Where a container has the hash that the validator signs it with. Unsigned, it is all zeros.
+const HASH: std::ops::Range<usize> = 4..20;
+/// Since LLVM 3.8, a block that identifies the producer comes before the module's.
+const MODULE_FIRST: &[u8] = b"BC\xc0\xde\x21";
+const SETTINGS: Settings = Settings { timeout: Duration::from_secs(60), memory: None };
+
+/// Whether it is bitcode of LLVM 3.7 or before, as DXC's is.
+pub fn is_old_bitcode(bytes: &[u8]) -> bool {
+    bytes.starts_with(MODULE_FIRST)
+}
+
+/// Makes text of one binary, and binaries of its kind of any text.
+pub struct Converter {
+    disassembler: Step,
+    /// Each takes what the one before it wrote.
+    assemblers: Vec<Step>,
+}
+
+/// A command that turns one file into another.
+struct Step {
+    command: Command,
+    runner: Runner,
+}
+
+impl Converter {
+    /// With the library that belongs to the command. If `original` is signed, so is all that is
+    /// assembled, which means that it has passed validation.
+    pub fn new(command: &Command, original: &[u8]) -> Result<Converter> {
+        let step = |program, input: &str, args: &str| {
+            let mut words = command.stages[0].dxc_program(program, &command.folder)?;
+            words.extend(args.split(' ').map(|word| word.replace("{}", input)));
+            let command = Command::parse(&words, &command.folder, Some(Path::new(input)))?;
+            Ok::<_, Error>(Step { command, runner: Runner::new(SETTINGS)? })
+        };
+        let mut assemblers = vec![match is_container(original) {
+            true => step(Program::Dxa, "repro.ll", "{} -o out.dxil")?,
+            false => step(Program::Dxopt, "repro.ll", "-o=out.bc {}")?,
+        }];
+        let has_hash = original.get(HASH).is_some_and(|hash| hash.iter().any(|&byte| byte != 0));
+        if is_container(original) && has_hash {
+            assemblers.push(step(Program::Dxv, "repro.dxil", "{} -o out.dxil")?);
+        }
+        let disassembler = step(Program::Dxc, "repro.dxil", "-dumpbin {} -Fc out.ll")?;
+        Ok(Converter { disassembler, assemblers })
+    }
+
+    /// The text, or else the library's complaint.
+    pub fn disassemble(&self, binary: &[u8], cancel: &AtomicBool) -> Result<Converted<String>> {
+        Ok(self.disassembler.run(binary.to_vec(), cancel)?.map(|text| decode(&text)))
+    }
+
+    /// The binary, or else the library's complaint.
+    pub fn assemble(&self, text: &str, cancel: &AtomicBool) -> Result<Converted<Vec<u8>>> {
+        let mut bytes = text.as_bytes().to_vec();
+        for step in &self.assemblers {
+            match step.run(bytes, cancel)? {
+                Ok(converted) => bytes = converted,
+                complaint => return Ok(complaint),
+            }
+        }
+        Ok(Ok(bytes))
+    }
+}
+
+type Converted<T> = std::result::Result<T, String>;
+
+impl Step {
+    fn run(&self, input: Vec<u8>, cancel: &AtomicBool) -> Result<Converted<Vec<u8>>> {
+        let files = [(self.command.input().unwrap_or_default().to_owned(), input)];
+        let options = RunOptions {
+            pause: Some(Pause::BetweenRequests),
+            ..RunOptions::new(Detail::Site).keeping_outputs()
+        };
+        let candidate = Candidate { command: &self.command, files: &files };
+        let mut run = self.runner.run(&candidate, &options, cancel)?;
+        Ok(match run.outputs.pop() {
+            Some((_, output)) if run.outcome == Outcome::Compiled => Ok(output),
+            _ => Err(run.excerpt().trim().to_owned()),
+        })
+    }
+}
