@@ -96,6 +96,30 @@ fn opt_is_narrowed_to_the_pass_that_changes_the_output() {
 }
 
 #[test]
+fn opt_is_narrowed_to_the_pass_that_crashes() {
+    let scratch = Scratch::with_compilers();
+    scratch.write("a.ll", "define void @scale() {\n%slot = alloca i32\nret void\n}\n");
+    scratch
+        .sh("shaderbug reduce --to-ir -- opt -passes=sroa,trigger-crash-function,gvn a.ll")
+        .exits(0);
+    assert!(
+        scratch.read("shaderbug-out/share/test.ll").contains("-passes=trigger-crash-function\n")
+    );
+}
+
+#[test]
+fn a_pipeline_that_cannot_be_cut_short_is_given_up_early() {
+    let scratch = with_corpus(Scratch::with_compilers());
+    let ran = scratch.sh(format!("shaderbug bisect --passes -- {} {CLOTH} -O3", clang_dxc(21)));
+    ran.says("Gave up").says("another failure: Crash");
+    let result = scratch.json("shaderbug-out/result.json");
+    assert!(
+        result["culprit"].is_null() && result["steps"].as_array().unwrap().len() <= 11,
+        "{result}"
+    );
+}
+
+#[test]
 fn the_equivalent_of_the_embedded_compiler_fails_alike() {
     let scratch = with_corpus(Scratch::with_compilers());
     scratch.sh("shaderbug reduce corpus/hlsl/histogram.hlsl -T cs_6_0 -E CountPixels").exits(0);

@@ -6,7 +6,7 @@ use super::{Audit, Concern, Survivor, public};
 
 const DEVICES: [&str; 4] = ["/dev/null", "/dev/stdout", "/dev/stderr", "NUL"];
 /// The stems of the files that we name. A number may follow.
-const OUR_FILES: [&str; 5] = ["repro", "report", "out", "test", "input"];
+const OUR_FILES: [&str; 6] = ["repro", "report", "out", "test", "input", "narrowed"];
 /// What a profile such as `cs_6_2` starts with.
 const PROFILES: &str = "vs hs ds gs ps cs ms as lib sm fx rootsig spirv glsl";
 /// What a version may follow, as in `-V100` and `vulkan1.3`.

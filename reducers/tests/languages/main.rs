@@ -3,7 +3,6 @@
 
 mod audit;
 mod hlsl;
-mod invalid;
 mod invariants;
 mod llvm;
 mod properties;

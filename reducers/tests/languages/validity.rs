@@ -6,7 +6,7 @@ use shaderbug_reducers::language::{Hints, Language, Validity};
 use shaderbug_reducers::llvm::Llvm;
 use shaderbug_reducers::search::Options;
 
-use crate::{dense, formatted, invalid, reduce};
+use crate::{dense, formatted, reduce};
 
 const KEEP_VALID: Options = Options { jobs: 1, keep_valid: true, max_tries: None };
 
@@ -16,11 +16,18 @@ fn hlsl() -> Hlsl {
 
 #[test]
 fn refuses_each_way_to_break_a_shader() {
-    let language = hlsl();
-    let is_kept = |case: &invalid::Breakage| {
-        language.read(case.valid).validity(&case.broken) == Validity::Kept
-    };
-    let missed: Vec<_> = invalid::breakages().filter(is_kept).map(|case| case.broken).collect();
+    let (language, mut missed) = (hlsl(), Vec::new());
+    for paragraph in include_str!("invalid.txt").split("\n\n").skip(1) {
+        let mut lines = paragraph.lines().skip(1);
+        let valid = lines.next().unwrap();
+        for line in lines {
+            let (old, new) = line.trim_start_matches("undefined: ").split_once(" =>").unwrap();
+            let broken = valid.replacen(old, new, 1);
+            if language.read(valid).validity(&broken) == Validity::Kept {
+                missed.push(broken);
+            }
+        }
+    }
     assert!(missed.is_empty(), "taken for valid:\n{}", missed.join("\n"));
 }
 

@@ -50,7 +50,10 @@ pub(super) fn explain<S: SearchSpace>(
         && suspects.len() > MOST_LISTED
         && let Some(steps) = report.text.find("\nSteps:")
     {
-        let [first, last] = [first, last].map(|limit| bisector.space.title(&limit.to_string()));
+        let [first, last] = [first, last].map(|limit| match limit {
+            0 => "the required passes".to_owned(),
+            _ => bisector.space.title(&limit.to_string()),
+        });
         let range = format!(
             "Skips hide the first bad pass. It is one of {}:\n  from {first}\n  to {last}\n",
             suspects.len()
