@@ -145,7 +145,7 @@ fn deep_nesting_within_the_limit_is_reduced() {
         ),
     );
     scratch.script("test.sh", "grep -q ddx a.hlsl");
-    scratch.sh("shaderbug reduce a.hlsl --test ./test.sh").exits(0).says("-> 8 tokens");
+    scratch.sh("shaderbug reduce --smallest a.hlsl --test ./test.sh").exits(0).says("-> 1 tokens");
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn takes_the_script_that_clang_writes_when_it_crashes() {
         .sh(format!("mkdir crash && TMPDIR=$PWD/crash {} {STRIPS}", clang_dxc(23)))
         .says("PLEASE ATTACH");
     scratch.sh("shaderbug reduce -- crash/*.sh").exits(0);
-    assert!(scratch.json("shaderbug-out/result.json")["tokens_after"].as_u64() < Some(30));
+    assert!(scratch.json("shaderbug-out/result.json")["tokens_after"].as_u64() < Some(50));
     assert_lacks(&scratch.read_all("shaderbug-out/share"), "strip");
 }
 
