@@ -114,3 +114,25 @@ fn used_only_leaves_out_what_the_entry_point_does_not_reach() {
         .exits(2)
         .says("does not reach");
 }
+
+#[test]
+fn the_owner_sees_real_names_for_those_that_a_reduction_made_up() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "a.hlsl",
+        "[numthreads(8, 8, 1)]\nvoid Ripple(uint lane : SV_GroupIndex) { sin(1); }\n",
+    );
+    // The entry point can only lose its attribute by becoming another function.
+    scratch.script(
+        "cc",
+        r#"tr -d ' \n' <"$1" | grep -q 'void[Rf][A-Za-z0-9_]*(.*){sin(1);}' || exit 0
+           grep -q 'numthreads(8, 8, 1)' "$1" || ! grep -qw "$5" "$1" || exit 0
+           kill -SEGV $$"#,
+    );
+    scratch.sh("shaderbug reduce --smallest -- ./cc a.hlsl -T cs_6_0 -E Ripple").exits(0);
+    assert!(scratch.read("shaderbug-out/private/best.hlsl").contains("Ripple_t"));
+    assert!(scratch.read("shaderbug-out/private/origins.txt").contains("void Ripple("));
+    assert!(
+        scratch.read("shaderbug-out/private/names.tsv").contains("\tRipple\tfunction\ta.hlsl:2")
+    );
+}

@@ -4,13 +4,14 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use reducers::audit::Lexicon;
 use reducers::hlsl::Hlsl;
 use reducers::language::Hints;
 use regex::Regex;
 
-use crate::common::{Scratch, repository};
+use crate::common::{Ran, Scratch, repository};
 
 type Words = BTreeSet<String>;
 
@@ -39,7 +40,7 @@ fn ask(
     command: &str,
     head: &str,
     words: &[&String],
-    line: fn(usize, &str) -> String,
+    line: impl Fn(usize, &str) -> String,
 ) -> String {
     let lines: String = words.iter().enumerate().map(|(at, word)| line(at, word) + "\n").collect();
     let file = command.split(' ').find(|word| word.starts_with("probe.")).unwrap();
@@ -146,7 +147,7 @@ fn slangs_core_module() {
     };
     let mut known = Words::new();
     for names in names.iter().filter(is_asked).collect::<Vec<_>>().chunks(4000) {
-        let line = |at, name: &str| format!("void f{at}_() {{ ({name}); }}");
+        let line = |at, name: &str| format!("void probe_{at}() {{ ({name}); }}");
         let undefined = captures(
             r"undefined identifier '(\w+)'",
             &ask(&scratch, "slangc probe.slang", "", names, line),
@@ -157,4 +158,57 @@ fn slangs_core_module() {
     }
     assert_listed(&known, 250);
     assert_known("Slang's", &known);
+}
+
+/// Puts DXC's library and a program that calls it in the scratch folder, and gives their command.
+fn install_dxc(scratch: &Scratch) -> String {
+    let mut installer = Command::new(repository().join("scripts/install-windows-tools"));
+    let tools = PathBuf::from(Ran::of(&mut installer).exits(0).stdout.trim());
+    fs::copy(tools.join("dxc-1.9.2602/dxcompiler.dll"), scratch.path("dxcompiler.dll")).unwrap();
+    fs::copy(repository().join("tests/windows/dxc.c"), scratch.path("dxc.c")).unwrap();
+    scratch.sh("x86_64-w64-mingw32-gcc dxc.c -municode -lole32 -o dxc.exe").exits(0);
+    // Wine's services would keep a pipe open, so the log goes to a file.
+    let (prefix, temporary) = (tools.join("wine"), std::env::temp_dir());
+    let variables = format!("WINEPREFIX={prefix:?} WINEDEBUG=-all TMPDIR={temporary:?}");
+    scratch.script(
+        "dxc",
+        format!("{variables} timeout 120 wine dxc.exe \"$@\" >log 2>&1 </dev/null\ncat log"),
+    );
+    "./dxc probe.hlsl -T lib_6_9".into()
+}
+
+#[test]
+fn dxcs_keywords_intrinsics_and_methods() {
+    let scratch = Scratch::new();
+    let dxc = install_dxc(&scratch);
+    let strings = names_in(&scratch.path("dxcompiler.dll"), r"(?-u)\x00[A-Za-z_]\w{1,80}\b");
+    let mut names: Words = strings.iter().map(|string| string[1..].to_owned()).collect();
+    let known = |names: &Words, flags: &str, parameter: &str, statement: &str| -> Words {
+        let line = |at, name: &str| {
+            format!("void probe_{at}({parameter}) {{ {}; }}", statement.replace("NAME", name))
+        };
+        let log = ask(&scratch, &format!("{dxc} {flags}"), "", &Vec::from_iter(names), line);
+        let unknown = captures(r"(?:undeclared identifier|no member named) '(\w+)'", &log);
+        assert!(!unknown.is_empty(), "{log}");
+        names.difference(&unknown).cloned().collect()
+    };
+    // Keywords get another error after a qualifier. Elsewhere they would derail the parser.
+    let keywords = known(&names, "", "", "dx::NAME()");
+    assert_listed(&keywords, 200);
+    // DXC crashes on a `printf` without a string.
+    names.retain(|name| !keywords.contains(name) && name != "printf");
+    let declared = known(&names, "", "", "NAME");
+    assert_listed(&declared, 150);
+    assert_listed(&known(&names, "-spirv", "", "vk::NAME"), 20);
+    for object in ["Texture2D", "RWByteAddressBuffer", "RayQuery<0>", "dx::HitObject"] {
+        assert_listed(&known(&names, "", &format!("{object} it"), "it.NAME()"), 5);
+    }
+    // An intrinsic is declared only for a call that fits it. Probes with arguments crash DXC, so
+    // this finds those that take none.
+    names.retain(|name| !declared.contains(name));
+    assert_listed(&known(&names, "", "", "NAME()"), 40);
+    assert_listed(
+        &names.into_iter().filter(|it| it.len() > 3 && it.starts_with("SV_")).collect(),
+        30,
+    );
 }

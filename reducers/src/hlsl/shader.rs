@@ -9,6 +9,7 @@ use super::program::{Program, Role, Symbol};
 use super::tree::{Kind, Node};
 use super::types::Type;
 use super::validity::Findings;
+use crate::anonymise::real_name;
 use crate::language::Hints;
 
 pub(super) struct Shader<'t> {
@@ -96,9 +97,13 @@ impl<'t> Shader<'t> {
             && scope.is_some_and(|scope| scope.contains(place))
     }
 
-    /// A name that the shader does not use yet, and that differs for each place.
+    /// A name that the shader does not use yet, and that differs for each place. It starts with
+    /// the name that it stands for, which `real_name` gives back for the shader's owner.
     pub fn fresh_name(&self, place: Node<'_>) -> String {
-        let names = (place.id()..).map(|number| format!("t{number}_"));
+        let is_named =
+            matches!(place.kind(), Kind::Function | Kind::Declarator | Kind::Name | Kind::Member);
+        let real = if is_named { real_name(place.key()) } else { "value" };
+        let names = (place.id()..).map(|number| format!("{real}_t{number}_"));
         names.into_iter().find(|name| !self.text.contains(name)).expect("the text is finite")
     }
 
