@@ -206,6 +206,14 @@ fn a_crash_is_followed_to_the_ir_before_its_pass() {
 }
 
 #[test]
+fn invalid_dxil_is_followed_with_all_the_passes_that_lower_it() {
+    let scratch = with_shader(INVALID);
+    run(&scratch, "reduce --to-ir -o out", NEW, &FLAGS.replace("6_6", "6_0")).exits(0);
+    let test = scratch.read("out/share/repro.ll");
+    assert!(test.contains("-dxilgen") && test.contains("dxv") && !test.contains("-gvn "), "{test}");
+}
+
+#[test]
 fn invalid_spirv_is_followed_to_the_module_before_legalisation() {
     let scratch = scratch();
     scratch.write("tide.hlsl", BAD_SPIRV.0);
