@@ -146,6 +146,8 @@ fn deep_nesting_within_the_limit_is_reduced() {
     );
     scratch.script("test.sh", "grep -q ddx a.hlsl");
     scratch.sh("shaderbug reduce --smallest a.hlsl --test ./test.sh").exits(0).says("-> 1 tokens");
+    scratch.sh("shaderbug reduce -o valid a.hlsl --test ./test.sh").exits(0);
+    assert!(scratch.json("valid/result.json")["tokens_after"].as_u64().unwrap() < 20);
 }
 
 #[test]

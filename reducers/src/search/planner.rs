@@ -15,6 +15,11 @@ use crate::language::{Pass, Size, Tier};
 const FINE_LIMIT: usize = 2500;
 /// The polish runs only up to this many tokens.
 const POLISH_LIMIT: usize = 300;
+/// The edits of one pass may cover the text so many times, and further large ones wait until it has
+/// shrunk. Otherwise brackets that nest thousands deep take quadratic time.
+const MOST_WEIGHINGS: usize = 100;
+/// A shorter text counts as this long there, so that it loses no edit.
+const SMALL_TEXT: usize = 20_000;
 /// Up to this many tokens, each new edit is applied once to learn what it orphans.
 const MEASURE_LIMIT: usize = 160;
 /// What an edit is worth that saves no token but makes the text plainer.
@@ -184,7 +189,11 @@ impl<'a> Planner<'a> {
     fn gather(&mut self, pass: usize, measure: bool) {
         let base = self.base;
         let takes_orphans = self.passes[pass].takes_orphans;
+        let mut bytes_left = MOST_WEIGHINGS * base.document.text().len().max(SMALL_TEXT);
         for edit in base.reading.propose(pass) {
+            let bytes: usize = edit.patches.iter().map(|patch| patch.span.len()).sum();
+            let Some(rest) = bytes_left.checked_sub(bytes) else { continue };
+            bytes_left = rest;
             let key = fingerprint((pass, base.document.origin(edit.anchor), edit.variant));
             let (removed, added) = self.weigh(&edit);
             let direct = removed.tokens as f64 - added.tokens as f64;
