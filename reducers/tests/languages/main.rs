@@ -30,8 +30,8 @@ fn offers(language: &dyn Language, name: &str, text: &str) -> Vec<String> {
     let (reading, document) = (language.read(text), Document::new(text.to_owned()));
     let mask = |chunk: &str| {
         let word = chunk.split(['(', ')', ';', ',']).next().unwrap();
-        let is_new =
-            word.starts_with(['t', '%']) && word.contains(char::is_numeric) && !text.contains(word);
+        let is_made_up = word.starts_with(['t', '%']) || word.ends_with('_');
+        let is_new = is_made_up && word.contains(char::is_numeric) && !text.contains(word);
         if is_new { chunk.replacen(word, "NEW", 1) } else { chunk.to_owned() }
     };
     let finish = |mut edited: Document| loop {
