@@ -167,12 +167,21 @@ fn install_dxc(scratch: &Scratch) -> String {
     fs::copy(tools.join("dxc-1.9.2602/dxcompiler.dll"), scratch.path("dxcompiler.dll")).unwrap();
     fs::copy(repository().join("tests/windows/dxc.c"), scratch.path("dxc.c")).unwrap();
     scratch.sh("x86_64-w64-mingw32-gcc dxc.c -municode -lole32 -o dxc.exe").exits(0);
-    // Wine's services would keep a pipe open, so the log goes to a file.
+    // Wine's services would keep a pipe open, so the log goes to a file. Wine now and then ends a
+    // program before it has said anything, so its server is kept up, and a silent run is repeated.
     let (prefix, temporary) = (tools.join("wine"), std::env::temp_dir());
     let variables = format!("WINEPREFIX={prefix:?} WINEDEBUG=-all TMPDIR={temporary:?}");
     scratch.script(
         "dxc",
-        format!("{variables} timeout 120 wine dxc.exe \"$@\" >log 2>&1 </dev/null\ncat log"),
+        format!(
+            "export {variables}
+            wineserver --persistent=60 >/dev/null 2>&1
+            for attempt in 1 2 3; do
+                timeout 120 wine dxc.exe \"$@\" >log 2>&1 </dev/null
+                [ -s log ] && break
+            done
+            cat log"
+        ),
     );
     "./dxc probe.hlsl -T lib_6_9".into()
 }
