@@ -175,7 +175,7 @@ fn install_dxc(scratch: &Scratch) -> String {
         "dxc",
         format!(
             "export {variables}
-            wineserver --persistent=60 >/dev/null 2>&1
+            wineserver --persistent=10 >/dev/null 2>&1
             for attempt in 1 2 3; do
                 timeout 120 wine dxc.exe \"$@\" >log 2>&1 </dev/null
                 [ -s log ] && break
