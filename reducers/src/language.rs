@@ -50,6 +50,8 @@ impl Pass {
 /// What the user and the failure tell a language about the case.
 #[derive(Clone, Debug, Default)]
 pub struct Hints {
+    /// The language of a shader. It means nothing to an IR.
+    pub dialect: crate::hlsl::Dialect,
     /// The entry point that the command names.
     pub entry: Option<String>,
     /// The function that the crash names, as the compiler printed it (perhaps mangled).
@@ -118,6 +120,6 @@ pub trait Reading: Sync {
 }
 
 /// A language that can be reduced, anonymised and audited.
-pub trait Dialect: Language + Secrets + Lexicon {}
+pub trait FullLanguage: Language + Secrets + Lexicon {}
 
-impl<T: Language + Secrets + Lexicon> Dialect for T {}
+impl<T: Language + Secrets + Lexicon> FullLanguage for T {}

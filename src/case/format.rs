@@ -5,8 +5,8 @@ use std::path::Path;
 use oracles::command::Command;
 use oracles::compiler::Compiler;
 use oracles::extension::Content;
-use reducers::hlsl::Hlsl;
-use reducers::language::{Dialect, Hints};
+use reducers::hlsl::{Dialect, Hlsl};
+use reducers::language::{FullLanguage, Hints};
 use reducers::llvm::Llvm;
 use reducers::spirv::{self, Spirv};
 
@@ -61,12 +61,20 @@ impl Format {
         self.is_source() && self != Format::Wgsl
     }
 
+    pub(crate) fn dialect(self) -> Dialect {
+        match self {
+            Format::Glsl => Dialect::Glsl,
+            Format::Slang => Dialect::Slang,
+            _ => Dialect::Hlsl,
+        }
+    }
+
     /// Every source language goes through HLSL's tolerant reader.
-    pub(crate) fn language(self, hints: Hints) -> Box<dyn Dialect> {
+    pub(crate) fn language(self, hints: Hints) -> Box<dyn FullLanguage> {
         match self {
             Format::Llvm | Format::Bitcode | Format::Dxil => Box::new(Llvm::new(hints)),
             Format::SpirvText | Format::Spirv => Box::new(Spirv::new(hints)),
-            _ => Box::new(Hlsl::new(hints)),
+            _ => Box::new(Hlsl::new(Hints { dialect: self.dialect(), ..hints })),
         }
     }
 

@@ -22,7 +22,7 @@ use oracles::command::{Command, Role};
 use oracles::signature;
 use oracles::{Candidate, Oracle, Run, Tried, Verdict};
 use reducers::edit::Document;
-use reducers::language::{Dialect, Hints};
+use reducers::language::{FullLanguage, Hints};
 use reducers::preprocess::{LineMap, Place};
 use reducers::search::Answer;
 use serde::{Deserialize, Serialize};
@@ -122,7 +122,7 @@ impl Case {
         self.name().split_once('.').map_or("", |(_, extension)| extension)
     }
 
-    pub(crate) fn language(&self) -> Box<dyn Dialect> {
+    pub(crate) fn language(&self) -> Box<dyn FullLanguage> {
         self.format.language(Hints::default())
     }
 

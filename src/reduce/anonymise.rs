@@ -116,7 +116,7 @@ fn used_part(case: &Case, oracle: Option<&Oracle>) -> Result<Case> {
     );
     let mut names: Vec<String> = case.command.values(Role::Entry).map(str::to_owned).collect();
     let is_library = case.command.profile().is_some_and(|profile| profile.starts_with("lib_"));
-    let unused = |entries| unused_declarations(case.text(), entries);
+    let unused = |entries| unused_declarations(case.text(), entries, case.format.dialect());
     let patches = if is_library {
         let exports = case.command.args().filter(|arg| arg.flag() == "exports");
         let listed = exports.flat_map(|arg| arg.value().split([';', ',', '=']));
@@ -125,7 +125,7 @@ fn used_part(case: &Case, oracle: Option<&Oracle>) -> Result<Case> {
             .context("--used-only finds nothing that the library exports")?
     } else if names.is_empty() {
         let main = ["main".to_owned()];
-        let found = unused_declarations(case.text(), Entries::Named(&main));
+        let found = unused_declarations(case.text(), Entries::Named(&main), case.format.dialect());
         (found.or_else(|| unused(Entries::Library(&[]))))
             .context("--used-only finds no function `main`; name the entry point with -E")?
     } else {

@@ -5,7 +5,7 @@ use std::path::{Component, Path};
 
 use oracles::command::{Arg, Command, Role};
 use reducers::audit::{Audit, Concern, Speaker, Survivor, public};
-use reducers::language::Dialect;
+use reducers::language::FullLanguage;
 
 use super::scrub::Machine;
 use super::{MASK, Privacy};
@@ -18,7 +18,7 @@ const WHOLE_HASH: usize = 40;
 pub(super) struct Inspector {
     audit: Audit,
     machine: Machine,
-    language: Box<dyn Dialect>,
+    language: Box<dyn FullLanguage>,
     /// Whether `-D` flags are code in that language.
     has_macros: bool,
     speaker: Speaker,

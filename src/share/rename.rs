@@ -99,7 +99,7 @@ fn undeclared(case: &Case, whole_text: &str) -> Result<BTreeSet<String>> {
              with -I, name a compiler that has it, or give --rename-undeclared"
         );
     }
-    Ok(undeclared_names(expanded.text(), whole_text))
+    Ok(undeclared_names(expanded.text(), whole_text, case.format.dialect()))
 }
 
 /// A case whose `-D` flags are seen as `#define` lines before its text.

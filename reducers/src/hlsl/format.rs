@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::Dialect;
 use super::lexer::TokenKind;
 use super::parser::parse;
 use super::shader::is_statement;
@@ -19,8 +20,8 @@ enum Gap {
     Paragraph,
 }
 
-pub(super) fn patches(text: &str) -> Vec<Patch> {
-    let tree = parse(text.as_bytes());
+pub(super) fn patches(text: &str, dialect: Dialect) -> Vec<Patch> {
+    let tree = parse(text.as_bytes(), dialect);
     let (tokens, gaps) = (tree.tokens(), gaps(&tree));
     let has_lines = |it: &Node| it.kind().is_sequence() && !it.is(Kind::Root);
     let blocks: Vec<_> = tree.nodes().filter(has_lines).map(Node::token_range).collect();

@@ -1,5 +1,6 @@
 //! HLSL, and as far as their syntax is alike, GLSL and Slang.
 
+mod dialect;
 mod format;
 mod lexer;
 mod orphans;
@@ -16,6 +17,7 @@ mod types;
 mod validity;
 mod vocabulary;
 
+pub use self::dialect::Dialect;
 pub use self::privacy::{Entries, missing_include, undeclared_names, unused_declarations};
 use self::shader::Shader;
 use crate::edit::{Edit, Patch};
@@ -29,12 +31,17 @@ impl Hlsl {
     pub fn new(hints: Hints) -> Self {
         Hlsl { hints }
     }
+
+    /// With no hint but the dialect.
+    pub fn of(dialect: Dialect) -> Self {
+        Hlsl::new(Hints { dialect, ..Hints::default() })
+    }
 }
 
 /// What the parser makes of any bytes: the source printed from the tree, and whether every part
 /// of it was understood.
-pub fn round_trip(source: &[u8]) -> (Vec<u8>, bool) {
-    let tree = parser::parse(source);
+pub fn round_trip(source: &[u8], dialect: Dialect) -> (Vec<u8>, bool) {
+    let tree = parser::parse(source, dialect);
     (tree.print(), !tree.has_errors())
 }
 
@@ -52,7 +59,7 @@ impl Language for Hlsl {
     }
 
     fn format(&self, text: &str) -> Vec<Patch> {
-        format::patches(text)
+        format::patches(text, self.hints.dialect)
     }
 }
 

@@ -46,7 +46,7 @@ fn identity<'t>(program: &Program<'t>, symbol: &Symbol<'t>) -> (&'t str, &'t str
 
 pub(super) fn patches(base: &Shader<'_>, edited: &str) -> Vec<Patch> {
     let before = base.before.get_or_init(|| Before::new(&base.program));
-    let program = Program::with_ghosts(edited.as_bytes(), &before.ghosts);
+    let program = Program::with_ghosts(edited.as_bytes(), base.dialect(), &before.ghosts);
     let dangling = program.tree.nodes().filter(|node| is_dangling(&program, before, *node));
     let mends: Vec<Patch> = dangling.filter_map(|node| mend(&program, node)).collect();
     if mends.is_empty() { unused(&program, before, base.entry_name()) } else { mends }

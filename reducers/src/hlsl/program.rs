@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::Dialect;
 use super::lexer::{self, TokenKind};
 use super::parser::parse;
 use super::tree::{Kind, Node, Tree};
@@ -61,12 +62,12 @@ pub struct Program<'t> {
 }
 
 impl<'t> Program<'t> {
-    pub fn new(source: &'t [u8]) -> Self {
-        Program::with_ghosts(source, &Ghosts::new())
+    pub fn new(source: &'t [u8], dialect: Dialect) -> Self {
+        Program::with_ghosts(source, dialect, &Ghosts::new())
     }
 
-    pub(super) fn with_ghosts(source: &'t [u8], ghosts: &Ghosts<'t>) -> Self {
-        let tree = parse(source);
+    pub(super) fn with_ghosts(source: &'t [u8], dialect: Dialect, ghosts: &Ghosts<'t>) -> Self {
+        let tree = parse(source, dialect);
         let count = tree.nodes.len();
         let mut resolver = Resolver {
             tree: &tree,
@@ -83,6 +84,10 @@ impl<'t> Program<'t> {
         resolver.run();
         let Resolver { symbols, meanings, types, .. } = resolver;
         Program { tree, symbols, meanings, types }
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.tree.dialect
     }
 
     /// The index in `symbols` of what a node declares or refers to.

@@ -31,7 +31,13 @@ impl<'t> Deref for Shader<'t> {
 impl<'t> Shader<'t> {
     pub fn new(text: &'t str, hints: &'t Hints) -> Self {
         let (before, findings) = Default::default();
-        Shader { text, hints, program: Program::new(text.as_bytes()), before, findings }
+        Shader {
+            text,
+            hints,
+            program: Program::new(text.as_bytes(), hints.dialect),
+            before,
+            findings,
+        }
     }
 
     pub fn findings(&self) -> &Findings {

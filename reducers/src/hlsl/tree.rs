@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Dialect;
 use super::lexer::Token;
 use crate::edit::Span;
 
@@ -132,6 +133,7 @@ pub(super) struct NodeData {
 }
 
 pub struct Tree<'t> {
+    pub dialect: Dialect,
     pub(super) source: &'t [u8],
     pub(super) tokens: Vec<Token<'t>>,
     pub(super) nodes: Vec<NodeData>,

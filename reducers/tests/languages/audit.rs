@@ -4,12 +4,16 @@ use shaderbug_reducers::anonymise::{Namer, Secret, Secrets, hide};
 use shaderbug_reducers::audit::{Audit, Survivor};
 use shaderbug_reducers::edit::Document;
 use shaderbug_reducers::hlsl::Hlsl;
-use shaderbug_reducers::language::{Dialect, Hints};
+use shaderbug_reducers::language::{FullLanguage, Hints};
 use shaderbug_reducers::llvm::Llvm;
 use shaderbug_reducers::spirv::Spirv;
 
 /// The text once the renamer has hidden `secrets`, and the private words that the audit finds in it.
-fn audited(language: &dyn Dialect, text: &str, secrets: Vec<Secret>) -> (String, Vec<Survivor>) {
+fn audited(
+    language: &dyn FullLanguage,
+    text: &str,
+    secrets: Vec<Secret>,
+) -> (String, Vec<Survivor>) {
     let (mut namer, mut audit) = (Namer::default(), Audit::default());
     namer.avoid(text);
     audit.learn_code(language, text);
@@ -21,7 +25,7 @@ fn audited(language: &dyn Dialect, text: &str, secrets: Vec<Secret>) -> (String,
 
 #[test]
 fn a_renamer_that_forgets_any_one_name_is_caught() {
-    let cases: [(&dyn Dialect, &str); 3] = [
+    let cases: [(&dyn FullLanguage, &str); 3] = [
         (&Hlsl::new(Hints::default()), crate::hlsl::TERRAIN),
         (&Llvm::new(Hints::default()), crate::llvm::FOG),
         (&Spirv::new(Hints::default()), crate::spirv::TIDES),
@@ -128,7 +132,7 @@ OpDecorate %leaf LinkageAttributes "__spirv_BuiltInGlobalInvocationId" Import
 #[test]
 fn a_canary_at_any_word_of_ir_is_hidden_or_caught() {
     let (llvm, spirv) = (Llvm::new(Hints::default()), Spirv::new(Hints::default()));
-    let cases: [(&dyn Dialect, &str); 3] = [
+    let cases: [(&dyn FullLanguage, &str); 3] = [
         (&llvm, EVERY_KIND_OF_LLVM_STRING),
         (&llvm, EVERY_KIND_OF_DXIL_NAME),
         (&spirv, EVERY_KIND_OF_SPIRV_STRING),

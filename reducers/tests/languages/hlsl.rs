@@ -1,4 +1,4 @@
-use shaderbug_reducers::hlsl::{Hlsl, round_trip};
+use shaderbug_reducers::hlsl::{Dialect, Hlsl, round_trip};
 use shaderbug_reducers::language::{Hints, Language};
 use shaderbug_reducers::search::Options;
 
@@ -32,15 +32,15 @@ fn hlsl() -> Hlsl {
 #[test]
 fn parses_every_version_of_the_language() {
     for text in [MODERN, TERRAIN, include_str!("../../../corpus/hlsl/embers.hlsl")] {
-        assert_eq!(round_trip(text.as_bytes()), (text.into(), true));
+        assert_eq!(round_trip(text.as_bytes(), Dialect::Hlsl), (text.into(), true));
     }
-    assert_eq!(round_trip(b"void f( { \xff"), (b"void f( { \xff".to_vec(), false));
+    assert_eq!(round_trip(b"void f( { \xff", Dialect::Hlsl), (b"void f( { \xff".to_vec(), false));
 }
 
 #[test]
 fn a_directive_may_stand_inside_a_list_or_an_expression() {
     let text = "float f(float a\n#if B\n, float b\n#endif\n) { float c =\n#if B\nb\n#endif\n+ a\n#if B\n* b\n#endif\n; }";
-    assert_eq!(round_trip(text.as_bytes()), (text.into(), true));
+    assert_eq!(round_trip(text.as_bytes(), Dialect::Hlsl), (text.into(), true));
 }
 
 #[test]

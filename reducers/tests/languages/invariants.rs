@@ -3,15 +3,17 @@
 use shaderbug_reducers::anonymise::Secret;
 use shaderbug_reducers::audit::Audit;
 use shaderbug_reducers::edit::{Document, Patch};
-use shaderbug_reducers::language::{Dialect, Hints, Validity};
+use shaderbug_reducers::language::{FullLanguage, Hints, Validity};
 use shaderbug_reducers::{hlsl, llvm, spirv};
 
 /// How many edits of each pass are followed through to their orphans.
 const FOLLOWED: usize = 2;
 
 pub fn of_hlsl(bytes: &[u8]) {
-    assert_eq!(hlsl::round_trip(bytes).0, bytes);
-    of_edits(&hlsl::Hlsl::new(Hints::default()), &String::from_utf8_lossy(bytes));
+    for dialect in [hlsl::Dialect::Hlsl, hlsl::Dialect::Glsl, hlsl::Dialect::Slang] {
+        assert_eq!(hlsl::round_trip(bytes, dialect).0, bytes);
+        of_edits(&hlsl::Hlsl::of(dialect), &String::from_utf8_lossy(bytes));
+    }
 }
 
 pub fn of_llvm(bytes: &[u8]) {
@@ -32,7 +34,7 @@ pub fn of_spirv(bytes: &[u8]) {
     of_edits(&spirv::Spirv::new(Hints::default()), &text);
 }
 
-fn of_edits(language: &dyn Dialect, text: &str) {
+fn of_edits(language: &dyn FullLanguage, text: &str) {
     let (document, reading) = (Document::new(text.to_owned()), language.read(text));
     reading.is_well_formed();
     assert_eq!(reading.validity(text), Validity::Kept);

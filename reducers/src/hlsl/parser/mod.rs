@@ -9,6 +9,7 @@ pub(super) use self::expressions::precedence;
 
 use std::collections::HashSet;
 
+use super::Dialect;
 use super::lexer::{self, Token, TokenKind};
 use super::tree::{Kind, NodeData, Tree};
 use super::vocabulary;
@@ -19,11 +20,12 @@ const MAX_DEPTH: usize = 300;
 /// `None` means that the tokens are not what was asked for. The caller rewinds.
 type Parsed = Option<()>;
 
-pub fn parse(source: &[u8]) -> Tree<'_> {
+pub fn parse(source: &[u8], dialect: Dialect) -> Tree<'_> {
     let tokens: Vec<Token<'_>> = lexer::tokens(source).collect();
     let mut parser = Parser {
         closers: match_brackets(&tokens),
         tree: Tree {
+            dialect,
             source,
             nodes: Vec::with_capacity(tokens.len()),
             children: Vec::with_capacity(tokens.len()),

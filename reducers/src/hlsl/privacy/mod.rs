@@ -25,7 +25,7 @@ pub use unused::{Entries, unused_declarations};
 impl Secrets for Hlsl {
     fn secrets(&self, text: &str) -> Vec<Secret> {
         let source = Source::new(text);
-        let program = Program::new(text.as_bytes());
+        let program = Program::new(text.as_bytes(), self.hints.dialect);
         let mut secrets = remarks::find(&source);
         let survey = Survey::new(&source, &program);
         let mut mentions = names::find(&source, &survey);

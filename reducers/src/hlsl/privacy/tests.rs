@@ -5,7 +5,9 @@ use std::convert::Infallible;
 use crate::anonymise::{Namer, Secrets, hide};
 use crate::audit::{Audit, Survivor};
 use crate::edit::Document;
-use crate::hlsl::{Entries, Hlsl, lexer, missing_include, undeclared_names, unused_declarations};
+use crate::hlsl::{
+    Dialect, Entries, Hlsl, lexer, missing_include, undeclared_names, unused_declarations,
+};
 use crate::language::Hints;
 
 /// Also checks that the audit passes the result, and that it has no more tokens than before.
@@ -313,7 +315,7 @@ fn names_that_only_a_compiler_can_know() {
         Texture2D map; sampler state = sampler_state { Fancy = Yes; }; technique Main { pass First {} }
         [Wobble] [shader(\"tile\")] void main(float a : WET, float b : SV_Wet) { NewWave(map.Peek(a), later); }";
     let names: Vec<String> =
-        undeclared_names(text, "#if 0\nint later;\n#endif").into_iter().collect();
+        undeclared_names(text, "#if 0\nint later;\n#endif", Dialect::Hlsl).into_iter().collect();
     assert_eq!(names, ["NewWave", "Peek", "SV_Wet", "Wobble", "tile"]);
     assert_eq!(missing_include(text), Some("sdk/wave.h"));
 }
@@ -323,7 +325,7 @@ fn check_used(entries: Entries, text: &str) {
     // What should go is between `«` and `»`.
     let whole = text.replace(['«', '»'], "");
     let kept: String = text.split(['«', '»']).step_by(2).collect();
-    let patches = unused_declarations(&whole, entries).unwrap();
+    let patches = unused_declarations(&whole, entries, Dialect::Hlsl).unwrap();
     let used = Document::new(whole).apply(&patches);
     let tokens = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     assert_eq!(tokens(used.text()), tokens(&kept));
@@ -349,7 +351,10 @@ fn only_what_the_entry_point_reaches_is_used() {
         "«int idle;» int a; export int one() { return a; } [shader(\"miss\")] void two() {}
          void hit() {} TriangleHitGroup group = { \"\", \"hit\" };",
     );
-    assert_eq!(unused_declarations("void other() {}", Entries::Named(&["main".to_owned()])), None);
+    assert_eq!(
+        unused_declarations("void other() {}", Entries::Named(&["main".to_owned()]), Dialect::Hlsl),
+        None
+    );
 }
 
 #[test]

@@ -10,6 +10,7 @@ use super::names;
 use super::place::{Context, Place};
 use super::remarks::is_remark;
 use super::survey::Survey;
+use crate::hlsl::Dialect;
 use crate::hlsl::program::Program;
 use crate::hlsl::tree::Kind;
 use crate::hlsl::vocabulary::builtins::{self, Class};
@@ -23,8 +24,8 @@ pub fn missing_include(expanded: &str) -> Option<&str> {
 
 /// The undeclared names of `expanded`, a shader as its compiler reads it. What `whole` declares
 /// in a branch that was not taken counts as declared.
-pub fn undeclared_names(expanded: &str, whole: &str) -> BTreeSet<String> {
-    let (source, program) = (Source::new(expanded), Program::new(expanded.as_bytes()));
+pub fn undeclared_names(expanded: &str, whole: &str, dialect: Dialect) -> BTreeSet<String> {
+    let (source, program) = (Source::new(expanded), Program::new(expanded.as_bytes(), dialect));
     let survey = Survey::new(&source, &program);
     let mentions = names::read(&source, &survey);
     let mut unparsed: Vec<_> = (program.tree.nodes())
@@ -64,7 +65,7 @@ pub fn undeclared_names(expanded: &str, whole: &str) -> BTreeSet<String> {
     }
     names.extend(literals::names_for_the_compiler(&source).map(|span| &expanded[span]));
 
-    let (source, program) = (Source::new(whole), Program::new(whole.as_bytes()));
+    let (source, program) = (Source::new(whole), Program::new(whole.as_bytes(), dialect));
     let survey = Survey::new(&source, &program);
     names.retain(|name| !survey.declares(name) && !survey.macros.contains(name));
     names.into_iter().map(str::to_owned).collect()

@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::survey::is_local;
 use crate::edit::Patch;
+use crate::hlsl::Dialect;
 use crate::hlsl::lexer::{self, TokenKind};
 use crate::hlsl::program::{Program, Role};
 use crate::hlsl::tree::{Kind, Node};
@@ -36,8 +37,12 @@ pub enum Entries<'a> {
 
 /// Patches that remove from `text`, whose macros are expanded, what `entries` do not reach.
 /// `None` if it has no such entry point.
-pub fn unused_declarations(text: &str, entries: Entries<'_>) -> Option<Vec<Patch>> {
-    let program = Program::new(text.as_bytes());
+pub fn unused_declarations(
+    text: &str,
+    entries: Entries<'_>,
+    dialect: Dialect,
+) -> Option<Vec<Patch>> {
+    let program = Program::new(text.as_bytes(), dialect);
     let units = Units::new(&program);
     let (Entries::Named(names) | Entries::Library(names)) = entries;
     let is_entry = |unit: &Node| {
