@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use oracles::command::{Command, Role};
 use oracles::retry::Patience;
-use oracles::signature::Signature;
+use oracles::signature::{Signature, compile_error};
 use oracles::{
     Builds, Candidate, Detail, Error, Judge, Outcome, RunOptions, Runner, Tried, Verdict,
 };
@@ -30,7 +31,7 @@ Examples:
   git bisect run shaderbug check --git-bisect --like bug.json -- build/bin/clang-dxc Big.hlsl -T cs_6_2
   llvm-reduce big.ll --test=shaderbug --test-arg=check --test-arg=--interesting --test-arg=-- --test-arg=llc";
 
-/// Run a command, and print its verdict and signature
+/// Run a command, and print its verdict, its signature and how it was understood
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Check {
@@ -87,7 +88,7 @@ impl Check {
             Patience { rejections: runs, other_failures: runs, ..Patience::of_passes(runs) };
         let (_, tried) =
             patience.repeat(|| judge.test(&runner, &candidate, &options, interrupt::flag()))?;
-        print(&tried, self.json)?;
+        print(&tried, &command, self.json)?;
         let is_weak = tried.verdict == Verdict::Reproduces { weak: true };
         if is_weak && !self.interesting {
             eprintln!("shaderbug: the match is weak, so another crash could be taken for this one");
@@ -103,12 +104,13 @@ impl Check {
     }
 }
 
-fn print(tried: &Tried, as_json: bool) -> Result<()> {
+fn print(tried: &Tried, command: &Command, as_json: bool) -> Result<()> {
     let Tried { failure, shortfall, run, .. } = tried;
     let is_failure = shortfall.is_none() && !run.outcome.is_hang();
     let verdict = if is_failure { "failed" } else { run.outcome.name() };
-    match failure {
-        _ if as_json => say(format_args!(
+    let values = |role| command.values(role).collect::<Vec<_>>();
+    if as_json {
+        return say(format_args!(
             "{:#}",
             json!({
                 "format": 1,
@@ -117,12 +119,45 @@ fn print(tried: &Tried, as_json: bool) -> Result<()> {
                 "signature": failure,
                 "matches": tried.verdict.reproduces(),
                 "weak": tried.verdict == Verdict::Reproduces { weak: true },
+                "command": command.to_string(),
+                "compiler": command.compiler().name,
+                "input": command.input(),
+                "entry": command.entry(),
+                "profile": command.profile(),
+                "outputs": values(Role::Output),
+                "defines": values(Role::Define),
+                "include_dirs": values(Role::IncludeDir),
             })
-        )),
+        ));
+    }
+    match failure {
         Some(failure) => say(format_args!("{verdict}: {}", super::signature::describe(failure))),
         None if run.outcome == Outcome::Rejected => {
-            say(format_args!("{verdict}: {}", run.complaint()))
+            // Where no line is known as an error, the compiler's last words may still explain.
+            let last_words = run.log.lines().map(str::trim).rfind(|line| !line.is_empty());
+            match last_words.filter(|_| compile_error(&run.log).is_none()) {
+                Some(words) => say(format_args!("{verdict}: {words} ({})", run.ending)),
+                None => say(format_args!("{verdict}: {}", run.complaint())),
+            }
         }
         None => say(verdict),
+    }?;
+    say(format_args!("command: {command}\n  compiler {}", command.compiler().name))?;
+    for (label, role, is_always_shown) in [
+        ("input", Role::Input, true),
+        ("entry", Role::Entry, true),
+        ("profile", Role::Profile, true),
+        ("outputs", Role::Output, true),
+        ("defines", Role::Define, false),
+        ("includes", Role::IncludeDir, false),
+    ] {
+        let mut values = values(role);
+        values.dedup();
+        match values.join(", ") {
+            none if none.is_empty() && !is_always_shown => {}
+            none if none.is_empty() => say(format_args!("  {label:<9}(not named)"))?,
+            values => say(format_args!("  {label:<9}{values}"))?,
+        }
     }
+    Ok(())
 }

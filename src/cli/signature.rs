@@ -36,7 +36,9 @@ impl Signature {
             };
             let (name, failures) = (path.display().to_string(), signature::read(&log));
             if !self.json && failures.is_empty() {
-                say(format_args!("{name}: no compiler failure"))?;
+                let error = signature::compile_error(&log);
+                let error = error.map(|error| format!(", but an ordinary error: {error}"));
+                say(format_args!("{name}: no compiler failure{}", error.unwrap_or_default()))?;
             }
             for failure in failures {
                 if !self.json {

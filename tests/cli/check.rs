@@ -37,6 +37,26 @@ fn each_verdict_has_its_status() {
 }
 
 #[test]
+fn shows_what_it_took_each_argument_for() {
+    let scratch = shaders();
+    let pasted = "'$ shaderbug compile /Emain -D X=1 compiles.hlsl /T cs_6_0 -Fo a.spv'";
+    let shown = "input    compiles.hlsl\n  entry    main\n  profile  cs_6_0\n  outputs  a.spv\n";
+    scratch.sh(format!("shaderbug check -- {pasted}")).exits(0).says(shown);
+    let json = scratch.sh(format!("shaderbug check --json -- {pasted}")).exits(0).json();
+    assert_eq!(
+        ["input", "entry", "profile", "outputs"].map(|key| json[key].to_string()),
+        [r#""compiles.hlsl""#, r#""main""#, r#""cs_6_0""#, r#"["a.spv"]"#]
+    );
+}
+
+#[test]
+fn a_rejection_in_unknown_words_is_still_explained() {
+    let scratch = shaders();
+    scratch.script("cc", "echo 'this needs a later target' >&2; exit 1");
+    scratch.sh("shaderbug check -- ./cc wrong.hlsl").exits(0).says("rejected: this needs a later");
+}
+
+#[test]
 fn serves_as_the_test_of_git_bisect_and_of_other_reducers() {
     let scratch = shaders();
     scratch.sh("shaderbug check --json asserts.hlsl -T cs_6_0 > bug.json").exits(1);

@@ -1,4 +1,4 @@
-//! What may stand in front of a compiler: variables, `env`, Wine, and compiler caches.
+//! What may stand in front of a compiler: variables, `env`, Wine, compiler caches and debuggers.
 
 use super::paths::file_name;
 use crate::error::{Error, Result};
@@ -6,6 +6,23 @@ use crate::error::{Error, Result};
 /// These are left out of a command. Every try is a new file, so they would save nothing. They would
 /// also hide the compiler in a daemon, and may send the shader to another machine.
 const CACHES: [&str; 5] = ["buildcache", "ccache", "distcc", "icecc", "sccache"];
+
+/// These are left out too. A debugger would wait for its user, and each hides how the compiler ended.
+const DEBUGGERS: [&str; 13] = [
+    "catchsegv",
+    "cdb",
+    "cgdb",
+    "devenv",
+    "gdb",
+    "lldb",
+    "not",
+    "ntsd",
+    "rr",
+    "rust-gdb",
+    "time",
+    "windbg",
+    "windbgx",
+];
 
 /// The words before a stage's program.
 #[derive(Default)]
@@ -15,7 +32,7 @@ pub(super) struct Prefix {
 }
 
 /// The prefix, and the words from the program on.
-pub(super) fn split(mut words: &[String]) -> Result<(Prefix, &[String])> {
+pub(super) fn split(mut words: &[String]) -> Result<(Prefix, Vec<String>)> {
     let mut prefix = Prefix::default();
     while let [first, rest @ ..] = words {
         let name = file_name(first).to_ascii_lowercase();
@@ -29,6 +46,12 @@ pub(super) fn split(mut words: &[String]) -> Result<(Prefix, &[String])> {
             }
             (_, "env", _) => prefix.add_env_flags(rest)?,
             (_, name, _) if CACHES.contains(&name) => rest,
+            (_, name, _) if DEBUGGERS.contains(&without_version(name)) => {
+                let (inner, words) = split(&debugged(without_version(name), rest)?)?;
+                prefix.env.extend(inner.env);
+                prefix.launcher.extend(inner.launcher);
+                return Ok((prefix, words));
+            }
             _ if is_wine(first) => {
                 prefix.launcher.push(first.clone());
                 rest
@@ -36,7 +59,59 @@ pub(super) fn split(mut words: &[String]) -> Result<(Prefix, &[String])> {
             _ => break,
         };
     }
-    Ok((prefix, words))
+    Ok((prefix, words.to_vec()))
+}
+
+/// Whether a command may begin with this program, and have its compiler further on.
+pub(super) fn is_launcher(program: &str) -> bool {
+    let name = without_version(file_name(program).trim_end_matches(".exe"));
+    CACHES.contains(&name) || DEBUGGERS.contains(&name) || is_wine(program)
+}
+
+/// `lldb` of `lldb-19`.
+fn without_version(name: &str) -> &str {
+    name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-' || c == '.')
+}
+
+/// The program and its arguments, among a debugger's own.
+fn debugged(debugger: &str, words: &[String]) -> Result<Vec<String>> {
+    let after = |marks: &[&str]| {
+        let at = words.iter().position(|word| marks.contains(&&*word.to_ascii_lowercase()))?;
+        Some(words[at + 1..].to_vec())
+    };
+    // The words from the first that is neither a flag nor a flag's value.
+    let after_flags = |with_value: &[&str]| {
+        let mut rest = words;
+        while let [flag, others @ ..] = rest
+            && flag.starts_with('-')
+        {
+            rest = others.get(usize::from(with_value.contains(&&**flag))..)?;
+        }
+        Some(rest.to_vec())
+    };
+    let command = match debugger {
+        "gdb" | "cgdb" | "rust-gdb" => after(&["--args", "-args"]),
+        "devenv" => after(&["/debugexe"]),
+        "rr" => after(&["record"]).map(|rest| debugged("time", &rest)).transpose()?,
+        "lldb" => after_flags(&["-o", "-O", "-k", "-K", "-s", "-S", "--one-line", "--source"]).map(
+            |mut rest| {
+                // As in `lldb dxc -- a.hlsl`.
+                if rest.get(1).is_some_and(|word| word == "--") {
+                    rest.remove(1);
+                }
+                rest
+            },
+        ),
+        "cdb" | "ntsd" | "windbg" | "windbgx" => {
+            after_flags(&["-c", "-cf", "-y", "-logo", "-srcpath"])
+        }
+        _ => after_flags(&["-f", "-o"]),
+    };
+    command.filter(|words| !words.is_empty()).ok_or_else(|| {
+        Error::BadCommand(format!(
+            "cannot tell what `{debugger}` is to run; give the compiler's own command without it"
+        ))
+    })
 }
 
 impl Prefix {

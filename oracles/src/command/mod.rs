@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::compiler::Compiler;
 pub use crate::compiler::Role;
 use crate::error::{Error, Result, cannot};
-pub use paste::split;
+pub use paste::{is_posix, split};
 pub use script::quote;
 pub use stage::{Arg, Stage};
 
@@ -30,14 +30,15 @@ pub struct Command {
 
 impl Command {
     /// Reads a command as users paste it: as words or one string, with `&&`, `@file` and
-    /// `NAME=value`, or as the name of clang's crash script. `input` names the input file where
-    /// the command leaves a doubt. Neither the program nor its input need exist yet.
+    /// `NAME=value`, behind a prompt, among its output, or as the name of clang's crash script.
+    /// `input` names the input file where the command leaves a doubt.
+    /// Neither the program nor its input need exist yet.
     pub fn parse(words: &[String], folder: &Path, input: Option<&Path>) -> Result<Command> {
         let folder = std::path::absolute(folder.join("."))
             .map_err(cannot("find the current folder"))?
             .components()
             .collect();
-        let (folder, stage_words) = paste::stages(words, folder)?;
+        let (folder, stage_words) = paste::stages(words, folder, input)?;
         Command::of_stages(stage_words, folder, input)
     }
 
@@ -251,6 +252,8 @@ impl Command {
     }
 }
 
+#[cfg(test)]
+mod paste_tests;
 #[cfg(test)]
 mod tests;
 #[cfg(test)]

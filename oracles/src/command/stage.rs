@@ -111,6 +111,9 @@ impl Stage {
         items.iter_mut().for_each(|item| item.translate(&translator, is_for_windows));
         let hint = hint.map(|hint| PathBuf::from(translator.path(&hint.to_string_lossy())));
         mark_files(&mut items, compiler, earlier, hint.as_deref());
+        if !compiler.is_known() {
+            mark_positional_output(&mut items, &earlier.folder);
+        }
         let mut args = group(items);
         let names_source =
             |arg: &Arg| compiler.source_entry_flags.iter().any(|it| it == arg.flag());
@@ -336,6 +339,19 @@ fn mark_files(items: &mut [Item], compiler: &Compiler, earlier: &Command, hint: 
         {
             *item = Item::Known(Arg::new(Role::Input, std::slice::from_ref(word), flag.len() + 1));
         }
+    }
+}
+
+/// As in `naga a.wgsl a.spv`. A file that exists may be a second input, unless it is SPIR-V.
+fn mark_positional_output(items: &mut [Item], folder: &Path) {
+    let [.., Item::Known(input), Item::Word(last)] = &*items else { return };
+    let is_output = match Content::of(last) {
+        Some(Content::SpirvBinary) if is_source(input.value()) => true,
+        content => content.is_some_and(|it| it != Content::Program) && !folder.join(last).exists(),
+    };
+    if input.role == Role::Input && is_output {
+        let output = (items.len() - 1, last.clone());
+        mark(items, Some(&output), Role::Output);
     }
 }
 

@@ -75,6 +75,11 @@ fn each_compiler_has_its_roles() {
             "spirv-cross",
             "Input:a.spv [--msl] Entry:Go Output:a.metal",
         ),
+        (
+            "cc9 a.glsl a.spv && spirv-val a.spv",
+            "unknown",
+            "Input:a.glsl Output:a.spv Intermediate:a.spv",
+        ),
         ("fxc /T ps_5_0 /E Go a.fx", "unknown-like-dxc", "Profile:ps_5_0 Entry:Go Input:a.fx"),
     ];
     for (line, compiler, expected) in cases {

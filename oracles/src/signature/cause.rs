@@ -1,9 +1,8 @@
 //! Recognises the line on which a compiler says why it failed. A new format is one function and
-//! one row of `FORMATS`.
+//! one row of `FORMATS`, or only a row in `vendors.rs`.
 
-use super::frame::function_name;
-use super::stack::is_helper;
-use super::{Kind, Signature, base_name, pattern};
+use super::assertion::{self, assertion};
+use super::{Kind, Signature, base_name, pattern, vendors};
 
 /// A line among its neighbours, since some messages take several.
 #[derive(Clone, Copy)]
@@ -11,6 +10,8 @@ pub(super) struct Place<'a> {
     pub(super) before: &'a [&'a str],
     /// Trimmed.
     pub(super) line: &'a str,
+    /// How much white space was trimmed from its start.
+    pub(super) indent: usize,
     pub(super) after: &'a [&'a str],
 }
 
@@ -19,14 +20,20 @@ const REACH: usize = 40;
 
 /// The first that matches wins.
 const FORMATS: &[fn(Place) -> Option<Signature>] = &[
-    c_assertion,
-    dxc_assertion,
+    assertion::on_one_line,
+    assertion::in_dialog,
+    assertion::of_dxc,
     unreachable,
     llvm_fatal,
     slang,
     dxc_exception,
     dxc_error_code,
     dxc_caught_exception,
+    vendors::on_one_line,
+    vendors::mesa,
+    vendors::nir_validator,
+    vendors::validation_layer,
+    vendors::valgrind,
     internal_error,
     spirv_validator,
     dxil_validator,
@@ -38,69 +45,42 @@ const FORMATS: &[fn(Place) -> Option<Signature>] = &[
 /// One search rules out nearly every line, before any format is tried.
 pub(super) fn may_be_cause(line: &str) -> bool {
     pattern!(
-        r"(?i-u)assert|unreachable|error|unimplemented|missing functionality|validation failed|\[Src: |terminat|panicked|\(\): |corrupt|smashing|sanitizer| failed [-:] "
+        r"(?i-u)assert|unreachable|error|unimplemented|missing functionality|failed|\[Src: |terminat|panicked|\(\): |corrupt|smashing|sanitizer|valid|uninitialised|mismatched|incompatible type|NIR |Handler: |crashed|aborted due"
     )
     .is_match(line)
 }
 
 pub(super) fn recognise(place: Place) -> Option<Signature> {
+    // The message of a panic or an exception has been read with the line before, whatever it says.
+    let follows_panic = |text: &&str| text.contains(" panicked at ") && text.ends_with(':');
+    if place.before.last().is_some_and(follows_panic) || place.line.starts_with("what():") {
+        return None;
+    }
     FORMATS.iter().find_map(|format| format(place))
 }
 
-fn located(mut signature: Signature, file: &str, line: &str) -> Signature {
+pub(super) fn located(mut signature: Signature, file: &str, line: &str) -> Signature {
     signature.location = Some(format!("{}:{line}", base_name(file)));
     signature
 }
 
-fn assertion(condition: &str, file: &str, line: &str, function: &str) -> Signature {
-    let mut signature = located(Signature::new(Kind::Assertion, condition), file, line);
-    signature.frames.extend(function_name(function).filter(|name| !is_helper(name)));
-    signature
-}
-
-/// As glibc and libstdc++, macOS, Windows and musl word it.
-fn c_assertion(Place { line, .. }: Place) -> Option<Signature> {
-    if let Some((_, rest)) = line.split_once("Assertion failed: ") {
-        if let Some((rest, number)) = rest.rsplit_once(", line ") {
-            let (rest, file) = rest.rsplit_once(", file ")?;
-            let number = number.trim_end_matches('.');
-            return Some(
-                match rest.strip_prefix('(').and_then(|r| r.rsplit_once("), function ")) {
-                    Some((condition, function)) => assertion(condition, file, number, function),
-                    None => assertion(rest, file, number, ""),
-                },
-            );
-        }
-        let (condition, place) = rest.strip_suffix(')')?.rsplit_once(" (")?;
-        let [file, function, number] = place.split(": ").collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        return Some(assertion(condition, file, number, function));
-    }
-    let (head, rest) = line.split_once(": Assertion ")?;
-    let condition = rest.strip_prefix(['`', '\''])?.rsplit_once("' failed")?.0;
-    let place = pattern!(r"([^ ]+):([0-9]+): ?").captures(head)?;
-    Some(assertion(condition, &place[1], &place[2], &head[place.get_match().end()..]))
-}
-
-/// `Error: assert(EXPR)`, `File:`, `FILE(LINE)` and `Func:` on four lines.
-fn dxc_assertion(Place { line, after, .. }: Place) -> Option<Signature> {
-    let condition = line.split_once("Error: assert(")?.1.strip_suffix(')')?;
-    let place = after.get(1).and_then(|place| place.trim().strip_suffix(')')?.rsplit_once('('));
-    let function = after.get(2).and_then(|text| text.trim().strip_prefix("Func:"));
-    Some(match place {
-        Some((file, number)) => assertion(condition, file, number, function.unwrap_or("").trim()),
-        None => Signature::new(Kind::Assertion, condition),
-    })
-}
-
-fn unreachable(Place { before, line, .. }: Place) -> Option<Signature> {
-    let place = without_label(line).strip_prefix("UNREACHABLE executed")?;
+fn unreachable(Place { before, line, indent, .. }: Place) -> Option<Signature> {
+    let (start, place) = without_label(line).split_once("UNREACHABLE executed")?;
     // With no message of its own, the line before is the end of some diagnostic.
-    let unrelated = pattern!(r"^[ \t]|warning|note: |^[~^ ]+$");
-    let message = before.last().filter(|text| !unrelated.is_match(text)).unwrap_or(&"");
+    let unrelated = pattern!(r"^[ \t]|warning|note: |^[~^ ]+$|^```");
+    let above = before.last().map(|text| match text.split_at_checked(indent) {
+        Some((margin, rest)) if margin.trim().is_empty() => rest,
+        _ => text,
+    });
+    let message = match start {
+        "" => above.filter(|text| !unrelated.is_match(text)).unwrap_or(""),
+        // The paste has lost its line breaks.
+        _ if place.starts_with(" at ") => start,
+        _ => return None,
+    };
     let signature = Signature::new(Kind::Unreachable, without_label(message));
-    Some(match place.trim_start_matches(" at ").trim_end_matches('!').rsplit_once(':') {
+    let place = place.split('!').next().unwrap_or(place);
+    Some(match place.trim_start_matches(" at ").rsplit_once(':') {
         Some((file, number)) => located(signature, file, number),
         None => signature,
     })
@@ -108,7 +88,7 @@ fn unreachable(Place { before, line, .. }: Place) -> Option<Signature> {
 
 fn llvm_fatal(Place { before, line, .. }: Place) -> Option<Signature> {
     let message = (without_label(line).strip_prefix("LLVM ERROR: "))
-        .or_else(|| Some(line.split_once("error: error in backend: ")?.1))?;
+        .or_else(|| Some(line.split_once("error in backend: ")?.1))?;
     let (message, mut function) = match message.rsplit_once(" (in function: ") {
         Some((message, function)) => (message, Some(function.trim_end_matches(')'))),
         None => (message, None),
@@ -132,8 +112,11 @@ fn llvm_fatal(Place { before, line, .. }: Place) -> Option<Signature> {
 }
 
 fn slang(Place { line, .. }: Place) -> Option<Signature> {
-    let code = pattern!(r"(?:^|: )(?:internal |fatal )?error(?: |\[E)9999[789]\]?: ").find(line)?;
-    let text = &line[code.end()..];
+    let code = pattern!(r"(?:^|[:\]] )(?:internal |fatal )?error(?: |\[E)9999[789]\]?: ");
+    let text = match code.find(line) {
+        Some(code) => &line[code.end()..],
+        None => &line[line.find("Slang compilation aborted due to")?..],
+    };
     // The exception's type is spelt differently by each C++ compiler.
     let exception =
         pattern!(r"^Slang compilation aborted due to an exception of (?:class )?[^ ]+ ");
@@ -153,7 +136,7 @@ fn slang(Place { line, .. }: Place) -> Option<Signature> {
 
 /// What follows any spelling of "internal compiler error".
 fn after_ice(line: &str) -> Option<&str> {
-    let label = pattern!(r"(?i-u)(?:^|: )internal compiler error(?::| -|$) *").find(line)?;
+    let label = pattern!(r"(?i-u)(?:^|: |\] )internal compiler error(?::| -|$) *").find(line)?;
     Some(&line[label.end()..])
 }
 
@@ -262,11 +245,11 @@ fn internal_error(Place { line, after, .. }: Place) -> Option<Signature> {
     if let Some(code) = line.strip_prefix("Terminal Error ") {
         return Some(windows_exception(code));
     }
-    if after.first().is_some_and(|next| next.starts_with("UNREACHABLE executed")) {
+    if after.first().is_some_and(|next| next.trim_start().starts_with("UNREACHABLE executed")) {
         return None;
     }
     let others = pattern!(
-        r"^(?:INTERNAL ERROR: |(UNIMPLEMENTED: |Missing functionality: ))|fatal error: (failed to (?:(?:legalize|optimize) SPIR-V|trim capabilities|fix OpExtInst|use the vulkan memory model)|found unregistered decl)"
+        r"^(?:INTERNAL ERROR: |(UNIMPLEMENTED: |Missing functionality: ))|(?:^|fatal error: )(failed to (?:(?:legalize|optimize) SPIR-V|trim capabilities|fix OpExtInst|use the vulkan memory model)|found unregistered decl)"
     );
     let message = after_ice(line).or_else(|| {
         let label = others.captures(line)?;
@@ -279,7 +262,7 @@ fn internal_error(Place { line, after, .. }: Place) -> Option<Signature> {
 
 /// spirv-val, or spirv-opt or DXC running it.
 fn spirv_validator(Place { line, after, .. }: Place) -> Option<Signature> {
-    if let Some((_, message)) = line.split_once("error: generated SPIR-V is invalid: ") {
+    if let Some((_, message)) = line.split_once("generated SPIR-V is invalid: ") {
         return Some(Signature::new(Kind::Invalid, message));
     }
     // glslang announces the errors, and the first follows on the next line.
@@ -302,7 +285,7 @@ fn spirv_validator(Place { line, after, .. }: Place) -> Option<Signature> {
 const FAILED_AFTER: &str = "Validation failed after pass ";
 
 /// DXC announces the validator's errors first; dxv only concludes with "Validation failed."
-fn dxil_validator(Place { before, line, after }: Place) -> Option<Signature> {
+fn dxil_validator(Place { before, line, after, .. }: Place) -> Option<Signature> {
     let announces = |text: &str| text.trim_end().ends_with("error: validation errors");
     let complaint = |text: &&str| Some(text.split_once("error: ")?.1.to_owned());
     // The bitcode reader's complaint has no label, and stands just before the conclusion.
@@ -358,7 +341,7 @@ fn runtime(Place { line, after, .. }: Place) -> Option<Signature> {
         ));
     }
     if let Some((_, text)) =
-        line.strip_prefix("libc++abi: ").and_then(|l| l.split_once(" of type "))
+        line.strip_prefix("libc++abi").and_then(|rest| rest.split_once(" of type "))
     {
         return Some(Signature::new(Kind::Internal, &text.replacen(": ", " ", 1)));
     }
@@ -367,7 +350,7 @@ fn runtime(Place { line, after, .. }: Place) -> Option<Signature> {
     }
     // Which check notices a damaged heap is chance, so they all get one message.
     let heap = pattern!(
-        r"^(?:(?:free|malloc|realloc|munmap_chunk|malloc_consolidate)\(\): |double free or corruption|corrupted (?:size|double-linked))"
+        r"malloc: (?:\*\*\* error for object|Heap corruption)|^(?:(?:free|malloc|realloc|munmap_chunk|malloc_consolidate)\(\): |double free or corruption|corrupted (?:size|double-linked))"
     );
     if heap.is_match(line) {
         return Some(Signature::new(Kind::Signal, "heap corruption"));

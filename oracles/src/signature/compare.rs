@@ -172,7 +172,7 @@ impl Site {
 
 /// Inlining and stripped symbols remove frames, so it is enough that either stack's innermost
 /// function is somewhere in the other. `None` if either has no names.
-fn frames_agree(ours: &[String], theirs: &[String]) -> Option<bool> {
+pub(super) fn frames_agree(ours: &[String], theirs: &[String]) -> Option<bool> {
     let holds = |stack: &[String], name| stack.iter().any(|frame| same_function(frame, name));
     let (our_top, their_top) = ours.first().zip(theirs.first())?;
     Some(holds(theirs, our_top) || holds(ours, their_top))
@@ -187,14 +187,14 @@ fn methods_agree(ours: &[String], theirs: &[String]) -> bool {
 }
 
 /// Some C libraries name a function without its class and namespace.
-fn same_function(a: &str, b: &str) -> bool {
+pub(super) fn same_function(a: &str, b: &str) -> bool {
     let qualifies = |long: &str, short| long.strip_suffix(short).is_some_and(|s| s.ends_with("::"));
     a == b || qualifies(a, b) || qualifies(b, a)
 }
 
 /// Passes are renamed a word at a time: "SPIRV legalize bitcast pass" became "SPIRV legalize
 /// pointer cast pass".
-fn passes_agree(ours: &str, theirs: &str) -> Likeness {
+pub(super) fn passes_agree(ours: &str, theirs: &str) -> Likeness {
     let words = |name: &str| -> Vec<String> {
         name.split(|c: char| !c.is_alphanumeric())
             .filter(|word| !word.is_empty() && !word.eq_ignore_ascii_case("pass"))

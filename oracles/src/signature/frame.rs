@@ -1,4 +1,4 @@
-//! Parses one line of a stack, as LLVM, a sanitiser, lldb or gdb prints it on any system.
+//! Parses one line of a stack, as a compiler, a debugger or a crash handler prints it.
 
 use super::compare::PAGE;
 use super::{base_name, pattern};
@@ -19,7 +19,7 @@ pub(super) struct Frame<'a> {
 /// A line that is known to be a frame. Most are never parsed further, which keeps reading fast.
 #[derive(Clone, Copy)]
 pub(super) struct FrameLine<'a> {
-    /// Two formats do not number their frames.
+    /// Some formats do not number their frames.
     pub(super) number: Option<u32>,
     format: Format,
     rest: &'a str,
@@ -37,31 +37,61 @@ enum Format {
     Backtrace,
     /// `0xADDR, MODULE(0xBASE) + 0xOFF byte(s), FUNC() + 0xOFF byte(s), FILE, line 1`
     Windows,
+    /// `MODULE!FUNC(args) Line 1`, from Visual Studio, WinDbg, Unreal and Breakpad.
+    Qualified,
+    /// `at 0xADDR: FUNC (FILE:1)`
+    Valgrind,
+    /// `[3] FUNC(args) (FILE:1)` from Godot or, without the number, VS Code;
+    /// and `C  [MODULE+0xOFF]  FUNC+0x1` from Java.
+    Host,
+    /// `#03 pc OFF MODULE (FUNC+12)`
+    Android,
 }
+
+/// An offset this far from a symbol means that the symbol is only the nearest exported one.
+const LONGEST_FUNCTION: u64 = 0x8000;
 
 impl<'a> FrameLine<'a> {
     /// `line` has no white space at its ends.
     pub(super) fn recognise(line: &'a str) -> Option<Self> {
         let numbered = |text: &'a str, format| {
-            let (number, rest) = text.split_once(' ')?;
-            let number = Some(number.trim_end_matches(':').parse().ok()?);
+            let (number, rest) = text.split_once([' ', '\t'])?;
+            let number = Some(number.trim_end_matches([':', ']']).parse().ok()?);
             Some(FrameLine { number, format, rest: rest.trim_start() })
         };
-        let unnumbered = |format| Some(FrameLine { number: None, format, rest: line });
+        let unnumbered = |format, rest| Some(FrameLine { number: None, format, rest });
         if let Some(text) = line.trim_start_matches("* ").strip_prefix("frame #") {
             numbered(text, Format::Lldb)
+        } else if let Some(frame) = FrameLine::qualified(line) {
+            Some(frame)
         } else if let Some(text) = line.strip_prefix('#') {
-            // gdb leaves the address out of an inlined frame, but then gives arguments.
-            numbered(text, Format::Symbolised).filter(|frame| {
-                frame.rest.starts_with("0x")
-                    || frame.rest == "<signal handler called>"
-                    || frame.rest.contains(" (")
-                        && (frame.rest.contains('=') || frame.rest.contains(") at "))
-            })
+            let frame = numbered(text, Format::Symbolised)?;
+            match frame.rest.strip_prefix("pc ") {
+                Some(rest) => Some(FrameLine { format: Format::Android, rest, ..frame }),
+                None => is_symbolised(frame.rest).then_some(frame),
+            }
+        } else if let Some(frame) = line.strip_prefix('[').and_then(|it| numbered(it, Format::Host))
+        {
+            let inner = FrameLine::recognise(frame.rest).or_else(|| {
+                let is_frame =
+                    pattern!(r"^(?:[\w:~<]+.* \(.*:[0-9?]+\)|error\(-1\): no debug info.*)$");
+                is_frame.is_match(frame.rest).then_some(frame)
+            })?;
+            Some(FrameLine { number: frame.number, ..inner })
         } else if line.starts_with("0x") && line.contains(" byte(s)") {
-            unnumbered(Format::Windows)
-        } else if line.ends_with(']') && line.contains("[0x") && !line.contains(": ") {
-            unnumbered(Format::Backtrace)
+            unnumbered(Format::Windows, line)
+        } else if line.starts_with("C  [") && line.contains("+0x") || is_unnumbered_call(line) {
+            unnumbered(Format::Host, line)
+        } else if !line.contains("0x") {
+            None
+        } else if let Some(found) =
+            pattern!(r"^(?:==[0-9]+== +)?(?:at|by) (0x[0-9A-F]+: .*)").captures(line)
+        {
+            unnumbered(Format::Valgrind, found.get(1)?.as_str())
+        } else if let Some(frame) = pattern!(r"^(.*\[0x[0-9a-f]+\])(?: \(.*\))?$").captures(line)
+            && !line.contains(": ")
+        {
+            unnumbered(Format::Backtrace, frame.get(1)?.as_str())
         } else {
             numbered(line, Format::Columns).filter(|frame| {
                 let address = frame.rest.split_whitespace().nth(1);
@@ -69,6 +99,34 @@ impl<'a> FrameLine<'a> {
                     && address.is_some_and(|a| a.len() >= 10 && hex(a).is_some())
             })
         }
+    }
+
+    /// What may stand before the module: a number, then addresses and arguments, then a mark.
+    fn qualified(line: &'a str) -> Option<Self> {
+        if !line.contains('!') && !line.contains("+0x") || line.ends_with([';', '{', ',']) {
+            return None;
+        }
+        let frame = pattern!(
+            r"(?x)^ (?:\[Callstack\]\ +)? (?:\#?(?<number>[0-9a-f]{1,3})[\ \t]+)?
+              (?<addresses>(?:(?:0x)?[0-9a-f`-]{8,}\ +|:\ +|\(Inline[\ \w]*\)\ +)*) (?:\[Inline[\ \w]*\]\ +)?
+              (?<frame>[\w.+-]+ (?: ![\w`~\[<(].* | (?<bare>\+0x[0-9a-f]+:?) )) $"
+        );
+        let found = frame.captures(line)?;
+        let is_lone_offset = found.name("bare").is_some() && found["addresses"].is_empty();
+        // WinDbg counts in hexadecimal and Breakpad in decimal, but only the order matters.
+        let number = found.name("number").and_then(|it| u32::from_str_radix(it.as_str(), 16).ok());
+        let rest = found.name("frame")?.as_str();
+        let is_prose = !pattern!(r"::|\(|\+ ?0x|\.(?:dll|exe|so)|^\w+![\w`]+$").is_match(rest);
+        (!is_prose && (!is_lone_offset || number.is_some())).then_some(FrameLine {
+            number,
+            format: Format::Qualified,
+            rest,
+        })
+    }
+
+    /// Whether a program printed it about itself, with the C library's `backtrace`.
+    pub(super) fn is_from_handler(&self) -> bool {
+        matches!(self.format, Format::Backtrace)
     }
 
     pub(super) fn parse(self) -> Frame<'a> {
@@ -98,6 +156,33 @@ impl<'a> FrameLine<'a> {
                 symbol
             }
             Format::Windows => frame.take_windows(self.rest),
+            Format::Qualified => frame.take_qualified(self.rest),
+            Format::Valgrind => {
+                let (address, rest) = self.rest.split_once(": ").unwrap_or_default();
+                frame.address = hex(address);
+                frame.take_bracketed(rest)
+            }
+            Format::Host => {
+                match self.rest.strip_prefix("C  [").and_then(|it| it.split_once(']')) {
+                    Some((place, function)) => {
+                        let (module, offset) = place.rsplit_once('+').unwrap_or_default();
+                        (frame.module, frame.offset) = (module, hex(offset));
+                        function.trim()
+                    }
+                    None if self.rest.starts_with("error(") => "",
+                    None => frame.take_bracketed(self.rest),
+                }
+            }
+            Format::Android => {
+                let (offset, rest) = first_word(self.rest);
+                let (module, rest) = first_word(rest);
+                frame.module = base_name(module);
+                frame.offset = u64::from_str_radix(offset, 16).ok();
+                let mut notes = rest.strip_prefix('(').unwrap_or_default().split(") (");
+                let is_function =
+                    |note: &&str| !note.starts_with("BuildId") && !note.starts_with("offset ");
+                notes.find(is_function).unwrap_or_default()
+            }
         };
         frame.name = function_name(function);
         frame
@@ -126,8 +211,54 @@ impl<'a> Frame<'a> {
             self.module = base_name(module);
             return function;
         }
+        // A paste may keep only the module.
+        if let Some(module) = rest.strip_prefix('(').and_then(|it| it.strip_suffix(')'))
+            && !module.contains(['(', ' '])
+            && !module.contains("+0x")
+        {
+            self.module = base_name(module);
+            return "";
+        }
         let rest = self.take_module(rest);
-        self.take_source(rest)
+        // systemd's word for no symbol.
+        if rest.starts_with("n/a ") { "" } else { self.take_source(rest) }
+    }
+
+    fn take_qualified(&mut self, text: &'a str) -> &'a str {
+        let Some((module, rest)) = text.split_once('!') else {
+            let (module, offset) = text.trim_end_matches(':').rsplit_once('+').unwrap_or_default();
+            (self.module, self.offset) = (module, hex(offset));
+            return "";
+        };
+        self.module = module;
+        let source = pattern!(r"[(\[\\/ ]([\w.+-]+\.\w+)(?::| [@:] )([0-9]+)[^()\[\]]*[)\]]\s*$");
+        self.source = source.captures(rest).map(|found| format!("{}:{}", &found[1], &found[2]));
+        if let Some(address) = pattern!(r"^(?:0x)?([0-9a-fA-F]{8,16})\b").captures(rest) {
+            self.address = u64::from_str_radix(&address[1], 16).ok();
+            return "";
+        }
+        let end = pattern!(r"\+(0x[0-9a-f]+)|\t| Line [0-9]| \[|  ").captures(rest);
+        let distance = end.as_ref().and_then(|end| hex(end.get(1)?.as_str()));
+        if distance > Some(LONGEST_FUNCTION) || rest.starts_with("UnknownFunction") {
+            // Not the offset in the module, but as good at telling one place from another.
+            self.offset = distance;
+            return "";
+        }
+        &rest[..end.map_or(rest.len(), |end| end.get_match().start())]
+    }
+
+    /// Takes a closing `(FILE:LINE)` or `(in MODULE)`.
+    fn take_bracketed(&mut self, text: &'a str) -> &'a str {
+        let Some((function, place)) = text.strip_suffix(')').and_then(|it| it.rsplit_once(" ("))
+        else {
+            return text;
+        };
+        match place.strip_prefix("in ") {
+            Some(module) => self.module = base_name(module),
+            None if place.starts_with("??") => {}
+            None => self.source = Some(base_name(place).to_owned()),
+        }
+        function
     }
 
     fn take_windows(&mut self, text: &'a str) -> &'a str {
@@ -154,10 +285,11 @@ impl<'a> Frame<'a> {
         let Some((before, offset)) = text.strip_suffix(')').and_then(|t| t.rsplit_once('+')) else {
             return text;
         };
-        let (Some(offset), Some((function, path))) = (hex(offset), before.rsplit_once('(')) else {
+        let (Some(offset), Some((function, path))) = (hex(offset.trim()), before.rsplit_once('('))
+        else {
             return text;
         };
-        (self.module, self.offset) = (base_name(path), Some(offset));
+        (self.module, self.offset) = (base_name(path.trim()), Some(offset));
         function
     }
 
@@ -179,7 +311,8 @@ impl<'a> Frame<'a> {
 pub(super) fn function_name(declaration: &str) -> Option<String> {
     if declaration.starts_with("_Z") {
         // What follows a dot, such as `.cold`, names a part of the function.
-        let symbol = cpp_demangle::Symbol::new(declaration.split(['.', '@', ' ']).next()?).ok()?;
+        let symbol =
+            cpp_demangle::Symbol::new(declaration.split(['.', '@', ' ', '+']).next()?).ok()?;
         let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
         return function_name(&symbol.demangle_with_options(&options).ok()?);
     }
@@ -205,8 +338,23 @@ pub(super) fn function_name(declaration: &str) -> Option<String> {
     (known && !name.starts_with("___lldb_unnamed")).then(|| name.to_owned())
 }
 
+fn is_unnumbered_call(line: &str) -> bool {
+    line.ends_with(')')
+        && pattern!(r"^[\w:]*\w::.*\)(?: const)? \((?:/|[A-Za-z]:).*\.\w+:[0-9]+\)$").is_match(line)
+}
+
+/// Whether this is a frame, after its `#3`. gdb leaves the address out of an inlined frame, and
+/// people leave it out to save room.
+fn is_symbolised(text: &str) -> bool {
+    text.starts_with("0x")
+        || text == "<signal handler called>"
+        || text.contains(" (") && (text.contains('=') || text.contains(") at "))
+        || pattern!(r"^(?:\([^ ]+\)$|[^ ]*\w::[\w~]|[(`]anonymous |\w+\(|.* [^ ]+\.\w+:[0-9:]+$)")
+            .is_match(text)
+}
+
 fn first_word(text: &str) -> (&str, &str) {
-    let (word, rest) = text.split_once(' ').unwrap_or((text, ""));
+    let (word, rest) = text.split_once([' ', '\t']).unwrap_or((text, ""));
     (word, rest.trim_start())
 }
 

@@ -4,13 +4,16 @@ use std::borrow::Cow;
 
 use super::cause::{self, Place};
 use super::frame::FrameLine;
-use super::stack::Stack;
-use super::{Kind, Signature, pattern};
+use super::notice::{self, Notice};
+use super::stack::{Stack, reported_kind};
+use super::{Kind, Signature, assertion, pattern, prefix};
 
 /// A message that comes again within this many lines is an echo, not a second failure.
 const ECHO: usize = 8;
 /// A stack this many lines after a message belongs to some other failure.
 const STACK_REACH: usize = 60;
+/// A debugger wraps a frame onto at most this many more lines.
+const WRAPPED_LINES: usize = 6;
 
 /// The signature of each failure in the log, in order.
 pub fn read(log: &str) -> Vec<Signature> {
@@ -43,7 +46,7 @@ pub fn headline(log: &str) -> Option<String> {
 /// The first ordinary error: one that blames the shader or the command line, not the compiler.
 pub fn compile_error(log: &str) -> Option<String> {
     let error = pattern!(
-        r"(?m)^(?:ERROR: |(?:[^ \n][^\n]*?: ?)?(?:fatal )?error(?: [A-Z]?[0-9]+|\[[A-Z0-9]+\])?[: ]|Fails to |dxc failed : )[^\n]*"
+        r"(?m)^(?:ERROR: |(?:[^ \n][^\n]*?: ?)?(?:fatal )?error(?: [A-Z]?[0-9]+|\[[A-Z0-9]+\])?[: ]|Fails to |dxc failed : |Error: |SPIRV-Cross threw an exception: )[^\n]*"
     );
     let aftermath = pattern!(
         r"command failed (?:with|due to)|unable to execute command|Validation failed after|: (?:warning|note): "
@@ -53,7 +56,7 @@ pub fn compile_error(log: &str) -> Option<String> {
         let (line, next) = (found.as_str().trim(), log[found.end()..].lines().nth(1));
         !aftermath.is_match(line)
             && !next.is_some_and(|next| next.starts_with("UNREACHABLE executed"))
-            && cause::recognise(Place { before: &[], line, after: &[] }).is_none()
+            && cause::recognise(Place { before: &[], line, indent: 0, after: &[] }).is_none()
     });
     ordinary.map(|found| found.as_str().trim().to_owned())
 }
@@ -82,12 +85,13 @@ pub fn plain(log: &str) -> Cow<'_, str> {
 
 fn with_failures<T>(log: &str, use_them: impl FnOnce(Vec<Failure>) -> T) -> T {
     let log = plain(log);
-    let lines: Vec<&str> = log.lines().collect();
+    let lines = prefix::stripped(&log);
     let mut reader = Reader::default();
     for (index, line) in lines.iter().enumerate() {
         reader.take(Place {
             before: &lines[..index],
             line: line.trim(),
+            indent: line.len() - line.trim_start().len(),
             after: &lines[index + 1..],
         });
     }
@@ -96,7 +100,7 @@ fn with_failures<T>(log: &str, use_them: impl FnOnce(Vec<Failure>) -> T) -> T {
 
 /// The parts of a crash report, in the order that they are printed. A part that does not come
 /// after the one before begins another failure.
-#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Part {
     #[default]
     Cause,
@@ -114,6 +118,9 @@ struct Failure<'a> {
     pass: Option<&'a str>,
     function: Option<&'a str>,
     frames: Vec<FrameLine<'a>>,
+    /// What the arguments of a frame say, which counts if no message was pasted.
+    cause_in_frame: Option<Signature>,
+    notice: Option<Notice>,
     part: Part,
     last_line: usize,
 }
@@ -121,8 +128,13 @@ struct Failure<'a> {
 impl Failure<'_> {
     fn signature(self) -> Signature {
         let stack = Stack::cut(&self.frames);
-        let unexplained = || Signature::new(stack.kind.unwrap_or(Kind::Signal), "");
-        let mut signature = self.cause.unwrap_or_else(unexplained);
+        let Notice { signal, cause: exception, .. } = self.notice.unwrap_or_default();
+        // An assertion ends in an exception too, so the stack knows better than a notice.
+        let mut signature = (self.cause.or(self.cause_in_frame))
+            .or(stack.kind.map(|kind| Signature::new(kind, "")))
+            .or(exception)
+            .unwrap_or_else(|| Signature::new(Kind::Signal, ""));
+        signature.wording.signal = signal;
         signature.take_frames(stack.names());
         signature.site = stack.site().filter(|_| signature.kind == Kind::Signal);
         signature.pass = self.pass.map(str::to_owned).or(signature.pass);
@@ -136,6 +148,8 @@ struct Reader<'a> {
     failures: Vec<Failure<'a>>,
     /// The next frames are of a thread that did not crash, or tell where memory was allocated.
     in_other_stack: bool,
+    /// A notice that came after one stack, and so is about the next.
+    pending: Option<Notice>,
     at: usize,
 }
 
@@ -145,32 +159,92 @@ impl<'a> Reader<'a> {
         self.at = place.before.len();
         if let Some(frame) = FrameLine::recognise(line) {
             self.take_frame(frame);
+            self.take_arguments(frame, place);
         } else if line.starts_with("PLEASE submit a bug report") {
             self.enter(Part::Banner);
         } else if line == "Stack dump:" {
             self.enter(Part::Dump);
         } else if let Some(code) = line.strip_prefix("Exception Code: ") {
-            let failure = self.enter(Part::Exception);
-            failure.cause.get_or_insert_with(|| cause::windows_exception(code));
+            let cause = Some(cause::windows_exception(code));
+            self.enter(Part::Exception).notice = Some(Notice { cause, ..Notice::default() });
         } else if let Some(entry) = dump_entry(line) {
             self.take_entry(entry);
-        } else if is_quoted_source_or_warning(line) {
+        } else if is_quoted_source_or_warning(line) || self.is_wrapped_frame(place) {
             // These may hold any words at all.
         } else if let Some(cause) =
             cause::may_be_cause(line).then(|| cause::recognise(place)).flatten()
         {
             self.take_cause(cause, line);
-        } else if is_death_notice(line) {
-            if self.current().is_none() {
-                self.begin();
+        } else if let Some(notice) = notice::recognise(line) {
+            self.take_notice(notice);
+        } else {
+            self.take_heading(line);
+        }
+    }
+
+    /// A line that says whose stack comes next.
+    fn take_heading(&mut self, line: &str) {
+        let thread = pattern!(
+            r"^(?:[Tt]hread #?[0-9]+|Stack trace of thread|(?:freed|previously allocated|allocated) by thread)"
+        );
+        let of_memory = pattern!(
+            r"^(?:==[0-9]+== +)?(?:Address 0x|Block was alloc|Uninitialised value was|.* blocks are .* in loss record)"
+        );
+        if thread.is_match(line) {
+            // macOS lists the threads in order, and marks the one that crashed.
+            let has_crashed = line.contains(" Crashed:");
+            if let Some(failure) = self.current().filter(|_| has_crashed) {
+                failure.frames.clear();
+                failure.part = failure.part.min(Part::Exception);
             }
-        } else if pattern!(
-            r"^(?:[Tt]hread #?[0-9]+|(?:freed|previously allocated|allocated) by thread)"
-        )
-        .is_match(line)
-        {
             self.in_other_stack = !line.contains("stop reason")
                 && self.current().is_some_and(|failure| failure.frames.len() > 1);
+        } else if of_memory.is_match(line) {
+            self.in_other_stack = true;
+        }
+    }
+
+    fn take_notice(&mut self, notice: Notice) {
+        match self.current() {
+            // After its report of the bad access, Valgrind repeats the stack for the signal.
+            Some(failure) if failure.cause.as_ref().is_some_and(is_of_valgrind) => {
+                self.in_other_stack = true;
+            }
+            Some(failure) if notice.precedes_stack && failure.frames.len() > 1 => {
+                self.in_other_stack = false;
+                self.pending = Some(notice);
+            }
+            Some(failure) => {
+                let known = failure.notice.get_or_insert_with(|| notice.clone());
+                known.signal = known.signal.or(notice.signal);
+            }
+            None => self.begin().notice = Some(notice),
+        }
+    }
+
+    /// gdb goes on with a long frame's arguments on indented lines.
+    fn is_wrapped_frame(&mut self, place: Place) -> bool {
+        let at = self.at;
+        let is_close = |failure: &mut Failure| {
+            failure.part == Part::Frames && at - failure.last_line <= WRAPPED_LINES
+        };
+        place.indent > 0
+            && self.current().is_some_and(is_close)
+            && pattern!(r"^[\w@]+ ?= ?[^ =]").is_match(place.line)
+    }
+
+    fn take_arguments(&mut self, frame: FrameLine, place: Place) {
+        if self.in_other_stack || !pattern!(r"(?i-u)assert|unreachable|fatal").is_match(place.line)
+        {
+            return;
+        }
+        let Some(kind) = frame.parse().name.and_then(|name| reported_kind(&name)) else { return };
+        let wrapped = place.after.iter().take(WRAPPED_LINES).take_while(|text| {
+            text.starts_with([' ', '\t']) && FrameLine::recognise(text.trim()).is_none()
+        });
+        let whole = wrapped.fold(place.line.to_owned(), |whole, text| whole + text);
+        if let Some(failure) = self.current().filter(|failure| failure.cause_in_frame.is_none()) {
+            failure.cause_in_frame = assertion::in_arguments(kind, &whole);
         }
     }
 
@@ -181,7 +255,8 @@ impl<'a> Reader<'a> {
 
     fn begin(&mut self) -> &mut Failure<'a> {
         self.in_other_stack = false;
-        self.failures.push(Failure { last_line: self.at, ..Failure::default() });
+        let notice = self.pending.take();
+        self.failures.push(Failure { last_line: self.at, notice, ..Failure::default() });
         self.failures.last_mut().expect("one was just pushed")
     }
 
@@ -204,9 +279,17 @@ impl<'a> Reader<'a> {
         {
             return;
         }
+        // Android and Unreal announce the crash before they give its cause.
+        let is_only_announced = |failure: &mut Failure| {
+            (failure.part, &failure.cause) == (Part::Cause, &None)
+                && failure.notice.as_ref().is_some_and(|notice| notice.precedes_stack)
+        };
+        if self.current().is_some_and(is_only_announced) {
+            self.pending = self.failures.pop().and_then(|failure| failure.notice);
+        }
         let failure = self.begin();
         // These end the run in an orderly way, so a later stack is another command's.
-        if cause.kind == Kind::Invalid {
+        if cause.kind == Kind::Invalid && !line.contains("NIR validation failed") {
             failure.part = Part::Ended;
         }
         (failure.cause, failure.headline) = (Some(cause), Some(line));
@@ -220,7 +303,10 @@ impl<'a> Reader<'a> {
             }
             return;
         }
-        if let Some(failure) = self.current().filter(|failure| failure.part == Part::Frames) {
+        let is_announced = self.pending.is_some();
+        if let Some(failure) =
+            self.current().filter(|failure| failure.part == Part::Frames && !is_announced)
+        {
             let previous = failure.frames.last().and_then(|last| last.number);
             let continues = match previous.zip(frame.number) {
                 Some((previous, number)) => number > previous,
@@ -270,8 +356,15 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The text of `3.<tab>TEXT`.
+fn is_of_valgrind(cause: &Signature) -> bool {
+    cause.message.starts_with("Valgrind: ")
+}
+
+/// The text of `3.<tab>TEXT`. A paste may have lost the number.
 fn dump_entry(line: &str) -> Option<&str> {
+    if line.starts_with("Running pass ") {
+        return Some(line);
+    }
     let rest = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let entry = rest.strip_prefix('.').filter(|_| rest.len() < line.len())?;
     entry.starts_with([' ', '\t']).then(|| entry.trim_start())
@@ -281,16 +374,4 @@ fn is_quoted_source_or_warning(line: &str) -> bool {
     pattern!(r"^(?:[0-9]* *\||//|WARNING: |warning[:\[ ])|[0-9)]: (?:warning|note|remark)[: ]")
         .is_match(line)
         && !line.starts_with("WARNING: ThreadSanitizer: ")
-}
-
-/// What a shell, a driver or a debugger says of a process that died in silence.
-fn is_death_notice(line: &str) -> bool {
-    pattern!(
-        r"(?x) (?:^|[0-9]\ +|:\ )(?:Segmentation\ fault|segmentation\ fault\ |Bus\ error|Illegal\ instruction
-                |Floating\ point\ exception|Trace/breakpoint\ trap|Abort\ trap|Aborted(?:\ +\(core|$|\ \ ))
-        | (?:received|terminated\ with)\ signal\ SIG(?:SEGV|BUS|ILL|FPE|ABRT)
-        | stop\ reason\ =\ (?:EXC_BAD|signal\ SIG(?:SEGV|BUS|ILL|FPE|ABRT))
-        | frontend\ command\ failed\ (?:due\ to\ signal|with\ exit\ code\ 13[2-9])"
-    )
-    .is_match(line)
 }

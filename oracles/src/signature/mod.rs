@@ -1,15 +1,22 @@
 //! What identifies a compiler failure, read from the compiler's output and its stack. Runs nothing.
 
+mod assertion;
 mod cause;
 mod compare;
 mod frame;
 mod log;
 mod mask;
+mod notice;
+#[cfg(test)]
+mod paste_tests;
+mod prefix;
 mod stack;
+mod systems;
 #[cfg(test)]
 mod tests;
 mod title;
 mod traced;
+mod vendors;
 
 use std::fmt;
 

@@ -20,7 +20,19 @@ pub(super) struct Stack<'a> {
 
 impl<'a> Stack<'a> {
     pub(super) fn cut(lines: &[FrameLine<'a>]) -> Self {
-        Stack::of(lines.iter().take(DEEPEST).map(|line| line.parse()).collect())
+        let mut frames: Vec<Frame> = lines.iter().take(DEEPEST).map(|line| line.parse()).collect();
+        // A program prints its own stack from a signal handler, which may have any name or none.
+        // The C library's trampoline is between that and the code that crashed.
+        if lines.first().is_some_and(FrameLine::is_from_handler) {
+            let is_trampoline = |pair: &[Frame]| is_system(&pair[0]) && !is_system(&pair[1]);
+            let is_exit = |frame: &Frame| named(frame, is_driver);
+            let near = frames.windows(2).take(HANDLER_DEPTH).take_while(|pair| !is_exit(&pair[0]));
+            let trampoline = near.enumerate().find(|(_, pair)| is_trampoline(pair));
+            let trampoline =
+                trampoline.filter(|(_, pair)| pair[0].name.is_none() && !is_exit(&pair[1]));
+            frames.drain(..trampoline.map_or(0, |(at, _)| at));
+        }
+        Stack::of(frames)
     }
 
     pub(super) fn of(mut frames: Vec<Frame<'a>>) -> Self {
@@ -87,16 +99,17 @@ fn is_system(frame: &Frame) -> bool {
 /// The C and C++ runtimes, the loader, our own preloaded library, and code that is in no file.
 pub(super) fn is_system_module(module: &str) -> bool {
     pattern!(
-        r"(?i-u)^(?:lib(?:c|pthread|stdc\+\+|c\+\+(?:abi)?|gcc_s)[-.]|libsystem_|libdyld|dyld$|ld-(?:linux|musl)|linux-vdso|lib[amt]san|libubsan|memfd:shaderbug|unmapped$|(?:ucrtbased?|ntdll|kernel32|kernelbase|vcruntime\w+|msvcrt)\.dll)"
+        r"(?i-u)^(?:lib(?:c|pthread|stdc\+\+|c\+\+(?:abi)?|gcc_s)[-.]|libsystem_|libdyld|dyld$|ld-(?:linux|musl)|linux-vdso|lib[amt]san|libubsan|memfd:shaderbug|unmapped$|vgpreload|(?:ucrtbased?|ntdll|kernel32|kernelbase|vcruntime\w+|msvcrt|msvcp\w+|verifier|ole32|combase)(?:\.dll|$))"
     )
     .is_match(module)
 }
 
-fn reported_kind(name: &str) -> Option<Kind> {
+pub(super) fn reported_kind(name: &str) -> Option<Kind> {
     match name.trim_start_matches("__GI_") {
-        "__assert_fail" | "__assert_rtn" | "_wassert" | "wassert" | "llvm_assert" => {
+        "__assert_fail" | "__assert_rtn" | "__assert2" | "_wassert" | "wassert" | "llvm_assert" => {
             Some(Kind::Assertion)
         }
+        "tint::InternalCompilerError::~InternalCompilerError" => Some(Kind::Internal),
         "llvm::llvm_unreachable_internal" => Some(Kind::Unreachable),
         "llvm::report_fatal_error" | "llvm::reportFatalInternalError" => Some(Kind::Fatal),
         _ => None,
@@ -105,7 +118,7 @@ fn reported_kind(name: &str) -> Option<Kind> {
 
 fn is_signal_handler(name: &str) -> bool {
     pattern!(
-        r"^(?:llvm::sys::(?:PrintStackTrace|RunSignalHandlers|CleanupOnSignal)|PrintStackTraceSignalHandler|(?:CrashRecovery)?SignalHandler|CrashRecoveryContextImpl::HandleCrash)$"
+        r"^(?:llvm::sys::(?:PrintStackTrace|RunSignalHandlers|CleanupOnSignal)|PrintStackTraceSignalHandler|(?:CrashRecovery)?SignalHandler|CrashRecoveryContextImpl::HandleCrash)$|(?i-u:(?:crash|sig(?:nal|segv)?|segv)_?handler(?:_\w+)?|handle_(?:crash|signal|sigsegv))$"
     )
     .is_match(name)
 }
@@ -114,9 +127,17 @@ fn is_signal_handler(name: &str) -> bool {
 fn is_handler(name: &str) -> bool {
     is_signal_handler(name)
         || reported_kind(name).is_some()
+        || is_misnamed_reporter(name)
         || pattern!(
-            r"^(?:(?:__GI_)?_*(?:restore_rt|sigtramp|pthread_kill[a-z_]*|raise|gsignal|abort|assert_fail_base|cxa_throw|CxxThrowException)|llvm::llvm_cast_assert_internal|HandleAbort|LLVMErrorHandler|std::terminate|llvm::sys::Process::Exit|llvm::CrashRecoveryContext::HandleExit)$"
+            r"^(?:(?:__GI_)?_*(?:restore_rt|sigtramp|pthread_kill[a-z_]*|raise|gsignal|abort|assert_fail_base|cxa_throw|CxxThrowException|RaiseException|KiUserExceptionDispatch(?:er)?|kernel_rt_sigreturn)|llvm::llvm_cast_assert_internal|HandleAbort|LLVMErrorHandler|std::terminate|llvm::sys::Process::Exit|llvm::CrashRecoveryContext::HandleExit)$"
         )
+        .is_match(name)
+}
+
+/// Without its own symbol, a function that reports an error is printed under the name of the one
+/// before it in LLVM's ErrorHandling.cpp. None of those could be on a crashed compiler's stack.
+fn is_misnamed_reporter(name: &str) -> bool {
+    pattern!(r"^(?:llvm::(?:install|remove)_\w+_handler|LLVM(?:Install|Reset)FatalErrorHandler)$")
         .is_match(name)
 }
 

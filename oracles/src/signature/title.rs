@@ -5,8 +5,10 @@ use std::hash::{Hash, Hasher};
 
 use super::{Kind, Signature, mask, pattern};
 
-/// A title quotes at most this many characters of the message.
-const TITLE_MESSAGE: usize = 110;
+/// Of a message with more characters than this, a title quotes only the part that says most.
+const SHORT_MESSAGE: usize = 110;
+/// The most that it quotes, which keeps a title within the 256 characters that GitHub allows.
+const LONG_MESSAGE: usize = 180;
 
 /// A message before it was masked. All are equal, so that it never tells two signatures apart.
 #[derive(Clone, Debug, Default)]
@@ -14,11 +16,13 @@ pub struct Wording {
     /// What it was masked to. A signature whose message has changed since has no wording.
     masked: String,
     text: String,
+    /// The signal that a log names. One crash may give different ones.
+    pub(super) signal: Option<&'static str>,
 }
 
 impl Wording {
     pub(crate) fn new(masked: &str, text: &str) -> Wording {
-        Wording { masked: masked.to_owned(), text: mask::tidy(text) }
+        Wording { masked: masked.to_owned(), text: mask::tidy(text), signal: None }
     }
 }
 
@@ -49,7 +53,7 @@ impl Hash for Wording {
 impl Signature {
     /// One line in the compiler's own words, which may quote the shader.
     pub fn title(&self) -> String {
-        let Wording { masked, text } = &self.wording;
+        let Wording { masked, text, .. } = &self.wording;
         // A message that was only shortened, to an opcode say, reads better than the whole.
         let is_better = self.kind == Kind::Expected || self.elided_message() != self.message;
         match *masked == self.message && !text.is_empty() && is_better {
@@ -63,6 +67,11 @@ impl Signature {
         self.title_with(&self.elided_message())
     }
 
+    /// `assert(0)` says nothing but where it stands.
+    pub(super) fn says_nothing(&self) -> bool {
+        self.kind == Kind::Assertion && matches!(&*self.message, "0" | "false")
+    }
+
     fn elided_message(&self) -> String {
         let masks =
             pattern!(r"(?:'_'|\b(?:N|ID|TYPE|PATH)\b)(?:[ =:,.]*(?:'_'|\b(?:N|ID|TYPE|PATH)\b))*");
@@ -74,6 +83,7 @@ impl Signature {
 
     fn title_with(&self, message: &str) -> String {
         let signal = self.site.as_ref().and_then(|site| site.signal.as_deref());
+        let signal = signal.or(self.wording.signal);
         let mut title = match (self.kind, signal) {
             (Kind::Signal, Some(signal)) => format!("Crash ({signal})"),
             (Kind::Signal, None) => "Crash".into(),
@@ -93,9 +103,7 @@ impl Signature {
                 self.pass.is_none() && self.site.as_ref().is_some_and(|site| site.unnamed);
             title += &format!(" {} {place}", if is_caller { "under" } else { "in" });
         }
-        // `assert(0)` says nothing but where it stands.
-        let is_telling = !(message.is_empty()
-            || self.kind == Kind::Assertion && matches!(message, "0" | "false"));
+        let is_telling = !message.is_empty() && !self.says_nothing();
         match (&self.location, self.pass.as_ref().and(frame)) {
             (Some(location), _)
                 if self.kind == Kind::Assertion && (!is_telling || place.is_none()) =>
@@ -109,7 +117,7 @@ impl Signature {
         }
         if is_telling {
             title += if title.is_empty() { "" } else { ": " };
-            title += &shortened(message);
+            title += &shortened(message, self.kind);
         }
         let is_placed = self.pass.is_some() && frame.is_some() || self.location.is_some();
         if let Some(site) = self.site.as_ref().filter(|site| site.unnamed || frame.is_none())
@@ -121,12 +129,47 @@ impl Signature {
     }
 }
 
-/// Cut between words, so that the audit never sees half of a name.
-fn shortened(message: &str) -> String {
-    let Some((limit, _)) = message.char_indices().nth(TITLE_MESSAGE) else {
+/// A long message's gist, which ends where a sentence or a clause does. Cuts are between words, so
+/// that the audit never sees half of a name.
+fn shortened(message: &str, kind: Kind) -> String {
+    let fits = |text: &str, limit| text.chars().count() <= limit;
+    if fits(message, SHORT_MESSAGE) {
         return message.to_owned();
+    }
+    let gist = match kind {
+        Kind::Assertion => {
+            let explanation = pattern!(r#"&& ("(?:[^"\\]|\\.)+"(?: ?"(?:[^"\\]|\\.)+")*)\)*$"#);
+            explanation.captures(message).map_or(message, |found| found.extract::<1>().1[0])
+        }
+        _ => {
+            let end = pattern!(r#"[\w)\]'"][.!?]( )[A-Z%@]"#).captures(message);
+            &message[..end.and_then(|end| end.get(1)).map_or(message.len(), |blank| blank.start())]
+        }
     };
-    format!("{}...", &message[..message[..limit].rfind(' ').unwrap_or(limit)])
+    if fits(gist, LONG_MESSAGE) {
+        return gist.to_owned();
+    }
+    // A rule's number comes first, but says least.
+    let gist = pattern!(r"^\[VUID-[^\]]*\] ").replace(gist, "");
+    if fits(&gist, LONG_MESSAGE) {
+        return gist.into_owned();
+    }
+    let head = &gist[..gist.floor_char_boundary(LONG_MESSAGE)];
+    let is_closed = |clause: &&str| {
+        let count = |mark| clause.matches(mark).count();
+        count('(') == count(')') && count('[') == count(']') && count('"') % 2 == 0
+    };
+    let ends = pattern!(r"[:;] | \(|, (?:but|which|because|so|while) ").find_iter(head);
+    let clause = ends.map(|end| &head[..end.start()]).filter(is_closed).last();
+    if let Some(clause) = clause.filter(|clause| !fits(clause, SHORT_MESSAGE / 3)) {
+        return clause.to_owned();
+    }
+    // One long clause loses its middle, since its verb is as likely to come last as first.
+    let start = &gist[..gist.floor_char_boundary(LONG_MESSAGE / 2)];
+    let end = &gist[gist.ceil_char_boundary(gist.len() - LONG_MESSAGE / 2)..];
+    let (start, end) =
+        (start.rsplit_once(' ').unwrap_or_default(), end.split_once(' ').unwrap_or_default());
+    format!("{} ... {}", start.0, end.1).trim().to_owned()
 }
 
 #[cfg(test)]
@@ -149,6 +192,23 @@ mod tests {
             ]
         );
         assert_eq!(read(&log("lamp")), read(&log("wick")));
+    }
+
+    #[test]
+    fn a_long_message_is_not_cut_off_in_mid_sentence() {
+        let title = |message: &str| {
+            titles(&format!("LLVM ERROR: {message}"))[0].replace("Fatal error: ", "")
+        };
+        let sentence = format!("the operand {}has no type.", "of the operand ".repeat(8));
+        assert_eq!(title(&sentence), sentence);
+        assert_eq!(title(&format!("{sentence} It was made by an earlier pass.")), sentence);
+        let clause = sentence.trim_end_matches('.');
+        assert_eq!(title(&format!("{clause}: {}", "one more ".repeat(9))), clause);
+        let endless = title(&format!("the operand {}has no type", "of the operand ".repeat(20)));
+        assert!(endless.ends_with("operand has no type") && endless.len() < 190, "{endless}");
+        let condition = format!("{}\"no lane is free\"", "Lanes[Next].isUsed() && ".repeat(6));
+        let [title, _] = titles(&format!("cc: A.cpp:1: void f(): Assertion `{condition}' failed."));
+        assert_eq!(title, "Assertion in f: \"no lane is free\"");
     }
 
     #[test]

@@ -3,7 +3,9 @@
 mod argv;
 mod batch;
 mod dialect;
+mod lit;
 mod powershell;
+mod transcript;
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -12,6 +14,7 @@ use std::path::{Path, PathBuf};
 use self::dialect::Dialect;
 use super::launcher::is_wine;
 use super::paths::native;
+use super::quote;
 use crate::error::{Error, Result, cannot};
 use crate::text::decode;
 
@@ -19,13 +22,24 @@ const CRASH_SCRIPT_START: &[u8] = b"# Crash reproducer for";
 /// Response files name one another at most this deep, which also stops one that names itself.
 const MAX_RESPONSE_DEPTH: usize = 16;
 const MAX_WORDS: usize = 100_000;
+/// A prompt or a label ends within this many words.
+const PREFIX_WORDS: usize = 4;
 
 /// The folder to run in, which a leading `cd` or a crash script changes, and each stage's words.
-pub(super) fn stages(words: &[String], mut folder: PathBuf) -> Result<(PathBuf, Vec<Vec<String>>)> {
+pub(super) fn stages(
+    words: &[String],
+    mut folder: PathBuf,
+    input: Option<&Path>,
+) -> Result<(PathBuf, Vec<Vec<String>>)> {
     let words = match words {
-        [line] if !folder.join(native(line, &folder)).is_file() => split(line, &folder)?,
+        [text] if !folder.join(native(text, &folder)).is_file() => {
+            split_paste(text, &folder, input)?
+        }
         [call, words @ ..] if call == "&" => words.to_vec(),
-        _ => words.to_vec(),
+        _ => match with_prefix(words) {
+            Some(text) => split_paste(&text, &folder, input)?,
+            None => words.to_vec(),
+        },
     };
     let mut stages = Vec::new();
     add_stages(&words, &mut folder, &mut stages)?;
@@ -54,15 +68,38 @@ pub(super) fn stages(words: &[String], mut folder: PathBuf) -> Result<(PathBuf, 
     Ok((folder, stages))
 }
 
+fn split_paste(text: &str, folder: &Path, input: Option<&Path>) -> Result<Vec<String>> {
+    let mut text = transcript::plain(text);
+    // Compiler Explorer hides the input's name.
+    if let Some(input) = input {
+        text = text.replace(" <source>", &format!(" {}", quote(&input.to_string_lossy())));
+    }
+    lit::commands(&text, input)
+        .unwrap_or_else(|| split(&transcript::commands(&text, folder), folder))
+}
+
+/// The line that the user's shell has split into `words`, if they begin with a prompt or a label.
+fn with_prefix(words: &[String]) -> Option<String> {
+    // This spares a plain command the patterns below.
+    let is_mark = |word: &String| word.ends_with(['$', '%', '>', '+', ':', ']', '❯']);
+    words.iter().take(PREFIX_WORDS).find(|word| is_mark(word))?;
+    let line = words.join(" ");
+    let prefix = &line[..lit::prefix_length(&line).or_else(|| transcript::prefix_length(&line))?];
+    let rest = words.get(prefix.split_whitespace().count()..).filter(|_| prefix.ends_with(' '))?;
+    Some(rest.iter().fold(prefix.to_owned(), |line, word| format!("{line}{} ", quote(word))))
+}
+
 fn add_stages(words: &[String], folder: &mut PathBuf, stages: &mut Vec<Vec<String>>) -> Result<()> {
+    let mut exported = Vec::new();
     for stage in without_redirections(words)?.split(|word| word == "&&") {
         match stage {
+            [export, variables @ ..] if export == "export" => exported.extend_from_slice(variables),
             [] => return Err(Error::BadCommand("the command, or a stage of it, is empty".into())),
             [cd, to] if cd == "cd" && stages.is_empty() => {
                 *folder = folder.join(native(to, folder)).components().collect();
             }
             _ => {
-                let mut expanded = Vec::new();
+                let mut expanded = exported.clone();
                 expand(stage, folder, 0, &mut expanded)?;
                 stages.push(expanded);
             }
@@ -118,6 +155,11 @@ pub fn split(text: &str, folder: &Path) -> Result<Vec<String>> {
     }
 }
 
+/// Whether the line was written for a POSIX shell, and not for cmd or PowerShell.
+pub fn is_posix(text: &str) -> bool {
+    Dialect::of(text) == Dialect::Posix
+}
+
 fn split_posix(text: &str) -> Result<Vec<String>> {
     let lines: Vec<&str> = text.lines().map(str::trim_end).collect();
     // `shlex` would make an empty word of a continuation that stands between two blanks.
@@ -146,7 +188,7 @@ fn unclosed_quote(text: &str) -> Error {
 fn without_redirections(mut words: &[String]) -> Result<&[String]> {
     loop {
         words = match words {
-            [rest @ .., last] if last == "2>&1" || is_discarding(last) => rest,
+            [rest @ .., last] if is_redirection(last) => rest,
             [rest @ .., to, _] if [">", "2>", "&>", "*>", ">>"].contains(&to.as_str()) => rest,
             _ => break,
         };
@@ -160,8 +202,10 @@ fn without_redirections(mut words: &[String]) -> Result<&[String]> {
     }
 }
 
-fn is_discarding(word: &str) -> bool {
-    word.ends_with(">/dev/null") || word.ends_with(">nul")
+/// One that is a single word, such as `2>&1` or `>log`.
+fn is_redirection(word: &str) -> bool {
+    let target = word.trim_start_matches(['1', '2', '&', '*']).strip_prefix('>');
+    target.is_some_and(|target| !["", ">"].contains(&target))
 }
 
 fn expand(words: &[String], folder: &Path, depth: usize, into: &mut Vec<String>) -> Result<()> {
