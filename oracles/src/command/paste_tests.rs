@@ -86,6 +86,11 @@ fn a_command_is_found_among_markup_and_output() {
         "dxc -T cs_6_0 a.hlsl\na.hlsl\nsomething went wrong",
         "work$ gdb dxc\nGNU gdb 15.1\n(gdb) run -T cs_6_0 a.hlsl\nStarting program: dxc -T cs_6_0 a.hlsl\n",
         "work$ dxc -T cs_6_0 a.hlsl\nno lane was found for thisError: assert()\nFile:\nwork$ ",
+        "\"dxc -T cs_6_0 a.hlsl\"",
+        "Commandline:\n```\ndxc -T cs_6_0 a.hlsl\n```",
+        "$ cat a.hlsl\nvoid main() { it's }\n$ dxc --version\n1.8\n$ dxc -T cs_6_0 a.hlsl\n$ echo $?\n139",
+        "cannot compile a (exit code 1)\n\ndxc -T cs_6_0 a.hlsl\n\ndxc: it failed",
+        "// dxc -T cs_6_0 a.hlsl",
         "Run this:\n$ dxc -T cs_6_0 a.hlsl\nAborted",
         "PLEASE submit a bug report\nStack dump:\n0.\tProgram arguments: dxc -T cs_6_0 a.hlsl\n1.\t<eof> parser at end of file\n #0 0x01 f()",
         "[3/9] Building a.dxil\nFAILED: a.dxil\n: && dxc -T cs_6_0 a.hlsl && :\nAborted",
@@ -149,6 +154,22 @@ fn a_lit_test_runs_without_its_checks() {
         Some("t/a.ll"),
     );
     assert!(parse(&["// RUN: %dxc %s"], None).contains("name that before `--`"));
+}
+
+#[test]
+fn a_paste_may_be_cut_anywhere() {
+    for text in [
+        "é@é:~$ gdb --args é \\\n é.hlsl\n\né: é\n$ lldb -o\n$ rr record",
+        "; RUN: é -o - | | é - <\n; RUN: %if é %{ %é %s > %}",
+        "é:\n[1/2] é: cd é; é\nFAILED: é\nC:\\é>é\nexport",
+    ] {
+        for (at, _) in text.char_indices() {
+            for part in [&text[..at], &text[at..]] {
+                assert!(!parse(&[part], Some("é")).is_empty());
+                assert!(!parse(&part.split(' ').collect::<Vec<_>>(), None).is_empty(), "{part}");
+            }
+        }
+    }
 }
 
 #[test]

@@ -45,7 +45,7 @@ const FORMATS: &[fn(Place) -> Option<Signature>] = &[
 /// One search rules out nearly every line, before any format is tried.
 pub(super) fn may_be_cause(line: &str) -> bool {
     pattern!(
-        r"(?i-u)assert|unreachable|error|unimplemented|missing functionality|failed|\[Src: |terminat|panicked|\(\): |corrupt|smashing|sanitizer|valid|uninitialised|mismatched|incompatible type|NIR |Handler: |crashed|aborted due"
+        r"(?i-u)assert|unreachable|error|unimplemented|missing functionality|failed|\[Src: |terminat|panicked|\(\): |corrupt|smashing|sanitizer|valid|uninitialised|mismatched|incompatible type|NIR |Handler: |crashed|aborted due|SPIRV-Tools"
     )
     .is_match(line)
 }
@@ -111,16 +111,21 @@ fn llvm_fatal(Place { before, line, .. }: Place) -> Option<Signature> {
     Some(signature)
 }
 
-fn slang(Place { line, .. }: Place) -> Option<Signature> {
+fn slang(Place { line, after, .. }: Place) -> Option<Signature> {
     let code = pattern!(r"(?:^|[:\]] )(?:internal |fatal )?error(?: |\[E)9999[789]\]?: ");
-    let text = match code.find(line) {
-        Some(code) => &line[code.end()..],
-        None => &line[line.find("Slang compilation aborted due to")?..],
+    let mut text = match code.find(line) {
+        Some(code) => line[code.end()..].to_owned(),
+        // Through Slang's API, and in a trimmed paste, there is no code.
+        None if line.starts_with("assert failure: ") => line.to_owned(),
+        None => line[line.find("Slang compilation aborted due to")?..].to_owned(),
     };
+    if text.ends_with(" exception of") {
+        text = format!("{text} {}", after.first()?.trim());
+    }
     // The exception's type is spelt differently by each C++ compiler.
     let exception =
         pattern!(r"^Slang compilation aborted due to an exception of (?:class )?[^ ]+ ");
-    let text = exception.find(text).map_or(text, |preamble| &text[preamble.end()..]);
+    let text = exception.find(&text).map_or(&*text, |preamble| &text[preamble.end()..]);
     // The note about a library that did not load once shared these numbers.
     if text.contains("failed to load") {
         return None;

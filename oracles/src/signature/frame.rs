@@ -46,6 +46,8 @@ enum Format {
     Host,
     /// `#03 pc OFF MODULE (FUNC+12)`
     Android,
+    /// `3 0xADDR FUNC+0x1() in MODULE (+0xOFF) (0xFRAME)`
+    Wine,
 }
 
 /// An offset this far from a symbol means that the symbol is only the nearest exported one.
@@ -60,6 +62,8 @@ impl<'a> FrameLine<'a> {
             Some(FrameLine { number, format, rest: rest.trim_start() })
         };
         let unnumbered = |format, rest| Some(FrameLine { number: None, format, rest });
+        // ndk-stack puts these words before Android's own frames.
+        let line = line.trim_start_matches("Stack frame ");
         if let Some(text) = line.trim_start_matches("* ").strip_prefix("frame #") {
             numbered(text, Format::Lldb)
         } else if let Some(frame) = FrameLine::qualified(line) {
@@ -88,6 +92,10 @@ impl<'a> FrameLine<'a> {
             pattern!(r"^(?:==[0-9]+== +)?(?:at|by) (0x[0-9A-F]+: .*)").captures(line)
         {
             unnumbered(Format::Valgrind, found.get(1)?.as_str())
+        } else if let Some(frame) = numbered(line.trim_start_matches("=>"), Format::Wine)
+            && pattern!(r"^0x[0-9a-f]{8,} (?:.* )?in [^ ]+ \(").is_match(frame.rest)
+        {
+            Some(frame)
         } else if let Some(frame) = pattern!(r"^(.*\[0x[0-9a-f]+\])(?: \(.*\))?$").captures(line)
             && !line.contains(": ")
         {
@@ -172,6 +180,16 @@ impl<'a> FrameLine<'a> {
                     None if self.rest.starts_with("error(") => "",
                     None => frame.take_bracketed(self.rest),
                 }
+            }
+            Format::Wine => {
+                let rest = frame.take_address(self.rest);
+                let (function, place) = (rest.strip_prefix("in ").map(|place| ("", place)))
+                    .or(rest.rsplit_once(" in "))
+                    .unwrap_or_default();
+                let (module, rest) = first_word(place);
+                frame.module = module;
+                frame.offset = rest.strip_prefix("(+").and_then(|it| hex(it.split(')').next()?));
+                function
             }
             Format::Android => {
                 let (offset, rest) = first_word(self.rest);

@@ -63,7 +63,9 @@ pub fn compile_error(log: &str) -> Option<String> {
 
 /// The log without colour codes, carriage returns, and what CI systems put before each line.
 pub fn plain(log: &str) -> Cow<'_, str> {
-    let colour = pattern!(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)|\r+\n");
+    let colour = pattern!(
+        r"\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)|\r+\n|EXEC : error :|\xa0"
+    );
     let stamp = pattern!(
         r"(?mx)^(?:
             (?:[^\t\n]+\t[^\t\n]+\t)? \x{feff}? \[? [0-9]{4}-[0-9]{2}-[0-9]{2}[T\ ][0-9:]{8}(?:[.,][0-9]+)?
@@ -71,12 +73,16 @@ pub fn plain(log: &str) -> Cow<'_, str> {
           | \[?[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?\]?[\ :]
           | \#\#\[[a-z]+\] | \ *[0-9]+> | \#\ \|\ )+"
     );
-    let uncoloured = colour.replace_all(
-        log,
-        |code: &regex::Captures| {
-            if code[0].ends_with('\n') { "\n" } else { "" }
-        },
-    );
+    let uncoloured = colour.replace_all(log, |code: &regex::Captures| {
+        match &code[0] {
+            // MSBuild rewords a tool's errors.
+            "EXEC : error :" => "error:",
+            // A web page keeps its indentation in this way.
+            "\u{a0}" => " ",
+            end if end.ends_with('\n') => "\n",
+            _ => "",
+        }
+    });
     match stamp.replace_all(&uncoloured, "") {
         Cow::Owned(unstamped) => Cow::Owned(unstamped),
         Cow::Borrowed(_) => uncoloured,

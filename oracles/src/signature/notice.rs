@@ -54,7 +54,7 @@ fn of_signal(word: &str) -> Option<Notice> {
     Some(Notice { signal: Some(name), ..Notice::default() })
 }
 
-/// Visual Studio, WinDbg, the event log, and the handlers of Unreal and Java.
+/// Visual Studio, WinDbg, lldb, gdb, the event log, and the handlers of Unreal and Java.
 fn of_windows_debugger(line: &str) -> Option<Notice> {
     // A C++ exception that was only thrown may yet be caught.
     let uncaught =
@@ -66,6 +66,7 @@ fn of_windows_debugger(line: &str) -> Option<Notice> {
         r"(?x) (?:Unhandled\ exception|Exception\ thrown)\ at\ 0x.*?:\ 0x([0-9A-Fa-f]{8})\b
         | ^\([0-9a-f]+\.[0-9a-f]+\):\ .*\ -\ code\ ([c8][0-9a-f]{7})\b
         | ^Exception\ ?[Cc]ode:\ (?:0x)?([0-9A-Fa-f]{8})\b
+        | (?:stop\ reason\ =\ Exception|unknown\ target\ exception)\ 0x([0-9a-f]{8})\b
         | \bEXCEPTION_(ACCESS_VIOLATION|STACK_OVERFLOW)\b
         | Exception\ thrown:\ (?:read|write)\ (access\ violation)"
     );

@@ -36,6 +36,8 @@ fn debuggers_and_crash_handlers_give_the_same_frames() {
         "Exception Type:  EXC_BAD_ACCESS (SIGSEGV)\nThread 0:\n0   game \t0x100000010 Game::wait() + 4\n1   game \t0x100000020 Game::play() + 4\n\nThread 1 Crashed:\n0   game \t0x100000030 Low::run() + 8\n1   game \t0x100000040 llvm::go(int) + 4\n\nThread 2:\n0   game \t0x100000050 Game::load() + 4",
         "#0\t0x0000000100000030 in Low::run() at /s/Low.cpp:7\n#1\t0x0000000100000040 in llvm::go(int) at /s/go.cpp:1",
         "Low::run() (/s/Low.cpp:7)\nllvm::go(int) const (/s/go.cpp:1)",
+        "Backtrace:\n=>0 0x7a000010 Low::run+0x9() in cc (0x0033fd00)\n  1 0x7a000020 in cc (+0x20) (0x0033fd10)\n  2 0x7a000030 llvm::go+0x9(n=0x1) [/s/go.cpp:1] in cc (0x0033fd20)",
+        "Stack frame #00 pc 000012a0  /data/libcc.so (_ZN3Low3runEv+12): Routine Low::run() at /s/Low.cpp:7\nStack frame #01 pc 000022a0  /data/libcc.so (_ZN4llvm2goEi+40): Routine llvm::go(int) at /s/go.cpp:1",
         " #0 HandleAbort Signals.inc:9\n #1 (ucrtbase.dll)\n #2 Low::run Low.cpp:7\n ...\n #9 llvm::go(int)",
         " #0 0x01 (/usr/lib/system/libsystem_c.dylib+0x1)\n #1 0x02 llvm::install_bad_alloc_error_handler() (/b/cc+0x2)\n #2 0x03 Low::run() (/b/cc+0x3)\n #3 0x04 llvm::go(int) (/b/cc+0x4)",
     ] {
@@ -48,6 +50,8 @@ fn debuggers_and_crash_handlers_give_the_same_frames() {
 fn a_death_is_named_by_its_signal_or_exception() {
     check(&[
         ("Program terminated with signal: SIGILL\nCompiler returned: 132", "Crash (SIGILL)"),
+        ("* thread #1, stop reason = Exception 0xc00000fd encountered", "Crash: stack overflow"),
+        ("gdb: unknown target exception 0xc0000409 at 0x7ff6", "Crash: exception 0xc0000409"),
         ("Compiler returned: 139", "Crash (SIGSEGV)"),
         ("Killed - processing time exceeded\nProgram terminated with signal: SIGKILL", "Hang"),
         ("make: *** [Makefile:3: a.spv] Segmentation fault", "Crash (SIGSEGV)"),
@@ -142,6 +146,12 @@ fn other_compilers_drivers_and_engines() {
             "Internal compiler error: internal error: no lane",
         ),
         ("no laneError: assert()\nFile:\n(0)\nFunc:", "Assertion: no lane"),
+        ("Fossilize ERROR: spirv-val: No lane", "Invalid output: No lane"),
+        ("assert failure: a.cpp(5): lane", "Assertion at a.cpp:5: lane"),
+        (
+            "error[E99997]: Slang compilation aborted due to an exception of\n  N5Slang13InternalErrorE no lane",
+            "Internal compiler error: no lane",
+        ),
         ("NVVM compilation failed: 1", "Internal compiler error: NVVM compilation failed"),
         (
             "Compiler failed with XPC_ERROR_CONNECTION_INTERRUPTED\nMTLCompiler: Compilation failed with XPC_ERROR_CONNECTION_INTERRUPTED on 1 try",
@@ -201,6 +211,8 @@ fn a_trimmed_message_keeps_what_is_left() {
             "failed to legalize SPIR-V: No lane",
             "Internal compiler error: failed to legalize SPIR-V: No lane",
         ),
+        ("3>EXEC : error : validation errors\n3>EXEC : error : No lane", "Invalid output: No lane"),
+        ("LLVM\u{a0}ERROR:\u{a0}No lane", "Fatal error: No lane"),
         ("`LLVM ERROR: No lane`", "Fatal error: No lane"),
     ]);
 }

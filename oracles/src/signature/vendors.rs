@@ -48,6 +48,8 @@ const WORDINGS: &[(Kind, &str)] = &[
     // Vulkan's validation layer, which runs spirv-val.
     (Kind::Invalid, r"SPIR-V module not valid: (?<message>.*)"),
     (Kind::Invalid, r"\(spirv-val produced an error\): (?<message>.+)"),
+    // Fossilize and dxil-spirv, which run it too.
+    (Kind::Invalid, r"(?:ERROR: spirv-val|\[ERROR\]: SPIRV-Tools message): (?<message>.+)"),
     // Unity and Unreal, whose compilers are child processes.
     (Kind::Internal, r"(?<message>Internal error communicating with the shader compiler process)"),
     (Kind::Internal, r"(?<message>ShaderCompileWorker (?:crashed|terminated unexpectedly))"),

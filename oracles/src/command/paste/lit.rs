@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::text::pattern;
 
 /// These check a compiler's output or prepare a folder. Neither can be the failure.
-const NOT_COMPILERS: [&str; 7] = ["FileCheck", "count", "diff", "grep", "mkdir", "rm", "true"];
+const NOT_COMPILERS: [&str; 8] = [":", "FileCheck", "count", "diff", "grep", "mkdir", "rm", "true"];
 
 /// The substitutions that stand for more than the program of their own name.
 const PROGRAMS: [(&str, &str); 4] = [

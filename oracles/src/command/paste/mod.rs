@@ -70,9 +70,11 @@ pub(super) fn stages(
 
 fn split_paste(text: &str, folder: &Path, input: Option<&Path>) -> Result<Vec<String>> {
     let mut text = transcript::plain(text);
-    // Compiler Explorer hides the input's name.
+    // Compiler Explorer hides the input's name, and so do some people.
     if let Some(input) = input {
-        text = text.replace(" <source>", &format!(" {}", quote(&input.to_string_lossy())));
+        for placeholder in [" <source>", " <file>", " <input>"] {
+            text = text.replace(placeholder, &format!(" {}", quote(&input.to_string_lossy())));
+        }
     }
     lit::commands(&text, input)
         .unwrap_or_else(|| split(&transcript::commands(&text, folder), folder))

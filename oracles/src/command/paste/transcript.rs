@@ -9,12 +9,13 @@ use crate::extension::Content;
 use crate::text::pattern;
 use crate::{compiler, process};
 
-/// The text without what a web page or a terminal adds: colours, code fences and typography.
+/// The text without what a web page or a terminal adds: colours, fences, quotes and typography.
 pub(super) fn plain(text: &str) -> String {
     let markup = pattern!(r"\x1b\[[0-9;]*[A-Za-z]|(?m:^[ \t]*```\w*[ \t\r]*$)");
     let text = markup.replace_all(text, "").replace('\u{a0}', " ").replace(" \u{2013}", " -");
-    let inline_code = pattern!(r"\A\s*`+([^`]+)`+\s*\z");
-    inline_code.replace(&text, "$1").into_owned()
+    // A path with blanks may be in quotes too, but has no flag.
+    let quotation = pattern!(r#"\A\s*(?:`+([^`]+)`+|"([^"]+ -\w[^"]*)")\s*\z"#);
+    quotation.replace(&text, "$1$2").into_owned()
 }
 
 /// The length of the prompt or label before a line's command.
@@ -41,7 +42,7 @@ fn prompt_length(line: &str) -> Option<usize> {
 fn label_length(line: &str) -> Option<usize> {
     let label = pattern!(
         r"(?x) ^\s* (?: \[[0-9]+/[0-9]+\]\s+ | [0-9]+>\s* | ==[0-9]+==\s+ | [0-9-]{10}T[0-9:.]+Z\s+
-            | (?:[0-9]+\.\s+)? [A-Za-z][A-Za-z\ ]+:\s+ | :\ &&\s+ )+"
+            | (?:[0-9]+\.\s+)? [A-Za-z][A-Za-z\ ]+:\s+ | :\ &&\s+ | //\s+ )+"
     );
     let found = label.find(line)?;
     // In `dxc a: b`, the first words are no label.
@@ -51,7 +52,12 @@ fn label_length(line: &str) -> Option<usize> {
 
 /// The commands in the text as one line of their shell, without prompts and without their output.
 pub(super) fn commands(text: &str, folder: &Path) -> String {
-    let lines = logical_lines(text);
+    let mut lines = logical_lines(text);
+    // Prose before a command has neither flags nor files.
+    let argument = pattern!(r"\s[-/]\w|\w\.[A-Za-z]|=");
+    let first =
+        lines.iter().position(|line| argument.is_match(line) || starts_command(line, folder));
+    lines.drain(..first.filter(|&at| starts_command(lines[at], folder)).unwrap_or(0));
     // A compiler that crashed repeats its command, and so does ninja.
     let echoed = pattern!(r"(?m)Program arguments:[ \t]+(.*)|^FAILED: .*\n(?:: && )?(.*)");
     // gdb may have been given the arguments at its own prompt.
@@ -76,9 +82,11 @@ pub(super) fn commands(text: &str, folder: &Path) -> String {
             wrapped(&lines, start)
         }
     };
+    let has_several = commands.len() > 1;
+    let commands = commands.iter().filter(|command| !(has_several && only_shows(command)));
     // CMake writes `: && COMMAND && :`.
     let commands: Vec<&str> =
-        commands.iter().map(|command| command.trim_end().trim_end_matches(" && :")).collect();
+        commands.map(|command| command.trim_end().trim_end_matches(" && :")).collect();
     let script = commands.join("\n");
     match is_batch_script(&script) {
         true => script,
@@ -86,6 +94,12 @@ pub(super) fn commands(text: &str, folder: &Path) -> String {
             pattern!(r"\A\s*(cd [^;\n]+);").replace(&commands.join("\n&& "), "$1 &&").into_owned()
         }
     }
+}
+
+/// A report's author shows the shader, the versions and the status too.
+fn only_shows(command: &str) -> bool {
+    pattern!(r"\A\s*(?:(?:cat|type|ls|dir|echo|head|pwd|uname|which)(?:[ \t][^>&|\n]*)?|\S+ --version\s*)(?:\n|\z)")
+        .is_match(command)
 }
 
 /// cmd's own reader takes such a text line by line.
