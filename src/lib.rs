@@ -12,7 +12,9 @@ mod output;
 mod progress;
 mod reduce;
 mod share;
+mod spool;
 mod stored;
 mod triage;
+mod watch;
 
 pub use cli::main;

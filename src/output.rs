@@ -134,6 +134,15 @@ pub(crate) fn digest(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// A log without its middle, so that about `room` bytes of its start and of its end are left.
+pub(crate) fn shortened(log: String, room: usize) -> String {
+    if log.len() <= 2 * room {
+        return log;
+    }
+    let (start, end) = (log.floor_char_boundary(room), log.ceil_char_boundary(log.len() - room));
+    format!("{}\n[output left out]\n{}", &log[..start], &log[end..])
+}
+
 pub(crate) fn read_text(path: &Path) -> Result<String> {
     Ok(oracles::text::decode(
         &fs::read(path).with_context(|| format!("cannot read {}", path.display()))?,

@@ -6,15 +6,21 @@ use serde_json::{Value, json};
 
 /// Reads JSON whose `format` is `known` or older.
 pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8], known: u32) -> Result<T> {
-    let mut json: Value = serde_json::from_str(&oracles::text::decode(bytes))?;
+    let mut json: Value = parse_as_written(bytes, known)?;
+    if json["format"] == 1 {
+        commands_to_words(&mut json);
+    }
+    Ok(serde_json::from_value(json)?)
+}
+
+/// As [`parse`], for a kind of file that has held commands as words from its first format on.
+pub(crate) fn parse_as_written<T: DeserializeOwned>(bytes: &[u8], known: u32) -> Result<T> {
+    let json: Value = serde_json::from_str(&oracles::text::decode(bytes))?;
     let format = json["format"].as_u64().context("it has no `format`")?;
     ensure!(
         format <= u64::from(known),
         "a newer shaderbug wrote it (format {format}; this one reads {known})"
     );
-    if format == 1 {
-        commands_to_words(&mut json);
-    }
     Ok(serde_json::from_value(json)?)
 }
 

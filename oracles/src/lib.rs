@@ -27,6 +27,7 @@ pub use goal::{Criteria, Goal};
 pub use judge::{Builds, Judge, Tried, Verdict};
 pub use oracle::Oracle;
 pub use run::{Candidate, Detail, Outcome, Run, RunOptions, Runner, Script, Settings};
+pub use run::{IN_RUN, copy_inputs};
 pub use sandbox::{Scratch, copy_tree};
 
 /// The passes that the embedded compiler's `-Oconfig` takes, if it is part of this build.

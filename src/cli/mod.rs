@@ -12,6 +12,7 @@ mod manual;
 mod reduce;
 mod signature;
 mod triage;
+mod watch;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -33,6 +34,7 @@ enum Job {
     Anonymise(Box<anonymise::Anonymise>),
     Bisect(Box<bisect::Bisect>),
     Triage(Box<triage::Triage>),
+    Watch(watch::Watch),
     Check(Box<check::Check>),
     Signature(Box<signature::Signature>),
     Compile(Box<compile::Compile>),
@@ -59,6 +61,7 @@ fn say(line: impl std::fmt::Display) -> Result<()> {
 
 /// Runs the `shaderbug` program on this process's arguments.
 pub fn main() -> ExitCode {
+    watch::Watch::run_if_called();
     // `git bisect run` takes any status from 1 to 127, except 125, for a bad commit.
     let mut own_words = std::env::args_os().take_while(|word| word != "--");
     let trouble = if own_words.any(|word| word == "--git-bisect") { check::ABORT } else { TROUBLE };
@@ -89,6 +92,7 @@ impl Job {
             Job::Anonymise(args) => args.run(),
             Job::Bisect(args) => args.run(),
             Job::Triage(args) => args.run(),
+            Job::Watch(args) => args.run(),
             Job::Check(args) => args.run(),
             Job::Signature(args) => args.run(),
             Job::Compile(args) => args.run(),
@@ -100,7 +104,7 @@ impl Job {
 }
 
 /// From the `shaderbug.toml` in the current folder, or the nearest above it.
-fn add_users_compilers() -> Result<()> {
+pub(crate) fn add_users_compilers() -> Result<()> {
     let here = std::env::current_dir().context("cannot find the current folder")?;
     let nearest = here.ancestors().map(|it| it.join("shaderbug.toml")).find(|it| it.is_file());
     Ok(nearest.map_or(Ok(()), |path| oracles::compiler::add_users(&path))?)

@@ -12,12 +12,14 @@ use super::failure::FailureFlags;
 use super::{FINDING, TROUBLE, say};
 use crate::output::OutputDir;
 use crate::progress::Progress;
+use crate::spool::Spool;
 use crate::triage::{self, Bisection, Decision, History, Inputs, Night, Options, Shard};
 
 const EXAMPLES: &str = "\
 Examples:
   shaderbug triage --commands nightly.txt --db history.db
   shaderbug triage shaders/ --db history.db -- clang-dxc {} -T cs_6_2 -E CSMain
+  shaderbug triage --spool /builds/spool --db history.db
   shaderbug triage --logs logs/
   shaderbug triage --commands nightly.txt --shard 2/8 -o shard-2
   shaderbug triage merge shard-* --db history.db";
@@ -25,7 +27,7 @@ Examples:
 /// Sort many failures into bugs, say which are new, and make a reproducer for each of those
 #[derive(Args)]
 #[command(after_help = EXAMPLES, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
-#[command(group = ArgGroup::new("inputs").required(true).args(["shaders", "commands", "logs"]))]
+#[command(group = ArgGroup::new("inputs").required(true).args(["shaders", "commands", "logs", "spool"]))]
 #[command(group = ArgGroup::new("compiler").multiple(true).args(["command", "test"]))]
 pub(super) struct Triage {
     #[command(subcommand)]
@@ -36,6 +38,9 @@ pub(super) struct Triage {
     /// A file with a command a line, or a compile_commands.json
     #[arg(long, value_name = "FILE")]
     commands: Option<PathBuf>,
+    /// The folder in which `watch` has stored a build's failed compiles
+    #[arg(long, value_name = "DIR")]
+    spool: Option<PathBuf>,
     /// Saved logs, or folders of them
     #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with_all = ["test", "reference", "output_has", "output_lacks", "runs"])]
     logs: Vec<PathBuf>,
@@ -43,7 +48,7 @@ pub(super) struct Triage {
     #[arg(long, value_name = "I/N", value_parser = shard, conflicts_with_all = ["db", "repo"])]
     shard: Option<Shard>,
     /// The command, with {} for each shader's path
-    #[arg(last = true, value_name = "COMMAND", conflicts_with_all = ["commands", "logs"])]
+    #[arg(last = true, value_name = "COMMAND", conflicts_with_all = ["commands", "logs", "spool"])]
     command: Vec<String>,
     #[command(flatten)]
     common: Common,
@@ -134,18 +139,19 @@ impl Triage {
     pub(super) fn run(self) -> Result<ExitCode> {
         let (db, decision) = match self.action {
             None => {
-                let inputs = match self.commands {
-                    Some(file) => Inputs::Commands(file),
-                    None if self.logs.is_empty() => Inputs::Shaders(self.shaders, self.command),
-                    None => Inputs::Logs(self.logs),
+                let inputs = match (self.commands, self.spool) {
+                    (Some(file), _) => Inputs::Commands(file),
+                    (_, Some(folder)) => Inputs::Spool(Spool(folder)),
+                    _ if self.logs.is_empty() => Inputs::Shaders(self.shaders, self.command),
+                    _ => Inputs::Logs(self.logs),
                 };
                 let shard = self.shard.unwrap_or(Shard { index: 1, count: 1 });
-                return self.common.run(self.shard.is_some(), |options, progress| {
-                    Night::run(&inputs, shard, options, progress)
+                return self.common.run(self.shard.is_some(), |options, out, progress| {
+                    Night::run(&inputs, shard, options, out, progress)
                 });
             }
             Some(Action::Merge { shards, common }) => {
-                return common.run(false, |_, _| Night::merge(&shards));
+                return common.run(false, |_, _, _| Night::merge(&shards));
             }
             Some(Action::MergeGroups { group: Group { db, id }, others }) => {
                 (db, Decision::Merge { into: id, others })
@@ -167,7 +173,7 @@ impl Common {
     fn run(
         mut self,
         is_shard: bool,
-        night: impl FnOnce(&Options, &Progress) -> Result<Night>,
+        night: impl FnOnce(&Options, &OutputDir, &Progress) -> Result<Night>,
     ) -> Result<ExitCode> {
         let commits = self.building.commits(self.revision, &self.work)?;
         let options = Options {
@@ -182,9 +188,9 @@ impl Common {
         let (mut history, out) =
             (History::open(self.db.as_deref())?, OutputDir::open(&self.work.output)?);
         let progress = Progress::on_stderr();
-        let night = night(&options, &progress)?;
+        let mut night = night(&options, &out, &progress)?;
         if is_shard {
-            night.save_shard(&out)?;
+            night.save_shard(&out, &progress)?;
             say(format_args!(
                 "{} results are in {}, for `triage merge`",
                 night.entries.len(),
@@ -192,24 +198,21 @@ impl Common {
             ))?;
             return Ok(ExitCode::SUCCESS);
         }
-        let summary = triage::conclude(&night, &mut history, &options, &out, &progress)?;
+        let summary = triage::conclude(night, &mut history, &options, &out, &progress)?;
         drop(progress);
         say(format_args!(
             "{}\n\nThe page is {}",
             summary.for_terminal().trim_end(),
             self.work.output.join("index.html").display()
         ))?;
-        Ok(ExitCode::from(match summary.not_run.first() {
-            _ if summary.groups.iter().any(|group| group.is_finding()) => FINDING,
-            Some(first) => {
-                eprintln!(
-                    "shaderbug: {} could not be run, such as: {}",
-                    summary.not_run.len(),
-                    first.message
-                );
-                TROUBLE
-            }
-            None => 0,
+        for warning in &summary.warnings {
+            eprintln!("shaderbug: {}", warning.message.replace(char::is_control, " "));
+        }
+        let has_finding = summary.groups.iter().any(|group| group.is_finding());
+        Ok(ExitCode::from(match (has_finding, summary.is_in_doubt()) {
+            (true, _) => FINDING,
+            (false, true) => TROUBLE,
+            (false, false) => 0,
         }))
     }
 }

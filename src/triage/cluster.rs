@@ -4,13 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use oracles::signature::Signature;
 
-use super::night::{Entry, Failure};
-
-impl Failure {
-    pub(super) fn signatures(&self) -> impl Iterator<Item = &Signature> {
-        [&self.signature].into_iter().chain(&self.also)
-    }
-}
+use super::entry::Entry;
 
 /// The places in `entries` of each cluster's members, the smallest input first. The largest
 /// cluster comes first. Failures are in one cluster if any of their signatures are the same.

@@ -1,9 +1,8 @@
 //! Bisects and reduces a bug that has no reproducer yet.
 
 use anyhow::{Context, Result};
-use oracles::command::Command;
 
-use super::summary::{Group, Status};
+use super::summary::Group;
 use super::{Night, Options};
 use crate::bisect::{self, Commits, Over};
 use crate::output::{OutputDir, read_text};
@@ -25,37 +24,42 @@ pub(super) fn run(
     out: &OutputDir,
     progress: &Progress,
 ) -> Result<bool> {
-    let command =
-        group.entries.first().and_then(|&at| night.entries[at].failure.as_ref()?.command.as_ref());
-    let Some(command) = command.filter(|_| !group.muted) else { return Ok(false) };
+    let can_run = |at: &&usize| night.entries[**at].failure.iter().any(|it| it.command.is_some());
+    let members: Vec<usize> = group.entries.iter().filter(can_run).copied().collect();
+    if members.is_empty() || group.muted {
+        return Ok(false);
+    }
     let folder = out.path("groups").join(&group.id);
     let explain = |error: anyhow::Error| match interrupt::requested() {
         true => Err(error)
-            .context("the night is recorded, and the next run makes the missing reproducers"),
+            .context("the same call resumes the night, and its new bugs are still new then"),
         false => Ok(format!("{error:#}")),
     };
-    let bisection = options.bisection.as_ref().filter(|_| group.is_finding());
+    let is_unbisected = group.is_finding() && group.follow_up.bisection.is_none();
+    let bisection = options.bisection.as_ref().filter(|_| is_unbisected);
     if let Some(bisection) = bisection {
         progress.note(&format!("bisecting {}: {}", group.id, group.title));
-        let found = OutputDir::open(&folder.join("bisect"))
-            .and_then(|out| bisection.run(command, group, options, &out));
+        let found = bisection.run(group, night, options, out);
         (group.follow_up.culprit, group.follow_up.bisection) = match found {
             Ok(report) => (report.culprit, Some(report.summary)),
             Err(error) => (None, Some(format!("not bisected: {}", explain(error)?))),
         };
     }
-    let is_untried = group.follow_up.reproducer.is_none() && group.follow_up.trouble.is_none();
-    let time_limit = options.time_limit.filter(|_| is_untried || group.status == Status::Returned);
+    let time_limit = options.time_limit.filter(|_| group.follow_up.reproducer.is_none());
     if time_limit.is_some() {
         progress.note(&format!("reducing {}: {}", group.id, group.title));
         let mut reduction = reduce::Options::new(options.settings, options.jobs);
         (reduction.time_limit, reduction.privacy) = (time_limit, options.privacy.clone());
-        reduction.criteria = options.criteria_for(command)?;
         reduction.privacy.origin =
             group.follow_up.culprit.as_ref().and(group.follow_up.bisection.clone());
-        let reduced = OutputDir::open(&folder)
-            .and_then(|out| reduce::reduce(command, &reduction, &out, &Progress::Silent));
+        // After a try that gave no reproducer, another member may do better.
+        let member = members[group.follow_up.tries % members.len()];
+        let reduced = night.command_of(member, out).and_then(|command| {
+            reduction.criteria = options.criteria_for(&command)?;
+            reduce::reduce(&command, &reduction, &OutputDir::open(&folder)?, &Progress::Silent)
+        });
         let found = &mut group.follow_up;
+        found.tries += 1;
         found.warning = reduced.as_ref().ok().and_then(|it| it.published.warning.clone());
         (found.reproducer, found.report, found.trouble) = match reduced {
             Ok(it) if it.published.shared && found.warning.is_some() => {
@@ -83,16 +87,15 @@ pub(super) fn run(
 impl Bisection {
     fn run(
         &self,
-        command: &Command,
         group: &Group,
+        night: &Night,
         options: &Options,
         out: &OutputDir,
     ) -> Result<bisect::Report> {
-        let good = group
-            .good_revision
-            .clone()
-            .context("its smallest shader has not compiled on any night with --repo")?;
-        let mut command = command.clone();
+        let good = group.last_good.clone();
+        let (member, good) =
+            good.context("none of its shaders has compiled on a night with --repo")?;
+        let mut command = night.command_of(member, out)?;
         let in_repository = || {
             let program = command.stages[0].program_path(&command.folder).ok()?;
             // The program's own name may be a link, and clang reads that name.
@@ -111,6 +114,7 @@ impl Bisection {
         let over = Over::Commits(Commits { good: Some(good), ..self.commits.clone() });
         let (settings, confidence) = (options.settings, bisect::DEFAULT_CONFIDENCE);
         let options = bisect::Options { over, command, criteria, settings, confidence };
-        bisect::run(&options, out, &Progress::Silent)
+        let own = OutputDir::open(&out.path("groups").join(&group.id).join("bisect"))?;
+        bisect::run(&options, &own, &Progress::Silent)
     }
 }

@@ -1,14 +1,16 @@
-//! Lists a night's work: commands from a file or from folders of shaders, or saved logs.
+//! Lists a night's work: commands from a file or from folders of shaders, saved logs, or a spool.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use oracles::Script;
-use oracles::command::{Command, split};
+use oracles::command::split;
 use oracles::extension::is_compiler_input;
 use serde::Deserialize;
 
+use super::shell;
 use crate::output::read_text;
+use crate::spool::Spool;
 
 pub(crate) enum Inputs {
     /// A command a line, or a compile_commands.json.
@@ -16,19 +18,26 @@ pub(crate) enum Inputs {
     /// Files and folders, and the words of a command with `{}` in it.
     Shaders(Vec<PathBuf>, Vec<String>),
     Logs(Vec<PathBuf>),
+    Spool(Spool),
+}
+
+#[derive(Default)]
+pub(super) struct Work {
+    /// In an order that is the same on every machine.
+    pub tasks: Vec<Task>,
+    /// What the named folders hold besides.
+    pub passed_over: Vec<String>,
+    /// A sentence on failures that a spool lacks.
+    pub dropped: Option<String>,
 }
 
 pub(super) enum Task {
-    Run {
-        words: Vec<String>,
-        folder: PathBuf,
-        input: Option<PathBuf>,
-    },
+    /// A single word is a line for a shell.
+    Run { words: Vec<String>, folder: PathBuf, input: Option<PathBuf> },
     /// `name` stays the same when each night has a folder of its own.
-    Read {
-        path: PathBuf,
-        name: String,
-    },
+    Read { path: PathBuf, name: String },
+    /// A case in a spool.
+    Replay(PathBuf),
 }
 
 #[derive(Deserialize)]
@@ -40,53 +49,73 @@ struct CompileCommand {
 }
 
 impl Inputs {
-    /// In an order that is the same on every machine. A script can stand for the command.
-    pub(super) fn tasks(&self, script: Option<&Script>) -> Result<Vec<Task>> {
-        let here = |words, input| Task::Run { words, folder: ".".into(), input };
-        match self {
-            Inputs::Commands(path) => {
-                let text = read_text(path)?;
-                if !text.trim_start().starts_with('[') {
-                    return Ok(lines(&text).map(|line| here(vec![line], None)).collect());
-                }
-                let listed: Vec<CompileCommand> = serde_json::from_str(&text)
-                    .with_context(|| format!("{} is not a compilation database", path.display()))?;
-                let task = |it: CompileCommand| Task::Run {
-                    words: it.arguments.unwrap_or(it.command.into_iter().collect()),
-                    folder: path.parent().unwrap_or(Path::new(".")).join(it.directory),
-                    input: Some(it.file),
-                };
-                Ok(listed.into_iter().map(task).collect())
-            }
+    /// A script can stand for the command. The folder `own` holds our reports, and no input.
+    pub(super) fn work(&self, script: Option<&Script>, own: &Path) -> Result<Work> {
+        let mut work = Work::default();
+        work.tasks = match self {
+            Inputs::Commands(path) => listed_commands(path)?,
             Inputs::Shaders(places, template) => {
-                let template = match script.filter(|_| template.is_empty()) {
-                    Some(script) => &vec![script.program.display().to_string(), "{}".into()],
-                    None => template,
+                let template = match (script, &template[..]) {
+                    (Some(script), []) => vec![script.program.display().to_string(), "{}".into()],
+                    // Split first, so that no shell's rules apply to a shader's path.
+                    (_, [line]) => split(&expand(line)?, &std::env::current_dir()?)?,
+                    (_, words) => words.to_vec(),
                 };
                 ensure!(
                     template.iter().any(|word| word.contains("{}")),
                     "the command needs {{}} where each shader's path goes"
                 );
-                // Split first, so that no shell's rules apply to a shader's path.
-                let template = match template.as_slice() {
-                    [line] => split(line, &std::env::current_dir()?)?,
-                    words => words.to_vec(),
-                };
                 let task = |(path, _): (PathBuf, String)| {
                     let name = path.display().to_string();
-                    here(
-                        template.iter().map(|word| word.replace("{}", &name)).collect(),
-                        Some(path),
-                    )
+                    let words = template.iter().map(|word| word.replace("{}", &name)).collect();
+                    Task::Run { words, folder: ".".into(), input: Some(path) }
                 };
-                Ok(files(places, is_compiler_input)?.into_iter().map(task).collect())
+                work.files(places, is_compiler_input, own)?.into_iter().map(task).collect()
             }
-            Inputs::Logs(places) => Ok(files(places, |_| true)?
-                .into_iter()
-                .map(|(path, name)| Task::Read { path, name })
-                .collect()),
+            Inputs::Logs(places) => {
+                let files = work.files(places, |_| true, own)?;
+                files.into_iter().map(|(path, name)| Task::Read { path, name }).collect()
+            }
+            Inputs::Spool(spool) => {
+                work.dropped = spool.dropped();
+                spool.cases()?.into_iter().map(Task::Replay).collect()
+            }
+        };
+        match (self, &work.tasks[..], work.passed_over.first()) {
+            (Inputs::Spool(_), ..) | (_, [_, ..], _) => Ok(work),
+            (_, [], None) => bail!("nothing could be run: there is no input"),
+            (_, [], Some(first)) => {
+                bail!("nothing could be run: all was passed over, as was {first}")
+            }
         }
     }
+}
+
+pub(super) fn expand(line: &str) -> Result<String> {
+    shell::expand(line, &|name| std::env::var(name).ok())
+}
+
+fn listed_commands(path: &Path) -> Result<Vec<Task>> {
+    let text = read_text(path)?;
+    if !text.trim_start().starts_with('[') {
+        if let Some(line) = lines(&text).find(|line| shell::changes_later_lines(line)) {
+            bail!(
+                "{} has the line `{line}`, but each line runs by itself; start each with its own \
+                 `cd DIR &&` or `NAME=value`, or export the variable before triage",
+                path.display()
+            );
+        }
+        let task = |line| Task::Run { words: vec![line], folder: ".".into(), input: None };
+        return Ok(lines(&text).map(task).collect());
+    }
+    let listed: Vec<CompileCommand> = serde_json::from_str(&text)
+        .with_context(|| format!("{} is not a compilation database", path.display()))?;
+    let task = |it: CompileCommand| Task::Run {
+        words: it.arguments.unwrap_or(it.command.into_iter().collect()),
+        folder: path.parent().unwrap_or(Path::new(".")).join(it.directory),
+        input: Some(it.file),
+    };
+    Ok(listed.into_iter().map(task).collect())
 }
 
 /// The start of a line that goes on in the next, as sh, cmd or PowerShell writes that.
@@ -108,39 +137,41 @@ fn lines(text: &str) -> impl Iterator<Item = String> {
     })
 }
 
-/// Each file named, and those under each folder that `wanted` accepts, with their paths from it.
-fn files(places: &[PathBuf], wanted: fn(&str) -> bool) -> Result<Vec<(PathBuf, String)>> {
-    let mut found = Vec::new();
-    for place in places {
-        let is_visible = |it: &walkdir::DirEntry| {
-            it.depth() == 0 || !it.file_name().to_string_lossy().starts_with('.')
-        };
-        for entry in walkdir::WalkDir::new(place)
-            .follow_links(true)
-            .sort_by_file_name()
-            .into_iter()
-            .filter_entry(is_visible)
-        {
-            let entry = entry.with_context(|| format!("cannot read {}", place.display()))?;
-            let own_name = entry.file_name().to_string_lossy().into_owned();
-            if entry.file_type().is_file() && (entry.depth() == 0 || wanted(&own_name)) {
-                let below = entry.path().strip_prefix(place).ok().filter(|_| entry.depth() > 0);
-                found.push((
-                    entry.path().to_owned(),
-                    below.map_or(own_name, |it| it.display().to_string()),
-                ));
+impl Work {
+    /// Each file named, and those under each folder that `wanted` accepts, with their paths from it.
+    fn files(
+        &mut self,
+        places: &[PathBuf],
+        wanted: fn(&str) -> bool,
+        own: &Path,
+    ) -> Result<Vec<(PathBuf, String)>> {
+        let (mut found, own) = (Vec::new(), own.canonicalize()?);
+        for place in places {
+            let mut walk =
+                walkdir::WalkDir::new(place).follow_links(true).sort_by_file_name().into_iter();
+            while let Some(entry) = walk.next() {
+                let entry = entry.with_context(|| format!("cannot read {}", place.display()))?;
+                let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
+                let (is_named, is_hidden) = (entry.depth() == 0, name.starts_with('.'));
+                if entry.file_type().is_dir() {
+                    let is_ours = path.canonicalize().is_ok_and(|it| it == own);
+                    if !is_named && (is_hidden || is_ours) {
+                        walk.skip_current_dir();
+                        let is_worth_a_word = !is_ours && name != ".git";
+                        self.passed_over
+                            .extend(is_worth_a_word.then(|| format!("{}/", path.display())));
+                    }
+                } else if is_named {
+                    found.push((path.to_owned(), name.into_owned()));
+                } else if entry.file_type().is_file() && !is_hidden && wanted(&name) {
+                    found.push((path.to_owned(), path.strip_prefix(place)?.display().to_string()));
+                } else {
+                    self.passed_over.push(path.display().to_string());
+                }
             }
         }
+        Ok(found)
     }
-    Ok(found)
-}
-
-/// What a command is known by from night to night: its words, without outputs and programs' folders.
-pub(super) fn key(command: &Command) -> String {
-    let mut command = command.clone();
-    command.retain(|arg| arg.role != oracles::command::Role::Output);
-    command.stages.iter_mut().for_each(|stage| stage.program = stage.name().to_owned());
-    command.to_string()
 }
 
 impl Task {
@@ -148,6 +179,7 @@ impl Task {
         match self {
             Task::Run { words, .. } => words.join(" "),
             Task::Read { name, .. } => name.clone(),
+            Task::Replay(path) => path.file_name().unwrap_or_default().display().to_string(),
         }
     }
 }

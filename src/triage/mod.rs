@@ -1,20 +1,30 @@
-//! The `triage` job: from a night's commands or logs to a short list of bugs.
+//! The `triage` job: from a night's commands, logs or caught compiles to a short list of bugs.
 //!
 //! `inputs` lists the work, `worker` does it, `cluster` groups tonight's failures, `history` says
 //! which bug each group is, `follow_up` reduces and bisects the new ones, and `output` reports.
 
 mod cluster;
+mod entry;
+mod folders;
 mod follow_up;
 mod history;
 mod inputs;
+mod journal;
+mod logs;
 mod night;
 mod output;
+mod shell;
+mod similar;
+mod startup;
 mod summary;
+mod titles;
+mod warnings;
 mod worker;
 
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use oracles::command::{Command, split};
 use oracles::{Criteria, Settings};
 
@@ -46,38 +56,53 @@ impl Options {
         let reference = self.reference.as_ref().map(|line| {
             let words = split(line, &command.folder)?;
             let words: Vec<String> = words.iter().map(|word| word.replace("{}", input)).collect();
-            Command::parse(&words, &command.folder, Some(input.as_ref()))
+            let mut reference = Command::parse(&words, &command.folder, Some(input.as_ref()))?;
+            // A stored case is unpacked far from where the user has named the program.
+            for stage in &mut reference.stages {
+                if stage.program_path(&command.folder).is_err()
+                    && let Ok(path) = stage.program_path(Path::new(".")).map(std::path::absolute)
+                {
+                    stage.program = path.unwrap_or_default().display().to_string();
+                }
+            }
+            oracles::Result::Ok(reference)
         });
         Ok(Criteria { reference: reference.transpose()?, ..self.criteria.clone() })
+    }
+
+    /// All that can change a command's verdict. A night is resumed only if this is unchanged.
+    fn verdict_settings(&self) -> String {
+        let Criteria { goal, runs, .. } = &self.criteria;
+        let script = goal.script().map(|it| (&it.program, &it.args));
+        format!("{:?}", (goal.patterns(), script, runs, &self.reference, self.settings))
     }
 }
 
 /// Records a whole night in the history, follows up its new bugs, and writes the reports.
 pub(crate) fn conclude(
-    night: &Night,
+    mut night: Night,
     history: &mut History,
     options: &Options,
     out: &OutputDir,
     progress: &Progress,
 ) -> Result<Summary> {
-    let first_trouble = night
-        .entries
-        .iter()
-        .find_map(|entry| entry.error.as_deref())
-        .unwrap_or("there is no input");
-    ensure!(
-        night.entries.iter().any(|entry| entry.has_run()),
-        "nothing could be run: {first_trouble}"
-    );
+    let not_reproduced = night.fall_back_on_logs(&history.reproduced_cases()?);
+    let way_here = folders::way_here(history.path())?;
+    night.entries.iter_mut().for_each(|entry| entry.id = entry.name_from(&way_here));
+    let has_stale_shard = history.has_merged_some_of(&night.runs)?;
     let revision = options.bisection.as_ref().map(|it| it.commits.bad.as_str());
-    // The reports are written before the night is committed, so no kill can hide a new bug.
-    let mut summary =
-        history.record(night, revision, |summary| output::write(summary, night, out))?;
+    let mut summary = history.record(&night, revision)?;
+    summary.not_reproduced = not_reproduced;
+    summary.warnings = warnings::of(&night, &summary, has_stale_shard);
+    output::write(&summary, &night, out)?;
     for index in 0..summary.groups.len() {
-        if follow_up::run(&mut summary.groups[index], night, options, out, progress)? {
+        if follow_up::run(&mut summary.groups[index], &night, options, out, progress)? {
             history.keep_follow_up(&summary.groups[index])?;
-            output::write(&summary, night, out)?;
+            output::write(&summary, &night, out)?;
         }
     }
+    // Until now, a run after a kill would tell the same news again.
+    history.finish(&night, &summary)?;
+    Night::clear_away(out);
     Ok(summary)
 }

@@ -1,61 +1,30 @@
 //! A night's results, whole or as shards that are merged later.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::fs;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use oracles::command::Command;
-use oracles::signature::Signature;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Options;
+use super::entry::{Disposition, Entry, Failure, Tool};
 use super::inputs::{Inputs, Task};
+use super::journal::Journal;
+use super::summary::Note;
 use super::worker::Worker;
 use crate::output::{OutputDir, digest, read_text};
 use crate::progress::Progress;
+use crate::spool::{Contents, Snapshot};
 use crate::stored;
 
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 const SHARD_FILE: &str = "shard.json";
-
-/// What became of a task.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Disposition {
-    Compiled,
-    Rejected,
-    Failed,
-    NotRun,
-}
-
-/// One command, or one failure in a log, or a log without any.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Entry {
-    /// Its task's place in the whole night.
-    pub index: usize,
-    pub key: String,
-    pub input: String,
-    pub verdict: Disposition,
-    /// Why it was rejected or not run.
-    pub error: Option<String>,
-    pub failure: Option<Box<Failure>>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Failure {
-    pub signature: Signature,
-    /// How else it looked: at another site, or with its stack symbolised.
-    pub also: Vec<Signature>,
-    pub stack: Vec<String>,
-    /// The compiler's version. Empty for a log.
-    pub build: String,
-    pub command: Option<Command>,
-    /// Of the input file.
-    pub bytes: usize,
-    pub digest: String,
-}
+/// The folder among the results in which stored cases are unpacked for the time of a run.
+const CASES: &str = ".unpacked-cases";
 
 /// Number `index` of `count`, from 1.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,24 +33,29 @@ pub(crate) struct Shard {
     pub count: usize,
 }
 
+/// The fields that have a default came with format 3.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Night {
     format: u32,
     shard: Shard,
     /// Stands for the whole list of tasks.
     list: String,
-    pub compilers: BTreeSet<String>,
+    /// The id of each shard's run.
+    #[serde(default)]
+    pub runs: BTreeSet<String>,
+    /// Of formats 1 and 2, which had only the versions of the tools.
+    #[serde(default, skip_serializing)]
+    compilers: BTreeSet<String>,
+    #[serde(default)]
+    pub tools: BTreeSet<Tool>,
+    #[serde(default)]
+    pub passed_over: Vec<String>,
+    /// A sentence on failures that the spool lacks.
+    pub dropped: Option<String>,
     pub entries: Vec<Entry>,
-}
-
-impl Entry {
-    pub(super) fn new(index: usize, key: String, input: String, verdict: Disposition) -> Entry {
-        Entry { index, key, input, verdict, error: None, failure: None }
-    }
-
-    pub(crate) fn has_run(&self) -> bool {
-        self.verdict != Disposition::NotRun
-    }
+    /// The files of the failures' snapshots.
+    #[serde(default)]
+    contents: Contents,
 }
 
 impl Night {
@@ -89,19 +63,27 @@ impl Night {
         inputs: &Inputs,
         shard: Shard,
         options: &Options,
+        out: &OutputDir,
         progress: &Progress,
     ) -> Result<Night> {
-        let tasks = inputs.tasks(options.criteria.goal.script())?;
-        let names: Vec<String> = tasks.iter().map(Task::name).collect();
+        // If this run dies, an earlier night's shard must not stand in for it.
+        fs::remove_file(out.path(SHARD_FILE)).ok();
+        fs::remove_dir_all(out.path(CASES)).ok();
+        let work = inputs.work(options.criteria.goal.script(), &out.path(""))?;
+        let names: Vec<String> = work.tasks.iter().map(Task::name).collect();
+        let list = digest(names.join("\n").as_bytes());
+        let call = format!("{list} {}/{} {}", shard.index, shard.count, options.verdict_settings());
+        let journal = Journal::open(out, &call)?;
+        if let count @ 1.. = journal.earlier_results() {
+            progress.note(&format!("resuming a night of which {count} commands have run"));
+        }
         let own: Vec<(usize, Task)> =
-            tasks.into_iter().enumerate().skip(shard.index - 1).step_by(shard.count).collect();
-        let (worker, done) = (Worker::new(options)?, AtomicUsize::new(0));
+            work.tasks.into_iter().enumerate().skip(shard.index - 1).step_by(shard.count).collect();
+        let (worker, done) =
+            (Worker::new(options, &journal, out.path(CASES))?, AtomicUsize::new(0));
         let perform = |(index, task): &(usize, Task)| {
-            progress.status(&format!(
-                "{} of {} done",
-                done.fetch_add(1, Ordering::Relaxed),
-                own.len()
-            ));
+            let done = done.fetch_add(1, Ordering::Relaxed);
+            progress.status(&format!("{done} of {} done", own.len()));
             worker.perform(*index, task)
         };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs).build()?;
@@ -113,21 +95,57 @@ impl Night {
         Ok(Night {
             format: FORMAT,
             shard,
-            list: digest(names.join("\n").as_bytes()),
-            compilers: worker.versions(),
+            list,
+            runs: BTreeSet::from([journal.id.clone()]),
+            compilers: BTreeSet::new(),
+            tools: worker.tools(),
+            passed_over: work.passed_over,
+            dropped: work.dropped,
             entries,
+            contents: Contents::default(),
         })
     }
 
-    pub(crate) fn save_shard(&self, out: &OutputDir) -> Result<()> {
-        out.write(SHARD_FILE, serde_json::to_vec(self)?)
+    /// With the files of each failure, so that the merge needs none of its own.
+    pub(crate) fn save_shard(&mut self, out: &OutputDir, progress: &Progress) -> Result<()> {
+        for entry in &mut self.entries {
+            let Some(failure) = &mut entry.failure else { continue };
+            let taken = failure.command.as_ref().map(|it| Snapshot::take(it, &mut self.contents));
+            failure.snapshot = taken.transpose().unwrap_or_else(|error| {
+                progress.note(&format!("the shard goes without {}: {error:#}", entry.input));
+                None
+            });
+        }
+        out.write(SHARD_FILE, serde_json::to_vec(self)?)?;
+        Night::clear_away(out);
+        Ok(())
+    }
+
+    /// Removes what only an unfinished night needs.
+    pub(super) fn clear_away(out: &OutputDir) {
+        Journal::remove(out);
+        fs::remove_dir_all(out.path(CASES)).ok();
+    }
+
+    /// The command that shows a failure here, on the files that its shard brought if it did.
+    pub(super) fn command_of(&self, at: usize, out: &OutputDir) -> Result<Command> {
+        match self.entries[at].failure.as_deref() {
+            Some(Failure { snapshot: Some(snapshot), .. }) => {
+                let root = out.path(CASES).join(at.to_string());
+                fs::remove_dir_all(&root).ok();
+                snapshot.restore(&self.contents, &root)
+            }
+            other => other.and_then(|it| it.command.clone()).context("only its log is known"),
+        }
     }
 
     /// Refuses anything but every shard of one night, since a missing one would hide its bugs.
     pub(crate) fn merge(places: &[PathBuf]) -> Result<Night> {
         let read = |place: &PathBuf| {
             let path = if place.is_dir() { place.join(SHARD_FILE) } else { place.clone() };
-            stored::parse::<Night>(read_text(&path)?.as_bytes(), FORMAT)
+            let shard = stored::parse::<Night>(read_text(&path)?.as_bytes(), FORMAT);
+            shard
+                .map(Night::migrated)
                 .with_context(|| format!("{} is not a shard's result", path.display()))
         };
         let mut shards: Vec<Night> = places.iter().map(read).collect::<Result<_>>()?;
@@ -139,8 +157,10 @@ impl Night {
                 "the shards are of different lists of commands, or were split differently"
             );
             ensure!(seen.insert(part.shard.index), "shard {} is given twice", part.shard.index);
-            whole.compilers.extend(part.compilers);
+            whole.runs.extend(part.runs);
+            whole.tools.extend(part.tools);
             whole.entries.extend(part.entries);
+            whole.contents.extend(part.contents);
         }
         if let Some(missing) = (1..=whole.shard.count).find(|index| !seen.contains(index)) {
             return Err(anyhow!("shard {missing}/{} is missing", whole.shard.count));
@@ -151,5 +171,45 @@ impl Night {
             signatures.for_each(|signature| *signature = signature.clone().remasked());
         }
         Ok(whole)
+    }
+
+    /// Before format 3, every command counted as one of triage's own folder. Logs have no compiler.
+    fn migrated(mut self) -> Night {
+        if !self.compilers.is_empty() {
+            self.entries.iter_mut().for_each(|entry| entry.folder = Some(String::new()));
+        }
+        let tool = |version| Tool { name: "compiler".into(), version: Some(version) };
+        self.tools.extend(std::mem::take(&mut self.compilers).into_iter().map(tool));
+        self
+    }
+
+    /// A caught failure that does not show again is grouped by its log. Only a case that is among
+    /// those that have been `reproduced` can prove a fix. Returns a note on each of the others.
+    pub(super) fn fall_back_on_logs(&mut self, reproduced: &HashSet<String>) -> Vec<Note> {
+        let mut notes = Vec::new();
+        for entry in std::mem::take(&mut self.entries) {
+            let is_unproven = |id: &String| !entry.is_as_caught() && !reproduced.contains(id);
+            let Some(caught) = entry.caught.clone().filter(|it| is_unproven(&it.id)) else {
+                self.entries.push(entry);
+                continue;
+            };
+            let message = match (entry.verdict, Note::of(&entry).message) {
+                (Disposition::Compiled, _) => "here it compiles".to_owned(),
+                (Disposition::NotRun, reason) => reason,
+                (_, other) => format!("here it gives: {other}"),
+            };
+            notes.push(Note { input: entry.input.clone(), message });
+            let is_news = entry.failure.is_some() || !entry.has_verdict() && caught.has_files;
+            self.entries.extend(is_news.then(|| entry.clone()));
+            self.entries.push(Entry {
+                verdict: Disposition::Failed,
+                error: None,
+                log: caught.log,
+                failure: Some(Box::new(caught.failure)),
+                caught: None,
+                ..entry
+            });
+        }
+        notes
     }
 }

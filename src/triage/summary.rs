@@ -1,21 +1,48 @@
 //! What a night came to. This is `result.json`, and every other report is made from it.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use oracles::signature::Signature;
+use oracles::signature::{Signature, mask};
 use serde::{Deserialize, Serialize};
+
+use super::entry::{Entry, Tool};
+use super::warnings::Warning;
 
 #[derive(Serialize)]
 pub(crate) struct Summary {
     pub night: Seen,
+    pub tools: Vec<Tool>,
+    pub warnings: Vec<Warning>,
     pub counts: Counts,
     /// New ones first, then returned, known and fixed.
     pub groups: Vec<Group>,
     /// Shaders that compiled when they last ran.
     pub newly_rejected: Vec<Note>,
+    /// The commonest first.
+    pub rejections: Vec<Rejection>,
     pub not_run: Vec<Note>,
-    /// The ids of open bugs that did not show, but of which some shader did not run.
-    pub unchecked: Vec<String>,
+    /// Logs, each with its first line that has no explanation.
+    pub not_understood: Vec<Note>,
+    /// Caught compiles that are grouped by the build's log, and why.
+    pub not_reproduced: Vec<Note>,
+    pub passed_over: Vec<String>,
+    /// Open bugs that did not show, but of which some shader did not run. The JSON has their ids.
+    #[serde(serialize_with = "ids")]
+    pub unchecked: Vec<Group>,
+}
+
+fn ids<S: serde::Serializer>(groups: &[Group], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(groups.iter().map(|group| &group.id))
+}
+
+/// Ordinary errors that differ only in places, names and numbers.
+#[derive(Serialize)]
+pub(crate) struct Rejection {
+    pub message: String,
+    /// How many of the members compiled when they last ran.
+    pub newly: usize,
+    pub members: Vec<Note>,
 }
 
 #[derive(Clone, Serialize)]
@@ -48,12 +75,33 @@ pub(crate) enum Status {
     Fixed,
 }
 
+/// What the shaders of a new or returned bug did when they last ran. The most telling comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Origin {
+    /// One compiled.
+    Regression,
+    /// One was rejected, so the bug may be old.
+    NewlyReached,
+    /// One failed in another way.
+    ChangedFailure,
+    /// None has run before.
+    FirstRun,
+}
+
 #[derive(Serialize)]
 pub(crate) struct Group {
     pub id: String,
     pub title: String,
     pub status: Status,
-    /// Of a fixed bug, those that showed it last.
+    pub origin: Option<Origin>,
+    /// How many commands or logs showed it tonight.
+    pub count: usize,
+    /// How many of those compiled when they last ran.
+    pub regressed: usize,
+    /// The ids of the groups that are probably the same bug.
+    pub similar: Vec<String>,
+    /// If it did not show tonight, those that showed it before.
     pub members: Vec<String>,
     /// What the members' names have in common, such as `ArgOp*`.
     pub pattern: Option<String>,
@@ -75,9 +123,12 @@ pub(crate) struct Group {
     /// The members' places among the night's entries, the smallest input first.
     #[serde(skip)]
     pub entries: Vec<usize>,
-    /// The latest revision on which its smallest member compiled.
+    /// The place of the smallest member that has compiled on a night with a revision, and that.
     #[serde(skip)]
-    pub good_revision: Option<String>,
+    pub last_good: Option<(usize, String)>,
+    /// Its latest signatures, each with its build.
+    #[serde(skip)]
+    pub looks: Vec<(String, Signature)>,
 }
 
 /// What was found out about a bug after it was seen. The history keeps it.
@@ -91,8 +142,52 @@ pub(crate) struct FollowUp {
     pub warning: Option<String>,
     /// Why there is no reproducer.
     pub trouble: Option<String>,
+    /// How many reductions have been run.
+    #[serde(rename = "reductions")]
+    pub tries: usize,
     pub bisection: Option<String>,
     pub culprit: Option<String>,
+}
+
+impl Note {
+    /// How an entry ended.
+    pub(super) fn of(entry: &Entry) -> Note {
+        let failure = entry.failure.as_ref().map(|it| it.signature.general_title());
+        let message = failure.or(entry.error.clone()).unwrap_or_default();
+        Note { input: entry.input.clone(), message }
+    }
+}
+
+impl Rejection {
+    /// Takes each rejected entry, and whether it compiled when it last ran.
+    pub(super) fn group<'a>(rejected: impl Iterator<Item = (&'a Entry, bool)>) -> Vec<Rejection> {
+        let mut by_message: BTreeMap<String, Rejection> = BTreeMap::new();
+        for (entry, is_new) in rejected {
+            let note = Note::of(entry);
+            let (own, masked) = (without_place(&note.message), mask(without_place(&note.message)));
+            let first = || Rejection { message: own.to_owned(), newly: 0, members: Vec::new() };
+            let group = by_message.entry(masked.clone()).or_insert_with(first);
+            if group.message != own {
+                group.message = masked;
+            }
+            group.newly += usize::from(is_new);
+            group.members.push(note);
+        }
+        let mut groups: Vec<Rejection> = by_message.into_values().collect();
+        groups.sort_by_key(|it| std::cmp::Reverse((it.newly, it.members.len())));
+        groups
+    }
+}
+
+/// An error's line without the file and the position that it starts with.
+fn without_place(error: &str) -> &str {
+    static PLACE: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+        regex::Regex::new(
+            r"^.*?(?::[0-9]+(?::[0-9]+)?|\([0-9][0-9,-]*\)) ?: (?:(?:fatal )?error: )?",
+        )
+        .expect("the pattern is well formed")
+    });
+    PLACE.find(error).map_or(error, |place| &error[place.end()..])
 }
 
 impl Status {

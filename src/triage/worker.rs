@@ -1,4 +1,4 @@
-//! Runs one command or reads one log, and says how it ended.
+//! Runs one command, replays one caught compile or reads one log, and says how it ended.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -6,62 +6,141 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
-use oracles::command::Command;
-use oracles::process::Ending;
+use oracles::command::{Command, Stage};
 use oracles::retry::{Patience, Timeouts};
-use oracles::signature::{self, Kind, Signature};
-use oracles::{Candidate, Detail, Error, Goal, Judge, Run, RunOptions, Runner, Tried, Verdict};
+use oracles::signature::Kind;
+use oracles::{Candidate, Detail, Error, Judge, RunOptions, Runner, Tried, Verdict};
 use rayon::prelude::*;
 
+use super::entry::{self, Caught, Disposition, Entry, Failure, Tool};
 use super::inputs::{self, Task};
-use super::night::{Disposition, Entry, Failure};
-use super::{Options, cluster};
+use super::journal::{Journal, Stamp};
+use super::{Options, cluster, folders, logs, startup};
 use crate::interrupt;
-use crate::output::{digest, read_text};
+use crate::output::digest;
+use crate::spool::{Case, Files};
 
 /// How often a crash is run again to see whether it moves to the site of another.
 const RERUNS: usize = 8;
+/// How often a caught compile must pass, by default, since it has been seen to fail.
+const RUNS_OF_CAUGHT: u32 = 5;
 
 pub(super) struct Worker<'a> {
     options: &'a Options,
+    journal: &'a Journal,
+    /// Where a spool's cases are unpacked.
+    cases: PathBuf,
+    here: PathBuf,
     runner: Runner,
     timeouts: Timeouts,
     /// By the program's path.
-    versions: Mutex<BTreeMap<PathBuf, String>>,
+    tools: Mutex<BTreeMap<PathBuf, Tool>>,
 }
 
 impl<'a> Worker<'a> {
-    pub(super) fn new(options: &'a Options) -> Result<Self> {
-        let (timeouts, versions) = Default::default();
-        Ok(Worker { options, runner: Runner::new(options.settings)?, timeouts, versions })
+    pub(super) fn new(options: &'a Options, journal: &'a Journal, cases: PathBuf) -> Result<Self> {
+        let (timeouts, tools) = Default::default();
+        let (here, runner) = (std::env::current_dir()?, Runner::new(options.settings)?);
+        Ok(Worker { options, journal, cases, here, runner, timeouts, tools })
     }
 
-    /// Of the compilers that have run.
-    pub(super) fn versions(&self) -> BTreeSet<String> {
-        self.versions.lock().expect("no holder panics").values().cloned().collect()
+    /// The programs that the commands have named.
+    pub(super) fn tools(&self) -> BTreeSet<Tool> {
+        self.tools.lock().expect("no holder panics").values().cloned().collect()
     }
 
     pub(super) fn perform(&self, index: usize, task: &Task) -> Result<Vec<Entry>> {
         ensure!(!interrupt::requested(), Error::Cancelled);
-        let not_run = |error: String| Entry {
-            error: Some(error),
-            ..Entry::new(index, task.name(), task.name(), Disposition::NotRun)
-        };
-        match task {
-            Task::Read { path, name } => {
-                Ok(read_log(index, path, name, &self.options.criteria.goal)
-                    .unwrap_or_else(|it| vec![not_run(format!("{it:#}"))]))
-            }
+        let entries = match task {
+            Task::Read { path, name } => logs::read(index, path, name, &self.options.criteria.goal),
             Task::Run { words, folder, input } => {
-                match Command::parse(words, folder, input.as_deref())
-                    .and_then(|it| self.run(index, it))
-                {
-                    Ok(entry) => Ok(vec![entry]),
-                    Err(error @ Error::Cancelled) => Err(error.into()),
-                    Err(error) => Ok(vec![not_run(error.to_string())]),
-                }
+                self.run_listed(index, words, folder, input.as_deref()).map(|it| vec![it])
             }
+            Task::Replay(path) => self.replay(index, path).map(|it| vec![it]),
+        };
+        // A Ctrl-C can reach the compiler too, whose end is then no verdict.
+        ensure!(!interrupt::requested(), Error::Cancelled);
+        Ok(entries.unwrap_or_else(|it| vec![Entry::not_run(index, task.name(), format!("{it:#}"))]))
+    }
+
+    fn run_listed(
+        &self,
+        index: usize,
+        words: &[String],
+        folder: &Path,
+        input: Option<&Path>,
+    ) -> Result<Entry> {
+        let command = match words {
+            [line] => Command::parse(&[inputs::expand(line)?], folder, input),
+            words => Command::parse(words, folder, input),
+        }?;
+        command.verify_input()?;
+        let stamp = self.stamp(&command, &command.to_string(), command.input_path())?;
+        if let Some(entry) = self.journal.recall(index, &stamp, Some(&command)) {
+            return Ok(entry);
         }
+        let (key, input) = (entry::key(&command), entry::input(&command, &self.here));
+        let mut entry = Entry::new(index, key, input, Disposition::NotRun);
+        entry.folder = Some(folders::way(&self.here, &command.folder));
+        self.run(&mut entry, command, 1)?;
+        self.journal.keep(&entry, Some(stamp))?;
+        Ok(entry)
+    }
+
+    fn replay(&self, index: usize, path: &Path) -> Result<Entry> {
+        let case = Case::read(path)?;
+        let (name, line) = (case.digest(), case.words.join(" "));
+        let input = case.input.clone().unwrap_or(line.clone());
+        let mut entry = Entry::new(index, format!("{line} # {name}"), input, Disposition::NotRun);
+        let logged = logs::failure_in(&case.log, case.status.into(), &self.options.criteria.goal);
+        entry.caught = logged.map(|signature| {
+            Box::new(Caught {
+                id: format!("{name} {}", case.time),
+                failure: logs::failure(signature, &case.log),
+                log: entry::excerpt(&case.log),
+                has_files: matches!(case.files, Files::Stored { .. }),
+            })
+        });
+        let replay = |entry: &mut Entry| {
+            let root = self.cases.join(index.to_string());
+            let command = match &case.files {
+                Files::Stored { snapshot, contents } => snapshot.restore(contents, &root)?,
+                Files::Missing(reason) => anyhow::bail!("its files were not stored: {reason}"),
+            };
+            let stamp = self.stamp(&command, &format!("{name} {}", case.time), None)?;
+            if let Some(earlier) = self.journal.recall(index, &stamp, None) {
+                *entry = earlier;
+                return Ok(());
+            }
+            self.run(entry, command, RUNS_OF_CAUGHT)?;
+            let as_in_the_build = |text: &str| text.replace(&*root.to_string_lossy(), "");
+            entry.error = entry.error.as_deref().map(as_in_the_build);
+            entry.log = as_in_the_build(&entry.log);
+            self.journal.keep(entry, Some(stamp))
+        };
+        if let Err(error) = replay(&mut entry) {
+            entry.error = Some(format!("{error:#}"));
+        }
+        Ok(entry)
+    }
+
+    /// Also takes note of the tools of the command and of its reference.
+    fn stamp(&self, command: &Command, words: &str, input: Option<PathBuf>) -> Result<Stamp> {
+        let criteria = self.options.criteria_for(command)?;
+        let stages =
+            command.stages.iter().chain(criteria.reference.iter().flat_map(|it| &it.stages));
+        let tools: Vec<_> = stages.filter_map(|it| self.tool(it, &command.folder).ok()).collect();
+        let versions: Vec<_> = tools.iter().map(|(path, tool)| (path, &tool.version)).collect();
+        let script = criteria.goal.script().map(|it| &*it.program);
+        let files = tools.iter().map(|(path, _)| &**path).chain(script).chain(input.as_deref());
+        Ok(Stamp::new(&format!("{words} {versions:?}"), files))
+    }
+
+    fn tool(&self, stage: &Stage, folder: &Path) -> Result<(PathBuf, Tool)> {
+        let program = stage.program_path(folder)?;
+        let ask = || Tool { name: stage.name().to_owned(), version: stage.version(folder) };
+        let mut tools = self.tools.lock().expect("no holder panics");
+        Ok((program.clone(), tools.entry(program).or_insert_with(ask).clone()))
     }
 
     fn test(&self, command: &Command, options: &RunOptions<'_>) -> oracles::Result<Tried> {
@@ -69,49 +148,39 @@ impl<'a> Worker<'a> {
         judge.test(&self.runner, &Candidate::original(command), options, interrupt::flag())
     }
 
-    fn run(&self, index: usize, command: Command) -> oracles::Result<Entry> {
-        command.verify_input()?;
-        let (stage, path) = (&command.stages[0], command.input_path().unwrap_or_default());
-        let program = stage.program_path(&command.folder)?;
-        let version = || stage.version(&command.folder).unwrap_or(stage.name().to_owned());
-        let build = self
-            .versions
-            .lock()
-            .expect("no holder panics")
-            .entry(program)
-            .or_insert_with(version)
-            .clone();
+    /// Fills in the entry's verdict. Unless `--runs` says otherwise, `runs` passes make a pass.
+    fn run(&self, entry: &mut Entry, command: Command, runs: u32) -> Result<()> {
+        let (program, tool) = self.tool(&command.stages[0], &command.folder)?;
+        // The system would run it as a script that does nothing, and succeeds.
+        let is_empty = program.metadata().is_ok_and(|file| file.len() == 0);
+        ensure!(!is_empty, "the compiler cannot start: {} is empty", program.display());
         let once = |limit| self.test(&command, &RunOptions::new(Detail::Stack).within(limit));
-        let patience = Patience::of_passes(self.options.criteria.runs.unwrap_or(1));
+        let patience = Patience::of_passes(self.options.criteria.runs.unwrap_or(runs));
         let (_, tried) = patience.repeat(|| self.timeouts.patiently(once))?;
-        let here = std::env::current_dir().unwrap_or_default();
-        let input = if command.folder == here {
-            command.input().unwrap_or_default().into()
-        } else {
-            path.display().to_string()
-        };
-        let mut entry = Entry::new(index, inputs::key(&command), input, Disposition::Compiled);
-        match (tried.verdict, &tried.failure) {
-            (Verdict::Reproduces { .. }, Some(signature)) => {
-                let (source, stack) = (fs::read(&path).unwrap_or_default(), tried.run.stack());
-                let failure = Failure {
-                    signature: signature.clone(),
-                    also: Vec::new(),
-                    stack,
-                    build,
-                    command: Some(command),
-                    bytes: source.len(),
-                    digest: digest(&source),
-                };
-                (entry.verdict, entry.failure) = (Disposition::Failed, Some(Box::new(failure)));
-            }
-            (Verdict::Absent, _) => {}
-            (Verdict::Rejected, _) => {
-                (entry.verdict, entry.error) = (Disposition::Rejected, Some(tried.run.complaint()));
-            }
-            _ => (entry.verdict, entry.error) = (Disposition::Rejected, tried.obstacle()),
+        ensure!(!interrupt::requested(), Error::Cancelled);
+        if let Some(reason) = startup::obstacle(&tried.run) {
+            anyhow::bail!(reason);
         }
-        Ok(entry)
+        entry.tool = Some(tool.name.clone());
+        (entry.verdict, entry.error) = match (tried.verdict, &tried.failure) {
+            (Verdict::Reproduces { .. }, Some(signature)) => {
+                let source = fs::read(command.input_path().unwrap_or_default()).unwrap_or_default();
+                entry.failure = Some(Box::new(Failure {
+                    build: tool.version.unwrap_or(tool.name),
+                    command: Some(command),
+                    digest: digest(&source),
+                    ..Failure::new(signature.clone(), tried.run.stack(), source.len())
+                }));
+                (Disposition::Failed, None)
+            }
+            (Verdict::Absent, _) => (Disposition::Compiled, None),
+            (Verdict::Rejected, _) => (Disposition::Rejected, Some(tried.run.complaint())),
+            _ => (Disposition::Rejected, tried.obstacle()),
+        };
+        if entry.verdict != Disposition::Compiled {
+            entry.log = entry::excerpt(&tried.run.log);
+        }
+        Ok(())
     }
 
     /// Symbolises one member of each cluster. Where clusters differ in their sites alone, it also
@@ -124,75 +193,42 @@ impl<'a> Worker<'a> {
             .filter_map(|it| Some((it[0], failure(it[0]).filter(|it| it.command.is_some())?)))
             .collect();
         let examine = |&(at, leader): &(usize, &Failure)| {
-            let (mut closer, own) = (leader.clone(), &leader.signature);
-            let Some(command) = leader
-                .command
-                .as_ref()
-                .filter(|_| !matches!(own.kind, Kind::Timeout | Kind::Expected))
-            else {
-                return Ok((at, closer));
-            };
+            let own = &leader.signature;
             let is_sibling = |it: &&(usize, &Failure)| {
                 own.kind == Kind::Signal
                     && (it.1.signature.kind, &it.1.signature.pass) == (own.kind, &own.pass)
             };
             let reruns =
                 if leaders.iter().filter(is_sibling).nth(1).is_some() { RERUNS } else { 0 };
-            for detail in std::iter::repeat_n(Detail::Stack, reruns).chain([Detail::Full]) {
-                let limit = self.timeouts.short() * if detail == Detail::Full { 3 } else { 1 };
-                let tried = self.test(command, &RunOptions::new(detail).within(limit))?;
-                let Some(seen) = tried.failure.as_ref().filter(|it| it.kind == own.kind) else {
-                    continue;
-                };
-                if seen != own && !closer.also.contains(seen) {
-                    closer.also.push(seen.clone());
-                }
-                if detail == Detail::Full {
-                    closer.stack = tried.run.stack();
-                }
-            }
-            anyhow::Ok((at, closer))
+            let closer = Some(Box::new(self.examine(leader, reruns)?));
+            let entry = Entry { failure: closer, ..entries[at].clone() };
+            self.journal.keep(&entry, None).map(|()| (at, entry))
         };
-        let closer: Vec<(usize, Failure)> =
-            leaders.par_iter().map(examine).collect::<Result<_>>()?;
-        closer.into_iter().for_each(|(at, failure)| entries[at].failure = Some(Box::new(failure)));
+        let closer: Vec<(usize, Entry)> = leaders.par_iter().map(examine).collect::<Result<_>>()?;
+        closer.into_iter().for_each(|(at, entry)| entries[at] = entry);
         Ok(())
     }
-}
 
-fn read_log(index: usize, path: &Path, name: &str, goal: &Goal) -> Result<Vec<Entry>> {
-    let log = read_text(path)?;
-    let entry = |verdict| Entry::new(index, name.to_owned(), path.display().to_string(), verdict);
-    let failed = |(number, signature): (usize, Signature)| {
-        let stack =
-            if number == 0 { signature::clean_stack(&log) } else { signature.frames.clone() };
-        let failure = Failure {
-            signature,
-            also: Vec::new(),
-            stack,
-            build: String::new(),
-            command: None,
-            bytes: log.len(),
-            digest: String::new(),
+    fn examine(&self, failure: &Failure, reruns: usize) -> Result<Failure> {
+        let (mut closer, own) =
+            (Failure { is_examined: true, ..failure.clone() }, &failure.signature);
+        let has_more = !failure.is_examined && !matches!(own.kind, Kind::Timeout | Kind::Expected);
+        let Some(command) = failure.command.as_ref().filter(|_| has_more) else {
+            return Ok(closer);
         };
-        Entry { failure: Some(Box::new(failure)), ..entry(Disposition::Failed) }
-    };
-    let failures = match goal {
-        Goal::Crash => signature::read(&log),
-        _ => {
-            let criteria = oracles::Criteria { goal: goal.clone(), ..Default::default() };
-            let tried =
-                Judge::of_any_failure(criteria).verdict_on(Run::from_log(&log, Ending::Exit(1)));
-            tried.failure.filter(|_| tried.verdict.reproduces()).into_iter().collect()
+        for detail in std::iter::repeat_n(Detail::Stack, reruns).chain([Detail::Full]) {
+            let limit = self.timeouts.short() * if detail == Detail::Full { 3 } else { 1 };
+            let tried = self.test(command, &RunOptions::new(detail).within(limit))?;
+            let Some(seen) = tried.failure.as_ref().filter(|it| it.kind == own.kind) else {
+                continue;
+            };
+            if seen != own && !closer.also.contains(seen) {
+                closer.also.push(seen.clone());
+            }
+            if detail == Detail::Full {
+                closer.stack = tried.run.stack();
+            }
         }
-    };
-    let mut entries: Vec<Entry> = failures.into_iter().enumerate().map(failed).collect();
-    if entries.is_empty() {
-        let error = signature::compile_error(&log);
-        entries.push(Entry {
-            error: error.clone(),
-            ..entry(if error.is_some() { Disposition::Rejected } else { Disposition::Compiled })
-        });
+        Ok(closer)
     }
-    Ok(entries)
 }

@@ -66,16 +66,20 @@ fn a_bug_is_new_known_fixed_and_returned() {
 
     scratch.write("shaders/Ends.hlsl", "?");
     scratch.write("shaders/Fine.hlsl", "?");
-    assert_eq!(night(&scratch, 0), "known 3, fixed 1");
+    assert_eq!(night(&scratch, 2), "known 3, known 1");
     let result = scratch.json("shaderbug-out/result.json");
     assert_eq!(result["groups"][1]["now_failing"][0]["input"], "shaders/Ends.hlsl");
     assert_eq!(result["newly_rejected"][0]["input"], "shaders/Fine.hlsl");
+
+    scratch.write("shaders/Ends.hlsl", COMPILES);
+    assert_eq!(night(&scratch, 0), "known 3, fixed 1");
+    assert_eq!(night(&scratch, 0), "known 3");
 
     scratch.write("shaders/Ends.hlsl", ASSERTS);
     assert_eq!(night(&scratch, 1), "returned 1, known 3");
     assert_eq!(
         (&ids(&scratch)[0], &groups(&scratch)[0]["trend"]),
-        (&first[1], &json!([1, 1, 0, 0, 1]))
+        (&first[1], &json!([1, 1, 0, 0, 0, 0, 1]))
     );
 }
 
@@ -184,6 +188,42 @@ fn logs_from_two_systems_are_one_bug() {
 }
 
 #[test]
+fn groups_that_may_be_one_bug_are_linked_and_have_their_own_titles() {
+    let scratch = Scratch::new();
+    let stack = |caller: &str| {
+        format!(
+            " #0 0x0000560000001000 Packer::place() /s/Pack.cpp:40:3\n #1 0x0000560000002000 Packer::{caller}() /s/Pack.cpp:90:3\n"
+        )
+    };
+    let linux = |file: &str| {
+        format!("cc: /s/{file}:40: void Packer::place(): Assertion `Slot && \"no slot\"' failed.\n")
+    };
+    let windows = "Assertion failed: Slot && \"no slot\", file D:\\s\\Pack.cpp, line 44\n";
+    let debugger = "    frame #0: 0x0000000180002000 libsystem_c.dylib`__assert_rtn + 280\n\
+                    * frame #1: 0x0000000100003200 cc`Packer::place(this=0x16) at Pack.cpp:42:9\n\
+                    frame #2: 0x0000000100004200 cc`Packer::all(this=0x16) at Pack.cpp:93:5\n";
+    scratch.write("logs/linux.log", linux("Pack.cpp") + &stack("all"));
+    scratch.write("logs/windows.log", windows.to_owned() + &stack("all"));
+    scratch.write("logs/lldb.log", debugger);
+    let call = "shaderbug triage --logs logs --db h.db";
+    scratch.sh(call).exits(1).says("2 new").says("probably the same bug");
+    let [both, pasted] = &groups(&scratch)[..] else { panic!() };
+    assert_eq!(both["members"], json!(["logs/linux.log", "logs/windows.log"]));
+    assert_eq!(
+        (&both["similar"], &pasted["similar"]),
+        (&json!([pasted["id"]]), &json!([both["id"]]))
+    );
+
+    scratch.write("logs/other.log", linux("Repack.cpp") + &stack("all"));
+    scratch.sh(call).exits(1).says("1 new, 0 returned, 2 known");
+    let titles: Vec<Value> = groups(&scratch).iter().map(|it| it["title"].clone()).collect();
+    let titled = |place: &str| json!(format!("{} (at {place})", both["title"].as_str().unwrap()));
+    assert_eq!(titles[0], titled("Repack.cpp:40"));
+    assert!(titles[1] == titled("Pack.cpp:40") || titles[1] == titled("Pack.cpp:44"), "{titles:?}");
+    assert!(scratch.read("shaderbug-out/junit.xml").contains("Packer::all (Pack.cpp:90"));
+}
+
+#[test]
 fn names_and_logs_stay_text() {
     let scratch = Scratch::new();
     scratch.write("logs/<img src=x>|[a](b)'\".log", "LLVM ERROR: <script>alert(1) & ]]> \x07\n");
@@ -208,32 +248,87 @@ fn killed_and_concurrent_runs_corrupt_nothing() {
     let [one, other] =
         ["a", "b"].map(|out| NIGHT.replace("--no-reduce", &format!("--no-reduce -o {out}")));
     scratch.sh(format!("{one} & {other}; wait"));
-    let mut statuses = ["a", "b"]
-        .map(|out| scratch.json(format!("{out}/result.json"))["groups"][0]["status"].to_string());
-    statuses.sort();
-    assert_eq!(statuses, ["\"known\"", "\"new\""]);
+    // Both say that a bug is new if neither had finished its reports when the other began.
+    let statuses = ["a", "b"]
+        .map(|out| scratch.json(format!("{out}/result.json"))["groups"][0]["status"].take());
+    assert!(statuses.contains(&json!("new")), "{statuses:?}");
     assert_eq!(night(&scratch, 0), "known 3, known 1");
     assert_eq!(scratch.json("shaderbug-out/result.json")["night"]["number"], 3);
 }
 
+fn with_history(version: u32) -> Scratch {
+    let scratch = with_corpus(shaders());
+    let dump = scratch.read(format!("corpus/stored/history-{version}.sql"));
+    rusqlite::Connection::open(scratch.path("h.db")).unwrap().execute_batch(&dump).unwrap();
+    scratch
+}
+
 #[test]
 fn opens_each_stored_format() {
-    let scratch = with_corpus(shaders());
-    rusqlite::Connection::open(scratch.path("h.db"))
-        .unwrap()
-        .execute_batch(&scratch.read("corpus/stored/history-1.sql"))
-        .unwrap();
-    assert_eq!(night(&scratch, 0), "known 2, known 1, known 1");
-    let stored = groups(&scratch);
-    assert_eq!(
-        (&stored[0]["url"], &stored[0]["trend"]),
-        (&"https://example.org/issues/7".into(), &json!([3, 2]))
-    );
-    assert!(stored[0]["reproducer"].is_string() && stored[2]["muted"] == true);
-    for shard in ["shard-1.json", "shard-2.json"] {
-        let merge = format!("shaderbug triage merge corpus/stored/{shard} --no-reduce --db h.db");
-        scratch.sh(merge).exits(0).says("0 new, 0 returned");
+    for version in [1, 2] {
+        let scratch = with_history(version);
+        assert_eq!(night(&scratch, 0), "known 2, known 1, known 1");
+        let stored = groups(&scratch);
+        assert_eq!(
+            (&stored[0]["url"], &stored[0]["trend"]),
+            (&"https://example.org/issues/7".into(), &json!([3, 2]))
+        );
+        assert!(stored[0]["reproducer"].is_string() && stored[2]["muted"] == true);
+        for shard in ["shard-1.json", "shard-2.json", "shard-3.json"] {
+            let merge =
+                format!("shaderbug triage merge corpus/stored/{shard} --no-reduce --db h.db");
+            scratch.sh(merge).exits(0).says("0 new, 0 returned").says("shaders/Ends.hlsl");
+            let tools = scratch.json("shaderbug-out/result.json")["tools"].take();
+            assert_eq!(tools[0]["version"], "shaderbug 0.1.0");
+        }
     }
+    let scratch = with_corpus(Scratch::new());
+    for call in ["merge corpus/stored/shard-3.json", "--spool corpus/stored/spool-1"] {
+        scratch.sh(format!("rm -rf shaderbug-out; shaderbug triage {call}")).exits(1);
+        assert!(groups(&scratch).iter().all(|it| it["reproducer"].is_string()), "{call}");
+    }
+}
+
+#[test]
+fn a_first_history_keeps_its_commands_though_it_has_no_folders() {
+    let scratch = with_history(1);
+    let fix = "for name in BinsA BinsB; do cp shaders/Fine.hlsl shaders/$name.hlsl; done";
+    scratch.sh(format!("mkdir other && cp -R shaders other && cd other && {fix}")).exits(0);
+    scratch.write("list", "cd other && shaderbug compile shaders/BinsA.hlsl -T cs_6_0\ncd other && shaderbug compile shaders/BinsB.hlsl -T cs_6_0");
+    scratch.sh("shaderbug triage --commands list --db h.db").exits(0).says("0 fixed");
+
+    let scratch = with_history(1);
+    scratch.sh(fix).exits(0);
+    scratch.write("shaders/Fine.hlsl", "?");
+    assert_eq!(night(&scratch, 0), "known 1, fixed 2, known 1");
+    let result = scratch.json("shaderbug-out/result.json");
+    assert_eq!(result["newly_rejected"][0]["input"], "shaders/Fine.hlsl");
+}
+
+#[test]
+fn a_merge_reduces_from_what_its_shards_bring() {
+    let scratch = shaders();
+    scratch.write("shaders/Ends.hlsl", "#include \"../lib/ends.hlsli\"\n");
+    scratch.write("lib/ends.hlsli", ASSERTS);
+    let shard = |part: &str| NIGHT.replace("--db h.db", &format!("--shard {part}/2 -o part{part}"));
+    scratch.sh(format!("{} && {}", shard("1"), shard("2"))).exits(0);
+    scratch.sh("mv shaders kept && mv lib kept-lib && mkdir far").exits(0);
+    scratch
+        .sh("cd far && shaderbug triage merge ../part* --db ../h.db -o ../shaderbug-out")
+        .exits(1);
+    let merged = groups(&scratch);
+    assert!(
+        merged.len() == 2 && merged.iter().all(|it| it["reproducer"].is_string()),
+        "{merged:#?}"
+    );
+
+    scratch.sh(format!("mv kept shaders && mv kept-lib lib && {}", shard("1"))).exits(0);
+    scratch
+        .sh("shaderbug triage merge part* --db h.db")
+        .exits(2)
+        .says("merged on an earlier night");
+    scratch.sh(format!("rm -r shaders && {}", shard("1"))).exits(2);
+    assert!(!scratch.path("part1/shard.json").exists());
 }
 
 #[test]

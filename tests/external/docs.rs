@@ -3,7 +3,9 @@ use crate::common::docs::run_examples;
 
 #[test]
 fn the_pages_run() {
-    for page in ["reducing", "handing-over", "anonymising", "bisecting", "triage", "compilers"] {
+    for page in
+        ["reducing", "handing-over", "anonymising", "bisecting", "triage", "watching", "compilers"]
+    {
         run_examples(&Scratch::with_compilers(), &format!("docs/{page}.md"));
     }
 }

@@ -41,8 +41,8 @@ fn a_group_keeps_its_id_across_releases() {
     night(&scratch, 21, call).exits(1);
     let first = statuses(&scratch);
     assert_eq!(first.len(), 2, "{first:?}");
-    // Version 23 crashes on the cloth in a new way, which is a new bug, and then a fixed one.
-    for (version, status, cloth) in [(22, 0, "known"), (23, 1, "fixed"), (22, 1, "returned")] {
+    // Version 23 crashes on the cloth in a new way, which is a new bug. Either hides the other.
+    for (version, status, cloth) in [(22, 0, "known"), (23, 1, "known"), (22, 0, "known")] {
         night(&scratch, version, call).exits(status);
         let expected = first
             .iter()
@@ -62,7 +62,12 @@ fn the_nightly_script_runs_whole_or_in_shards() {
         night(&scratch, 22, &format!("{script} {part} list parts")).exits(0);
     }
     night(&scratch, 22, &format!("{script} merge list parts --no-reduce")).exits(1);
-    assert_eq!(scratch.read("whole/report/junit.xml"), scratch.read("parts/report/junit.xml"));
+    let address = regex::Regex::new("0x[0-9a-f]{10,}").unwrap();
+    let [whole, parts] = ["whole", "parts"].map(|it| {
+        address.replace_all(&scratch.read(format!("{it}/report/junit.xml")), "").into_owned()
+    });
+    assert_eq!(whole, parts);
+    assert!(whole.contains("Stack dump") && whole.contains("clang version 22"), "{whole}");
 }
 
 /// Added to the page, it acts as a user would and writes down what happened.
@@ -78,8 +83,10 @@ const filter = document.getElementById("filter");
 filter.value = "cloth";
 filter.dispatchEvent(new Event("input"));
 const shown = [...document.querySelectorAll("section")].filter((it) => it.offsetHeight > 0);
+const rows = [...document.querySelectorAll("tbody tr")].filter((it) => it.offsetHeight > 0);
+const isLinked = rows.length == 1 && document.querySelector(rows[0].querySelector("a").hash) == shown[0];
 shown[0].querySelector("button").click();
-setTimeout(() => { document.body.textContent = JSON.stringify({ shown: shown.length, copied, images: document.images.length }); });
+setTimeout(() => { document.body.textContent = JSON.stringify({ shown: shown.length, isLinked, copied, images: document.images.length }); });
 </script>"#;
 
 #[test]
@@ -103,5 +110,8 @@ fn the_page_filters_and_copies_in_a_browser() {
         .iter()
         .find(|it| it["members"].to_string().contains("cloth"))
         .unwrap();
-    assert_eq!(seen, serde_json::json!({ "shown": 1, "copied": cloth["report"], "images": 0 }));
+    assert_eq!(
+        seen,
+        serde_json::json!({ "shown": 1, "isLinked": true, "copied": cloth["report"], "images": 0 })
+    );
 }

@@ -7,4 +7,5 @@ mod jobs;
 mod library;
 mod paths;
 mod processes;
+mod watch;
 mod wine;

@@ -98,6 +98,10 @@ pub fn command(scratch: &Scratch, program: &str) -> Command {
     command
 }
 
+pub fn path_of_shaderbug_exe() -> &'static Path {
+    &SETUP.shaderbug
+}
+
 pub fn shaderbug_exe(scratch: &Scratch) -> Command {
     let mut wine = command(scratch, "wine");
     // Unlike Windows, Wine does not pass on the error mode that keeps its crash dialog shut.

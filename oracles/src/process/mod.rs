@@ -4,6 +4,7 @@
 mod capture;
 #[cfg_attr(not(target_os = "linux"), path = "no_fork_server.rs")]
 mod fork_server;
+pub mod relay;
 mod server;
 mod shell;
 mod watch;

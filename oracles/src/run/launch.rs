@@ -12,6 +12,9 @@ use crate::error::{Result, cannot};
 use crate::process::{Finished, Process};
 use crate::text::decode;
 
+/// A variable that is set in every run of ours.
+pub const IN_RUN: &str = "SHADERBUG_IN_RUN";
+
 /// One stage, ready to start.
 pub(super) struct Step {
     pub(super) process: Process,
@@ -155,7 +158,7 @@ fn confined(mut process: Process, sandbox: &Path, detail: Detail) -> Process {
     for name in ["TEMP", "TMP"] {
         process = process.env(name, sandbox);
     }
-    process = process.env("LLVM_DISABLE_CRASH_REPORT", "1");
+    process = process.env("LLVM_DISABLE_CRASH_REPORT", "1").env(IN_RUN, "1");
     match detail {
         Detail::Full => process.env_remove("LLVM_DISABLE_SYMBOLIZATION"),
         Detail::Site | Detail::Stack => process.env("LLVM_DISABLE_SYMBOLIZATION", "1"),

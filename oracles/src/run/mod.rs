@@ -1,6 +1,7 @@
 //! The one runner. It runs a command once, in a folder of its own, and says what happened. It does
 //! not know what was hoped for.
 
+mod copy;
 mod launch;
 mod mirror;
 mod outcome;
@@ -14,6 +15,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+pub use self::copy::copy_inputs;
+pub use self::launch::IN_RUN;
 use self::launch::{Launch, Step};
 pub use self::outcome::{Outcome, Run};
 pub(crate) use self::resident::Pause;

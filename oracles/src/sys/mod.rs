@@ -12,6 +12,9 @@ pub(crate) mod linux;
 #[cfg(any(windows, all(target_os = "linux", target_arch = "x86_64")))]
 mod pe;
 mod portable;
+#[cfg_attr(unix, path = "relay/unix.rs")]
+#[cfg_attr(windows, path = "relay/windows.rs")]
+pub(crate) mod relay;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]

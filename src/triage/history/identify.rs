@@ -8,7 +8,7 @@ use oracles::signature::{Kind, Likeness, Signature};
 use rusqlite::Connection;
 
 use super::rows;
-use crate::triage::night::{Entry, Failure};
+use crate::triage::entry::{Entry, Failure};
 
 /// A group that was split off is reached through the one that it left, and never by its signatures.
 const SIGNATURES: &str = "SELECT bug, build, signature FROM signatures WHERE bug NOT IN (SELECT target FROM splits) ORDER BY rowid";
@@ -97,8 +97,7 @@ impl Knowledge {
                 .filter_map(|&at| Some((&entries[at], entries[at].failure.as_deref()?)))
                 .collect();
             let mut shared: BTreeMap<&str, usize> = BTreeMap::new();
-            for bug in members.iter().filter_map(|(entry, _)| self.shown.get(&entry.key)).flatten()
-            {
+            for bug in members.iter().filter_map(|(entry, _)| self.shown.get(&entry.id)).flatten() {
                 *shared.entry(bug).or_default() += 1;
             }
             let ours: HashSet<(&str, &Signature)> = members
@@ -126,7 +125,7 @@ impl Knowledge {
             // One compiler that crashed on a file and now hangs on it, or the reverse, has one bug.
             let unchanged = |(entry, it): &(&Entry, &Failure)| {
                 self.showing
-                    .get(&(entry.key.clone(), it.digest.clone(), it.build.clone()))
+                    .get(&(entry.id.clone(), it.digest.clone(), it.build.clone()))
                     .filter(|_| !it.build.is_empty())
             };
             if let Some(bug) =

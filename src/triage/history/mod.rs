@@ -1,9 +1,13 @@
 //! The nightly history: one SQLite file, changed only in whole transactions.
 
+mod commands;
 mod decisions;
+mod describe;
 mod identify;
 mod record;
+mod sightings;
 
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::time::Duration;
 
@@ -16,7 +20,7 @@ use super::summary::Group;
 /// "SBug"
 const APPLICATION_ID: i32 = 0x5342_7567;
 /// Each takes a history from the version that is its index to the next.
-const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("schema.sql"), include_str!("version-2.sql")];
 /// How long to wait for another run's transaction.
 const PATIENCE: Duration = Duration::from_secs(600);
 
@@ -60,6 +64,22 @@ impl History {
 
     fn begin(&mut self) -> Result<Transaction<'_>> {
         Ok(self.0.transaction_with_behavior(TransactionBehavior::Immediate)?)
+    }
+
+    pub(super) fn path(&self) -> Option<&Path> {
+        self.0.path().filter(|path| !path.is_empty()).map(Path::new)
+    }
+
+    pub(super) fn reproduced_cases(&self) -> Result<HashSet<String>> {
+        let ids = rows::<(String,)>(&self.0, "SELECT id FROM reproduced", [])?;
+        Ok(ids.into_iter().map(|(id,)| id).collect())
+    }
+
+    /// Whether some of a night's shards, but not all, belong to a night that has finished.
+    pub(super) fn has_merged_some_of(&self, runs: &BTreeSet<String>) -> Result<bool> {
+        let earlier = rows::<(String,)>(&self.0, "SELECT runs FROM nights WHERE finished", [])?;
+        let merged = runs.iter().filter(|run| earlier.iter().any(|(all,)| all.contains(*run)));
+        Ok((1..runs.len()).contains(&merged.count()))
     }
 
     pub(super) fn keep_follow_up(&self, group: &Group) -> Result<()> {

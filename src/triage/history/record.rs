@@ -1,349 +1,203 @@
 //! Enters one night in the history, and works out what changed.
+//!
+//! That takes two transactions. `record` enters what showed, and `finish` follows once the reports
+//! are whole. Any run in between finds the same bugs new, returned and fixed.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
-use anyhow::{Context, Result};
-use oracles::signature::Signature;
+use anyhow::Result;
 use rusqlite::{Connection, params};
 
-use super::identify::{Knowledge, Link};
-use super::{History, execute, fresh_id, rows};
-use crate::triage::cluster;
-use crate::triage::night::{Disposition, Entry, Failure, Night};
-use crate::triage::summary::{self, Counts, Group, Note, Seen, Status, Summary};
+use super::sightings::Sighting;
+use super::{History, commands, execute, rows};
+use crate::triage::entry::{Disposition, Entry, Failure};
+use crate::triage::summary::{Counts, Group, Note, Rejection, Status, Summary};
+use crate::triage::{Night, similar, titles};
 
-const TREND_NIGHTS: i64 = 30;
-/// How many of a bug's latest signatures are kept, so that daily builds do not pile up.
-const KEPT_SIGNATURES: i64 = 40;
+/// More links than this from one group say only that its signature is vague.
+const MOST_SIMILAR: usize = 8;
 
-/// A bug's failures tonight.
-#[derive(Default)]
-struct Sighting {
-    entries: Vec<usize>,
-    is_new: bool,
-    /// The least sure of those by which its clusters were recognised.
-    link: Option<Link>,
-}
-
-struct Tonight<'a> {
-    db: &'a Connection,
-    entries: &'a [Entry],
-    number: i64,
+pub(super) struct Tonight<'a> {
+    pub db: &'a Connection,
+    pub entries: &'a [Entry],
+    pub number: i64,
+    /// By each command's id.
+    pub verdicts: HashMap<&'a str, &'a Entry>,
+    pub earlier: HashMap<String, Disposition>,
 }
 
 impl History {
-    /// Nothing is recorded unless `publish` succeeds.
     pub(in crate::triage) fn record(
         &mut self,
         night: &Night,
         revision: Option<&str>,
-        publish: impl FnOnce(&Summary) -> Result<()>,
     ) -> Result<Summary> {
         let db = self.begin()?;
-        let compiler = night.compilers.iter().cloned().collect::<Vec<_>>().join("; ");
-        execute(
-            &db,
-            "INSERT INTO nights (time, compiler, revision) VALUES (strftime('%Y-%m-%dT%H:%M:%SZ'), ?1, ?2)",
-            params![compiler, revision],
-        )?;
-        let summary = Tonight { db: &db, entries: &night.entries, number: db.last_insert_rowid() }
-            .record()?;
-        publish(&summary)?;
+        commands::adopt_old(&db, &night.entries)?;
+        let tonight = Tonight {
+            db: &db,
+            entries: &night.entries,
+            number: begin_night(&db, night, revision)?,
+            verdicts: commands::verdicts(&night.entries),
+            earlier: commands::earlier_verdicts(&db)?,
+        };
+        let summary = tonight.record(night)?;
         db.commit()?;
         Ok(summary)
     }
+
+    pub(in crate::triage) fn finish(&mut self, night: &Night, summary: &Summary) -> Result<()> {
+        let db = self.begin()?;
+        commands::enter(&db, &night.entries, summary.night.number)?;
+        for group in &summary.groups {
+            let told = "UPDATE bugs SET unreported = NULL WHERE id = ?1 AND unreported = ?2";
+            execute(&db, told, [&group.id, group.status.name()])?;
+        }
+        for caught in night.entries.iter().filter(|it| it.is_as_caught()).flat_map(|it| &it.caught)
+        {
+            execute(&db, "INSERT OR IGNORE INTO reproduced VALUES (?1)", [&caught.id])?;
+        }
+        execute(&db, "UPDATE nights SET finished = 1 WHERE number = ?1", [summary.night.number])?;
+        Ok(db.commit()?)
+    }
+}
+
+/// Gives the night's number. One that is resumed keeps its own.
+fn begin_night(db: &Connection, night: &Night, revision: Option<&str>) -> Result<i64> {
+    let runs = Vec::from_iter(night.runs.iter().cloned()).join(" ");
+    let versions = night.tools.iter().map(|it| it.version.clone().unwrap_or(it.name.clone()));
+    let unfinished = "SELECT number FROM nights WHERE NOT finished AND runs = ?1 AND runs != '' \
+                      AND number = (SELECT max(number) FROM nights)";
+    let number = rows::<(i64,)>(db, unfinished, [&runs])?.pop().map(|(number,)| number);
+    execute(db, "DELETE FROM sightings WHERE night = ?1", [number])?;
+    let enter = "INSERT INTO nights VALUES (?1, strftime('%Y-%m-%dT%H:%M:%SZ'), ?2, ?3, ?4, 0) \
+                 ON CONFLICT DO UPDATE SET compiler = ?2, revision = ?3";
+    execute(db, enter, params![number, Vec::from_iter(versions).join("; "), revision, runs])?;
+    Ok(number.unwrap_or(db.last_insert_rowid()))
 }
 
 impl Tonight<'_> {
-    fn record(&self) -> Result<Summary> {
-        let (db, mut sightings) = (self.db, self.sightings()?);
-        let ran: HashMap<&str, &Entry> =
-            self.entries.iter().filter(|it| it.has_run()).map(|it| (&*it.key, it)).collect();
-        let (mut groups, mut unchecked) = (Vec::new(), Vec::new());
-        for (id, was_fixed) in
-            rows::<(String, bool)>(db, "SELECT id, fixed FROM bugs WHERE merged_into IS NULL", [])?
-        {
-            let sighting = sightings.remove(&id).unwrap_or_default();
-            let showing: HashSet<&str> =
-                sighting.entries.iter().map(|&at| &*self.entries[at].key).collect();
-            let before = rows::<(String, String)>(
-                db,
-                "SELECT command, input FROM members WHERE bug = ?1 AND showing",
-                [&id],
-            )?;
-            let left: Vec<&Entry> = before
-                .iter()
-                .filter(|it| !showing.contains(&*it.0))
-                .filter_map(|it| ran.get(&*it.0).copied())
-                .collect();
-            for entry in &left {
-                execute(
-                    db,
-                    "UPDATE members SET showing = 0 WHERE bug = ?1 AND command = ?2",
-                    [&id, &entry.key],
-                )?;
-            }
-            let status = match (showing.is_empty(), was_fixed) {
-                (false, _) if sighting.is_new => Status::New,
-                (false, true) => Status::Returned,
-                (false, false) => Status::Known,
-                (true, true) => continue,
-                (true, false) if left.len() == before.len() => Status::Fixed,
-                (true, false) => {
-                    unchecked.push(id);
-                    continue;
-                }
-            };
-            self.note_sighting(&id, &sighting, status)?;
-            groups.push(self.group(id, status, sighting, &left)?);
-        }
+    fn record(&self, night: &Night) -> Result<Summary> {
+        let (mut groups, mut unchecked) = self.groups()?;
         groups.sort_by(|a, b| {
-            (a.muted, a.status, b.members.len(), &a.id).cmp(&(
-                b.muted,
-                b.status,
-                a.members.len(),
-                &b.id,
-            ))
+            let rank = |it: &Group| (it.muted, it.status, it.origin, std::cmp::Reverse(it.count));
+            (rank(a), &a.id).cmp(&(rank(b), &b.id))
         });
+        titles::make_unique(groups.iter_mut().chain(&mut unchecked));
+        link_similar(groups.iter_mut().chain(&mut unchecked).collect());
         let having = |verdict| self.entries.iter().filter(move |entry| entry.verdict == verdict);
-        let [compiled, rejected, failed, not_run] = [
-            Disposition::Compiled,
-            Disposition::Rejected,
-            Disposition::Failed,
-            Disposition::NotRun,
-        ]
-        .map(|it| having(it).count());
+        let rejected = || having(Disposition::Rejected).map(|it| (it, self.has_regressed(it)));
         Ok(Summary {
             night: self.seen(self.number)?,
-            counts: Counts { compiled, rejected, failed, not_run },
+            tools: night.tools.iter().cloned().collect(),
+            warnings: Vec::new(),
+            counts: Counts {
+                compiled: having(Disposition::Compiled).count(),
+                rejected: rejected().count(),
+                failed: having(Disposition::Failed).count(),
+                not_run: having(Disposition::NotRun).count(),
+            },
             groups,
-            newly_rejected: self.note_verdicts()?,
-            not_run: having(Disposition::NotRun).map(note).collect(),
+            newly_rejected: rejected().filter(|it| it.1).map(|it| Note::of(it.0)).collect(),
+            rejections: Rejection::group(rejected()),
+            not_run: having(Disposition::NotRun).map(Note::of).collect(),
+            not_understood: having(Disposition::NotUnderstood).map(Note::of).collect(),
+            not_reproduced: Vec::new(),
+            passed_over: night.passed_over.clone(),
             unchecked,
         })
     }
 
-    fn failure(&self, at: usize) -> &Failure {
+    /// The bugs of which tonight says something, and the open ones of which it does not.
+    fn groups(&self) -> Result<(Vec<Group>, Vec<Group>)> {
+        let (db, mut sightings) = (self.db, self.sightings()?);
+        let (mut groups, mut unchecked) = (Vec::new(), Vec::new());
+        let bugs = "SELECT id, fixed, unreported FROM bugs WHERE merged_into IS NULL";
+        for (id, was_fixed, unreported) in rows::<(String, bool, Option<String>)>(db, bugs, [])? {
+            let sighting = sightings.remove(&id).unwrap_or_default();
+            let showing: HashSet<&str> =
+                sighting.entries.iter().map(|&at| &*self.entries[at].id).collect();
+            let before = "SELECT command FROM members WHERE bug = ?1 AND showing";
+            let before = rows::<(String,)>(db, before, [&id])?;
+            let left = before.iter().filter(|it| !showing.contains(&*it.0));
+            let (compiled, otherwise): (Vec<&Entry>, Vec<&Entry>) = left
+                .filter_map(|it| self.verdicts.get(&*it.0).copied())
+                .partition(|it| it.verdict == Disposition::Compiled);
+            let status = match (unreported.as_deref(), showing.is_empty(), was_fixed) {
+                (Some("new"), ..) => Status::New,
+                (Some("returned"), ..) | (_, false, true) => Status::Returned,
+                (None, true, true) => continue,
+                (_, true, _) if compiled.len() == before.len() => Status::Fixed,
+                _ => Status::Known,
+            };
+            self.note_status(&id, status, was_fixed)?;
+            // A bug that nobody has heard of yet is not fixed before the next night.
+            for entry in compiled.iter().filter(|_| status >= Status::Known || !showing.is_empty())
+            {
+                let gone = "UPDATE members SET showing = 0 WHERE bug = ?1 AND command = ?2";
+                execute(db, gone, [&id, &entry.id])?;
+            }
+            self.note_sighting(&id, &sighting)?;
+            let is_unchecked =
+                status == Status::Known && showing.is_empty() && otherwise.is_empty();
+            let group = self.describe(id, status, sighting, &compiled, &otherwise)?;
+            if is_unchecked { &mut unchecked } else { &mut groups }.push(group);
+        }
+        Ok((groups, unchecked))
+    }
+
+    pub(super) fn failure(&self, at: usize) -> &Failure {
         self.entries[at].failure.as_deref().expect("only failures are clustered")
     }
 
-    /// Gives every failure a bug, and enters the new bugs.
-    fn sightings(&self) -> Result<BTreeMap<String, Sighting>> {
-        let clusters = cluster::of(self.entries);
-        let known = Knowledge::load(self.db)?.identify(&clusters, self.entries);
-        let splits = rows::<(String, String, String)>(
-            self.db,
-            "SELECT source, input, target FROM splits",
-            [],
-        )?;
-        let splits: HashMap<(&str, &str), &String> =
-            splits.iter().map(|(source, input, target)| ((&**source, &**input), target)).collect();
-        let mut sightings: BTreeMap<String, Sighting> = BTreeMap::new();
-        for (members, known) in clusters.into_iter().zip(known) {
-            let link = known.as_ref().map(|it| it.1);
-            let id =
-                known.map_or_else(|| self.open_bug(self.failure(members[0])), |it| Ok(it.0))?;
-            for at in members {
-                let moves = std::iter::successors(Some(&id), |it| {
-                    splits.get(&(it.as_str(), &*self.entries[at].input)).copied()
-                });
-                let sighting = sightings
-                    .entry(moves.take(splits.len() + 1).last().unwrap_or(&id).clone())
-                    .or_default();
-                sighting.entries.push(at);
-                sighting.is_new |= link.is_none();
-                sighting.link = sighting.link.into_iter().chain(link).min();
-                // What a split group's shaders show goes on leading to the group that they left.
-                for signature in self.failure(at).signatures() {
-                    let json =
-                        serde_json::to_string(&Signature { function: None, ..signature.clone() })?;
-                    let enter = "INSERT INTO signatures VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET night = ?4 WHERE night < ?4";
-                    execute(
-                        self.db,
-                        enter,
-                        params![id, self.failure(at).build, json, self.number],
-                    )?;
-                }
-            }
-            let prune = "DELETE FROM signatures WHERE bug = ?1 AND rowid NOT IN (SELECT rowid FROM signatures WHERE bug = ?1 ORDER BY night DESC, rowid LIMIT ?2)";
-            execute(self.db, prune, params![id, KEPT_SIGNATURES])?;
-        }
-        Ok(sightings)
+    pub(super) fn has_regressed(&self, entry: &Entry) -> bool {
+        self.earlier.get(&entry.id) == Some(&Disposition::Compiled)
     }
 
-    fn open_bug(&self, failure: &Failure) -> Result<String> {
-        let Signature { kind, message, pass, site, location, frames, .. } = &failure.signature;
-        let id = fresh_id(
-            self.db,
-            serde_json::to_string(&(kind, message, pass, site, location, frames.first()))?,
-        )?;
-        let named =
-            failure.signatures().find(|it| !it.frames.is_empty()).unwrap_or(&failure.signature);
-        execute(
-            self.db,
-            "INSERT INTO bugs (id, title, first_night, last_night) VALUES (?1, ?2, ?3, ?3)",
-            params![id, named.general_title(), self.number],
-        )?;
-        Ok(id)
+    fn note_status(&self, id: &str, status: Status, was_fixed: bool) -> Result<()> {
+        let news = (status != Status::Known).then_some(status.name());
+        // The reproducer and the culprit of a bug that has returned are out of date.
+        let update = "UPDATE bugs SET fixed = ?2, unreported = ?3, follow_up = iif(?4, '{}', follow_up) WHERE id = ?1";
+        let has_returned = was_fixed && status == Status::Returned;
+        execute(self.db, update, params![id, status == Status::Fixed, news, has_returned]).map(drop)
     }
 
-    fn note_sighting(&self, id: &str, sighting: &Sighting, status: Status) -> Result<()> {
-        execute(
-            self.db,
-            "UPDATE bugs SET fixed = ?2 WHERE id = ?1",
-            params![id, status == Status::Fixed],
-        )?;
-        let Some(&first) = sighting.entries.first() else { return Ok(()) };
-        execute(
-            self.db,
-            "UPDATE bugs SET last_night = ?2, stack = ?3 WHERE id = ?1",
-            params![id, self.number, self.failure(first).stack.join("\n")],
-        )?;
+    fn note_sighting(&self, id: &str, sighting: &Sighting) -> Result<()> {
+        let stacks = sighting.entries.iter().map(|&at| &self.failure(at).stack);
+        let Some(stack) = stacks.min_by_key(|stack| stack.is_empty()) else { return Ok(()) };
+        let update = "UPDATE bugs SET last_night = ?2, stack = ?3 WHERE id = ?1";
+        execute(self.db, update, params![id, self.number, stack.join("\n")])?;
+        let count = sighting.entries.len() as i64;
         execute(
             self.db,
             "INSERT INTO sightings VALUES (?1, ?2, ?3)",
-            params![id, self.number, sighting.entries.len() as i64],
+            params![id, self.number, count],
         )?;
         for &at in &sighting.entries {
             let (entry, failure) = (&self.entries[at], self.failure(at));
             execute(
                 self.db,
                 "INSERT OR REPLACE INTO members VALUES (?1, ?2, ?3, ?4, ?5, 1)",
-                [id, &entry.key, &entry.input, &failure.digest, &failure.build],
+                [id, &entry.id, &entry.input, &failure.digest, &failure.build],
             )?;
         }
         Ok(())
     }
-
-    /// Enters how each command ended, and returns those that compiled before and are rejected now.
-    fn note_verdicts(&self) -> Result<Vec<Note>> {
-        let compiled: HashSet<(String,)> =
-            rows(self.db, "SELECT command FROM commands WHERE compiled", [])?.into_iter().collect();
-        for entry in self.entries.iter().filter(|entry| entry.has_run()) {
-            let enter = "INSERT INTO commands VALUES (?1, ?2 NOT NULL, ?2) ON CONFLICT DO UPDATE SET compiled = ?2 NOT NULL, good_night = coalesce(?2, good_night)";
-            execute(
-                self.db,
-                enter,
-                params![entry.key, (entry.verdict == Disposition::Compiled).then_some(self.number)],
-            )?;
-        }
-        Ok(self
-            .entries
-            .iter()
-            .filter(|it| {
-                it.verdict == Disposition::Rejected && compiled.contains(&(it.key.clone(),))
-            })
-            .map(note)
-            .collect())
-    }
-
-    fn seen(&self, number: i64) -> Result<Seen> {
-        let found = rows::<(String, String)>(
-            self.db,
-            "SELECT time, compiler FROM nights WHERE number = ?1",
-            [number],
-        )?
-        .pop();
-        found
-            .map(|(time, compiler)| Seen { number, time, compiler })
-            .context("the history lacks a night")
-    }
-
-    /// `left` are the commands that showed the bug before, and ran without showing it tonight.
-    fn group(
-        &self,
-        id: String,
-        status: Status,
-        sighting: Sighting,
-        left: &[&Entry],
-    ) -> Result<Group> {
-        let db = self.db;
-        let bug = rows(db, "SELECT title, muted, url, first_night, last_night, stack, follow_up FROM bugs WHERE id = ?1", [&id])?.pop();
-        let (title, muted, url, first, last, stack, follow_up): (
-            String,
-            bool,
-            Option<String>,
-            i64,
-            i64,
-            String,
-            String,
-        ) = bug.context("the history lacks a bug")?;
-        let smallest = sighting.entries.first().copied();
-        let signature = match smallest {
-            Some(at) => self.failure(at).signature.clone(),
-            None => {
-                let latest = rows::<(String,)>(
-                    db,
-                    "SELECT signature FROM signatures WHERE bug = ?1 ORDER BY night DESC, rowid LIMIT 1",
-                    [&id],
-                )?;
-                serde_json::from_str(
-                    &latest.first().context("the history lacks a bug's signature")?.0,
-                )?
-            }
-        };
-        let showing = sighting.entries.iter().map(|&at| &self.entries[at]);
-        let mut members: Vec<String> = showing
-            .chain(left.iter().copied().filter(|_| smallest.is_none()))
-            .map(|it| it.input.clone())
-            .collect();
-        members.sort();
-        members.dedup();
-        let trend = "SELECT coalesce(shaders, 0) FROM nights LEFT JOIN sightings ON night = number AND bug = ?1 WHERE number > ?2 ORDER BY number";
-        let trend = rows::<(u32,)>(db, trend, params![id, self.number - TREND_NIGHTS])?;
-        let good =
-            "SELECT revision FROM commands JOIN nights ON number = good_night WHERE command = ?1";
-        let good = rows::<(Option<String>,)>(db, good, [smallest.map(|at| &self.entries[at].key)])?;
-        let moves = sighting
-            .entries
-            .iter()
-            .flat_map(|&at| self.failure(at).signatures())
-            .any(|it| it.site != signature.site && it.kind == oracles::signature::Kind::Signal);
-        let evidence = summary::evidence(&signature)
-            + if moves { " The crash site moves between runs." } else { "" }
-            + match sighting.link {
-                Some(Link::SharedShaders) => {
-                    " It is taken for the earlier bug mainly because the same shaders showed that."
-                }
-                Some(Link::Alike) => {
-                    " It is alike to the earlier bug, though none of its shaders showed that."
-                }
-                Some(Link::AlikeWithSharedShaders) => {
-                    " It is alike to the earlier bug, and shares shaders with it."
-                }
-                Some(Link::SameInBuild | Link::Sharper) | None => "",
-            };
-        let is_weakly_linked = sighting.link == Some(Link::SharedShaders)
-            || sighting.link == Some(Link::Alike) && signature.message.is_empty();
-        Ok(Group {
-            pattern: summary::pattern(&members),
-            weak: signature.is_weak() || is_weakly_linked,
-            first_seen: self.seen(first)?,
-            last_seen: self.seen(last)?,
-            trend: trend.into_iter().map(|(count,)| count as usize).collect(),
-            stack: stack.lines().map(String::from).collect(),
-            now_failing: left
-                .iter()
-                .filter(|it| it.verdict != Disposition::Compiled)
-                .map(|it| note(it))
-                .collect(),
-            follow_up: serde_json::from_str(&follow_up)?,
-            entries: sighting.entries,
-            good_revision: good.into_iter().next().and_then(|(revision,)| revision),
-            id,
-            title,
-            status,
-            members,
-            signature,
-            evidence,
-            muted,
-            url,
-        })
-    }
 }
 
-fn note(entry: &Entry) -> Note {
-    let message =
-        entry.failure.as_ref().map(|it| it.signature.general_title()).or(entry.error.clone());
-    Note { input: entry.input.clone(), message: message.unwrap_or_default() }
+fn link_similar(mut groups: Vec<&mut Group>) {
+    for at in 1..groups.len() {
+        let (earlier, rest) = groups.split_at_mut(at);
+        let group = &mut rest[0];
+        for other in earlier {
+            let is_like_other =
+                |ours| other.looks.iter().any(|it| similar::may_be_one_bug(ours, it));
+            if group.similar.len().max(other.similar.len()) < MOST_SIMILAR
+                && group.looks.iter().any(is_like_other)
+            {
+                group.similar.push(other.id.clone());
+                other.similar.push(group.id.clone());
+            }
+        }
+    }
 }

@@ -7,36 +7,69 @@ use askama::Template;
 use regex::Regex;
 
 use super::LISTED;
-use crate::triage::summary::{Note, Seen, Summary};
+use crate::triage::summary::{Group, Note, Origin, Seen, Summary};
 
 /// The height in pixels of the tallest bar in a trend.
-const TREND_HEIGHT: usize = 28;
+const TREND_HEIGHT: usize = 18;
+/// From one bar to the next.
+const BAR_STEP: usize = 4;
+/// How much of a commit's hash the table shows.
+const SHORT_HASH: usize = 10;
 
 #[derive(Template)]
 #[template(path = "page.html")]
 struct Page<'a> {
     summary: &'a Summary,
+    /// Every group, with the word for its status.
+    rows: Vec<(&'static str, &'a Group)>,
 }
 
 pub(super) fn page(summary: &Summary) -> Result<String> {
     // HTML has no way to hold these, not even escaped.
     let is_control = |it: char| it.is_control() && !it.is_ascii_whitespace();
-    Ok(Page { summary }.render()?.replace(is_control, "\u{fffd}"))
+    let checked = summary.groups.iter().map(|group| (group.status.name(), group));
+    let rows = checked.chain(summary.unchecked.iter().map(|group| ("unchecked", group))).collect();
+    Ok(Page { summary, rows }.render()?.replace(is_control, "\u{fffd}"))
+}
+
+fn time(night: &Seen) -> String {
+    night.time.replace('T', " ").replace('Z', " UTC")
 }
 
 fn seen(night: &Seen) -> String {
-    let time = night.time.replace('T', " ").replace('Z', " UTC");
-    format!("night {}, {time}, {}", night.number, night.compiler).trim_end_matches(", ").to_owned()
+    format!("night {}, {}, {}", night.number, time(night), night.compiler)
+        .trim_end_matches(", ")
+        .to_owned()
+}
+
+/// The words that stand beside a title in the table.
+fn tags(group: &Group) -> Vec<&'static str> {
+    let others = [
+        (group.origin.is_none() && group.regressed > 0, "spreading"),
+        (group.count == 0 && !group.now_failing.is_empty(), "hidden"),
+        (group.muted, "muted"),
+        (group.weak, "weak"),
+    ];
+    let origin = group.origin.filter(|it| *it != Origin::FirstRun).map(Origin::name);
+    origin.into_iter().chain(others.into_iter().filter(|it| it.0).map(|it| it.1)).collect()
+}
+
+fn culprit(group: &Group) -> String {
+    group.follow_up.culprit.iter().flat_map(|hash| hash.chars().take(SHORT_HASH)).collect()
 }
 
 fn notes(notes: &[Note]) -> Vec<String> {
     notes.iter().map(|it| format!("{}: {}", it.input, it.message)).collect()
 }
 
-/// For each night, the count and the height of its bar.
-fn bars(counts: &[usize]) -> Vec<(usize, usize)> {
+/// An SVG path with a bar for each night.
+fn bars(counts: &[usize]) -> String {
     let most = counts.iter().copied().max().unwrap_or(0).max(1);
-    counts.iter().map(|&count| (count, 2 + (TREND_HEIGHT - 2) * count / most)).collect()
+    let bar = |(night, count): (usize, &usize)| {
+        let height = 1 + ((TREND_HEIGHT - 1) * count).div_ceil(most);
+        format!("M{} {TREND_HEIGHT}v-{height}h3v{height}", BAR_STEP * night)
+    };
+    counts.iter().enumerate().map(bar).collect()
 }
 
 /// The code in pieces, each with its class in the style sheet if it has one.

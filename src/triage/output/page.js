@@ -1,4 +1,5 @@
 const sections = [...document.querySelectorAll("section")];
+const rows = [...document.querySelectorAll("tr[data-section]")];
 
 document.getElementById("filter").addEventListener("input", (event) => {
   const words = event.target.value.toLowerCase().split(/\s+/).filter(Boolean);
@@ -6,8 +7,11 @@ document.getElementById("filter").addEventListener("input", (event) => {
     const text = section.textContent.toLowerCase();
     section.hidden = !words.every((word) => text.includes(word));
   }
-  const shown = sections.filter((section) => !section.hidden).length;
-  document.getElementById("shown").textContent = words.length ? `${shown} of ${sections.length}` : "";
+  for (const row of rows) {
+    row.hidden = document.getElementById(row.dataset.section).hidden;
+  }
+  const shown = rows.filter((row) => !row.hidden).length;
+  document.getElementById("shown").textContent = words.length ? `${shown} of ${rows.length} groups` : "";
 });
 
 // CI servers often show this page over plain HTTP, where `navigator.clipboard` does not exist.

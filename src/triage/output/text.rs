@@ -2,7 +2,11 @@
 
 use super::LISTED;
 use crate::markdown::{block, text};
-use crate::triage::summary::{Group, Note, Status, Summary};
+use crate::triage::entry::Tool;
+use crate::triage::summary::{Group, Note, Origin, Status, Summary};
+
+/// How many lines of each list a terminal gets.
+const SHOWN: usize = 10;
 
 impl Summary {
     /// Such as `1 new, 0 returned, 2 known, 0 fixed`.
@@ -19,8 +23,12 @@ impl Summary {
 
     pub(super) fn tally(&self) -> String {
         let it = &self.counts;
+        let unread = match self.not_understood.len() {
+            0 => String::new(),
+            count => format!(", {count} not understood"),
+        };
         format!(
-            "{} failed, {} rejected with an ordinary error, {} compiled, {} not run",
+            "{} failed, {} rejected with an ordinary error, {} compiled, {} not run{unread}",
             it.failed, it.rejected, it.compiled, it.not_run
         )
     }
@@ -30,13 +38,21 @@ impl Summary {
         let all = [
             ("Compiled before, rejected now", &self.newly_rejected[..]),
             ("Could not be run", &self.not_run[..]),
+            ("Logs not understood", &self.not_understood[..]),
+            ("Caught in the build, but not reproduced", &self.not_reproduced[..]),
         ];
         all.into_iter().filter(|(_, notes)| !notes.is_empty())
     }
 
-    pub(super) fn unchecked_line(&self) -> Option<String> {
-        let ids = Some(self.unchecked.join(", ")).filter(|it| !it.is_empty())?;
-        Some(format!("Still open, since not all their shaders ran: {ids}"))
+    fn unchecked_line(&self) -> Option<String> {
+        let ids: Vec<&str> = self.unchecked.iter().map(|it| &*it.id).collect();
+        (!ids.is_empty())
+            .then(|| format!("Still open, since not all their shaders ran: {}", ids.join(", ")))
+    }
+
+    /// Whether the night may hide a bug.
+    pub(crate) fn is_in_doubt(&self) -> bool {
+        self.warnings.iter().any(|it| it.is_error)
     }
 
     pub(crate) fn for_terminal(&self) -> String {
@@ -46,25 +62,68 @@ impl Summary {
             lines.extend(
                 [group.extent()]
                     .into_iter()
+                    .chain(group.origin_text().filter(|_| group.origin != Some(Origin::FirstRun)))
                     .chain(group.remarks())
+                    .chain(group.similar_text())
                     .map(|it| format!("{:19}{it}", "")),
             );
         }
         for (heading, notes) in self.sections() {
             lines.push(format!("\n{heading}: {}", notes.len()));
-            lines.extend(notes.iter().take(10).map(|it| format!("  {}: {}", it.input, it.message)));
+            lines.extend(
+                notes.iter().take(SHOWN).map(|it| format!("  {}: {}", it.input, it.message)),
+            );
         }
         lines.extend(self.unchecked_line());
         lines.join("\n").replace(|it: char| it.is_control() && it != '\n', " ")
     }
 }
 
+impl Tool {
+    pub(super) fn version_text(&self) -> &str {
+        self.version.as_deref().unwrap_or("version not known")
+    }
+}
+
+impl Origin {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Origin::Regression => "regression",
+            Origin::NewlyReached => "newly reached",
+            Origin::ChangedFailure => "changed failure",
+            Origin::FirstRun => "first run",
+        }
+    }
+}
+
 impl Group {
+    /// What its shaders did before, if that is news.
+    pub(super) fn origin_text(&self) -> Option<String> {
+        let before = match self.origin {
+            None if self.regressed == 0 => return None,
+            None | Some(Origin::Regression) => {
+                format!("{} of {} compiled when last run", self.regressed, self.count)
+            }
+            Some(Origin::NewlyReached) => {
+                "was rejected when last run, so the bug may be old".into()
+            }
+            Some(Origin::ChangedFailure) => "failed in another way when last run".into(),
+            Some(Origin::FirstRun) => "none of its shaders has run before".into(),
+        };
+        Some(format!("{}: {before}", self.origin.map_or("spreading", Origin::name)))
+    }
+
+    fn similar_text(&self) -> Option<String> {
+        (!self.similar.is_empty())
+            .then(|| format!("probably the same bug as {}", self.similar.join(", ")))
+    }
+
     /// What is unusual about it, a phrase each.
     pub(super) fn remarks(&self) -> impl Iterator<Item = String> {
         let otherwise = self.now_failing.first().map(|first| {
             format!(
-                "{} of its shaders now fail in another way, such as: {}",
+                "{}{} of its shaders now fail in another way, such as: {}",
+                if self.count == 0 { "not seen, but it may be hidden: " } else { "" },
                 self.now_failing.len(),
                 first.message
             )
@@ -74,7 +133,11 @@ impl Group {
             .trouble
             .as_ref()
             .map(|it| format!("no reproducer: {}", it.lines().next().unwrap_or("")));
-        let flags = [(self.muted, "muted"), (self.weak, "the evidence for this grouping is weak")];
+        let flags = [
+            (self.muted, "muted"),
+            (self.weak, "the evidence for this grouping is weak"),
+            (self.is_finding() && self.count == 0, "seen only on a night that was interrupted"),
+        ];
         let flags = flags.into_iter().filter(|it| it.0).map(|it| it.1.to_owned());
         self.follow_up
             .warning
@@ -93,11 +156,16 @@ pub(super) fn markdown(summary: &Summary) -> String {
         summary.headline(),
         summary.tally()
     );
+    for warning in &summary.warnings {
+        page += &format!("\n> **Warning:** {}\n", text(&warning.message));
+    }
     if !summary.groups.is_empty() {
         page += "\n| Status | Id | Bug | Shaders | Notes |\n|---|---|---|---|---|\n";
     }
     for group in summary.groups.iter().take(LISTED) {
-        let notes: Vec<String> = group.remarks().chain(group.url.clone()).collect();
+        let notes =
+            group.origin_text().into_iter().chain(group.remarks()).chain(group.similar_text());
+        let notes: Vec<String> = notes.chain(group.url.clone()).collect();
         page += &format!(
             "| {} | `{}` | {} | {} | {} |\n",
             group.status.name(),
@@ -122,6 +190,15 @@ pub(super) fn markdown(summary: &Summary) -> String {
                 .take(LISTED)
                 .map(|it| format!("- {}: {}\n", text(&it.input), text(&it.message))),
         );
+    }
+    if !summary.rejections.is_empty() {
+        page += "\n## Ordinary errors\n\n| Count | Message |\n|---|---|\n";
+    }
+    for it in summary.rejections.iter().take(LISTED) {
+        page += &format!("| {} | {} |\n", it.members.len(), text(&it.message));
+    }
+    for tool in &summary.tools {
+        page += &format!("\n{}: {}\n", text(&tool.name), text(tool.version_text()));
     }
     page + &summary.unchecked_line().map(|line| format!("\n{line}\n")).unwrap_or_default()
 }

@@ -1,0 +1,151 @@
+//! What became of one command, log or caught compile.
+
+use std::path::Path;
+
+use oracles::command::Command;
+use oracles::signature::{Likeness, Signature};
+use serde::{Deserialize, Serialize};
+
+use crate::spool::Snapshot;
+
+/// An entry keeps this many bytes of its log's start, and as many of its end.
+const LOG_ROOM: usize = 4 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Disposition {
+    Compiled,
+    Rejected,
+    Failed,
+    NotRun,
+    /// A log that tells of neither a failure, nor an error, nor success.
+    NotUnderstood,
+}
+
+/// One command, or one failure in a log, or a log without any.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    /// Its task's place in the whole night.
+    pub index: usize,
+    /// The command without its outputs, or the log's name.
+    pub key: String,
+    /// The way from triage's own folder to a listed command's.
+    pub folder: Option<String>,
+    /// What the history knows it by: the key, and the folder as the history sees it.
+    #[serde(skip)]
+    pub id: String,
+    pub input: String,
+    /// The name of the command's first program.
+    pub tool: Option<String>,
+    pub verdict: Disposition,
+    /// Why it was rejected or not run.
+    pub error: Option<String>,
+    /// Empty if it compiled.
+    #[serde(default)]
+    pub log: String,
+    pub failure: Option<Box<Failure>>,
+    pub caught: Option<Box<Caught>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Failure {
+    pub signature: Signature,
+    /// How else it looked: at another site, or with its stack symbolised.
+    pub also: Vec<Signature>,
+    /// Whether it has been run again to find those.
+    #[serde(default)]
+    pub is_examined: bool,
+    pub stack: Vec<String>,
+    /// The compiler's version. Empty for a log.
+    pub build: String,
+    pub command: Option<Command>,
+    /// In a shard, the command with its files.
+    pub snapshot: Option<Snapshot>,
+    /// Of the input file.
+    pub bytes: usize,
+    pub digest: String,
+}
+
+/// What `watch` saw of a compile, which may not happen again here.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Caught {
+    /// Stands for the case and the time at which it was caught.
+    pub id: String,
+    pub failure: Failure,
+    pub log: String,
+    pub has_files: bool,
+}
+
+/// A program that a night ran.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Tool {
+    pub name: String,
+    /// A program that we do not know is not asked.
+    pub version: Option<String>,
+}
+
+impl Entry {
+    pub(super) fn new(index: usize, key: String, input: String, verdict: Disposition) -> Entry {
+        let (folder, id, tool, error, log, failure, caught) = Default::default();
+        Entry { index, key, folder, id, input, tool, verdict, error, log, failure, caught }
+    }
+
+    pub(super) fn not_run(index: usize, name: String, error: String) -> Entry {
+        Entry { error: Some(error), ..Entry::new(index, name.clone(), name, Disposition::NotRun) }
+    }
+
+    /// Whether it says anything about its shader.
+    pub(crate) fn has_verdict(&self) -> bool {
+        !matches!(self.verdict, Disposition::NotRun | Disposition::NotUnderstood)
+    }
+
+    /// Whether it has failed again as `watch` saw it fail, as far as the log of that tells.
+    pub(super) fn is_as_caught(&self) -> bool {
+        self.caught.as_ref().zip(self.failure.as_ref()).is_some_and(|(caught, now)| {
+            let then = &caught.failure.signature;
+            let agrees = |it: &Signature| it.across_builds(then) > Likeness::Different;
+            then.is_weak() || now.signatures().any(agrees)
+        })
+    }
+
+    /// The key with its folder, as seen from a folder that leads to triage's own by `way`.
+    pub(super) fn name_from(&self, way: &str) -> String {
+        match self.folder.as_ref().map(|folder| super::folders::join(way, folder)) {
+            Some(folder) if !folder.is_empty() => {
+                format!("cd {} && {}", oracles::command::quote(&folder), self.key)
+            }
+            _ => self.key.clone(),
+        }
+    }
+}
+
+impl Failure {
+    pub(super) fn new(signature: Signature, stack: Vec<String>, bytes: usize) -> Failure {
+        let (also, is_examined, build, command, snapshot, digest) = Default::default();
+        Failure { signature, also, is_examined, stack, build, command, snapshot, bytes, digest }
+    }
+
+    pub(super) fn signatures(&self) -> impl Iterator<Item = &Signature> {
+        [&self.signature].into_iter().chain(&self.also)
+    }
+}
+
+/// What a command is known by from night to night: its words, without outputs and programs' folders.
+pub(super) fn key(command: &Command) -> String {
+    let mut command = command.clone();
+    command.retain(|arg| arg.role != oracles::command::Role::Output);
+    command.stages.iter_mut().for_each(|stage| stage.program = stage.name().to_owned());
+    command.to_string()
+}
+
+/// The input as the command names it or, if that starts in another folder, its whole path.
+pub(super) fn input(command: &Command, here: &Path) -> String {
+    match command.folder == here {
+        true => command.input().unwrap_or_default().to_owned(),
+        false => command.input_path().unwrap_or_default().display().to_string(),
+    }
+}
+
+pub(super) fn excerpt(log: &str) -> String {
+    crate::output::shortened(oracles::signature::plain(log).into_owned(), LOG_ROOM)
+}

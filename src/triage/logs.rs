@@ -1,0 +1,83 @@
+//! What a saved log says, with no compiler to ask again.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use oracles::process::Ending;
+use oracles::signature::{self, Signature};
+use oracles::{Criteria, Goal, Judge, Run};
+use regex::Regex;
+
+use super::entry::{self, Disposition, Entry, Failure};
+use crate::output::read_text;
+
+pub(super) fn read(index: usize, path: &Path, name: &str, goal: &Goal) -> Result<Vec<Entry>> {
+    let log = read_text(path)?;
+    let entry = |verdict, error| Entry {
+        log: if verdict == Disposition::Compiled { String::new() } else { entry::excerpt(&log) },
+        error,
+        ..Entry::new(index, name.to_owned(), path.display().to_string(), verdict)
+    };
+    let all = signature::read(&log);
+    let wanted = match goal {
+        Goal::Crash => all.clone(),
+        _ => failure_in(&log, Ending::Exit(1), goal).into_iter().collect(),
+    };
+    let failed = |(number, signature): (usize, Signature)| {
+        let mut failure = failure(signature, &log);
+        if number > 0 {
+            failure.stack.clone_from(&failure.signature.frames);
+        }
+        Entry { failure: Some(Box::new(failure)), ..entry(Disposition::Failed, None) }
+    };
+    if !wanted.is_empty() {
+        return Ok(wanted.into_iter().enumerate().map(failed).collect());
+    }
+    let other = all.first().map(|it| format!("another failure: {it}"));
+    Ok(vec![match (other.or_else(|| signature::compile_error(&log)), unexplained_line(&log)) {
+        (Some(error), _) => entry(Disposition::Rejected, Some(error)),
+        (None, Some(line)) => entry(Disposition::NotUnderstood, Some(line)),
+        (None, None) => entry(Disposition::Compiled, None),
+    }])
+}
+
+/// The failure that meets the goal, in a run of which only this is known.
+pub(super) fn failure_in(log: &str, ending: Ending, goal: &Goal) -> Option<Signature> {
+    if !matches!(goal, Goal::Crash | Goal::LogMatches(_)) {
+        return None;
+    }
+    let criteria = Criteria { goal: goal.clone(), ..Criteria::default() };
+    let tried = Judge::of_any_failure(criteria).verdict_on(Run::from_log(log, ending));
+    tried.failure.filter(|_| tried.verdict.reproduces())
+}
+
+pub(super) fn failure(signature: Signature, log: &str) -> Failure {
+    Failure::new(signature, signature::clean_stack(log), log.len())
+}
+
+/// The first line that a compile which went well would not have printed.
+fn unexplained_line(log: &str) -> Option<String> {
+    static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r"(?ix) ^\s*$ | (?:^|:\s*)(?:warning|note|remark)\b[^:]{0,12}: | ^\s*\d*\s*\|
+            | ^[\s~]*\^[\s~^]*$ | ^\s*-->\ | ^In\ file\ included\ from\ | ^\d+\ warnings?\ generated
+            | ^(?:compil\w+|build|validation)(?:\ \w+){0,2}\ (?:succeeded|successful)",
+        )
+        .expect("the pattern is well formed")
+    });
+    let log = signature::plain(log);
+    let lines: Vec<&str> = log.lines().collect();
+    let is_harmless = |at: &usize| {
+        let line = lines[*at];
+        // glslang prints the name of its input, and DXC quotes a line above a caret.
+        let is_file_name =
+            !line.trim().contains(' ') && oracles::extension::is_compiler_input(line.trim());
+        let is_quoted =
+            lines.get(at + 1).is_some_and(|it| it.trim_matches([' ', '\t', '~']) == "^");
+        is_file_name || is_quoted || HARMLESS.is_match(line)
+    };
+    (0..lines.len())
+        .find(|at| !is_harmless(at))
+        .map(|at| lines[at].trim().chars().take(200).collect())
+}
