@@ -3,6 +3,8 @@
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 
+use regex::Captures;
+
 use super::{Kind, Signature, mask, pattern};
 
 /// Of a message with more characters than this, a title quotes only the part that says most.
@@ -75,9 +77,19 @@ impl Signature {
     fn elided_message(&self) -> String {
         let masks =
             pattern!(r"(?:'_'|\b(?:N|ID|TYPE|PATH)\b)(?:[ =:,.]*(?:'_'|\b(?:N|ID|TYPE|PATH)\b))*");
+        // At the end, an ellipsis would look as if the message had been cut off.
+        let stand_in = |mask: &Captures| match &mask[0] {
+            _ if !self.message[mask.get_match().end()..].trim_matches(['.', ')']).is_empty() => {
+                "..."
+            }
+            "N" => "[number]",
+            "TYPE" => "[type]",
+            "PATH" => "[file]",
+            _ => "[name]",
+        };
         match self.kind {
             Kind::Assertion => self.message.clone(),
-            _ => masks.replace_all(&self.message, "...").into_owned(),
+            _ => masks.replace_all(&self.message, stand_in).into_owned(),
         }
     }
 
@@ -117,7 +129,8 @@ impl Signature {
         }
         if is_telling {
             title += if title.is_empty() { "" } else { ": " };
-            title += &shortened(message, self.kind);
+            // A colon at the end introduces lines that the title lacks.
+            title += shortened(message, self.kind).trim_end_matches([':', ',']);
         }
         let is_placed = self.pass.is_some() && frame.is_some() || self.location.is_some();
         if let Some(site) = self.site.as_ref().filter(|site| site.unnamed || frame.is_none())
@@ -192,6 +205,8 @@ mod tests {
             ]
         );
         assert_eq!(read(&log("lamp")), read(&log("wick")));
+        assert_eq!(titles("LLVM ERROR: no room for 'lamp'")[1], "Fatal error: no room for [name]");
+        assert_eq!(titles("LLVM ERROR: no room for:\n  %1")[1], "Fatal error: no room for");
     }
 
     #[test]
