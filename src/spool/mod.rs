@@ -136,10 +136,10 @@ impl Spool {
         write_whole(&self.0.join(name), &json)
     }
 
-    /// Leaves word for `triage` that a failure is not here.
-    pub(crate) fn count_dropped(&self) {
+    /// Leaves word for `triage` that a failure is not here. Returns whether it could.
+    pub(crate) fn count_dropped(&self) -> bool {
         let tally = OpenOptions::new().append(true).create(true).open(self.0.join(DROPPED));
-        tally.and_then(|mut file| file.write_all(b".")).ok();
+        tally.and_then(|mut file| file.write_all(b".")).is_ok()
     }
 
     /// A sentence on the failures that are not here, if there are any.
@@ -148,7 +148,7 @@ impl Spool {
         // On a full disk, the file may be all that could be written.
         let count = path.metadata().ok()?.len().max(1);
         Some(format!(
-            "the spool was full or could not be written, and lacks {count} of the failures; give \
+            "the spool was full, too slow or unwritable, and lacks {count} of the failures; give \
              `watch` a larger --max-size, and delete {}",
             path.display()
         ))

@@ -28,7 +28,11 @@ fn details(group: &Group) -> Vec<Option<String>> {
         (&group.signature, group.members.first().filter(|_| group.members.len() == 1));
     let frame = |depth: usize| {
         let word = if depth == 0 { "in" } else { "from" };
-        signature.frames.get(depth).map(|name| format!("{word} {name}"))
+        signature
+            .frames
+            .get(depth)
+            .filter(|name| !group.title.contains(*name))
+            .map(|name| format!("{word} {name}"))
     };
     let others = [
         signature.location.as_ref().map(|line| format!("at {line}")),

@@ -24,8 +24,9 @@ use crate::spool::{self, Case, Contents, Files, Snapshot, Spool, Status};
 pub(crate) const DEFAULT_MEGABYTES: u32 = 500;
 /// A compile that is stopped after this long may have hung. It is the other jobs' `--timeout`.
 const HANG: Duration = Duration::from_secs(30);
-/// How long a slow or locked spool may hold the build up.
-const PATIENCE: Duration = Duration::from_secs(20);
+/// How long a slow or locked spool may take to store a case, and to open one small file.
+const PATIENCE: Duration = Duration::from_secs(18);
+const GLANCE: Duration = Duration::from_secs(2);
 /// A log keeps this many bytes of its start, and as many of its end.
 const LOG_ROOM: usize = 64 << 10;
 /// Only with one of these in it is the log of a passing compile read, which takes milliseconds.
@@ -65,7 +66,7 @@ impl Watch {
         let spool = self.spool.clone().filter(|_| std::env::var_os(oracles::IN_RUN).is_none());
         match (spool, suspect_status(&relayed, started.elapsed())) {
             (Some(spool), Some(status)) => self.store_in_time(spool, status, relayed),
-            (Some(spool), None) => drop(spool.create()),
+            (Some(spool), None) => _ = succeeds_within(GLANCE, move || spool.create().is_ok()),
             (None, _) => {}
         }
         match lost {
@@ -75,19 +76,11 @@ impl Watch {
         }
     }
 
-    /// On a thread, so that neither a panic nor a spool that never answers reaches the build.
     fn store_in_time(self, spool: Spool, status: Status, relayed: Relayed) {
         std::panic::set_hook(Box::new(|_| {}));
-        let (report, done) = mpsc::channel();
-        let work = move || {
-            let store = std::panic::AssertUnwindSafe(|| self.store(&spool, status, &relayed));
-            if !std::panic::catch_unwind(store).is_ok_and(|stored| stored.is_ok()) {
-                spool.count_dropped();
-            }
-            report.send(()).ok();
-        };
-        if std::thread::Builder::new().spawn(work).is_ok() {
-            done.recv_timeout(PATIENCE).ok();
+        let same = spool.clone();
+        if !succeeds_within(PATIENCE, move || self.store(&same, status, &relayed).is_ok()) {
+            succeeds_within(GLANCE, move || spool.count_dropped());
         }
     }
 
@@ -130,6 +123,13 @@ impl Watch {
         };
         spool.add(case, &kind, u64::from(self.megabytes) << 20)
     }
+}
+
+/// Works on a thread, so that neither a panic nor a spool that never answers reaches the build.
+fn succeeds_within(limit: Duration, work: impl FnOnce() -> bool + Send + 'static) -> bool {
+    let (report, done) = mpsc::channel();
+    let thread = std::thread::Builder::new().spawn(move || report.send(work()));
+    thread.is_ok() && done.recv_timeout(limit) == Ok(true)
 }
 
 /// How it ended, unless that and a glance at its log show that the compiler did not fail.

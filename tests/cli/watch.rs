@@ -72,6 +72,37 @@ fn streams_that_close_fill_up_or_stay_open_act_as_without_it() {
 }
 
 #[test]
+fn a_terminal_stays_the_compilers_own_and_its_failures_are_still_caught() {
+    let scratch = Scratch::new();
+    scratch.write("a.hlsl", COMPILES);
+    scratch.script("cc", format!("[ -t 1 ] && [ -t 2 ] && echo colours; {CRASH}"));
+    scratch
+        .sh(format!("script -qec '{WATCH} ./cc a.hlsl lamps' /dev/null"))
+        .exits(1)
+        .says("colours");
+    scratch.sh("shaderbug triage --spool spool --no-reduce").exits(1).says("no room for lamps");
+}
+
+#[test]
+fn a_spool_that_never_answers_lets_the_build_go_on() {
+    let scratch = Scratch::new();
+    scratch.write("a.hlsl", COMPILES);
+    scratch.script("cc", CRASH);
+    scratch.write("spool/.lock", "");
+    let lock = std::fs::File::open(scratch.path("spool/.lock")).unwrap();
+    lock.lock().unwrap();
+    assert_eq!(
+        scratch.sh(format!("{WATCH} ./cc a.hlsl it")).exits(1).stderr,
+        "LLVM ERROR: no room for it\n"
+    );
+    scratch.sh("shaderbug triage --spool spool").exits(2).says("lacks 1 of the failures");
+    // Opening a pipe that nobody reads waits for ever, as a dead file server does.
+    scratch
+        .sh(format!("mkdir dead && mkfifo dead/.lock && {} true", WATCH.replace(" spool", " dead")))
+        .exits(0);
+}
+
+#[test]
 fn stopping_it_stops_the_compiler() {
     for (signal, number, last_words) in [("TERM", 15, "cleaned\n"), ("KILL", 9, "")] {
         let scratch = Scratch::new();

@@ -80,7 +80,9 @@ impl Tonight<'_> {
     fn record(&self, night: &Night) -> Result<Summary> {
         let (mut groups, mut unchecked) = self.groups()?;
         groups.sort_by(|a, b| {
-            let rank = |it: &Group| (it.muted, it.status, it.origin, std::cmp::Reverse(it.count));
+            let rank = |it: &Group| {
+                (it.muted, it.status, it.origin, it.regressed == 0, std::cmp::Reverse(it.count))
+            };
             (rank(a), &a.id).cmp(&(rank(b), &b.id))
         });
         titles::make_unique(groups.iter_mut().chain(&mut unchecked));

@@ -13,6 +13,8 @@ use crate::triage::summary::{Group, Note, Origin, Seen, Summary};
 const TREND_HEIGHT: usize = 18;
 /// From one bar to the next.
 const BAR_STEP: usize = 4;
+/// A longer table gets links to its parts.
+const ROWS_IN_VIEW: usize = 12;
 /// How much of a commit's hash the table shows.
 const SHORT_HASH: usize = 10;
 
@@ -20,9 +22,11 @@ const SHORT_HASH: usize = 10;
 #[template(path = "page.html")]
 struct Page<'a> {
     summary: &'a Summary,
-    /// Every group, with the word for its status.
-    rows: Vec<(&'static str, &'a Group)>,
+    rows: Vec<Row<'a>>,
 }
+
+/// A group, with the word for its status.
+type Row<'a> = (&'static str, &'a Group);
 
 pub(super) fn page(summary: &Summary) -> Result<String> {
     // HTML has no way to hold these, not even escaped.
@@ -40,6 +44,10 @@ fn seen(night: &Seen) -> String {
     format!("night {}, {}, {}", night.number, time(night), night.compiler)
         .trim_end_matches(", ")
         .to_owned()
+}
+
+fn by_status<'a>(rows: &'a [Row<'a>]) -> Vec<&'a [Row<'a>]> {
+    rows.chunk_by(|one, next| one.0 == next.0).collect()
 }
 
 /// The words that stand beside a title in the table.
