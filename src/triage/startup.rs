@@ -20,7 +20,8 @@ pub(super) fn obstacle(run: &Run) -> Option<String> {
     let said = || run.log.lines().rfind(|line| !line.trim().is_empty()).map(str::to_owned);
     let by_status = has_status && run.outcome.signature().is_none();
     let reason = complaint(&run.log).or_else(|| by_status.then(|| said().unwrap_or_default()))?;
-    Some(format!("the compiler cannot start ({}): {}", run.ending, reason.trim()))
+    let colon = if reason.is_empty() { "" } else { ": " };
+    Some(format!("the compiler cannot start ({}){colon}{}", run.ending, reason.trim()))
 }
 
 /// The line in which a loader, a shell, an interpreter or DXC's driver gives up.

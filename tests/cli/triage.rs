@@ -224,6 +224,14 @@ fn groups_that_may_be_one_bug_are_linked_and_have_their_own_titles() {
 }
 
 #[test]
+fn junit_keeps_the_words_of_a_log_apart() {
+    let scratch = Scratch::new();
+    scratch.write("a.log", "LLVM ERROR: no room\nStack dump:\n0.\tProgram arguments: llc\ta.ll\n");
+    scratch.sh("shaderbug triage --logs a.log").exits(1);
+    assert!(scratch.read("shaderbug-out/junit.xml").contains("0. Program arguments: llc a.ll"));
+}
+
+#[test]
 fn names_and_logs_stay_text() {
     let scratch = Scratch::new();
     scratch.write("logs/<img src=x>|[a](b)'\".log", "LLVM ERROR: <script>alert(1) & ]]> \x07\n");

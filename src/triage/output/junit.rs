@@ -59,7 +59,8 @@ pub(super) fn report(summary: &Summary, night: &Night) -> Result<String> {
         let mut case = TestCase::new(entry.name_from(""), status);
         case.set_classname(&*entry.input);
         if has_details && !entry.log.is_empty() {
-            case.set_system_err(&*entry.log);
+            // The library drops tabs, which would join the words of LLVM's stack dump.
+            case.set_system_err(entry.log.replace('\t', " "));
         }
         suite.add_test_case(case);
     }
