@@ -20,10 +20,11 @@ pub(crate) fn list() -> Option<String> {
 }
 
 pub(crate) fn memory_file(name: &CStr) -> io::Result<File> {
+    // Releases run on glibc 2.17, which has no function for this call.
     // SAFETY: the name ends with a zero byte, and nothing else owns the new descriptor.
-    match unsafe { libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC) } {
+    match unsafe { libc::syscall(libc::SYS_memfd_create, name.as_ptr(), libc::MFD_CLOEXEC) } {
         -1 => Err(io::Error::last_os_error()),
-        descriptor => Ok(unsafe { File::from_raw_fd(descriptor) }),
+        descriptor => Ok(unsafe { File::from_raw_fd(descriptor as i32) }),
     }
 }
 
