@@ -11,8 +11,9 @@ pub enum Content {
     /// GLSL for the stage that the extension names, as in `a.comp`.
     GlslStage,
     Slang,
-    /// OpenCL C or Metal.
+    /// OpenCL C.
     CShader,
+    Metal,
     /// C or C++.
     C,
     Wgsl,
@@ -25,7 +26,7 @@ pub enum Content {
     Program,
 }
 
-const EXTENSIONS: [(&str, Content); 13] = [
+const EXTENSIONS: [(&str, Content); 14] = [
     ("hlsl fx usf compute shader", Content::Hlsl),
     ("hlsli fxh ush", Content::Header),
     ("glsl", Content::Glsl),
@@ -34,7 +35,8 @@ const EXTENSIONS: [(&str, Content); 13] = [
         Content::GlslStage,
     ),
     ("slang", Content::Slang),
-    ("cl metal", Content::CShader),
+    ("cl", Content::CShader),
+    ("metal msl", Content::Metal),
     ("c cpp", Content::C),
     ("wgsl", Content::Wgsl),
     ("ll", Content::LlvmText),

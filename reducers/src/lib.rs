@@ -12,3 +12,4 @@ pub mod llvm;
 pub mod preprocess;
 pub mod search;
 pub mod spirv;
+pub mod unknown;

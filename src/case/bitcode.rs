@@ -11,6 +11,7 @@ use oracles::dxil::{self, Converter};
 use oracles::process::{self, Process};
 use oracles::text::decode;
 
+use super::llvm_tools::{beside, names};
 use crate::interrupt;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -62,21 +63,10 @@ impl Tools {
     }
 }
 
-/// Bitcode is tied to a version, so the compiler's own folder and suffix (`-22`) come first.
+/// Bitcode is tied to a version, so the compiler's own folder and suffix come first.
 fn find(tool: &str, compiler: &Path) -> Result<PathBuf> {
-    let real = compiler.canonicalize().unwrap_or(compiler.to_owned());
-    let (mut beside, mut on_path) = (Vec::new(), Vec::new());
-    for program in [compiler, &real] {
-        let name = program.file_name().unwrap_or_default().to_string_lossy();
-        let version = name.rsplit_once('-').map(|(_, version)| version);
-        let version = version.filter(|it| it.starts_with(|first: char| first.is_ascii_digit()));
-        let versioned = version.map(|version| format!("{tool}-{version}"));
-        let names = versioned.iter().map(String::as_str).chain([tool]);
-        beside.extend(names.map(|name| program.with_file_name(name).display().to_string()));
-        on_path.extend(versioned);
-    }
-    let mut places = beside.iter().chain(&on_path).map(String::as_str).chain([tool]);
-    places.find_map(|place| process::find(place, Path::new("."))).with_context(|| {
+    let on_path = || names(tool, compiler).find_map(|name| process::find(&name, Path::new(".")));
+    beside(compiler, tool).map(PathBuf::from).or_else(on_path).with_context(|| {
         format!("bitcode needs {tool}, which is neither beside {} nor on PATH", compiler.display())
     })
 }

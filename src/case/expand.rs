@@ -5,6 +5,7 @@ use anyhow::Result;
 use oracles::Oracle;
 use oracles::command::Role;
 use oracles::text::decode;
+use reducers::edit::Document;
 use reducers::preprocess::{LineMap, from_line_markers};
 
 use super::{Case, Layout};
@@ -13,7 +14,9 @@ impl Case {
     /// This case, which has its macros kept, as the compiler's preprocessor prints it.
     pub(crate) fn expanded_by_compiler(&self, oracle: &Oracle) -> Result<Option<Case>> {
         let rewrite = self.command.compiler().preprocess.as_ref();
-        let Some(rewrite) = rewrite.filter(|_| oracle.goal().script().is_none()) else {
+        let is_one_file = self.other_units().next().is_none();
+        let Some(rewrite) = rewrite.filter(|_| is_one_file && oracle.goal().script().is_none())
+        else {
             return Ok(None);
         };
         let mut printer = self.clone();
@@ -37,7 +40,7 @@ impl Case {
         }
         let mut command = self.command.clone();
         command.retain(|arg| arg.role != Role::Define);
-        Ok(Some(Case::of(&self.source, Layout::Expanded, command, text, lines)))
+        Ok(Some(Case::of(&self.source, Layout::Expanded, command, Document::new(text), lines)))
     }
 }
 

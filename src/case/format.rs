@@ -9,6 +9,7 @@ use reducers::hlsl::{Dialect, Hlsl};
 use reducers::language::{FullLanguage, Hints};
 use reducers::llvm::Llvm;
 use reducers::spirv::{self, Spirv};
+use reducers::unknown::Unknown;
 
 /// A binary is always held as text, and encoded for each try.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +18,9 @@ pub(crate) enum Format {
     Glsl,
     Slang,
     Wgsl,
-    /// Any other text. It is read as C is, since consoles' shader languages descend from that.
+    Metal,
+    OpenCl,
+    /// Any other text. It is read as HLSL is, since consoles' shader languages descend from that.
     OtherSource,
     Llvm,
     Bitcode,
@@ -32,7 +35,7 @@ impl Format {
         let is_bitcode =
             [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"].iter().any(|it| bytes.starts_with(*it));
         let content = Content::of(command.input().unwrap_or_default());
-        match content.filter(|it| it.is_ir()).or(command.compiler().input).or(content) {
+        match content.filter(|it| it.is_ir()).or(command.language()).or(content) {
             _ if oracles::dxc::is_container(bytes) => Format::Dxil,
             _ if is_bitcode => Format::Bitcode,
             _ if spirv::is_binary(bytes) => Format::Spirv,
@@ -44,6 +47,8 @@ impl Format {
             Some(Content::Glsl | Content::GlslStage) => Format::Glsl,
             Some(Content::Slang) => Format::Slang,
             Some(Content::Wgsl) => Format::Wgsl,
+            Some(Content::Metal) => Format::Metal,
+            Some(Content::CShader) => Format::OpenCl,
             _ => Format::OtherSource,
         }
     }
@@ -69,11 +74,21 @@ impl Format {
         }
     }
 
-    /// Every source language goes through HLSL's tolerant reader.
+    /// The name of a language whose words we do not know, and so cannot anonymise.
+    pub(crate) fn unknown_language(self) -> Option<&'static str> {
+        match self {
+            Format::Wgsl => Some("WGSL"),
+            Format::Metal => Some("Metal"),
+            Format::OpenCl => Some("OpenCL C"),
+            _ => None,
+        }
+    }
+
     pub(crate) fn language(self, hints: Hints) -> Box<dyn FullLanguage> {
         match self {
             Format::Llvm | Format::Bitcode | Format::Dxil => Box::new(Llvm::new(hints)),
             Format::SpirvText | Format::Spirv => Box::new(Spirv::new(hints)),
+            Format::Wgsl | Format::Metal | Format::OpenCl => Box::new(Unknown),
             _ => Box::new(Hlsl::new(Hints { dialect: self.dialect(), ..hints })),
         }
     }
@@ -86,7 +101,10 @@ impl Format {
     /// The name by which Markdown highlights its text.
     pub(crate) fn syntax(self) -> &'static str {
         match self {
-            Format::Hlsl | Format::Slang | Format::OtherSource => "hlsl",
+            Format::Hlsl | Format::OtherSource => "hlsl",
+            Format::Slang => "slang",
+            Format::Metal => "metal",
+            Format::OpenCl => "opencl",
             Format::Glsl => "glsl",
             Format::Wgsl => "wgsl",
             Format::Llvm | Format::Bitcode | Format::Dxil => "llvm",
@@ -94,15 +112,29 @@ impl Format {
         }
     }
 
-    /// The result's extension. It keeps of the input's own what a compiler may read from it.
-    pub(super) fn extension(self, command: &Command) -> String {
+    /// The extension of a shader whose own says nothing, or is private.
+    pub(crate) fn usual_extension(self) -> &'static str {
+        if self == Format::OpenCl { "cl" } else { self.syntax() }
+    }
+
+    /// The extension of a header that stays a file.
+    pub(super) fn header_extension(self) -> &'static str {
+        match self {
+            Format::Hlsl | Format::OtherSource => "hlsli",
+            Format::Glsl => "glsl",
+            _ => "h",
+        }
+    }
+
+    /// The extension of what stands for the file `name`. It keeps what a compiler may read from it.
+    pub(super) fn extension(self, name: &str, compiler: &Compiler) -> String {
         match self {
             Format::Llvm => "ll".into(),
             Format::Bitcode => "bc".into(),
             Format::Dxil => "dxil".into(),
             Format::SpirvText => "spvasm".into(),
             Format::Spirv => "spv".into(),
-            _ => shader_extension(command.input().unwrap_or_default(), command.compiler()),
+            _ => shader_extension(name, compiler, self.usual_extension()),
         }
     }
 }
@@ -112,13 +144,13 @@ pub(crate) fn render(bytes: &[u8]) -> String {
     spirv::disassemble(bytes).unwrap_or_else(|_| oracles::text::decode(bytes))
 }
 
-fn shader_extension(input: &str, compiler: &Compiler) -> String {
+fn shader_extension(input: &str, compiler: &Compiler, usual: &str) -> String {
     let extension = |path: &Path| Some(path.extension()?.to_string_lossy().to_lowercase());
     let (path, content) = (Path::new(input), Content::of(input));
     let chooses_language =
         content.is_some_and(|it| it.is_source() && !matches!(it, Content::Hlsl | Content::Header));
     let last = extension(path).filter(|_| chooses_language || compiler.reads_extension);
-    let last = last.unwrap_or("hlsl".into());
+    let last = last.unwrap_or(usual.into());
     let stem = Path::new(path.file_stem().unwrap_or_default());
     let names_stage = Content::of(&stem.to_string_lossy()) == Some(Content::GlslStage);
     match extension(stem) {
@@ -136,21 +168,29 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_extension_stays_only_where_a_compiler_may_read_it() {
+    fn the_command_chooses_the_language_and_the_extension() {
         let cases = [
-            ("Blur.USF", "dxc", "hlsl"),
-            ("Blur.comp.hlsl", "dxc", "hlsl"),
-            ("Blur.comp.hlsl", "glslang", "comp.hlsl"),
-            ("Blur.v2.frag", "glslc", "frag"),
-            ("Blur.slang", "slangc", "slang"),
-            ("Blur.pssl", "pssl-cc", "pssl"),
-            ("Blur", "pssl-cc", "hlsl"),
+            ("dxc Blur.USF", "hlsl", Format::Hlsl),
+            ("dxc Blur.comp.hlsl", "hlsl", Format::Hlsl),
+            ("glslang Blur.comp.hlsl", "comp.hlsl", Format::Hlsl),
+            ("glslang -D Blur.comp", "comp", Format::Hlsl),
+            ("glslang -S comp Blur.hlsl", "glsl", Format::Glsl),
+            ("glslc Blur.v2.frag", "frag", Format::Glsl),
+            ("glslc -fshader-stage=frag blur.fs", "glsl", Format::Glsl),
+            ("glslc -x hlsl blur.frag", "frag", Format::Hlsl),
+            ("slangc Blur.slang", "slang", Format::Slang),
+            ("slangc -lang slang Blur.hlsl", "slang", Format::Slang),
+            ("xcrun metal Blur.metal", "metal", Format::Metal),
+            ("pssl-cc -T cs_6_0 Blur.fxh", "fxh", Format::Hlsl),
         ];
-        for (input, program, expected) in cases {
+        for (line, extension, format) in cases {
+            let command = Command::parse(&[line.into()], Path::new("."), None).unwrap();
+            let found = Format::of(&command, &[]);
+            let name = command.input().unwrap();
             assert_eq!(
-                shader_extension(input, oracles::compiler::recognise(program, &[])),
-                expected,
-                "{input}"
+                (&*found.extension(name, command.compiler()), found),
+                (extension, format),
+                "{line}"
             );
         }
     }

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use oracles::command::{Command, Role};
 use oracles::compiler::IncludeOrder;
 use oracles::text::decode;
+use reducers::hlsl::modules::Reference;
 use reducers::preprocess::{FileId, Files, Header, MAX_BYTES};
 
 use super::SourceFile;
@@ -57,6 +58,44 @@ impl<'c> Disk<'c> {
         self.files.len() - 1
     }
 
+    /// Reads a file, unless it is known already under some name.
+    pub(super) fn open(&mut self, path: &Path) -> Result<FileId> {
+        if let Some(&file) = self.by_real_path.get(&self.real(path)) {
+            return Ok(file);
+        }
+        let bytes = self.read(path)?;
+        Ok(self.add(path, &bytes))
+    }
+
+    /// The first of `names` that is beside the file `within`, or else in a folder of includes.
+    fn locate_module(&self, names: &[String], within: FileId) -> Option<PathBuf> {
+        let near = self.files[within].path.parent();
+        let folders =
+            || near.into_iter().chain(self.command.values(Role::IncludeDir).map(Path::new));
+        let mut paths =
+            names.iter().flat_map(|name| folders().map(move |folder| folder.join(name)));
+        paths.find(|path| self.command.folder.join(path).is_file())
+    }
+
+    /// The source of the module that `reference`, in the file `within`, names.
+    pub(super) fn find_module(
+        &mut self,
+        reference: &Reference,
+        within: FileId,
+    ) -> Result<Option<FileId>> {
+        self.locate_module(&reference.paths(), within).map(|path| self.open(&path)).transpose()
+    }
+
+    pub(super) fn precompiled_module(
+        &self,
+        reference: &Reference,
+        within: FileId,
+    ) -> Option<PathBuf> {
+        let names: Vec<String> =
+            reference.paths().into_iter().map(|path| path + "-module").collect();
+        self.locate_module(&names, within)
+    }
+
     fn real(&self, path: &Path) -> PathBuf {
         let whole = self.command.folder.join(path);
         whole.canonicalize().unwrap_or(whole)
@@ -97,15 +136,10 @@ impl Files for Disk<'_> {
     fn find(&mut self, header: &Header, includers: &[FileId]) -> Result<Option<FileId>, String> {
         let Some(path) = self.locate(header, includers) else { return Ok(None) };
         self.is_respelt |= !path.to_string_lossy().ends_with(&header.name);
-        let real = self.real(&path);
-        if let Some(&file) = self.by_real_path.get(&real) {
-            return Ok(Some(file));
-        }
-        if real.ancestors().any(|folder| folder.ends_with("lib/clang")) {
+        if self.real(&path).ancestors().any(|folder| folder.ends_with("lib/clang")) {
             return Ok(None);
         }
-        let bytes = self.read(&path).map_err(|error| format!("{error:#}"))?;
-        Ok(Some(self.add(&path, &bytes)))
+        self.open(&path).map(Some).map_err(|error| format!("{error:#}"))
     }
 
     fn text(&self, file: FileId) -> Arc<str> {

@@ -5,12 +5,15 @@ mod bitcode;
 mod driver;
 mod establish;
 mod expand;
+mod files;
 mod format;
 mod includes;
+mod llvm_tools;
 mod other_compiler;
 mod second_opinion;
 mod source;
 mod tree;
+mod units;
 mod validator;
 
 use std::path::Path;
@@ -30,6 +33,7 @@ use serde::{Deserialize, Serialize};
 use crate::interrupt;
 pub(crate) use establish::establish;
 pub(crate) use format::{Format, render};
+pub(crate) use llvm_tools::beside;
 pub(crate) use other_compiler::{OtherCompiler, translated};
 pub(crate) use second_opinion::SecondOpinion;
 pub(crate) use source::{Source, SourceFile};
@@ -53,7 +57,7 @@ pub(crate) type Files = Vec<(String, Vec<u8>)>;
 #[derive(Clone)]
 pub(crate) struct Case {
     pub(crate) format: Format,
-    /// It reads `repro.EXT`, writes `out.EXT`, and names no folder of includes.
+    /// It reads `repro.EXT` and any linked `reproN.EXT`, writes `out.EXT`, and names no folder of includes.
     pub(crate) command: Command,
     pub(crate) document: Document,
     pub(crate) source: Arc<Source>,
@@ -76,7 +80,11 @@ impl Case {
     pub(crate) fn new(source: &Arc<Source>, layout: Layout) -> Result<Case> {
         let layout = if source.format.has_preprocessor() { layout } else { Layout::Expanded };
         let mut command = source.command.clone();
-        command.set_input(&format!("repro.{}", source.format.extension(&command)));
+        let extension =
+            source.format.extension(command.input().unwrap_or_default(), command.compiler());
+        command.set_input(&format!("repro.{extension}"));
+        let linked = command.args_mut().filter(|arg| arg.role == Role::Linked);
+        linked.zip(source.linked_names()).for_each(|(arg, name)| arg.set_value(&name));
         command.rename_outputs("out");
         if source.format.has_preprocessor() {
             command.retain(|arg| match arg.role {
@@ -85,18 +93,18 @@ impl Case {
                 _ => true,
             });
         }
-        let (text, lines) = source.text(layout)?;
-        Ok(Case::of(source, layout, command, text, lines))
+        let (document, lines) = source.text(layout)?;
+        Ok(Case::of(source, layout, command, document, lines))
     }
 
     fn of(
         source: &Arc<Source>,
         layout: Layout,
         command: Command,
-        text: String,
+        document: Document,
         lines: LineMap,
     ) -> Case {
-        let (document, lines) = (Document::new(text), Arc::new(lines));
+        let lines = Arc::new(lines);
         Case { format: source.format, command, document, source: source.clone(), layout, lines }
     }
 
@@ -104,7 +112,7 @@ impl Case {
     #[must_use]
     pub(crate) fn with(&self, document: Document) -> Case {
         let (command, source, lines) =
-            (self.command.clone(), self.source.clone(), self.lines.clone());
+            (self.command_for(document.text()), self.source.clone(), self.lines.clone());
         Case { format: self.format, command, document, source, layout: self.layout, lines }
     }
 
@@ -151,8 +159,8 @@ impl Case {
     }
 
     fn encode(&self, text: &str) -> Result<Result<Files, String>> {
-        if self.layout == Layout::Tree {
-            let files = tree::split(self.name(), text).into_iter();
+        if self.format.has_preprocessor() {
+            let files = self.texts_of(text).into_iter();
             return Ok(Ok(files.map(|(name, text)| (name, text.into())).collect()));
         }
         Ok(self.source.encode(text)?.map(|bytes| vec![(self.name().to_owned(), bytes)]))
@@ -169,10 +177,12 @@ impl Case {
         if !self.source.admits(text)? {
             return Ok(None);
         }
-        let tried = run(&Candidate { command: &self.command, files: &files })?;
+        let relinked = self.has_linked_shaders().then(|| self.with(Document::new(text.to_owned())));
+        let case = relinked.as_ref().unwrap_or(self);
+        let tried = run(&Candidate { command: &case.command, files: &files })?;
         if tried.verdict.reproduces()
             && let Some(second) = self.source.second_opinion.get()
-            && let Some(run) = second.objection(self, &files)?
+            && let Some(run) = second.objection(case, &files)?
         {
             return Ok(Some(Tried { verdict: Verdict::Rejected, run, ..tried }));
         }
@@ -241,6 +251,6 @@ impl Case {
         }
         // The project may have moved since.
         let command = Command { folder: source.command.folder.clone(), ..stored.command };
-        Case::of(source, stored.layout, command, stored.text, lines)
+        Case::of(source, stored.layout, command, Document::new(stored.text), lines)
     }
 }

@@ -3,16 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use oracles::command::Command;
 use reducers::edit::Document;
 use reducers::language::Hints;
-use reducers::preprocess::{self, LineMap, Macros, Preprocessed, preprocess};
+use reducers::preprocess::{self, LineMap};
 use reducers::spirv;
 
 use super::includes::Disk;
+use super::units::Units;
 use super::validator::Validator;
-use super::{Format, Layout, SecondOpinion, bitcode, tree};
+use super::{Format, Layout, SecondOpinion, bitcode};
 use crate::progress::Progress;
 
 /// How deep brackets may nest. Compilers stop at a few hundred, or overflow their stacks.
@@ -28,21 +29,15 @@ pub(crate) struct Source {
     /// As the user gave it.
     pub(crate) command: Command,
     pub(crate) format: Format,
-    /// The main file first, then all that it may include.
+    /// The main file first, then all that it may include, import or be linked with.
     pub(crate) files: Vec<SourceFile>,
     /// Whether some compiler might refuse the files as they are saved, but not their plain text.
     pub(crate) is_respelt: bool,
     /// Once it is set, it must accept each candidate that shows the failure.
     pub(crate) second_opinion: OnceLock<SecondOpinion>,
-    shader: Option<Shader>,
+    units: Option<Units>,
     bitcode: Option<bitcode::Tools>,
     validator: OnceLock<Option<Validator>>,
-}
-
-struct Shader {
-    expanded: Preprocessed,
-    /// Keeping every branch can pass a limit that the taken branches alone do not.
-    macros_kept: Result<Preprocessed, preprocess::Error>,
 }
 
 impl Source {
@@ -66,11 +61,20 @@ impl Source {
         };
         disk.add(input, disassembled.as_ref().map_or(&bytes, |text| text.as_bytes()));
         ensure_is_text(&disk.files[0])?;
-        let shader = format.has_preprocessor().then(|| Shader::read(&mut disk, command));
-        let shader = shader.transpose()?;
-        let text = shader.as_ref().map_or(&*disk.files[0].text, |shader| &shader.expanded.text);
+        // The source that clang leaves beside a crash script has the compiler's headers in it.
+        if format.has_preprocessor()
+            && let Some(text) = preprocess::without_system_headers(&disk.files[0].text)
+        {
+            (disk.files[0].text, disk.is_respelt) = (text.into(), true);
+        }
+        let units = format.has_preprocessor().then(|| Units::read(&mut disk, command, format));
+        let units = units.transpose()?;
+        let deepest = match &units {
+            Some(units) => units.expanded().map(nesting).max().unwrap_or(0),
+            None => nesting(&disk.files[0].text),
+        };
         ensure!(
-            nesting(text) <= MAX_NESTING,
+            deepest <= MAX_NESTING,
             "brackets in {} nest deeper than the limit of {MAX_NESTING}",
             input.display()
         );
@@ -80,30 +84,29 @@ impl Source {
             format,
             files,
             is_respelt,
-            shader,
+            units,
             bitcode,
             validator: OnceLock::new(),
             second_opinion: OnceLock::new(),
         }))
     }
 
-    pub(super) fn text(&self, layout: Layout) -> Result<(String, LineMap)> {
-        let Some(shader) = &self.shader else {
-            let text = self.files[0].text.replace("\r\n", "\n");
-            let lines = LineMap::of_one_file(&text);
-            return Ok((text, lines));
-        };
-        let preprocessed = match layout {
-            Layout::Expanded => &shader.expanded,
-            Layout::MacrosKept => {
-                shader.macros_kept.as_ref().map_err(|error| anyhow!("{error}"))?
-            }
-            Layout::Tree => {
-                let widest = shader.macros_kept.as_ref().unwrap_or(&shader.expanded);
-                return Ok(tree::join(&self.files, &widest.includes));
-            }
-        };
-        Ok((preprocessed.text.clone(), preprocessed.lines.clone()))
+    pub(super) fn text(&self, layout: Layout) -> Result<(Document, LineMap)> {
+        if let Some(units) = &self.units {
+            return units.join(&self.files, layout);
+        }
+        let text = self.files[0].text.replace("\r\n", "\n");
+        let lines = LineMap::of_one_file(&text);
+        Ok((Document::new(text), lines))
+    }
+
+    pub(super) fn linked_names(&self) -> impl Iterator<Item = String> {
+        self.units.iter().flat_map(Units::linked_names)
+    }
+
+    /// A module that the shader imports, and that is neither the user's nor the compiler's own.
+    pub(crate) fn missing_module(&self) -> Option<&str> {
+        self.units.as_ref()?.missing_module.as_deref()
     }
 
     /// From now on, `admits` holds SPIR-V to the rules that the original meets.
@@ -142,26 +145,6 @@ impl Source {
             None => Ok(String::from_utf8_lossy(bytes).into_owned()),
         }
     }
-}
-
-impl Shader {
-    fn read(disk: &mut Disk<'_>, command: &Command) -> Result<Shader> {
-        // The source that clang leaves beside a crash script has the compiler's headers in it.
-        if let Some(text) = preprocess::without_system_headers(&disk.files[0].text) {
-            (disk.files[0].text, disk.is_respelt) = (text.into(), true);
-        }
-        let defines = command.all_defines();
-        let expanded = preprocess::expand_but_define(disk, &defines, &macros_named_by(command))?;
-        Ok(Shader { expanded, macros_kept: preprocess(disk, &defines, Macros::Keep) })
-    }
-}
-
-/// The macros that the compiler reads by itself, such as a root signature's.
-fn macros_named_by(command: &Command) -> Vec<&str> {
-    let flags = ["rootsig-define", "fdx-rootsignature-define", "binding-table-define"];
-    let named = command.args().filter(|arg| flags.contains(&arg.flag())).map(|arg| arg.value());
-    let makes_root_signature = command.profile().is_some_and(|it| it.starts_with("rootsig_"));
-    named.chain(command.entry().filter(|_| makes_root_signature)).collect()
 }
 
 fn ensure_is_text(file: &SourceFile) -> Result<()> {

@@ -8,7 +8,12 @@ use reducers::preprocess::{FileBoundary, FileId, Include, LineMap, MAX_DEPTH, Pl
 use super::SourceFile;
 
 /// The files just as they are, comments and all, apart from the names in their `#include` lines.
-pub(super) fn join(files: &[SourceFile], includes: &[Include]) -> (String, LineMap) {
+pub(super) fn join(
+    files: &[SourceFile],
+    root: FileId,
+    includes: &[Include],
+    extension: &str,
+) -> (String, LineMap) {
     let mut within = vec![Vec::new(); files.len()];
     for include in includes {
         within[include.within].push(include);
@@ -17,23 +22,24 @@ pub(super) fn join(files: &[SourceFile], includes: &[Include]) -> (String, LineM
     let mut joiner = Joiner {
         files,
         within: &within,
-        entered: HashSet::from([0]),
+        entered: HashSet::from([root]),
+        extension,
         text: String::new(),
         lines: LineMap::default(),
     };
-    joiner.file(0, 0);
+    joiner.file(root, 0);
     (joiner.text, joiner.lines)
 }
 
 /// Each file's name and text, the main file first.
-pub(super) fn split(main: &str, text: &str) -> Vec<(String, String)> {
+pub(super) fn split(main: &str, text: &str, extension: &str) -> Vec<(String, String)> {
     let mut files = BTreeMap::from([(0, String::new())]);
     let mut open: Vec<FileId> = Vec::new();
     for line in text.split_inclusive('\n') {
         let current = files.entry(open.last().copied().unwrap_or(0)).or_default();
         match FileBoundary::parse(line) {
             Some(FileBoundary::Start(file)) => {
-                *current += &format!("#include \"{}\"\n", name(file));
+                *current += &format!("#include \"{}\"\n", name(file, extension));
                 files.entry(file).or_default();
                 open.push(file);
             }
@@ -41,18 +47,20 @@ pub(super) fn split(main: &str, text: &str) -> Vec<(String, String)> {
             None => *current += line,
         }
     }
-    let named = |(file, text)| (if file == 0 { main.to_owned() } else { name(file) }, text);
+    let named =
+        |(file, text)| (if file == 0 { main.to_owned() } else { name(file, extension) }, text);
     files.into_iter().map(named).collect()
 }
 
-fn name(file: FileId) -> String {
-    format!("repro{file}.hlsli")
+fn name(file: FileId, extension: &str) -> String {
+    format!("repro{file}.{extension}")
 }
 
 struct Joiner<'a> {
     files: &'a [SourceFile],
     within: &'a [Vec<&'a Include>],
     entered: HashSet<FileId>,
+    extension: &'a str,
     text: String,
     lines: LineMap,
 }
@@ -70,7 +78,7 @@ impl Joiner<'_> {
                 self.file(include.file, depth + 1);
                 self.mark(FileBoundary::End);
             } else {
-                self.text += &format!("#include \"{}\"", name(include.file));
+                self.text += &format!("#include \"{}\"", name(include.file, self.extension));
             }
         }
         self.copy(&source[done..], &mut place);
@@ -98,7 +106,10 @@ mod tests {
 
     fn texts(text: &str) -> Vec<String> {
         let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-        split("main", text).iter().map(|(name, text)| format!("{name}: {}", words(text))).collect()
+        split("main", text, "hlsli")
+            .iter()
+            .map(|(name, text)| format!("{name}: {}", words(text)))
+            .collect()
     }
 
     #[test]
@@ -106,7 +117,7 @@ mod tests {
         let files = ["#include <a>\n#include <a>\nint m;", "int a;"]
             .map(|text| SourceFile { path: "unused".into(), text: text.into() });
         let includes = [0..12, 13..25].map(|span| Include { within: 0, span, file: 1 });
-        let (text, lines) = join(&files, &includes);
+        let (text, lines) = join(&files, 0, &includes, "hlsli");
         let main = "main: #include \"repro1.hlsli\" #include \"repro1.hlsli\" int m;";
         assert_eq!(texts(&text), [main, "repro1.hlsli: int a;"]);
         assert_eq!(lines.place(text.find("int a").unwrap()), Some(Place { file: 1, line: 1 }));

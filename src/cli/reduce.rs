@@ -141,6 +141,14 @@ fn has_other_dxc(failing: &Command) -> bool {
 pub(super) fn conclude(figures: &Figures, work: &Work) -> Result<ExitCode> {
     let (share, audit) = (work.output.join("share"), work.output.join("private").join("audit.txt"));
     let published = &figures.published;
+    if let Some(language) = published.unknown_language {
+        bail!(
+            "{language} is not a language that shaderbug knows, so the result is NOT anonymised and \
+             nothing was written to {}.\nThe reduced file is in private/. To share it with its \
+             names, run again with --keep-names.",
+            share.display()
+        );
+    }
     if !published.shared {
         let blocking = published.survivors.iter().filter(|it| it.blocks);
         let lines: String =

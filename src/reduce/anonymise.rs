@@ -33,6 +33,9 @@ pub(crate) fn anonymise(
 ) -> Result<Figures> {
     let started = Instant::now();
     let source = Source::load(command)?;
+    if let Some(language) = source.format.unknown_language() {
+        bail!("{language} is not a language that shaderbug knows, so it cannot be anonymised");
+    }
     let mut layouts = [Layout::MacrosKept, Layout::Expanded, Layout::Tree];
     // The parts of a pasted name cannot be renamed on their own without changing its meaning.
     let pastes = |case: Case| case.format.has_preprocessor() && case.text().contains("##");

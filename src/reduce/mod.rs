@@ -2,7 +2,6 @@
 
 mod anonymise;
 mod flags;
-mod llvm_tools;
 mod saved;
 mod search_thread;
 mod shrink;
@@ -98,6 +97,11 @@ pub(crate) fn reduce(
     let source = Source::load(command)?;
     if options.to_ir {
         to_ir::ensure_possible(&source)?;
+    }
+    if let Some(language) = source.format.unknown_language() {
+        progress.note(&format!(
+            "shaderbug does not know {language}, so it shrinks by lines, brackets and tokens"
+        ));
     }
     let layouts = [Layout::Expanded, Layout::MacrosKept, Layout::Tree];
     let (oracle, original) =

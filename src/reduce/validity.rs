@@ -8,8 +8,7 @@ use reducers::search::Answer;
 use serde::Serialize;
 
 use super::Options;
-use super::llvm_tools::beside;
-use crate::case::{Case, Format, OtherCompiler, SecondOpinion};
+use crate::case::{Case, Format, OtherCompiler, SecondOpinion, beside};
 use crate::interrupt;
 use crate::progress::Progress;
 

@@ -67,7 +67,11 @@ fn hide_extensions(case: &mut Case, inspector: &Inspector, holds: Holds) -> Resu
         if !has_secret(inspector, inspector.in_word(old)) {
             continue;
         }
-        let new = if old == case.name() { "repro.hlsl".into() } else { format!("out{number}.bin") };
+        let new = if old == case.name() {
+            format!("repro.{}", case.format.usual_extension())
+        } else {
+            format!("out{number}.bin")
+        };
         let mut renamed = case.clone();
         let places = renamed.command.args_mut().filter(|it| is_file(it.role) && it.value() == old);
         places.for_each(|arg| arg.set_value(&new));

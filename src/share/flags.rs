@@ -25,8 +25,12 @@ pub(super) fn rename(command: &mut Command, names: &[Renamed], aliases: &HashMap
     let mut new: HashMap<&str, &str> = aliases.iter().map(|(old, new)| (&**old, &**new)).collect();
     new.extend(outer.rev().map(|name| (&*name.old, &*name.new)));
 
+    // `-stage compute` does not name a function `compute`.
+    let choices = &command.compiler().kept_flags;
     let may_name = |arg: &&mut Arg| {
-        matches!(arg.role, Role::Entry | Role::Other) && !arg.value().starts_with('-')
+        matches!(arg.role, Role::Entry | Role::Other)
+            && !arg.value().starts_with('-')
+            && !choices.iter().any(|flag| flag == arg.flag())
     };
     for arg in command.args_mut().filter(may_name) {
         let value = arg.value().to_owned();

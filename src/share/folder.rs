@@ -77,6 +77,11 @@ impl Folder {
         Ok(findings)
     }
 
+    /// Removes what an earlier run has shared.
+    pub(super) fn clear(out: &OutputDir) -> Result<()> {
+        replace(out, &[]).context("cannot remove share/")
+    }
+
     /// Code and commands have the stricter rules, so they go first, and vouch for their words.
     fn audit(&self, command: &Command, inspector: &mut Inspector) -> Vec<Survivor> {
         let mut survivors = Vec::new();

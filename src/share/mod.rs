@@ -63,11 +63,13 @@ impl Privacy {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub(crate) struct Published {
     /// False if something private survived, so that `share/` was not written.
     pub shared: bool,
     pub anonymised: bool,
+    /// The input's language, if nothing was shared because we cannot anonymise it.
+    pub unknown_language: Option<&'static str>,
     /// What to say before all else: that much of the original code remains.
     pub warning: Option<String>,
     pub survivors: Vec<Finding>,
@@ -110,6 +112,9 @@ pub(crate) fn publish(
     out: &OutputDir,
     progress: &Progress,
 ) -> Result<(Case, Published)> {
+    if let Some(language) = case.format.unknown_language().filter(|_| !privacy.keep_names) {
+        return Ok((case.clone(), withhold(language, out)?));
+    }
     progress.status("anonymising");
     let mut inspector = Inspector::new(case, privacy);
     let hidden = rename::hide(case, oracle, privacy)?;
@@ -132,7 +137,7 @@ pub(crate) fn publish(
         name: result.name().to_owned(),
         syntax: result.format.syntax(),
         command: shown.to_string(),
-        text: result.text().to_owned(),
+        text: result.listing(),
         audited: format!("{shown}\n{}", result.text()),
         warning: privacy.search.and_then(warning).or_else(|| ir?.warning.clone()),
     };
@@ -168,10 +173,17 @@ pub(crate) fn publish(
     let published = Published {
         shared: !survivors.iter().any(|finding| finding.blocks),
         anonymised: !privacy.keep_names,
+        unknown_language: None,
         warning: test.warning.clone(),
         survivors,
         longest_shared_run: longest_run.0,
         test,
     };
     Ok((result, published))
+}
+
+/// With no list of a language's words, nothing can tell them from the author's.
+fn withhold(language: &'static str, out: &OutputDir) -> Result<Published> {
+    Folder::clear(out)?;
+    Ok(Published { unknown_language: Some(language), ..Published::default() })
 }

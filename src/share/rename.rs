@@ -93,6 +93,11 @@ fn undeclared(case: &Case, whole_text: &str) -> Result<BTreeSet<String>> {
         Layout::Expanded => case.clone(),
         _ => Case::new(&case.source, Layout::Expanded)?,
     };
+    if let Some(module) = case.source.missing_module() {
+        bail!(
+            "cannot find the module `{module}`, so the result would not compile; give its folder with -I"
+        );
+    }
     if let Some(header) = missing_include(expanded.text()) {
         bail!(
             "cannot find the include {header}, so the result would not compile; give its folder \

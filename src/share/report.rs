@@ -1,7 +1,6 @@
 //! Writes the bug report, from a run of the anonymised case.
 
 use anyhow::Result;
-use oracles::command::Role;
 use oracles::signature::{self, Kind};
 use oracles::{Goal, Oracle};
 
@@ -75,7 +74,9 @@ pub(super) fn write(
         section("Compiler", markdown::block("text", &versions.join("\n")));
     }
     section("Command", markdown::block("sh", &command_line));
-    section(&markdown::text(&test.name), markdown::block(test.syntax, &test.text));
+    for (name, text) in case.texts() {
+        section(&markdown::text(&name), markdown::block(test.syntax, &text));
+    }
     if let Some(acceptance) = acceptance {
         section("Validity", acceptance);
     }
@@ -87,11 +88,9 @@ pub(super) fn write(
         patterns.iter().for_each(|pattern| statement += &format!("{label}: {}\n", clean(pattern)));
     }
     if let Some(reference) = &oracle.criteria().reference {
-        let mut reference = reference.clone();
-        reference.set_input(case.name());
+        let mut reference = reference.for_input_of(&case.command);
         reference.set_entry(case.command.entry().unwrap_or("main"));
         reference.rename_outputs("out");
-        reference.retain(|arg| arg.role != Role::IncludeDir);
         statement +=
             &format!("This does not show it: {}\n", command::masked(&reference, inspector));
     }

@@ -70,6 +70,11 @@ pub(super) fn run(
                 Some(read_text(&folder.join("share/report.md"))?),
                 None,
             ),
+            Ok(it) if let Some(language) = it.published.unknown_language => (
+                None,
+                None,
+                Some(format!("{language} cannot be anonymised; see groups/{}/private", group.id)),
+            ),
             Ok(_) => (
                 None,
                 None,

@@ -5,6 +5,7 @@ mod bisect;
 mod common;
 mod docs;
 mod handover;
+mod languages;
 mod llvm;
 mod public_words;
 mod reduce;

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use reducers::audit::Lexicon;
-use reducers::hlsl::Hlsl;
-use reducers::language::Hints;
+use reducers::hlsl::{Dialect, Hlsl};
 use regex::Regex;
 
 use crate::common::{Ran, Scratch, repository};
@@ -50,18 +49,35 @@ fn ask(
 
 #[track_caller]
 fn assert_listed(known: &Words, at_least: usize) {
+    assert_listed_in(Dialect::Hlsl, known, at_least);
+}
+
+#[track_caller]
+fn assert_listed_in(dialect: Dialect, known: &Words, at_least: usize) {
     assert!(known.len() >= at_least, "the compiler gave only {known:?}");
-    let hlsl = Hlsl::new(Hints::default());
+    let hlsl = Hlsl::of(dialect);
     let missing: Vec<&str> =
         known.iter().map(String::as_str).filter(|it| !hlsl.is_public(it)).collect();
     assert!(missing.is_empty(), "add these to the vocabulary: {}", missing.join(" "));
 }
 
+fn list(name: &str) -> String {
+    fs::read_to_string(repository().join("reducers/src/hlsl/vocabulary").join(name)).unwrap()
+}
+
+/// The words under a heading of a list.
+fn listed(name: &str, heading: &str) -> Words {
+    let (list, heading) = (list(name), format!("[{heading}]\n"));
+    let sections = list.split("\n\n").filter_map(|section| Some(section.split_once(&heading)?.1));
+    let words: Words = sections.flat_map(str::split_whitespace).map(str::to_owned).collect();
+    assert!(!words.is_empty(), "{name} has no {heading}");
+    words
+}
+
 /// The words under one of the comments in the list that was made from the compilers' answers.
 #[track_caller]
 fn assert_known(comment: &str, known: &Words) {
-    let list = fs::read_to_string(repository().join("reducers/src/hlsl/vocabulary/compilers.txt"));
-    let list = list.unwrap();
+    let list = list("glslang.txt") + "\n" + &list("compilers.txt");
     let section = list.split("\n\n").find(|section| section.starts_with(&format!("# {comment}")));
     let words = section.unwrap().lines().skip(2).flat_map(str::split_whitespace);
     let strange: Vec<&str> = words.filter(|word| !known.contains(*word)).collect();
@@ -85,6 +101,7 @@ fn glslangs_functions_and_variables() {
     }
     known.retain(|word| word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'));
     assert_listed(&known, 1000);
+    assert_listed_in(Dialect::Glsl, &known, 1000);
     assert_known("glslang's built-in variables", &known);
     assert_known("glslang's built-in functions", &known);
 }
@@ -107,8 +124,56 @@ fn glslangs_extensions() {
         line,
     );
     known.extend(extensions.difference(&captures(r"not supported: (\w+)", &log)).cloned());
-    assert_listed(&known, 200);
+    assert_listed_in(Dialect::Glsl, &known, 200);
     assert_known("glslang's extensions", &known);
+}
+
+#[test]
+fn glslangs_types_and_layout_qualifiers() {
+    let scratch = Scratch::with_compilers();
+    let names = names_in(&library(&scratch, "glslang", "../lib", "libglslang.so"), r"(?-u)\w+");
+    // The linker lets a string share the end of a longer one, and short ones are built in registers.
+    let is_absent =
+        |word: &&String| word.len() > 16 && !names.iter().any(|name| name.ends_with(*word));
+    let headings = ["keyword", "qualifier", "type", "glsl variable", "glsl function", "field"];
+    let words: Words = headings.iter().flat_map(|it| listed("glsl-only.txt", it)).collect();
+    assert_eq!(words.iter().filter(is_absent).collect::<Vec<_>>(), [""; 0]);
+
+    let mut settings = listed("glsl-only.txt", "setting");
+    // These belong to `spirv_instruction` and its like, and to a pragma.
+    settings
+        .retain(|word| !["capabilities", "extensions", "id", "invariant"].contains(&word.as_str()));
+    settings.insert("orca".into());
+    for stage in ["frag", "comp", "geom", "rgen", "vert", "mesh"] {
+        let forms = |_, word: &str| format!("layout({word}) in;\nlayout({word} = 1) in;");
+        let command = format!("glslang -V -C probe.{stage}");
+        let log = ask(&scratch, &command, "#version 460\n", &Vec::from_iter(&settings), forms);
+        let alone = captures(r"'(\w+)' : unrecognized layout identifier", &log);
+        let with_value = captures(r"'(\w+)' : there is no such layout identifier", &log);
+        settings = &alone & &with_value;
+    }
+    assert_eq!(settings, Words::from(["orca".into()]));
+}
+
+#[test]
+fn slangs_own_words() {
+    let scratch = Scratch::with_compilers();
+    let globals = listed("slang-only.txt", "predeclared");
+    let asked = [&"orca".to_owned()].into_iter().chain(&globals).cloned().collect::<Words>();
+    let line = |at, name: &str| format!("void probe_{at}() {{ ({name}); }}");
+    let log = ask(&scratch, "slangc probe.slang", "", &Vec::from_iter(&asked), line);
+    assert_eq!(captures(r"undefined identifier '(\w+)'", &log), Words::from(["orca".into()]));
+
+    // The library holds the source of the core module.
+    let library = library(&scratch, "slangc", ".", "libslang-compiler");
+    let names = names_in(&library, r"(?-u)\w+");
+    for heading in ["qualified", "core member", "requirement", "capability"] {
+        let strange: Vec<_> =
+            listed("slang-only.txt", heading).difference(&names).cloned().collect();
+        assert_eq!(strange, [""; 0], "slangc does not have these");
+    }
+    let declared = Vec::from_iter(names_in(&library, r"(?-u)attribute_syntax *\[ *\w+")).join(" ");
+    assert_listed_in(Dialect::Slang, &captures(r"\[ *(\w+)", &declared), 90);
 }
 
 #[test]
@@ -133,7 +198,7 @@ fn slangs_core_module() {
     let names =
         names_in(&library(&scratch, "slangc", ".", "libslang-compiler"), r"(?-u)[A-Za-z_]\w+");
     let (hlsl, word) = (
-        Hlsl::new(Hints::default()),
+        Hlsl::of(Dialect::Hlsl),
         Regex::new("^[^_].*[a-z]{2}|^[a-z]{3}|^[^_]*[A-Z]_[A-Z]").unwrap(),
     );
     // A keyword would end the parse, so only what is new or from the answers is asked about.

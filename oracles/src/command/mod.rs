@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::compiler::Compiler;
 pub use crate::compiler::Role;
 use crate::error::{Error, Result, cannot};
+use crate::extension::Content;
 pub use paste::{is_posix, split};
 pub use script::quote;
 pub use stage::{Arg, Stage};
@@ -150,12 +151,14 @@ impl Command {
             .for_each(|arg| arg.set_value(name));
     }
 
-    /// This command, for the one file and the entry point that `other` compiles.
+    /// This command, for the files and the entry point that `other` compiles.
     #[must_use]
     pub fn for_input_of(&self, other: &Command) -> Command {
         let mut command = self.clone();
         command.set_input(other.input().unwrap_or_default());
-        command.retain(|arg| arg.role != Role::IncludeDir);
+        command.retain(|arg| !matches!(arg.role, Role::IncludeDir | Role::Linked));
+        let linked = other.stages[0].args.iter().filter(|arg| arg.role == Role::Linked);
+        command.stages[0].args.extend(linked.cloned());
         other.entry().into_iter().for_each(|entry| command.set_entry(entry));
         command
     }
@@ -173,15 +176,24 @@ impl Command {
         self.values(Role::Define).map(split).collect()
     }
 
-    /// The compiler's own macros, then the command's, spelt as after `-D`.
-    pub fn all_defines(&self) -> Vec<String> {
+    /// The first stage's arguments, as the patterns in a compiler's record see them.
+    fn plain_args(&self) -> Vec<String> {
         let plain = |arg: &Arg| match arg.flag() {
             "" => arg.value().to_owned(),
             flag if arg.has_value() => format!("{flag}={}", arg.value()),
             flag => flag.to_owned(),
         };
-        let args: Vec<String> = self.stages[0].args.iter().map(plain).collect();
-        let mut defines = self.compiler().predefined(&args, self.profile());
+        self.stages[0].args.iter().map(plain).collect()
+    }
+
+    /// What the compiler takes the input for, unless it goes by the extension.
+    pub fn language(&self) -> Option<Content> {
+        self.compiler().language(&self.plain_args())
+    }
+
+    /// The compiler's own macros, then the command's, spelt as after `-D`.
+    pub fn all_defines(&self) -> Vec<String> {
+        let mut defines = self.compiler().predefined(&self.plain_args(), self.profile());
         defines.extend(self.values(Role::Define).map(str::to_owned));
         defines
     }
@@ -194,7 +206,7 @@ impl Command {
     /// later stage reads is not among them.
     pub fn droppable(&self) -> Vec<(usize, usize)> {
         let is_droppable = |arg: &Arg| match arg.role {
-            Role::Input | Role::Intermediate | Role::Mode => false,
+            Role::Input | Role::Linked | Role::Intermediate | Role::Mode => false,
             Role::Output => !self.values(Role::Intermediate).any(|read| read == arg.value()),
             Role::Entry | Role::Profile | Role::Define | Role::IncludeDir => true,
             Role::SystemPath | Role::Other => true,

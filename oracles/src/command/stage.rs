@@ -69,7 +69,9 @@ impl Arg {
     pub fn flag(&self) -> &str {
         let flag = match self.words.as_slice() {
             [word] if self.value_at > 0 => &word[..self.value_at],
-            [word] if matches!(self.role, Role::Input | Role::Intermediate) => &word[..0],
+            [word] if matches!(self.role, Role::Input | Role::Linked | Role::Intermediate) => {
+                &word[..0]
+            }
             words => words.first().map_or("", String::as_str),
         };
         flag.trim_start_matches(['-', '/']).trim_end_matches('=')
@@ -114,6 +116,7 @@ impl Stage {
         if !compiler.is_known() {
             mark_positional_output(&mut items, &earlier.folder);
         }
+        mark_linked(&mut items, compiler);
         let mut args = group(items);
         let names_source =
             |arg: &Arg| compiler.source_entry_flags.iter().any(|it| it == arg.flag());
@@ -352,6 +355,22 @@ fn mark_positional_output(items: &mut [Item], folder: &Path) {
     if input.role == Role::Input && is_output {
         let output = (items.len() - 1, last.clone());
         mark(items, Some(&output), Role::Output);
+    }
+}
+
+/// Finds the other shaders of a stage that has the input.
+fn mark_linked(items: &mut [Item], compiler: &Compiler) {
+    let has_input =
+        items.iter().any(|item| matches!(item, Item::Known(arg) if arg.role == Role::Input));
+    for item in items.iter_mut().filter(|_| has_input && compiler.links_inputs) {
+        if let Item::Word(word) = item
+            && matches!(
+                Content::of(word),
+                Some(Content::Hlsl | Content::Glsl | Content::GlslStage | Content::Slang)
+            )
+        {
+            *item = Item::Known(Arg::new(Role::Linked, std::slice::from_ref(word), 0));
+        }
     }
 }
 

@@ -50,7 +50,7 @@ impl MacroRule {
     }
 }
 
-fn whole(pattern: &str) -> Result<Regex, regex::Error> {
+pub(super) fn whole(pattern: &str) -> Result<Regex, regex::Error> {
     Regex::new(&format!("^(?:{pattern})$"))
 }
 

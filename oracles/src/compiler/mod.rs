@@ -1,6 +1,7 @@
 //! All that we know of each compiler, as one record. Ours are in `built_in.toml`, and users add
 //! their own in `shaderbug.toml`. Knows no particular command, and runs nothing.
 
+mod languages;
 mod macros;
 mod table;
 
@@ -8,6 +9,7 @@ use std::hash::{Hash, Hasher};
 
 use serde::Deserialize;
 
+use self::languages::LanguageRule;
 use self::macros::MacroRule;
 pub use self::table::{add_users, recognise};
 use crate::extension::Content;
@@ -39,6 +41,12 @@ pub struct Compiler {
     pub has_default_output: bool,
     /// What it takes an input for if the extension says nothing.
     pub input: Option<Content>,
+    /// How its arguments choose the language of a shader. The first rule that fits counts.
+    languages: Vec<LanguageRule>,
+    /// Whether it compiles all the shaders that a command names into one program.
+    pub links_inputs: bool,
+    /// Whether it follows Slang's `import` and `__include`, in any language.
+    pub imports_modules: bool,
     /// Whether any extension may mean something to it.
     pub reads_extension: bool,
     /// Whether it reads the stage from a name such as `a.comp.hlsl`.
@@ -82,6 +90,8 @@ pub struct Flag {
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     Input,
+    /// A shader besides the input, which is compiled into one program with it.
+    Linked,
     Entry,
     Profile,
     Define,

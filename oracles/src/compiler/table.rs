@@ -35,8 +35,9 @@ pub fn add_users(path: &Path) -> Result<()> {
     let bad = |cause: String| Error::BadRecord { file: path.display().to_string(), cause };
     let mut users = Vec::new();
     for (mut compiler, _) in read(&decode(&bytes), &BUILT_IN).map_err(bad)? {
-        for rule in &compiler.macros {
-            rule.check().map_err(|error| bad(format!("compiler `{}`: {error}", compiler.name)))?;
+        let macros = compiler.macros.iter().map(|rule| rule.check());
+        for checked in macros.chain(compiler.languages.iter().map(|rule| rule.check())) {
+            checked.map_err(|error| bad(format!("compiler `{}`: {error}", compiler.name)))?;
         }
         compiler.is_users = true;
         users.push(compiler);

@@ -23,7 +23,9 @@ enum Gap {
 pub(super) fn patches(text: &str, dialect: Dialect) -> Vec<Patch> {
     let tree = parse(text.as_bytes(), dialect);
     let (tokens, gaps) = (tree.tokens(), gaps(&tree));
-    let has_lines = |it: &Node| it.kind().is_sequence() && !it.is(Kind::Root);
+    let has_lines = |it: &Node| {
+        it.kind().is_sequence() && !it.is(Kind::Root) && it.key() != "." && it.key() != "::"
+    };
     let blocks: Vec<_> = tree.nodes().filter(has_lines).map(Node::token_range).collect();
     let opens: HashSet<usize> = blocks.iter().map(|it| it.start).collect();
     let closes: HashSet<usize> =
@@ -90,8 +92,13 @@ fn gaps(tree: &Tree<'_>) -> Vec<Gap> {
         let range = node.token_range();
         let end_of_first = node.child(0).map_or(range.start, |it| it.token_range().end);
         match node.kind() {
-            Kind::Arguments | Kind::Parameters | Kind::Dimension => set(range.start, Gap::None),
+            Kind::Parameters if node.parent_is(Kind::Lambda) => {}
+            Kind::Arguments | Kind::Parameters | Kind::Dimension | Kind::Settings => {
+                set(range.start, Gap::None)
+            }
             Kind::Index => set(end_of_first, Gap::None),
+            Kind::Unary
+                if node.tokens()[0].kind == TokenKind::Word && end_of_first == range.end => {}
             Kind::Unary if end_of_first == range.end => set(range.start + 1, Gap::None),
             Kind::Unary | Kind::Label => set(range.end - 1, Gap::None),
             Kind::Cast => {
@@ -100,12 +107,25 @@ fn gaps(tree: &Tree<'_>) -> Vec<Gap> {
             Kind::TypeArguments => [range.start, range.start + 1, range.end - 1]
                 .into_iter()
                 .for_each(|it| set(it, Gap::None)),
+            Kind::TemplateHead if node.key() == "<" => {
+                [range.start, range.start + 1, range.end - 1]
+                    .into_iter()
+                    .for_each(|it| set(it, Gap::None))
+            }
+            Kind::Member if tokens[end_of_first].text == "->" => {
+                [end_of_first, end_of_first + 1].into_iter().for_each(|it| set(it, Gap::None))
+            }
+            Kind::Instruction => {
+                let sigils =
+                    range.clone().filter(|&at| matches!(tokens[at].text, "$" | "$$" | "%" | "&"));
+                sigils.for_each(|at| set(at + 1, Gap::None));
+            }
             Kind::TemplateHead => {
                 [range.start + 2, range.end - 1].into_iter().for_each(|it| set(it, Gap::None));
                 set(range.end, Gap::Line);
             }
             Kind::Attribute if node.parent_is(Kind::Function) => set(range.end, Gap::Line),
-            Kind::Block | Kind::Members => {
+            Kind::Block | Kind::Members | Kind::Accessors | Kind::Assembly => {
                 set(range.end - 1, if range.len() > 2 { Gap::Line } else { Gap::None })
             }
             _ => {}

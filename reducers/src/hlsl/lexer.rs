@@ -1,5 +1,6 @@
 //! Splits any bytes into tokens. What lies between two tokens is white space and comments.
 
+use super::Dialect;
 use crate::edit::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,12 +33,18 @@ impl Token<'_> {
     }
 }
 
+/// By the rules that the dialects share.
 pub fn tokens(source: &[u8]) -> impl Iterator<Item = Token<'_>> {
-    Lexer { source, at: 0, starts_line: true }
+    tokens_in(source, Dialect::Hlsl)
+}
+
+pub fn tokens_in(source: &[u8], dialect: Dialect) -> impl Iterator<Item = Token<'_>> {
+    Lexer { source, dialect, at: 0, starts_line: true }
 }
 
 struct Lexer<'t> {
     source: &'t [u8],
+    dialect: Dialect,
     at: usize,
     starts_line: bool,
 }
@@ -52,8 +59,15 @@ impl<'t> Iterator for Lexer<'t> {
     fn next(&mut self) -> Option<Token<'t>> {
         self.skip_trivia();
         let start = self.at;
+        let is_slang = self.dialect == Dialect::Slang;
         let (kind, length) = match self.rest() {
             [] => return None,
+            [b'$', b'$', ..] | [b'-' | b'=', b'>', ..] if is_slang => (TokenKind::Punctuation, 2),
+            [b'$', ..] if is_slang => (TokenKind::Punctuation, 1),
+            rest @ [b'R', b'"', ..] if is_slang && let Some(length) = raw_string_length(rest) => {
+                (TokenKind::String, length)
+            }
+            [b'^', b'^', ..] if self.dialect == Dialect::Glsl => (TokenKind::Punctuation, 2),
             [b'#', ..] if self.starts_line => (TokenKind::Directive, self.directive_length()),
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
                 (TokenKind::Number, self.number_length())
@@ -135,6 +149,7 @@ impl<'t> Lexer<'t> {
                     has_point = true;
                     2
                 }
+                [b'#', b'I', b'N', b'F', ..] if self.dialect == Dialect::Slang => 1,
                 [b'.', ..] if !has_point => {
                     has_point = true;
                     1
@@ -169,6 +184,14 @@ fn comment_length(text: &[u8]) -> Option<usize> {
         }
         _ => None,
     }
+}
+
+/// Of Slang's `R"end(…)end"`. `None` if it is not closed.
+fn raw_string_length(text: &[u8]) -> Option<usize> {
+    const LONGEST_DELIMITER: usize = 16;
+    let open = text.iter().take(LONGEST_DELIMITER + 3).position(|&byte| byte == b'(')?;
+    let end = [b")", &text[2..open], b"\""].concat();
+    Some(open + text[open..].windows(end.len()).position(|run| run == end)? + end.len())
 }
 
 /// `None` if the quote is not closed on its line.

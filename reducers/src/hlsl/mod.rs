@@ -1,8 +1,10 @@
-//! HLSL, and as far as their syntax is alike, GLSL and Slang.
+//! HLSL, GLSL and Slang, which share a tree, a resolver and most passes. A [`Dialect`] says which
+//! of them a text is in.
 
 mod dialect;
 mod format;
-mod lexer;
+pub(crate) mod lexer;
+pub mod modules;
 mod orphans;
 mod parser;
 mod passes;
@@ -18,6 +20,7 @@ mod validity;
 mod vocabulary;
 
 pub use self::dialect::Dialect;
+pub(crate) use self::parser::match_brackets;
 pub use self::privacy::{Entries, missing_include, undeclared_names, unused_declarations};
 use self::shader::Shader;
 use crate::edit::{Edit, Patch};
@@ -47,11 +50,11 @@ pub fn round_trip(source: &[u8], dialect: Dialect) -> (Vec<u8>, bool) {
 
 impl Language for Hlsl {
     fn passes(&self) -> Vec<Pass> {
-        passes::ALL.iter().map(|(pass, _)| *pass).collect()
+        passes::of(self.hints.dialect).map(|(pass, _)| *pass).collect()
     }
 
     fn size(&self, text: &str) -> Size {
-        size::of(text)
+        size::of(text, self.hints.dialect)
     }
 
     fn read<'t>(&'t self, text: &'t str) -> Box<dyn Reading + 't> {
@@ -65,7 +68,8 @@ impl Language for Hlsl {
 
 impl Reading for Shader<'_> {
     fn propose(&self, pass: usize) -> Vec<Edit> {
-        let mut edits = passes::ALL[pass].1(self);
+        let mut edits =
+            passes::of(self.dialect()).nth(pass).map_or(Vec::new(), |(_, propose)| propose(self));
         edits.retain(|edit| !edit.patches.is_empty());
         edits
     }

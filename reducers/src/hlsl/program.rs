@@ -8,7 +8,6 @@ use super::lexer::{self, TokenKind};
 use super::parser::parse;
 use super::tree::{Kind, Node, Tree};
 use super::types::{MAX_RANK, Type};
-use super::vocabulary;
 
 /// How many base classes and used namespaces one look-up searches.
 const MAX_IMPORTS: usize = 32;
@@ -144,9 +143,16 @@ impl<'a, 't> Resolver<'a, 't> {
                 | Kind::Record
                 | Kind::Function
                 | Kind::Block
-                | Kind::For => true,
+                | Kind::For
+                | Kind::Extension
+                | Kind::Lambda
+                | Kind::Compound => true,
+                Kind::If | Kind::While => parent.child(0).is_some_and(|it| it.is(Kind::ForClause)),
                 Kind::Enum => {
                     matches!(parent.tokens().get(1).map(|it| it.text), Some("class" | "struct"))
+                }
+                Kind::Declaration | Kind::Alias if tree.dialect == Dialect::Slang => {
+                    parent.children().take(8).any(|it| it.is(Kind::TemplateHead))
                 }
                 Kind::Declaration | Kind::Alias => {
                     parent.child(0).is_some_and(|it| it.is(Kind::TemplateHead))
@@ -163,10 +169,20 @@ impl<'a, 't> Resolver<'a, 't> {
         for (node, role) in declaring {
             self.declare(node, role);
         }
+        tree.all(Kind::Extension).for_each(|extension| self.extend(extension));
         // A method can use members declared after it, so bodies are resolved last.
         let in_body = |resolver: &Self, node: Node<'_>| {
             let scope = resolver.scopes[node.id()];
-            scope != NONE && matches!(tree.node(scope as usize).kind(), Kind::Block | Kind::For)
+            scope != NONE
+                && matches!(
+                    tree.node(scope as usize).kind(),
+                    Kind::Block
+                        | Kind::For
+                        | Kind::If
+                        | Kind::While
+                        | Kind::Lambda
+                        | Kind::Compound
+                )
         };
         for bodies in [false, true] {
             for node in tree.nodes() {
@@ -177,6 +193,9 @@ impl<'a, 't> Resolver<'a, 't> {
             }
         }
         self.find_mentions();
+        if tree.dialect == Dialect::Slang {
+            self.find_mentions_of_members();
+        }
     }
 
     fn key(&self, node: Node<'_>) -> &'t str {
@@ -192,7 +211,7 @@ impl<'a, 't> Resolver<'a, 't> {
 
     fn declare(&mut self, node: Node<'a>, role: Role) {
         let name = self.key(node);
-        if vocabulary::is_reserved(name) {
+        if self.tree.dialect.is_reserved(name) {
             return;
         }
         let mut scope = self.scopes[node.id()];
@@ -230,6 +249,16 @@ impl<'a, 't> Resolver<'a, 't> {
                 scope
             });
             self.records.entry(name).or_insert(node.id() as u32);
+        }
+    }
+
+    /// Lets a struct and its extension see each other's members.
+    fn extend(&mut self, extension: Node<'a>) {
+        let own = extension.id() as u32;
+        let name = extension.find(Kind::Type).and_then(|kind| kind.find(Kind::Name));
+        if let Some(record) = name.and_then(|name| self.owner(own, name)) {
+            self.imports.entry(own).or_default().push(record);
+            self.imports.entry(record).or_default().push(own);
         }
     }
 
@@ -272,9 +301,15 @@ impl<'a, 't> Resolver<'a, 't> {
                 let declared = self.tree.node(symbol.declarations[0]);
                 let is_later = declared.key_span().start > user.span().start;
                 let is_hidden = match symbol.role {
+                    // Slang's declarations have no order, outside functions.
+                    role if role != Role::Local && self.tree.dialect == Dialect::Slang => {
+                        role.is_variable() && !user.is_value()
+                    }
                     Role::Local | Role::Global | Role::Parameter if is_later => true,
                     role => role.is_variable() && !user.is_value(),
                 };
+                // The name of an interface block is no type, and hides nothing.
+                let is_hidden = is_hidden || user.is_value() && declared.is_block();
                 if !is_hidden {
                     return Some(index);
                 }
@@ -297,24 +332,39 @@ impl<'a, 't> Resolver<'a, 't> {
         match node.kind() {
             Kind::Name => match node.find(Kind::Name) {
                 Some(qualifier) => self.scope_of(qualifier).and_then(|it| self.member_of(it, name)),
-                None if vocabulary::numeric_type(name).is_some() => None,
+                None if self.tree.dialect.numeric_type(name).is_some() => None,
                 None if node.tokens()[0].text == "::" => {
                     self.member_of(self.tree.root().id() as u32, name)
                 }
                 None => self.look_up(scope, name, node).or_else(|| self.leaked_loop_variable(node)),
             },
             Kind::Member => node.child(0).and_then(|object| {
+                // Slang also puts a dot after a namespace, a struct or an enum.
+                if let Some(&inner) = self.inner_scopes.get(&self.meanings[object.id()]) {
+                    return self.member_of(inner, name);
+                }
                 let record = match &self.types[object.id()] {
-                    Type::Object("ConstantBuffer" | "TextureBuffer", element) => element,
+                    Type::Object(
+                        "ConstantBuffer" | "TextureBuffer" | "ParameterBlock",
+                        element,
+                    ) => element,
                     other => other,
                 };
                 let Type::Record(record) = record else { return None };
                 self.member_of(*self.records.get(record)?, name)
             }),
+            Kind::Base
+                if !node.parent().is_some_and(|it| it.has_members() || it.is(Kind::Enum)) =>
+            {
+                None
+            }
             Kind::Base | Kind::Using => {
                 let named = node.find(Kind::Type).unwrap_or(node).find(Kind::Name);
                 let (named, scope) = (named?, self.canonical(scope));
-                if node.is(Kind::Using) && node.tokens()[1].text != "namespace" {
+                if node.is(Kind::Using)
+                    && node.tokens()[1].text != "namespace"
+                    && self.tree.dialect != Dialect::Slang
+                {
                     let symbol = Some(self.meanings[named.id()]).filter(|&it| it != NONE)?;
                     self.names.entry((scope, self.key(named))).or_insert(symbol);
                 } else if let Some(imported) = self.scope_of(named) {
@@ -328,7 +378,10 @@ impl<'a, 't> Resolver<'a, 't> {
 
     /// Before HLSL 2021, the variable of a `for` loop outlives the loop.
     fn leaked_loop_variable(&self, user: Node<'a>) -> Option<u32> {
-        if !user.is_value() || self.ghosts.contains_key(self.key(user)) {
+        if self.tree.dialect != Dialect::Hlsl
+            || !user.is_value()
+            || self.ghosts.contains_key(self.key(user))
+        {
             return None;
         }
         let mut statements = user.ancestors().take(64).filter(|it| it.parent_is(Kind::Block));
@@ -387,18 +440,43 @@ impl<'a, 't> Resolver<'a, 't> {
         if node.is(Kind::Record) {
             // An unnamed struct goes by the name of what is declared with it.
             let declarator = node.parent()?.parent()?.find(Kind::Declarator);
-            let name = if vocabulary::is_reserved(key) { self.key(declarator?) } else { key };
+            let name = if self.tree.dialect.is_reserved(key) { self.key(declarator?) } else { key };
             self.records.entry(name).or_insert(node.id() as u32);
             return Some(Type::Record(name));
         }
-        let child = |index| self.type_at(node.child(index));
+        let (child, dialect) = (|index| self.type_at(node.child(index)), self.tree.dialect);
         match node.kind() {
             Kind::Enum | Kind::Enumerator => Some(Type::scalar("int")),
-            Kind::Type | Kind::Parenthesis => self.type_at(node.last_child()).cloned(),
-            Kind::Function => self.type_at(node.find(Kind::Type)).cloned(),
-            Kind::Declarator => self.with_dimensions(node.parent()?.find(Kind::Type), node),
+            Kind::Type if dialect != Dialect::Hlsl => {
+                let is_plain = node.child(0)?.token_range().end == node.token_range().end
+                    || node.last_child()?.is(Kind::Dimension) && node.tokens().last()?.text == "]";
+                self.with_dimensions(node.child(0).filter(|_| is_plain), node)
+            }
+            Kind::Type | Kind::Parenthesis | Kind::Ascription => {
+                self.type_at(node.last_child()).cloned()
+            }
+            Kind::Function => match node.find(Kind::Type).or(node.find(Kind::Ascription)) {
+                None if node.has_modifier("func") || matches!(key, "__init" | "set") => {
+                    Some(Type::Void)
+                }
+                result => self.type_at(result).cloned(),
+            },
+            Kind::Declarator if node.tokens()[0].text == "*" => None,
+            Kind::Declarator => {
+                let written = node.parent()?.find(Kind::Type).or(node.find(Kind::Ascription));
+                self.with_dimensions(
+                    written.or_else(|| node.find(Kind::Initializer)?.child(0)),
+                    node,
+                )
+            }
             Kind::Cast | Kind::Alias => self.with_dimensions(node.find(Kind::Type), node),
-            Kind::Name if key == "this" => {
+            Kind::Name
+                if key == "this"
+                    && let Some(extension) = node.enclosing(Kind::Extension) =>
+            {
+                self.type_at(extension.find(Kind::Type)).cloned()
+            }
+            Kind::Name if key == "this" && dialect != Dialect::Glsl => {
                 let owner = node.enclosing(Kind::Function)?.find(Kind::Name);
                 Some(Type::Record(self.key(owner.or(node.enclosing(Kind::Record))?)))
             }
@@ -406,16 +484,27 @@ impl<'a, 't> Resolver<'a, 't> {
                 let arguments = node.find(Kind::TypeArguments);
                 let size = |index| arguments?.child(index)?.text().parse().ok();
                 let element = arguments.and_then(|it| self.with_dimensions(it.child(0), it));
-                Some(Type::builtin(key, element, [size(1), size(2)]))
+                Some(Type::builtin(dialect, key, element, [size(1), size(2)]))
             }),
             Kind::Literal => Some(Type::of_literal(key)),
             Kind::Unary if key == "!" => Some(Type::of_operator("==", child(0)?, child(0)?)),
+            Kind::Unary if matches!(key, "*" | "&") => None,
+            Kind::Binary if matches!(key, "is" | "as") => {
+                (key == "is").then(|| Type::scalar("bool"))
+            }
+            Kind::Binary if dialect == Dialect::Glsl => {
+                Some(Type::of_glsl_operator(node.operator(), child(0)?, child(1)?))
+            }
             Kind::Unary | Kind::Assignment => child(0).cloned(),
             Kind::Binary => Some(Type::of_operator(node.operator(), child(0)?, child(1)?)),
             Kind::Ternary if child(1) == child(2) => child(1).cloned(),
             Kind::Ternary => Some(child(1)?.combined(child(2)?)),
             Kind::Index => Some(child(0)?.element()),
-            Kind::Member if child(0)?.components().is_some() => Some(child(0)?.swizzled(key)),
+            Kind::Member
+                if child(0)?.components().is_some() && self.meanings[node.id()] == NONE =>
+            {
+                Some(child(0)?.swizzled(dialect, key))
+            }
             Kind::Member => self.type_of_reference(node, None),
             Kind::Call => {
                 let callee = node.child(0)?;
@@ -426,12 +515,43 @@ impl<'a, 't> Resolver<'a, 't> {
                         Kind::Member => {
                             Some(self.type_at(callee.child(0))?.of_method(self.key(callee)))
                         }
+                        // `float[2](a, b)`
+                        Kind::Index if dialect != Dialect::Hlsl => self
+                            .with_dimensions(callee.child(0), callee)
+                            .map(|element| Type::Array(Arc::new(element))),
                         _ if child(0)?.is_nameable() => child(0).cloned(),
-                        _ => Some(Type::of_intrinsic(self.key(callee), &arguments)),
+                        _ => Some(Type::of_call(dialect, self.key(callee), &arguments)),
                     }
                 })
             }
             _ => None,
+        }
+    }
+
+    /// Through a generic or an interface, a member's name may mean any member of that name.
+    fn find_mentions_of_members(&mut self) {
+        let mut spelt: HashMap<&str, Vec<usize>> = HashMap::new();
+        for node in self.tree.nodes() {
+            let symbol = self.symbols.get(self.meanings[node.id()] as usize);
+            let is_loose = match symbol {
+                None => {
+                    node.is(Kind::Member) || node.is(Kind::Name) && node.find(Kind::Name).is_some()
+                }
+                Some(symbol) => {
+                    symbol.declarations[0] == node.id()
+                        && owner_of(node).is_some_and(|it| it.tokens()[0].text == "interface")
+                }
+            };
+            if is_loose {
+                spelt.entry(self.key(node)).or_default().push(node.id());
+            }
+        }
+        for symbol in &mut self.symbols {
+            let own = symbol.declarations[0];
+            if owner_of(self.tree.node(own)).is_some() {
+                let places = spelt.get(symbol.name).into_iter().flatten();
+                symbol.mentions.extend(places.filter(|&&id| id != own).take(MAX_IMPORTS));
+            }
         }
     }
 
@@ -447,7 +567,8 @@ impl<'a, 't> Resolver<'a, 't> {
                     TokenKind::Directive | TokenKind::String => token.text.get(1..).unwrap_or(""),
                     _ => token.text,
                 };
-                for word in lexer::tokens(inner.as_bytes()).filter(|it| it.kind == TokenKind::Word)
+                for word in lexer::tokens_in(inner.as_bytes(), self.tree.dialect)
+                    .filter(|it| it.kind == TokenKind::Word)
                 {
                     let mut scopes = std::iter::successors(Some(self.scopes[node.id()]), |&it| {
                         Some(self.scopes[it as usize]).filter(|&it| it != NONE)
@@ -461,9 +582,19 @@ impl<'a, 't> Resolver<'a, 't> {
     }
 }
 
+/// The struct, interface or extension that a node declares a member of.
+pub(super) fn owner_of(declaration: Node<'_>) -> Option<Node<'_>> {
+    let item = match declaration.kind() {
+        Kind::Declarator => declaration.parent()?,
+        Kind::Record | Kind::Enum => declaration.parent()?.parent()?,
+        _ => declaration,
+    };
+    item.parent().filter(|it| it.is(Kind::Members))?.parent().filter(|it| it.has_members())
+}
+
 fn role(node: Node<'_>) -> Option<Role> {
     Some(match node.kind() {
-        Kind::Function => Role::Function,
+        Kind::Function if !node.parent_is(Kind::Accessors) => Role::Function,
         Kind::Record | Kind::Enum => Role::Record,
         Kind::Enumerator => Role::Enumerator,
         Kind::Alias => Role::Typedef,
@@ -477,7 +608,7 @@ fn role(node: Node<'_>) -> Option<Role> {
             match holder.kind() {
                 _ if decorations.any(|it| it.key() == "typedef") => Role::Typedef,
                 Kind::Parameters | Kind::TemplateHead => Role::Parameter,
-                Kind::Members if holder.parent_is(Kind::Record) => Role::Field,
+                Kind::Members if holder.parent().is_some_and(Node::has_members) => Role::Field,
                 Kind::Root | Kind::Members => Role::Global,
                 _ => Role::Local,
             }

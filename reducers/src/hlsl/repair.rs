@@ -22,12 +22,12 @@ fn patch(shader: &Shader<'_>, diagnostic: &str) -> Option<Patch> {
     if message.contains("return a value") {
         let (function, body) = shader.functions().find(|(function, _)| around(function))?;
         let end = inside(body).end;
-        return Some(write(end..end, return_zero(shader.type_of(function))));
+        return Some(write(end..end, return_zero(shader, function)));
     }
     let statement = shader.tree.nodes().filter(around).find(|node| is_statement(*node))?;
     let function = statement.enclosing(Kind::Function)?;
     Some(match statement.kind() {
-        Kind::Return => write(statement.span(), return_zero(shader.type_of(function))),
+        Kind::Return => write(statement.span(), return_zero(shader, function)),
         _ => remove(statement),
     })
 }

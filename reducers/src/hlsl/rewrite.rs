@@ -1,5 +1,6 @@
 //! Patches that keep the syntax right: commas go with their elements, operands get their brackets.
 
+use super::Dialect;
 use super::parser::precedence;
 use super::program::Program;
 use super::shader::is_statement;
@@ -35,6 +36,15 @@ pub(super) fn edit_of(node: Node<'_>, variant: impl std::hash::Hash, patches: Ve
 /// Removes a statement, a declarator, a parameter, an argument or any other element of a list.
 pub(super) fn remove(node: Node<'_>) -> Patch {
     let Some(parent) = node.parent() else { return cut(node.span()) };
+    // GLSL has no empty block.
+    if let Some(block) = parent.parent().filter(|it| {
+        it.is(Kind::Buffer)
+            && it.dialect() == Dialect::Glsl
+            && parent.children().len() == 1
+            && parent.is(Kind::Members)
+    }) {
+        return remove(block);
+    }
     if is_statement(node) {
         return if parent.kind().is_sequence() {
             cut(node.span())
@@ -48,7 +58,9 @@ pub(super) fn remove(node: Node<'_>) -> Patch {
         (_, Some(next)) => cut(node.span().start..next.span().start),
         (Some(previous), None) => cut(previous.span().end..node.span().end),
         // `struct S {…} s;` still declares the struct.
-        _ if node.is(Kind::Declarator) && defined_type(parent).is_none() => remove(parent),
+        _ if node.is(Kind::Declarator) && defined_type(parent).is_none_or(Node::is_block) => {
+            remove(parent)
+        }
         _ => cut(node.span()),
     }
 }
@@ -132,7 +144,7 @@ pub(super) fn patched(span: Span, mut patches: Vec<Patch>) -> Vec<Piece> {
 
 /// The shortest constant that can stand for a value, if its type has one.
 pub(super) fn constant(program: &Program<'_>, place: Node<'_>, digit: &str) -> Option<String> {
-    let kind = program.type_of(place);
+    let (kind, dialect) = (program.type_of(place), program.dialect());
     let parent = place.parent()?;
     let is_object = matches!(parent.kind(), Kind::Member | Kind::Index) && place.position() == 0;
     // A scalar spreads to any shape, except where the shape is what counts.
@@ -140,25 +152,32 @@ pub(super) fn constant(program: &Program<'_>, place: Node<'_>, digit: &str) -> O
     let callee = call.and_then(|call| call.child(0)).map_or("", Node::key);
     let counts = parent.is(Kind::List)
         || matches!(callee, "mul" | "transpose" | "determinant" | "cross")
-        || super::vocabulary::numeric_type(callee).is_some();
+        || dialect.numeric_type(callee).is_some();
+    let fills = || dialect.filled(kind, digit);
     match kind {
         Type::Unknown if !is_object => Some(digit.to_owned()),
+        // GLSL spreads a scalar only in arithmetic, and its ES converts nothing.
+        Type::Numeric { scalar, .. } if dialect == Dialect::Glsl => {
+            let sibling = parent.child(1 - place.position().min(1)).map(|it| program.type_of(it));
+            let spreads = parent.is(Kind::Binary)
+                && matches!(parent.key(), "+" | "-" | "*" | "/")
+                && sibling == Some(kind);
+            if spreads { dialect.filled(&Type::scalar(scalar), digit) } else { fills() }
+        }
         Type::Numeric { .. } if !is_object && (kind.is_scalar() || !counts) => {
             Some(digit.to_owned())
         }
-        Type::Numeric { .. } | Type::Record(_) if is_object => Some(format!("(({kind}){digit})")),
-        Type::Numeric { .. } | Type::Record(_) => Some(format!("({kind}){digit}")),
-        _ => None,
+        _ if is_object && dialect == Dialect::Hlsl => Some(format!("({})", fills()?)),
+        _ => fills(),
     }
 }
 
-/// A statement that returns zero from a function.
-pub(super) fn return_zero(result: &Type<'_>) -> String {
-    match result {
-        Type::Void => String::new(),
-        Type::Record(name) => format!("return ({name})0;"),
-        _ => "return 0;".into(),
-    }
+/// A statement that returns zero from a function, or nothing if the dialect has no such zero.
+pub(super) fn return_zero(program: &Program<'_>, function: Node<'_>) -> String {
+    let result = Some(program.type_of(function)).filter(|result| **result != Type::Void);
+    result
+        .and_then(|result| program.dialect().zero(result))
+        .map_or(String::new(), |zero| format!("return {zero};"))
 }
 
 /// The inside of a pair of brackets that may not be closed.

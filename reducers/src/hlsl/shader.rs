@@ -151,9 +151,15 @@ pub(super) fn is_written(node: Node<'_>) -> bool {
 /// Whether a node is a statement or a declaration, rather than a part of one.
 pub(super) fn is_statement(node: Node<'_>) -> bool {
     node.parent().is_some_and(|parent| match parent.kind() {
-        Kind::If | Kind::While | Kind::Do | Kind::Switch | Kind::For | Kind::ForClause => {
+        Kind::If
+        | Kind::While
+        | Kind::Do
+        | Kind::Switch
+        | Kind::For
+        | Kind::ForClause
+        | Kind::Compound => {
             !node.kind().is_expression()
-                && !matches!(node.kind(), Kind::Attribute | Kind::ForClause)
+                && !matches!(node.kind(), Kind::Attribute | Kind::ForClause | Kind::Parameters)
         }
         kind => kind.is_sequence() && !node.is(Kind::Enumerator),
     })

@@ -13,10 +13,13 @@ pub enum Kind {
     Root,
     /// (name) `Members`.
     Namespace,
-    /// A cbuffer or tbuffer: (name) decorations, `Members`.
+    /// A cbuffer, a tbuffer, or a block of GLSL that has no instance: (name) decorations, `Members`.
     Buffer,
-    /// A struct, class or interface: (name, or else the keyword) a qualifying `Name`, `Base`s, `Members`.
+    /// A struct, class, interface or block: (name, or else the keyword) a qualifying `Name`,
+    /// Slang's `TemplateHead`, `Base`s, `Constraint`s, `Members`.
     Record,
+    /// Slang's `extension`: (keyword) `TemplateHead`, `Type`, `Base`s, `Constraint`s, `Members`.
+    Extension,
     /// (name, or else the keyword) `Enumerator`s.
     Enum,
     /// (name) a value.
@@ -25,10 +28,18 @@ pub enum Kind {
     Base,
     /// Items in braces.
     Members,
-    /// `template <…>`: `TypeParameter`s and `Parameter`s.
+    /// `template <…>`, or the `<…>` of a generic: `TypeParameter`s and `Parameter`s.
     TemplateHead,
-    /// (name) a default `Type`.
+    /// Also an associated type: (name) `Base`s, a default `Type`.
     TypeParameter,
+    /// Slang's `where …` or `throws …`: `Type`s and `Base`s.
+    Constraint,
+    /// Slang's `: T` or `-> T` after what has that type: `Type`.
+    Ascription,
+    /// The braces of a property or a subscript: a `Function` for each accessor.
+    Accessors,
+    /// Slang's `import`, `__include`, `module` or `implementing`, with a file's name.
+    Import,
     /// (name) decorations, `Type`, a qualifying `Name`, `Parameters`, `Annotation`s, `Block`.
     Function,
     Parameters,
@@ -49,8 +60,12 @@ pub enum Kind {
     Annotation,
     /// `[name(…)]` or `[[name(…)]]`: (name) `Arguments`.
     Attribute,
+    /// For `layout(…)` and the like, `Settings`.
     Modifier,
-    /// A `Name`, `Record` or `Enum`.
+    Settings,
+    /// `name` or `name = value`: a value.
+    Setting,
+    /// A `Name`, `Record` or `Enum`, and in GLSL and Slang `Dimension`s. Slang makes types of types.
     Type,
     TypeArguments,
 
@@ -67,10 +82,13 @@ pub enum Kind {
     Do,
     /// Value, statement.
     Switch,
+    /// Any other statement that holds statements: `defer`, `do`…`catch`, `__target_switch`, or one
+    /// with a label.
+    Compound,
     /// `case x:` or `default:`.
     Label,
     Return,
-    /// `break`, `continue` or `discard`.
+    /// `break`, `continue`, `discard` or `throw`.
     Jump,
     /// (last token) an expression.
     Effect,
@@ -103,22 +121,31 @@ pub enum Kind {
     Member,
     /// Values in braces.
     List,
+    /// `Parameters`, and a value or a `Block`.
+    Lambda,
+    /// `spirv_asm { … }`: `Instruction`s.
+    Assembly,
+    /// The values and `Type`s that it takes from the shader.
+    Instruction,
 }
 
 impl Kind {
     pub fn is_expression(self) -> bool {
         use Kind::*;
         matches!(self, Name | Literal | Parenthesis | Unary | Binary | Assignment | Ternary)
-            || matches!(self, Cast | Call | Index | Member | List)
+            || matches!(self, Cast | Call | Index | Member | List | Lambda | Assembly)
     }
 
     /// Whether the children are declarations or statements, any of which can simply go.
     pub fn is_sequence(self) -> bool {
-        matches!(self, Kind::Root | Kind::Members | Kind::Block)
+        matches!(self, Kind::Root | Kind::Members | Kind::Block | Kind::Accessors | Kind::Assembly)
     }
 
     pub fn is_control(self) -> bool {
-        matches!(self, Kind::If | Kind::For | Kind::While | Kind::Do | Kind::Switch)
+        matches!(
+            self,
+            Kind::If | Kind::For | Kind::While | Kind::Do | Kind::Switch | Kind::Compound
+        )
     }
 }
 
@@ -207,6 +234,10 @@ impl<'a> Node<'a> {
 
     pub fn id(self) -> usize {
         self.id as usize
+    }
+
+    pub fn dialect(self) -> Dialect {
+        self.tree.dialect
     }
 
     pub fn kind(self) -> Kind {
@@ -320,6 +351,16 @@ impl<'a> Node<'a> {
 
     pub fn has_modifier(self, word: &str) -> bool {
         self.find_all(Kind::Modifier).any(|modifier| modifier.key() == word)
+    }
+
+    /// Whether it is a struct, an interface or an extension of one.
+    pub fn has_members(self) -> bool {
+        matches!(self.kind(), Kind::Record | Kind::Extension)
+    }
+
+    /// Whether it is an interface block of GLSL that has an instance, or is a buffer reference.
+    pub fn is_block(self) -> bool {
+        self.is(Kind::Record) && !matches!(self.tokens()[0].text, "struct" | "class" | "interface")
     }
 
     /// Whether it computes a value, unlike a type's name or the name of what is called.

@@ -1,9 +1,10 @@
-//! Best-effort types, and what HLSL's operators, intrinsics and built-in objects make of them.
+//! Best-effort types, and what the operators, intrinsics and built-in objects make of them.
 
 use std::fmt;
 use std::sync::Arc;
 
-use super::vocabulary;
+use super::Dialect;
+use super::vocabulary::glsl;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Type<'t> {
@@ -32,18 +33,23 @@ impl<'t> Type<'t> {
 
     /// The built-in type of this name. `element` and `sizes` are its template arguments.
     pub(super) fn builtin(
+        dialect: Dialect,
         name: &'t str,
         element: Option<Type<'t>>,
         sizes: [Option<u8>; 2],
     ) -> Self {
-        let scalar = element.as_ref().and_then(Type::scalar_name).unwrap_or("float");
+        let scalar = element.as_ref().and_then(Type::scalar_name);
+        let scalar = scalar
+            .or(glsl::texel_scalar(name).filter(|_| dialect == Dialect::Glsl))
+            .unwrap_or("float");
         let [first, second] = sizes.map(|size| size.unwrap_or(4));
-        match (name, vocabulary::numeric_type(name)) {
+        match (name, dialect.numeric_type(name)) {
             (_, Some((scalar, rows, columns))) => Type::Numeric { scalar, rows, columns },
             ("void", _) => Type::Void,
+            ("vector" | "matrix", _) if dialect == Dialect::Glsl => Type::Unknown,
             ("vector", _) => Type::Numeric { scalar, rows: 0, columns: first },
             ("matrix", _) => Type::Numeric { scalar, rows: first, columns: second },
-            _ if vocabulary::is_object_type(name) => {
+            _ if dialect.is_object_type(name) => {
                 let default = Type::Numeric { scalar, rows: 0, columns: 4 };
                 Type::Object(name, Arc::new(element.unwrap_or(default)))
             }
@@ -121,8 +127,8 @@ impl<'t> Type<'t> {
         }
     }
 
-    pub(super) fn swizzled(&self, member: &str) -> Self {
-        vocabulary::swizzle_length(member).map_or(Type::Unknown, |length| self.with_columns(length))
+    pub(super) fn swizzled(&self, dialect: Dialect, member: &str) -> Self {
+        dialect.swizzle_length(member).map_or(Type::Unknown, |length| self.with_columns(length))
     }
 
     /// The type of arithmetic on this and `other`: the wider scalar, and the smaller true shape.
@@ -153,8 +159,70 @@ impl<'t> Type<'t> {
         }
     }
 
+    /// GLSL compares whole values, and its `*` on a matrix is that of linear algebra.
+    pub(super) fn of_glsl_operator(operator: &str, left: &Self, right: &Self) -> Self {
+        match (operator, left, right) {
+            ("==" | "!=" | "<" | ">" | "<=" | ">=" | "&&" | "||" | "^^", ..) => {
+                Type::scalar("bool")
+            }
+            (
+                "*",
+                &Type::Numeric { scalar, rows: 1.., columns },
+                &Type::Numeric { rows, columns: 1.., .. },
+            ) => Type::Numeric { scalar, rows, columns },
+            ("*", &Type::Numeric { columns: 1.., .. }, &Type::Numeric { rows: rows @ 1.., .. }) => {
+                left.with_columns(rows)
+            }
+            _ => Type::of_operator(operator, left, right),
+        }
+    }
+
+    /// The result of a function that the shader does not declare.
+    pub(super) fn of_call(dialect: Dialect, name: &str, arguments: &[&Self]) -> Self {
+        match dialect {
+            Dialect::Glsl => Type::of_glsl_function(name, arguments),
+            // Slang's own functions and types give structs of any kind.
+            Dialect::Slang
+                if !Dialect::Hlsl.is_intrinsic(name, None)
+                    || name.contains(['_'])
+                    || ["diffPair", "reinterpret", "makeTuple", "detach"].contains(&name) =>
+            {
+                Type::Unknown
+            }
+            _ => Type::of_intrinsic(name, arguments),
+        }
+    }
+
+    fn of_glsl_function(name: &str, arguments: &[&Self]) -> Self {
+        const ON_EACH_COMPONENT: &str = "abs sign floor ceil trunc round fract mod min max clamp mix step \
+            smoothstep fma sin cos tan asin acos atan sinh cosh tanh pow exp exp2 log log2 sqrt inversesqrt \
+            radians degrees normalize cross reflect refract faceforward inverse dFdx dFdy fwidth";
+        let is_query = ["Size", "Query", "Samples", "Footprint"].iter().any(|it| name.contains(it));
+        let reads = name.starts_with("texture") || name.starts_with("texel") || name == "imageLoad";
+        match (name, arguments) {
+            (_, [Type::Object(sampler, texel), ..]) if reads && !is_query => {
+                let compares = sampler.ends_with("Shadow") && !name.contains("Gather");
+                texel.with_columns(if compares { 0 } else { 4 })
+            }
+            (
+                "lessThan" | "lessThanEqual" | "greaterThan" | "greaterThanEqual" | "equal"
+                | "notEqual" | "not",
+                [first, ..],
+            ) => first.with_scalar("bool"),
+            (
+                "any" | "all" | "dot" | "length" | "distance" | "determinant" | "transpose"
+                | "isnan" | "isinf",
+                _,
+            ) => Type::of_intrinsic(name, arguments),
+            _ if ON_EACH_COMPONENT.split_whitespace().any(|known| known == name) => {
+                Type::of_intrinsic("", arguments)
+            }
+            _ => Type::Unknown,
+        }
+    }
+
     /// Most intrinsics work on each component, so that is the guess for any not listed.
-    pub(super) fn of_intrinsic(name: &str, arguments: &[&Self]) -> Self {
+    fn of_intrinsic(name: &str, arguments: &[&Self]) -> Self {
         let combine = |arguments: &[&Self]| {
             let mut types = arguments.iter().map(|&it| it.clone());
             types.next().map_or(Type::Unknown, |first| types.fold(first, |a, b| a.combined(&b)))
@@ -214,7 +282,7 @@ impl<'t> Type<'t> {
     }
 }
 
-/// As it is written in a shader. An array shows its element.
+/// As it is written in HLSL. An array shows its element.
 impl fmt::Display for Type<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

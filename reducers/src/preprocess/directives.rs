@@ -13,12 +13,14 @@ use super::{
 
 pub(super) fn run(
     files: &mut dyn Files,
+    root: FileId,
     defines: &[String],
     macros: Macros,
     named: &[&str],
 ) -> Result<Preprocessed, Error> {
     let mut walk = Walk {
         files,
+        root,
         macros,
         expander: Expander::new(),
         writer: Writer::default(),
@@ -37,10 +39,10 @@ pub(super) fn run(
     };
     defines.iter().for_each(|define| walk.define_from_flag(define));
     if let Err(refusal) =
-        walk.file(0).and_then(|()| walk.flush()).and_then(|()| walk.restate(named))
+        walk.file(root).and_then(|()| walk.flush()).and_then(|()| walk.restate(named))
     {
         let place = walk.expander.position.map(|token| place(&walk.sources, &token));
-        let place = place.unwrap_or(Place { file: 0, line: 1 });
+        let place = place.unwrap_or(Place { file: root, line: 1 });
         return Err(Error { file: walk.files.name(place.file), line: place.line, refusal });
     }
     let (text, lines) = walk.writer.finish();
@@ -66,6 +68,7 @@ struct Branch {
 
 struct Walk<'f> {
     files: &'f mut dyn Files,
+    root: FileId,
     macros: Macros,
     expander: Expander,
     writer: Writer,
@@ -89,7 +92,7 @@ struct Walk<'f> {
 impl Walk<'_> {
     fn define_from_flag(&mut self, define: &str) {
         let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-        let lexed = Lexed::new(&format!("{name} {value}"), 0, &mut self.expander.symbols);
+        let lexed = Lexed::new(&format!("{name} {value}"), self.root, &mut self.expander.symbols);
         self.define(lexed.all());
     }
 
@@ -102,7 +105,7 @@ impl Walk<'_> {
     /// Defines each of these macros again, as all that it expands to at the end of the shader.
     fn restate(&mut self, names: &[&str]) -> Result<(), Refusal> {
         for name in names {
-            let lexed = Lexed::new(name, 0, &mut self.expander.symbols);
+            let lexed = Lexed::new(name, self.root, &mut self.expander.symbols);
             let [token] = lexed.all() else { continue };
             if self.expander.get(token.symbol).is_some() {
                 let expanded = self.expander.expanded(&[*token])?;

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use crate::edit::Span;
 
-pub use boundary::FileBoundary;
+pub use boundary::{FileBoundary, FileStart};
 pub use markers::{from_line_markers, without_system_headers};
 pub use single::macro_expansions;
 pub use writer::{LineMap, Place};
@@ -113,15 +113,23 @@ pub fn preprocess(
     defines: &[String],
     macros: Macros,
 ) -> Result<Preprocessed, Error> {
-    directives::run(files, defines, macros, &[])
+    directives::run(files, 0, defines, macros, &[])
 }
 
-/// Expands all macros, but leaves a definition of each of `named`. A compiler reads such a macro
-/// by itself when a flag names it, as DXC does for a root signature.
-pub fn expand_but_define(
+/// Preprocesses `root`. Expanding leaves a definition of each of `named`: a compiler reads such a
+/// macro by itself when a flag names it, as DXC does for a root signature.
+pub fn preprocess_file(
     files: &mut dyn Files,
+    root: FileId,
     defines: &[String],
+    macros: Macros,
     named: &[&str],
 ) -> Result<Preprocessed, Error> {
-    directives::run(files, defines, Macros::Expand, named)
+    directives::run(
+        files,
+        root,
+        defines,
+        macros,
+        if macros == Macros::Expand { named } else { &[] },
+    )
 }

@@ -28,6 +28,11 @@ impl LineMap {
         self.starts.push((offset, place));
     }
 
+    /// Adds the map of a text that follows at `offset`.
+    pub fn append(&mut self, offset: usize, other: &LineMap) {
+        self.starts.extend(other.starts.iter().map(|&(start, place)| (offset + start, place)));
+    }
+
     pub fn place(&self, offset: usize) -> Option<Place> {
         let passed = self.starts.partition_point(|&(start, _)| start <= offset);
         self.starts[..passed].last().map(|&(_, place)| place)

@@ -168,6 +168,7 @@ fn every_pass() {
                 "void main() { float a; a++; }",
             ),
             ("simplify-type", "void main() { float4x4 m; m++; }", "void main() { float4 m; m++; }"),
+            ("merge-modules", "import repro1; int a;\n#= 1 slang\nint b;", "int a; int b;"),
             ("tokens", "a b c", "a c"),
             ("brackets", "f((a))", "f(a)"),
             ("replace-tokens", "void main() { a += 5; }", "void main() { 0; }"),

@@ -4,16 +4,30 @@ use shaderbug_reducers::anonymise::Secret;
 use shaderbug_reducers::audit::Audit;
 use shaderbug_reducers::edit::{Document, Patch};
 use shaderbug_reducers::language::{FullLanguage, Hints, Validity};
-use shaderbug_reducers::{hlsl, llvm, spirv};
+use shaderbug_reducers::{hlsl, llvm, spirv, unknown};
 
 /// How many edits of each pass are followed through to their orphans.
 const FOLLOWED: usize = 2;
 
 pub fn of_hlsl(bytes: &[u8]) {
-    for dialect in [hlsl::Dialect::Hlsl, hlsl::Dialect::Glsl, hlsl::Dialect::Slang] {
-        assert_eq!(hlsl::round_trip(bytes, dialect).0, bytes);
-        of_edits(&hlsl::Hlsl::of(dialect), &String::from_utf8_lossy(bytes));
-    }
+    of_shader(bytes, hlsl::Dialect::Hlsl);
+}
+
+pub fn of_glsl(bytes: &[u8]) {
+    of_shader(bytes, hlsl::Dialect::Glsl);
+}
+
+pub fn of_slang(bytes: &[u8]) {
+    of_shader(bytes, hlsl::Dialect::Slang);
+}
+
+pub fn of_unknown(bytes: &[u8]) {
+    of_edits(&unknown::Unknown, &String::from_utf8_lossy(bytes));
+}
+
+fn of_shader(bytes: &[u8], dialect: hlsl::Dialect) {
+    assert_eq!(hlsl::round_trip(bytes, dialect).0, bytes);
+    of_edits(&hlsl::Hlsl::of(dialect), &String::from_utf8_lossy(bytes));
 }
 
 pub fn of_llvm(bytes: &[u8]) {

@@ -2,6 +2,7 @@
 //! properties that hold for any text.
 
 mod audit;
+mod dialects;
 mod hlsl;
 mod invariants;
 mod llvm;
@@ -12,7 +13,7 @@ mod validity;
 use std::sync::atomic::AtomicBool;
 
 use shaderbug_reducers::edit::Document;
-use shaderbug_reducers::language::Language;
+use shaderbug_reducers::language::{Language, Pass};
 use shaderbug_reducers::search::{self, Answer, Options};
 
 /// A pass, a text, and what one of the pass's edits must make of it.
@@ -46,6 +47,11 @@ fn offers(language: &dyn Language, name: &str, text: &str) -> Vec<String> {
 
 /// Fails unless each example holds, and each pass has one.
 fn check(language: &dyn Language, examples: &[Example<'_>]) {
+    check_beyond(&[], language, examples);
+}
+
+/// The passes that are `shared` with another language have their examples there.
+fn check_beyond(shared: &[Pass], language: &dyn Language, examples: &[Example<'_>]) {
     let mut faults = Vec::new();
     for &(pass, before, after) in examples {
         let offered = offers(language, pass, before);
@@ -56,7 +62,8 @@ fn check(language: &dyn Language, examples: &[Example<'_>]) {
             ));
         }
     }
-    let passes = language.passes();
+    let mut passes = language.passes();
+    passes.retain(|pass| shared.iter().all(|other| other.name != pass.name));
     let untested = passes.iter().filter(|pass| examples.iter().all(|it| it.0 != pass.name));
     faults.extend(untested.map(|pass| format!("{} has no example", pass.name)));
     assert!(faults.is_empty(), "{}", faults.join("\n\n"));

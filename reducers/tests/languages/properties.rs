@@ -7,7 +7,7 @@ use shaderbug_reducers::llvm::Llvm;
 use shaderbug_reducers::search::Options;
 use shaderbug_reducers::spirv::{self, Spirv};
 
-use crate::{hlsl, invariants, llvm, reduce};
+use crate::{dialects, hlsl, invariants, llvm, reduce};
 
 const ROUNDS: u64 = 60;
 
@@ -43,6 +43,18 @@ fn holds(invariant: fn(&[u8]), samples: &[&[u8]]) {
 #[test]
 fn hlsl_is_lossless_and_its_edits_stay_in_bounds() {
     holds(invariants::of_hlsl, &[hlsl::MODERN.as_bytes(), hlsl::TERRAIN.as_bytes()]);
+}
+
+#[test]
+fn the_other_languages_are_lossless_and_their_edits_stay_in_bounds() {
+    let linked = format!("{}#= 1 frag\n{}", dialects::VERTEX, dialects::FRAGMENT);
+    let modules = format!("{}#= 1 slang\n{}", dialects::LANTERNS, dialects::LENS);
+    // They share most of their code with HLSL.
+    for seed in 0..ROUNDS / 4 {
+        invariants::of_glsl(&damaged(linked.as_bytes(), seed));
+        invariants::of_slang(&damaged(modules.as_bytes(), seed));
+        invariants::of_unknown(&damaged(dialects::FRAGMENT.as_bytes(), seed));
+    }
 }
 
 #[test]

@@ -7,7 +7,7 @@ use oracles::compiler::IrCapture;
 
 use super::{Lead, capture, reading, words};
 use crate::case::Case;
-use crate::reduce::llvm_tools::beside;
+use crate::case::beside;
 
 const FILE: &str = "input.ll";
 

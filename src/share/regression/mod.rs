@@ -69,7 +69,7 @@ pub(super) fn write(
         Format::Spirv => "spvasm",
         _ => case.extension(),
     };
-    let text = format!("{}\n\n{}", lines.join("\n"), case.text());
+    let text = format!("{}\n\n{}", lines.join("\n"), case.texts()[0].1);
     Some(RegressionTest { name: format!("test.{extension}"), text })
 }
 
@@ -209,6 +209,10 @@ fn run_line(stage: &Stage, input: &str) -> String {
             } else {
                 temporary(arg.value())
             });
+        }
+        if arg.role == Role::Linked {
+            words.push(format!("%S/{}", arg.value()));
+            continue;
         }
         let escaped =
             |word: &String| quote(&if is_file { word.clone() } else { word.replace('%', "%%") });

@@ -40,12 +40,12 @@ impl Mirror {
                         self.take_word(value)
                     }
                     Role::Define | Role::Entry | Role::Profile | Role::Mode => Ok(value.to_owned()),
-                    Role::Input if self.holds_candidate => Ok(value.to_owned()),
+                    Role::Input | Role::Linked if self.holds_candidate => Ok(value.to_owned()),
                     Role::Output if is_device => Ok(value.to_owned()),
                     Role::SystemPath => Ok(self.absolute_if_present(value)),
                     Role::Output | Role::Intermediate => self.redirect(value),
                     Role::IncludeDir => self.search_in(value).and_then(|()| self.redirect(value)),
-                    Role::Input => self.take_path(value),
+                    Role::Input | Role::Linked => self.take_path(value),
                     Role::Other
                         if may_be_program
                             && (is_bare || is_interpreter)

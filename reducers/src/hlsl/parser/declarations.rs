@@ -3,7 +3,7 @@
 use super::{Mark, Parsed, Parser};
 use crate::hlsl::lexer::TokenKind;
 use crate::hlsl::tree::Kind;
-use crate::hlsl::vocabulary;
+use crate::hlsl::vocabulary::builtins::Class;
 
 impl Parser<'_> {
     /// What can stand at file level, in a namespace, a cbuffer or a struct.
@@ -25,11 +25,18 @@ impl Parser<'_> {
 
     /// A declaration whose leading attributes, from `start` on, have been read.
     pub(super) fn declaration(&mut self, start: Mark) -> Parsed {
-        let is_template = self.is("template");
-        while self.is("template") {
+        let is_template = self.is_keyword("template");
+        while self.is_keyword("template") {
             self.node(Kind::TemplateHead, Self::template_head)?;
         }
+        if !self.is_hlsl() {
+            self.decorations()?;
+        }
+        if let Some(parse) = self.slang_declaration().or_else(|| self.glsl_declaration(start)) {
+            return parse(self, start);
+        }
         match self.peek(0) {
+            _ if self.is_name(0) => {}
             "namespace" => return self.group(start, Kind::Namespace),
             "cbuffer" | "tbuffer" => return self.group(start, Kind::Buffer),
             "using" => return self.using(start),
@@ -39,14 +46,15 @@ impl Parser<'_> {
         if is_template && matches!(self.peek(0), "struct" | "class") {
             self.templates.insert(self.peek(1));
         }
-        let is_conversion = self.is("operator");
+        let is_conversion = self.is_keyword("operator");
         if !is_conversion {
             self.type_name()?;
             // Slang needs no `;` after the braces of a type.
             let declares =
                 self.is_name(0) && [";", ",", "=", "[", ":", "("].contains(&self.peek(1));
+            let declares = declares && !(self.is_slang() && self.peek(1) == "(");
             if self.tree.tokens[self.at - 1].text == "}" && !self.is(";") && !declares {
-                self.tree.errors += 1;
+                self.tree.errors += usize::from(!self.is_slang());
                 return self.finish(start, Kind::Declaration, self.at - 1);
             }
             self.decorations()?;
@@ -61,7 +69,7 @@ impl Parser<'_> {
             let node = self.tree.node(id as usize);
             node.is(Kind::Modifier) && node.key() == "typedef"
         });
-        while self.is_name(0) {
+        while self.is_name(0) || self.is_slang() && self.is("*") {
             if is_typedef {
                 self.types.insert(self.peek(0));
             }
@@ -77,6 +85,13 @@ impl Parser<'_> {
     fn group(&mut self, start: Mark, kind: Kind) -> Parsed {
         let keyword = self.advance();
         let key = self.name().unwrap_or(keyword);
+        if self.is_slang() && matches!(self.peek(0), "." | "::") {
+            // `namespace a.b {` is one namespace in another.
+            self.node(Kind::Members, |parser| {
+                parser.attempt(|parser| parser.group(parser.mark(), kind))
+            })?;
+            return self.finish(start, kind, key);
+        }
         self.annotations()?;
         self.braces(Kind::Members, Self::item)?;
         self.eat(";");
@@ -129,7 +144,7 @@ impl Parser<'_> {
     /// The `A::B<T>::` before a name that is being declared, if there is one.
     fn qualifier(&mut self) {
         let start = self.mark();
-        while self.is_name(0) && matches!(self.peek(1), "::" | "<") {
+        while self.is_name(0) && (self.peek(1) == "::" || self.peek(1) == "<" && self.is_hlsl()) {
             let name = self.at;
             let part = self.attempt(|parser| {
                 parser.at += 1;
@@ -145,40 +160,60 @@ impl Parser<'_> {
     }
 
     /// Reads what names a function, if that is what follows, and gives the name's token.
-    fn function_name(&mut self) -> Option<usize> {
+    pub(super) fn function_name(&mut self) -> Option<usize> {
         let mut key = None;
         self.attempt(|parser| {
             parser.qualifier();
-            if parser.is("operator") {
+            if parser.is_keyword("operator") {
                 key = Some(parser.advance());
                 parser.skip();
-                while matches!(parser.peek(0), ">" | "=") {
+                while matches!(parser.peek(0), ">" | "=" | ":") {
                     parser.at += 1;
                 }
             } else {
                 key = Some(parser.name()?);
-                if parser.is("<") {
+                if parser.is("<") && !parser.is_slang() {
                     parser.type_arguments()?;
                 }
             }
+            parser.generic_parameters()?;
             parser.is("(").then_some(())
         })?;
         key
     }
 
-    fn function(&mut self, start: Mark, key: usize) -> Parsed {
-        self.list(Kind::Parameters, ["(", ")"], |parser| parser.parameter_with(Self::value))?;
+    pub(super) fn function(&mut self, start: Mark, key: usize) -> Parsed {
+        self.parameters()?;
         if self.is("const") {
             self.modifier();
         }
+        if self.is_glsl() {
+            self.attributes()?;
+        }
+        self.slang_result()?;
         self.annotations()?;
-        if self.is("{") { self.block() } else { self.terminator() }?;
+        self.constraints()?;
+        match self.peek(0) {
+            "{" if self.tree.tokens[key].text == "__subscript" => self.accessors(),
+            "{" => self.block(),
+            _ => self.terminator(),
+        }?;
         self.finish(start, Kind::Function, key)
     }
 
-    fn parameter_with(&mut self, default: fn(&mut Self) -> Parsed) -> Parsed {
+    pub(super) fn parameters(&mut self) -> Parsed {
+        self.list(Kind::Parameters, ["(", ")"], |parser| parser.parameter_with(Self::value))
+    }
+
+    pub(super) fn parameter_with(&mut self, default: fn(&mut Self) -> Parsed) -> Parsed {
         self.node(Kind::Parameter, |parser| {
             parser.decorations()?;
+            if parser.is_glsl() && parser.eat("...").is_some() {
+                return Some(());
+            }
+            if parser.is_slang() && parser.peek(1) == ":" && !parser.is_type(parser.peek(0)) {
+                return parser.ascribed_declarator(default);
+            }
             parser.type_name()?;
             parser.decorations_before_a_name();
             if parser.is_name(0) {
@@ -189,19 +224,20 @@ impl Parser<'_> {
         })
     }
 
-    fn declarator(&mut self) -> Parsed {
+    pub(super) fn declarator(&mut self) -> Parsed {
         self.declarator_with(Self::value)
     }
 
     fn declarator_with(&mut self, value: fn(&mut Self) -> Parsed) -> Parsed {
         let start = self.mark();
+        while self.is_slang() && self.eat("*").is_some() {}
         self.qualifier();
         let key = self.name()?;
         self.suffixes(value)?;
         self.finish(start, Kind::Declarator, key)
     }
 
-    fn suffixes(&mut self, value: fn(&mut Self) -> Parsed) -> Parsed {
+    pub(super) fn suffixes(&mut self, value: fn(&mut Self) -> Parsed) -> Parsed {
         self.dimensions()?;
         self.annotations()?;
         // The annotations and state blocks of effect files.
@@ -237,7 +273,7 @@ impl Parser<'_> {
         Some(())
     }
 
-    fn annotations(&mut self) -> Parsed {
+    pub(super) fn annotations(&mut self) -> Parsed {
         while self.is(":") {
             let start = self.mark();
             self.at += 1;
@@ -275,20 +311,32 @@ impl Parser<'_> {
     }
 
     pub(super) fn starts_with_modifier(&self) -> bool {
-        let precedes_word = self.peek_kind(1) == Some(TokenKind::Word);
+        // Slang lets an attribute follow a modifier.
+        let precedes_word = self.peek_kind(1) == Some(TokenKind::Word)
+            || self.is_slang()
+                && self.peek(1) == "["
+                && matches!(self.peek(0), "public" | "private" | "internal" | "override");
         match self.peek(0) {
-            "layout" => self.peek(1) == "(",
-            "unsigned" | "signed" => vocabulary::numeric_type(self.peek(1)).is_some(),
+            word if self.tree.dialect.takes_settings(word) => {
+                self.peek(1) == "(" || self.is_slang() && word.starts_with("__")
+            }
+            "unsigned" | "signed" if !self.is_glsl() => {
+                self.tree.dialect.numeric_type(self.peek(1)).is_some()
+            }
             word => {
-                vocabulary::is_modifier(word) && (precedes_word || vocabulary::is_reserved(word))
+                self.tree.dialect.is_modifier(word)
+                    && (precedes_word || self.tree.dialect.is_reserved(word))
             }
         }
     }
 
-    fn modifier(&mut self) {
-        let start = self.mark();
+    pub(super) fn modifier(&mut self) {
+        let (start, word) = (self.mark(), self.peek(0));
         self.at += 1;
-        if self.tree.tokens[start.token].text == "layout" {
+        if self.tree.dialect.takes_settings(word)
+            && self.is("(")
+            && (self.is_hlsl() || self.attempt(Self::settings).is_none())
+        {
             self.skip();
         }
         self.finish(start, Kind::Modifier, start.token);
@@ -298,6 +346,13 @@ impl Parser<'_> {
     pub(super) fn decorations(&mut self) -> Parsed {
         loop {
             self.attributes()?;
+            if self.is_slang() && self.is("__generic") {
+                self.node(Kind::TemplateHead, |parser| {
+                    parser.at += 1;
+                    parser.generic_list()
+                })?;
+                continue;
+            }
             if !self.starts_with_modifier() {
                 return Some(());
             }
@@ -312,15 +367,28 @@ impl Parser<'_> {
     }
 
     pub(super) fn type_name(&mut self) -> Parsed {
-        self.node(Kind::Type, |parser| match parser.peek(0) {
-            "struct" | "class" | "interface" => parser.record(),
-            "enum" => parser.enumeration(),
-            // An interface block of GLSL.
-            _ if parser.is_name(0) && parser.peek(1) == "{" && parser.follows_modifier() => {
-                parser.record()
+        self.node(Kind::Type, |parser| {
+            match parser.peek(0) {
+                "struct" | "class" | "interface" if !parser.is_name(0) => return parser.record(),
+                "enum" if !parser.is_name(0) => return parser.enumeration(),
+                _ if parser.starts_block() => return parser.record(),
+                _ if parser.is_slang() => return parser.slang_type(),
+                "spirv_type" if parser.is_glsl() => parser.at += 1,
+                _ => parser.path(true)?,
             }
-            _ => parser.path(true),
+            if parser.is_glsl() {
+                if parser.tree.tokens[parser.at - 1].text == "spirv_type" {
+                    parser.settings()?;
+                }
+                parser.dimensions()?;
+            }
+            Some(())
         })
+    }
+
+    /// Whether an interface block of GLSL starts here, after its qualifiers.
+    pub(super) fn starts_block(&self) -> bool {
+        self.is_name(0) && self.peek(1) == "{" && self.follows_modifier()
     }
 
     fn follows_modifier(&self) -> bool {
@@ -338,28 +406,45 @@ impl Parser<'_> {
             parser.qualifier();
             matches!(parser.peek(1), "{" | ":").then_some(())
         });
-        if self.is_name(0) && !matches!(self.peek(1), "{" | ":" | ";" | "<" | "final") {
+        let is_slangs = self.is_slang() && matches!(self.peek(1), "=" | "where");
+        if self.is_name(0) && !is_slangs && !matches!(self.peek(1), "{" | ":" | ";" | "<" | "final")
+        {
             return self.path(true);
         }
         self.types.extend(self.is_name(0).then(|| self.peek(0)));
         let key = self.name().unwrap_or(start.token);
+        self.generic_parameters()?;
         if self.is("<") {
             self.type_arguments()?;
         }
         self.eat("final");
-        let mut separator = ":";
-        while self.is(separator) {
-            self.node(Kind::Base, |parser| {
-                parser.at += 1;
-                parser.decorations_before_a_name();
-                parser.attempt(Self::type_name)
-            })?;
-            separator = ",";
+        self.bases()?;
+        self.constraints()?;
+        // A type that Slang fills in at link time.
+        if self.is_slang() && self.eat("=").is_some() {
+            self.attempt(Self::type_name)?;
         }
         if self.is("{") {
             self.braces(Kind::Members, Self::item)?;
         }
         self.finish(start, Kind::Record, key)
+    }
+
+    pub(super) fn bases(&mut self) -> Parsed {
+        let mut separator = ":";
+        while self.is(separator) {
+            self.base()?;
+            separator = ",";
+        }
+        Some(())
+    }
+
+    pub(super) fn base(&mut self) -> Parsed {
+        self.node(Kind::Base, |parser| {
+            parser.at += 1;
+            parser.decorations_before_a_name();
+            parser.attempt(Self::type_name)
+        })
     }
 
     fn enumeration(&mut self) -> Parsed {
@@ -368,7 +453,10 @@ impl Parser<'_> {
         self.eat("class").or_else(|| self.eat("struct"));
         self.types.extend(self.is_name(0).then(|| self.peek(0)));
         let key = self.name().unwrap_or(start.token);
-        if self.is(":") {
+        if self.is_slang() {
+            self.generic_parameters()?;
+            self.bases()?;
+        } else if self.is(":") {
             self.node(Kind::Base, |parser| {
                 parser.at += 1;
                 parser.decorations_before_a_name();
@@ -391,30 +479,34 @@ impl Parser<'_> {
         let start = self.mark();
         self.eat("::");
         loop {
-            self.eat("template");
-            let key = self.name()?;
+            self.at += usize::from(self.is_keyword("template"));
+            let key = self.member_name()?;
             self.arguments_of_template(key, is_type);
             self.finish(start, Kind::Name, key);
-            if self.eat("::").is_none() {
+            if !(self.is("::") || is_type && self.is_slang() && self.is(".")) {
                 return Some(());
             }
+            self.at += 1;
         }
     }
 
     /// Reads template arguments after the name at `key`, unless the `<` there is a comparison.
     pub(super) fn arguments_of_template(&mut self, key: usize, is_type: bool) {
         let name = self.tree.tokens[key].text;
-        if self.is("<")
+        if self.is_slang() && !is_type {
+            self.generic_arguments_of_value();
+        } else if self.is("<")
             && (is_type
                 || self.templates.contains(name)
-                || vocabulary::is_object_type(name)
+                || self.is_glsl() && self.tree.dialect.has(name, Class::Type)
+                || self.tree.dialect.is_object_type(name)
                 || self.is_type(self.peek(1)) && self.peek(2) != "(")
         {
             self.attempt(Self::type_arguments);
         }
     }
 
-    fn type_arguments(&mut self) -> Parsed {
+    pub(super) fn type_arguments(&mut self) -> Parsed {
         // Looking for the end first keeps a row of `a < b < c …` from being tried in every way.
         let mut ahead =
             (self.at..self.tree.tokens.len()).take(256).map(|at| self.tree.tokens[at].text);
@@ -426,9 +518,16 @@ impl Parser<'_> {
             })
             .filter(|&text| text == ">")?;
         self.list(Kind::TypeArguments, ["<", ">"], |parser| {
+            if parser.is_slang() {
+                return parser.generic_argument();
+            }
             let is_qualified_type = parser.peek(1) == "::" && parser.is_type(parser.peek(2));
             let is_type = parser.is_type(parser.peek(0)) && !matches!(parser.peek(1), "(" | "::");
-            if is_type || is_qualified_type || parser.starts_with_modifier() {
+            if is_type
+                || is_qualified_type
+                || parser.is("spirv_type")
+                || parser.starts_with_modifier()
+            {
                 parser.decorations()?;
                 parser.type_name()?;
                 parser.dimensions()

@@ -21,13 +21,13 @@ pub(in crate::hlsl) mod precedence {
                 ASSIGNMENT
             }
             "?" => TERNARY,
-            "||" => 4,
+            "||" | "^^" => 4,
             "&&" => 5,
             "|" => 6,
             "^" => 7,
             "&" => 8,
             "==" | "!=" => 9,
-            "<" | ">" | "<=" | ">=" => 10,
+            "<" | ">" | "<=" | ">=" | "is" | "as" => 10,
             "<<" | ">>" => 11,
             "+" | "-" => SUM,
             "*" | "/" | "%" => 13,
@@ -57,6 +57,9 @@ impl<'t> Parser<'t> {
 
     /// The operator that follows, and how many tokens spell it.
     fn operator(&self) -> (&'t str, usize) {
+        if !self.is_slang() && self.peek_kind(0) == Some(TokenKind::Word) {
+            return ("", 1);
+        }
         if !self.is(">") {
             return (self.peek(0), 1);
         }
@@ -89,6 +92,9 @@ impl<'t> Parser<'t> {
                     self.eat(":")?;
                     self.attempt(Self::value).map(|()| Kind::Ternary)
                 }
+                _ if matches!(operator, "is" | "as") => {
+                    self.attempt(Self::type_name).map(|()| Kind::Binary)
+                }
                 _ => self.attempt(|parser| parser.binding(binds + 1)).map(|()| Kind::Binary),
             }?;
             self.finish(start, kind, key);
@@ -97,15 +103,23 @@ impl<'t> Parser<'t> {
 
     fn unary(&mut self) -> Parsed {
         let start = self.mark();
-        if matches!(self.peek(0), "-" | "+" | "!" | "~" | "++" | "--") {
+        if matches!(self.peek(0), "-" | "+" | "!" | "~" | "++" | "--") || self.is_slang_prefix() {
             self.at += 1;
             self.attempt(Self::unary)?;
             return self.finish(start, Kind::Unary, start.token);
+        }
+        if self.starts_lambda() {
+            return self.lambda();
         }
         if self.is("(") && self.attempt(Self::cast_type).is_some() {
             self.attempt(Self::unary)?;
             return self.finish(start, Kind::Cast, start.token);
         }
+        self.postfix()
+    }
+
+    pub(super) fn postfix(&mut self) -> Parsed {
+        let start = self.mark();
         self.primary()?;
         loop {
             let key = self.at;
@@ -113,14 +127,17 @@ impl<'t> Parser<'t> {
                 "(" => self.arguments().and_then(|()| self.finish(start, Kind::Call, key)),
                 "[" => {
                     self.at += 1;
-                    self.expression()?;
+                    // `float[](1, 2)` makes an array.
+                    if self.is_hlsl() || !self.is("]") {
+                        self.expression()?;
+                    }
                     self.eat("]")?;
                     self.finish(start, Kind::Index, key)
                 }
-                "." => {
+                "." | "->" | "::" if self.is(".") || self.is_slang() => {
                     self.at += 1;
-                    self.eat("template");
-                    let key = self.name()?;
+                    self.at += usize::from(self.is_keyword("template"));
+                    let key = self.member_name()?;
                     self.arguments_of_template(key, false);
                     self.finish(start, Kind::Member, key)
                 }
@@ -138,13 +155,20 @@ impl<'t> Parser<'t> {
         self.at += 1;
         let is_known =
             self.starts_with_modifier() || self.is_type(self.peek(0)) && self.peek(1) != "::";
-        (is_known || matches!(self.peek(1), ")" | "::")).then_some(())?;
+        (is_known || matches!(self.peek(1), ")" | "::") || self.is_slang()).then_some(())?;
         self.decorations()?;
         self.type_name()?;
-        let is_known = is_known || self.is_type(self.tree.tokens[self.at - 1].text);
+        let last = self.tree.tokens[self.at - 1].text;
+        // In Slang, `(Side.Far)` starts with a type and is none.
+        let is_known = is_known && !self.is_slang()
+            || self.is_type(last)
+            || self.is_slang() && matches!(last, "*" | ">" | "]") && is_known;
         self.dimensions()?;
         self.eat(")")?;
-        let precedes_operand = matches!(self.peek_kind(0)?, TokenKind::Word | TokenKind::Number);
+        let precedes_operand = matches!(self.peek_kind(0)?, TokenKind::Word | TokenKind::Number)
+            && !(self.is_slang() && matches!(self.peek(0), "is" | "as"))
+            || self.is_slang() && self.is("{");
+        let is_known = is_known && !(self.is_slang() && self.is("."));
         (precedes_operand || is_known && !matches!(self.peek(0), ")" | "," | ";")).then_some(())
     }
 
@@ -159,9 +183,13 @@ impl<'t> Parser<'t> {
                 }
                 Some(())
             }),
+            "spirv_asm" if self.is_slang() => self.assembly(),
+            "sizeof" | "alignof" if self.is_slang() && self.peek(1) == "(" => self.size_of(),
             "(" => self.node(Kind::Parenthesis, |parser| {
                 parser.at += 1;
-                parser.expression()?;
+                if !(parser.is_slang() && parser.is(")")) {
+                    parser.expression()?;
+                }
                 parser.eat(")")
             }),
             "{" => self.list(Kind::List, ["{", "}"], Self::value),

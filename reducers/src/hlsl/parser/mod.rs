@@ -3,6 +3,8 @@
 
 mod declarations;
 mod expressions;
+mod glsl;
+mod slang;
 mod statements;
 
 pub(super) use self::expressions::precedence;
@@ -12,7 +14,6 @@ use std::collections::HashSet;
 use super::Dialect;
 use super::lexer::{self, Token, TokenKind};
 use super::tree::{Kind, NodeData, Tree};
-use super::vocabulary;
 
 /// What is nested more deeply than this stays opaque, which keeps the stack small.
 const MAX_DEPTH: usize = 300;
@@ -21,7 +22,7 @@ const MAX_DEPTH: usize = 300;
 type Parsed = Option<()>;
 
 pub fn parse(source: &[u8], dialect: Dialect) -> Tree<'_> {
-    let tokens: Vec<Token<'_>> = lexer::tokens(source).collect();
+    let tokens: Vec<Token<'_>> = lexer::tokens_in(source, dialect).collect();
     let mut parser = Parser {
         closers: match_brackets(&tokens),
         tree: Tree {
@@ -39,6 +40,9 @@ pub fn parse(source: &[u8], dialect: Dialect) -> Tree<'_> {
         types: HashSet::new(),
         templates: HashSet::new(),
     };
+    if parser.is_slang() {
+        parser.note_types_ahead();
+    }
     let start = parser.mark();
     while !parser.at_end() {
         parser.or_opaque(Parser::item);
@@ -48,7 +52,7 @@ pub fn parse(source: &[u8], dialect: Dialect) -> Tree<'_> {
 }
 
 /// For each opening bracket, the index of the token that closes it.
-pub(super) fn match_brackets(tokens: &[Token<'_>]) -> Vec<Option<u32>> {
+pub(crate) fn match_brackets(tokens: &[Token<'_>]) -> Vec<Option<u32>> {
     let mut closers = vec![None; tokens.len()];
     let mut open: [Vec<usize>; 3] = Default::default();
     for (index, token) in tokens.iter().enumerate() {
@@ -217,6 +221,23 @@ impl<'t> Parser<'t> {
             .or_else(|| (self.at_end() || self.is("}")).then(|| self.tree.errors += 1))
     }
 
+    fn is_hlsl(&self) -> bool {
+        self.tree.dialect == Dialect::Hlsl
+    }
+
+    fn is_glsl(&self) -> bool {
+        self.tree.dialect == Dialect::Glsl
+    }
+
+    fn is_slang(&self) -> bool {
+        self.tree.dialect == Dialect::Slang
+    }
+
+    /// Whether the next word is this keyword. In another dialect it may be a plain name.
+    fn is_keyword(&self, word: &str) -> bool {
+        self.is(word) && !self.is_name(0)
+    }
+
     fn at_end(&self) -> bool {
         self.at >= self.tree.tokens.len()
     }
@@ -234,11 +255,12 @@ impl<'t> Parser<'t> {
     }
 
     fn is_name(&self, ahead: usize) -> bool {
-        self.peek_kind(ahead) == Some(TokenKind::Word) && !vocabulary::is_reserved(self.peek(ahead))
+        self.peek_kind(ahead) == Some(TokenKind::Word)
+            && !self.tree.dialect.is_reserved(self.peek(ahead))
     }
 
     fn is_type(&self, word: &str) -> bool {
-        vocabulary::is_builtin_type(word) || self.types.contains(word)
+        self.tree.dialect.is_builtin_type(word) || self.types.contains(word)
     }
 
     fn eat(&mut self, text: &str) -> Parsed {

@@ -9,7 +9,7 @@ impl Parser<'_> {
         self.braces(Kind::Block, Self::statement)
     }
 
-    fn statement(&mut self) -> Parsed {
+    pub(super) fn statement(&mut self) -> Parsed {
         if self.peek_kind(0)? == TokenKind::Directive || self.is(";") {
             return self.item();
         }
@@ -18,6 +18,9 @@ impl Parser<'_> {
         }
         let start = self.mark();
         self.attributes()?;
+        if let Some(parse) = self.slang_statement() {
+            return parse(self, start);
+        }
         let keyword = self.at;
         let kind = match self.peek(0) {
             "if" => Kind::If,
@@ -53,8 +56,12 @@ impl Parser<'_> {
                     parser.eat(";").or_else(|| parser.attempt(Self::statement))
                 })?;
                 for end in [";", ")"] {
-                    self.node(Kind::ForClause, |parser| {
-                        if parser.is(end) { Some(()) } else { parser.expression() }
+                    self.node(Kind::ForClause, |parser| match parser.is(end) {
+                        true => Some(()),
+                        false if parser.is_glsl() && parser.starts_declaration() => {
+                            parser.declaration_as_condition()
+                        }
+                        false => parser.expression(),
                     })?;
                     self.eat(end)?;
                 }
@@ -74,21 +81,58 @@ impl Parser<'_> {
 
     fn condition(&mut self) -> Parsed {
         self.eat("(")?;
-        self.expression()?;
+        let is_binding =
+            self.is_slang() && matches!(self.peek(0), "let" | "var") && self.is_name(1);
+        if is_binding || self.is_glsl() && self.starts_declaration() {
+            self.node(Kind::ForClause, Self::declaration_as_condition)?;
+        } else {
+            self.expression()?;
+        }
         self.eat(")")
     }
 
-    fn body(&mut self) -> Parsed {
+    /// GLSL's `while (bool more = …)`, and Slang's `if (let found = …)`.
+    fn declaration_as_condition(&mut self) -> Parsed {
+        let start = self.mark();
+        if self.is_slang() {
+            self.modifier();
+            self.ascribed_declarator(Self::value)?;
+        } else {
+            self.decorations()?;
+            self.type_name()?;
+            self.declarator()?;
+        }
+        self.finish(start, Kind::Declaration, self.at - 1)
+    }
+
+    pub(super) fn body(&mut self) -> Parsed {
         (!self.at_end() && !self.is("}")).then(|| self.or_opaque(Self::statement))
     }
 
     /// Whether a type and then a name follow.
     fn starts_declaration(&mut self) -> bool {
-        if self.starts_with_modifier()
-            || matches!(self.peek(0), "struct" | "class" | "enum" | "using" | "interface")
-            || self.is_name(0) && self.is_name(1)
-        {
+        // `try f(x)` is a value.
+        let is_value = self.is_slang_prefix() && !self.is_name(2);
+        let is_keyword =
+            matches!(self.peek(0), "struct" | "class" | "enum" | "using" | "interface")
+                && !self.is_name(0);
+        let is_test = self.is_slang() && matches!(self.peek(1), "is" | "as") && self.is_name(2);
+        if is_value || is_test {
+            return false;
+        }
+        if self.starts_with_modifier() || is_keyword || self.is_name(0) && self.is_name(1) {
             return true;
+        }
+        if !self.is_hlsl() {
+            let mut found = false;
+            self.attempt(|parser| {
+                parser.type_name()?;
+                let is_product = parser.tree.tokens[parser.at - 1].text == "*"
+                    && !matches!(parser.peek(1), "=" | ";" | "," | "[");
+                found = parser.is_name(0) && !is_product && !matches!(parser.peek(0), "is" | "as");
+                None
+            });
+            return found;
         }
         let mut found = false;
         if self.is_type(self.peek(0)) || matches!(self.peek(1), "::" | "<") {

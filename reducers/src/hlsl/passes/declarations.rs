@@ -1,10 +1,12 @@
 //! Removes declarations, and the groups around them.
 
 use crate::edit::{Edit, Patch};
+use crate::hlsl::Dialect;
 use crate::hlsl::program::{Role, Symbol};
 use crate::hlsl::rewrite::{cut, edit_of, inside, keep_only, remove, undeclare};
 use crate::hlsl::shader::{Shader, is_statement};
 use crate::hlsl::tree::{Kind, Node};
+use crate::preprocess::FileStart;
 
 fn removal(shader: &Shader<'_>, symbol: &Symbol<'_>) -> Option<Edit> {
     let is_removable = !matches!(
@@ -36,7 +38,23 @@ pub(super) fn unused(shader: &Shader<'_>) -> Vec<Edit> {
         };
         let odds = match node.kind() {
             Kind::Empty if node.parent().is_some_and(|it| it.kind().is_sequence()) => 1.0,
-            Kind::Directive | Kind::Using => 0.2,
+            Kind::Directive if FileStart::parse(node.text()).is_some() => continue,
+            Kind::Directive if node.text().contains("extension") => 0.5,
+            Kind::Directive | Kind::Using | Kind::Import | Kind::Extension => 0.2,
+            Kind::Instruction | Kind::TypeParameter => 0.3,
+            // A constructor, a subscript, an operator or an accessor.
+            Kind::Function
+                if shader.dialect() == Dialect::Slang && shader.symbol(node).is_none() =>
+            {
+                0.5
+            }
+            // Each stage or module may have its own.
+            Kind::Declaration | Kind::Buffer
+                if shader.dialect() != Dialect::Hlsl
+                    && members().any(|it| it.declarations.len() > 1) =>
+            {
+                0.3
+            }
             Kind::Buffer if members().all(is_unused) => 1.0,
             Kind::Namespace => 0.02,
             Kind::Function if shader.symbol(node).is_none_or(|it| it.declarations.len() > 1) => 0.1,
@@ -103,7 +121,8 @@ pub(super) fn ungroup(shader: &Shader<'_>) -> Vec<Edit> {
         }
         edits.push(edit_of(group, (), patches));
     }
-    for base in shader.tree.all(Kind::Base) {
+    // Slang's bases are nearly all interfaces, which `conformance` drops.
+    for base in shader.tree.all(Kind::Base).filter(|_| shader.dialect() == Dialect::Hlsl) {
         edits.push(edit_of(base, (), vec![cut(base.span())]));
         let symbol = base.subtree().find_map(|it| shader.symbol(it));
         let inherited = symbol.and_then(|it| shader.declaration(it).find(Kind::Members));

@@ -2,6 +2,7 @@
 
 use super::reach::unit_of;
 use crate::edit::{Edit, Patch};
+use crate::hlsl::Dialect;
 use crate::hlsl::orphans::is_output_argument;
 use crate::hlsl::program::Role;
 use crate::hlsl::rewrite::{
@@ -10,7 +11,6 @@ use crate::hlsl::rewrite::{
 use crate::hlsl::shader::{Shader, access_path, is_written};
 use crate::hlsl::tree::{Kind, Node};
 use crate::hlsl::types::Type;
-use crate::hlsl::vocabulary;
 
 /// Up to this many tokens, an expression may also become any of its deeper parts.
 const DEEP_LIMIT: usize = 120;
@@ -22,10 +22,23 @@ const LIVE_CHOICES: usize = 2;
 fn fits(shader: &Shader<'_>, kind: &Type<'_>, place: Node<'_>) -> bool {
     let wanted = shader.type_of(place);
     let is_object = access_path(place) != place;
+    // GLSL changes a value's shape only in a constructor, or as a scalar in arithmetic.
+    let is_loose = shader.dialect() != Dialect::Glsl
+        || place.parent_is(Kind::Binary) && kind.is_scalar()
+        || place
+            .parent()
+            .and_then(Node::parent)
+            .is_some_and(|it| is_constructor(it) && it.operands().count() == 1);
+    let is_object = is_object || !is_loose && kind.components() != wanted.components();
     place.parent_is(Kind::Effect)
         || *kind == Type::Unknown
         || *wanted == Type::Unknown
         || if is_object { kind == wanted } else { kind.converts_to(wanted) }
+}
+
+fn is_constructor(node: Node<'_>) -> bool {
+    node.is(Kind::Call)
+        && node.child(0).is_some_and(|it| node.dialect().numeric_type(it.key()).is_some())
 }
 
 fn is_place(shader: &Shader<'_>, node: Node<'_>) -> bool {
@@ -130,10 +143,10 @@ pub(super) fn new_value(shader: &Shader<'_>) -> Vec<Edit> {
         if !kind.is_nameable() || node.parent_is(Kind::Effect) || shader.used_in(node).is_empty() {
             continue;
         }
-        let name = shader.fresh_name(node);
+        let (kind, name) = (shader.dialect().spell(kind), shader.fresh_name(node));
         let with = |declaration: Patch| vec![write(node.span(), name.as_str()), declaration];
         let start = unit_of(function).unwrap_or(function).span().start;
-        let storage = if is_place(shader, node) { "groupshared" } else { "" };
+        let storage = if is_place(shader, node) { shader.dialect().shared() } else { "" };
         edits.push(edit_of(
             node,
             "global",
@@ -215,7 +228,7 @@ pub(super) fn shorten(shader: &Shader<'_>) -> Vec<Edit> {
                 };
                 offer(shorter, write(node.operator_span(), shorter));
             }
-            Kind::Member if of_numbers && vocabulary::swizzle_length(node.key()) > Some(1) => {
+            Kind::Member if of_numbers && shader.dialect().swizzle_length(node.key()) > Some(1) => {
                 offer(
                     "x",
                     write(node.key_span(), if node.key().starts_with('_') { "_m00" } else { "x" }),
@@ -231,12 +244,12 @@ pub(super) fn shorten(shader: &Shader<'_>) -> Vec<Edit> {
             Kind::Literal if node.text().starts_with('.') => {
                 offer("0.", write(node.span(), format!("0{}", node.text())))
             }
-            Kind::Call
-                if node.operands().count() > 1
-                    && node
-                        .child(0)
-                        .is_some_and(|it| vocabulary::numeric_type(it.key()).is_some()) =>
-            {
+            Kind::Call if is_constructor(node) && shader.dialect() == Dialect::Glsl => {
+                if let [first, .., last] = node.operands().collect::<Vec<_>>()[..] {
+                    offer("first", cut(first.span().end..last.span().end));
+                }
+            }
+            Kind::Call if is_constructor(node) && node.operands().count() > 1 => {
                 for part in node
                     .operands()
                     .take(1)

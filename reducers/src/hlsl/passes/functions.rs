@@ -10,8 +10,7 @@ use crate::hlsl::types::Type;
 pub(super) fn body(shader: &Shader<'_>) -> Vec<Edit> {
     let emptied = |(function, body): (Node, Node)| {
         let odds = if shader.is_entry(function) || shader.is_blamed(function) { 0.1 } else { 1.0 };
-        edit_of(function, (), vec![write(inside(body), return_zero(shader.type_of(function)))])
-            .odds(odds)
+        edit_of(function, (), vec![write(inside(body), return_zero(shader, function))]).odds(odds)
     };
     shader.functions().filter(|(_, body)| body.tokens().len() > 7).map(emptied).collect()
 }
@@ -54,7 +53,7 @@ pub(super) fn result(shader: &Shader<'_>) -> Vec<Edit> {
             let store =
                 body.last_child().and_then(|it| it.child(0)).filter(|it| it.is(Kind::Assignment));
             if let Some((store, value)) = store.and_then(|it| Some((it, it.child(1)?))) {
-                let kind = write(kind.span(), shader.type_of(value).to_string());
+                let kind = write(kind.span(), shader.dialect().spell(shader.type_of(value)));
                 edits.push(edit_of(
                     function,
                     "return",
@@ -92,8 +91,10 @@ pub(super) fn demote(shader: &Shader<'_>) -> Vec<Edit> {
         let Some(kind) = entry.find(Kind::Type).filter(|_| !patches.is_empty()) else { continue };
         patches.push(write(entry.key_span(), shader.fresh_name(entry)));
         edits.push(edit_of(entry, "plain", patches.clone()));
-        patches.push(write(kind.span().start..kind.span().start, "export"));
-        edits.push(edit_of(entry, "export", patches).odds(0.5));
+        if let Some(export) = shader.dialect().export() {
+            patches.push(write(kind.span().start..kind.span().start, export));
+            edits.push(edit_of(entry, export, patches).odds(0.5));
+        }
     }
     edits
 }
@@ -101,7 +102,10 @@ pub(super) fn demote(shader: &Shader<'_>) -> Vec<Edit> {
 /// Makes a method a function that takes its object, if it uses one.
 pub(super) fn method(shader: &Shader<'_>) -> Vec<Edit> {
     let lift = |(function, body): (Node, Node)| {
-        let record = function.parent()?.parent().filter(|it| it.is(Kind::Record))?;
+        let record = function
+            .parent()?
+            .parent()
+            .filter(|it| it.is(Kind::Record) && !function.key().starts_with("__"))?;
         let (after, list) = (statement_of(record)?.span().end, function.find(Kind::Parameters)?);
         let name = shader.fresh_name(function);
         let mut inner = Vec::new();

@@ -1,5 +1,6 @@
 //! Puts a definition where it is used: variables, calls, typedefs, templates and macros.
 
+use super::slang::{conformers, named};
 use crate::edit::{Edit, Patch, Piece};
 use crate::hlsl::program::Role;
 use crate::hlsl::rewrite::{
@@ -145,7 +146,7 @@ pub(super) fn typedef(shader: &Shader<'_>) -> Vec<Edit> {
     edits
 }
 
-/// Fixes a template's parameters as one of its uses has them.
+/// Fixes the parameters of a template or a generic as one of its uses has them.
 pub(super) fn template(shader: &Shader<'_>) -> Vec<Edit> {
     let instantiate = |head: Node| {
         let owner = head.parent()?;
@@ -153,6 +154,9 @@ pub(super) fn template(shader: &Shader<'_>) -> Vec<Edit> {
         let uses: Vec<Node> = shader.uses(shader.symbol(declared)?).collect();
         let given = uses.iter().find_map(|it| it.find(Kind::TypeArguments));
         let mut patches = vec![cut(head.span())];
+        let is_bound = |it: &Node| it.key() == "where";
+        patches
+            .extend(declared.find_all(Kind::Constraint).filter(is_bound).map(|it| cut(it.span())));
         patches.extend(
             uses.iter().filter_map(|it| it.find(Kind::TypeArguments)).map(|it| cut(it.span())),
         );
@@ -160,7 +164,11 @@ pub(super) fn template(shader: &Shader<'_>) -> Vec<Edit> {
             let symbol = shader.symbol(parameter.find(Kind::Declarator).unwrap_or(parameter))?;
             let deduced = || {
                 let place = owner.operands().position(|it| {
-                    it.find(Kind::Type).is_some_and(|it| it.text() == symbol.name)
+                    it.subtree().any(|it| {
+                        it.is(Kind::Type)
+                            && it.text() == symbol.name
+                            && !it.parent_is(Kind::TypeArguments)
+                    })
                 })?;
                 Some(
                     shader
@@ -170,6 +178,8 @@ pub(super) fn template(shader: &Shader<'_>) -> Vec<Edit> {
                 )
             };
             let plain = if parameter.is(Kind::TypeParameter) { "float" } else { "1" };
+            let bound = parameter.find(Kind::Base).and_then(|it| named(shader, it));
+            let plain = bound.and_then(|it| conformers(shader, it).next()).map_or(plain, Node::key);
             let value: Piece = given
                 .and_then(|it| Some(it.child(parameter.position())?.span().into()))
                 .or_else(deduced)

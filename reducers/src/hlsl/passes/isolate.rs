@@ -40,7 +40,9 @@ pub(super) fn expression(shader: &Shader<'_>) -> Vec<Edit> {
             .filter(|it| is_variable(it) && !inputs.iter().any(|input| input.contains(*it)))
             .collect();
         inputs.extend(rest);
-        for prefix in ["", "export"].into_iter().filter(|_| !is_written(node)) {
+        for prefix in
+            [""].into_iter().chain(shader.dialect().export()).filter(|_| !is_written(node))
+        {
             edits.extend(
                 alone(shader, &units, node, &inputs, prefix)
                     .map(|it| edit_of(node, prefix, it).odds(odds)),
@@ -70,14 +72,22 @@ fn alone(
         ));
     }
     let declare = |(kind, name): &(&Type, String)| {
-        format!("{kind} {name}{}", if matches!(kind, Type::Array(_)) { "[2]" } else { "" })
+        format!(
+            "{} {name}{}",
+            shader.dialect().spell(kind),
+            if matches!(kind, Type::Array(_)) { "[2]" } else { "" }
+        )
     };
     let list = parameters.iter().map(declare).collect::<Vec<_>>().join(", ");
     let (kind, verb) = match shader.type_of(node) {
         kind if kind.is_nameable() && !node.is(Kind::Assignment) => (kind, "return"),
         _ => (&Type::Void, ""),
     };
-    let head = format!("{prefix} {kind} {}({list}) {{ {verb} ", shader.fresh_name(function));
+    let head = format!(
+        "{prefix} {} {}({list}) {{ {verb} ",
+        shader.dialect().spell(kind),
+        shader.fresh_name(function)
+    );
     let pieces =
         std::iter::once(Piece::from(head)).chain(patched(node.span(), inner)).chain(["; }".into()]);
 

@@ -1,17 +1,21 @@
-//! The passes over a shader, coarse to fine. A new one is a function and a row of `ALL`.
+//! The passes over a shader, coarse to fine. A new one is a function and a row of a table.
 
 mod declarations;
 mod decorations;
 mod expressions;
+mod files;
 mod functions;
+mod glsl;
 mod inline;
 mod isolate;
 mod reach;
+mod slang;
 mod statements;
 mod tokens;
 mod types;
 mod variables;
 
+use super::Dialect;
 use super::shader::Shader;
 use crate::edit::Edit;
 use crate::language::Pass;
@@ -19,7 +23,41 @@ use crate::language::Tier::{Coarse, Fine, Polish};
 
 type Propose = fn(&Shader<'_>) -> Vec<Edit>;
 
-pub(super) const ALL: &[(Pass, Propose)] = &[
+/// A dialect's passes. The order of those that all have is the same in each.
+pub(super) fn of(dialect: Dialect) -> impl Iterator<Item = &'static (Pass, Propose)> {
+    let own = match dialect {
+        Dialect::Hlsl => OF_HLSL,
+        Dialect::Glsl => OF_GLSL,
+        Dialect::Slang => OF_SLANG,
+    };
+    ALL.iter().chain(own)
+}
+
+/// slangc reads imports in HLSL too.
+const OF_HLSL: &[(Pass, Propose)] = &[MERGE_MODULES];
+
+const OF_GLSL: &[(Pass, Propose)] = &[
+    (Pass::new("drop-file", Coarse, 0.5).leaving_orphans(), files::drop_file),
+    (Pass::new("flatten-block", Fine, 0.7), glsl::flatten_block),
+    (Pass::new("localise", Fine, 0.6), glsl::localise),
+    (Pass::new("qualifier", Fine, 0.6), glsl::qualifier),
+];
+
+const OF_SLANG: &[(Pass, Propose)] = &[
+    MERGE_MODULES,
+    (Pass::new("requirement", Coarse, 0.5), slang::requirement),
+    (Pass::new("conformance", Coarse, 0.4), slang::conformance),
+    (Pass::new("merge-extension", Fine, 0.6), slang::merge_extension),
+    (Pass::new("devirtualise", Fine, 0.4), slang::devirtualise),
+    (Pass::new("property", Fine, 0.5), slang::property),
+    (Pass::new("respell", Fine, 0.9), slang::respell),
+    (Pass::new("qualifier", Fine, 0.6), glsl::qualifier),
+];
+
+const MERGE_MODULES: (Pass, Propose) =
+    (Pass::new("merge-modules", Coarse, 0.8).leaving_orphans(), files::merge_modules);
+
+const ALL: &[(Pass, Propose)] = &[
     (Pass::new("unreachable", Coarse, 0.9).leaving_orphans(), reach::unreachable),
     (Pass::new("focus", Coarse, 0.3).leaving_orphans(), reach::focus),
     (Pass::new("slice", Coarse, 0.4), reach::slice),

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::edit::{Edit, Patch};
+use crate::hlsl::Dialect;
 use crate::hlsl::orphans::is_output_argument;
 use crate::hlsl::program::Role;
 use crate::hlsl::rewrite::{cut, edit_of, remove, write};
@@ -19,6 +20,13 @@ fn is_unit(node: Node<'_>) -> bool {
     node.parent().is_some_and(|parent| {
         parent.is(Kind::Root) || parent.is(Kind::Members) && parent.parent_is(Kind::Namespace)
     }) && !node.is(Kind::Namespace)
+}
+
+/// Such as GLSL's `precision highp float;` or `layout(triangles) in;`.
+fn is_setting(node: Node<'_>) -> bool {
+    node.dialect() == Dialect::Glsl
+        && node.is(Kind::Declaration)
+        && node.subtree().all(|it| !matches!(it.kind(), Kind::Declarator | Kind::Record))
 }
 
 pub(super) fn unit_of(node: Node<'_>) -> Option<Node<'_>> {
@@ -46,15 +54,28 @@ impl<'a> Units<'a> {
                 needs.entry(user).or_default().extend(&homes);
             }
         }
+        // Nothing names an extension. It goes with the types that it is about.
+        let extends = |it: &Node| {
+            it.is(Kind::Extension) || it.is(Kind::Function) && it.key() == "__func_extension"
+        };
+        for extension in shader.tree.nodes().filter(extends) {
+            let head =
+                extension.children().filter(|it| !matches!(it.kind(), Kind::Members | Kind::Block));
+            for symbol in head.flat_map(|it| shader.used_in(it)) {
+                for home in symbol.declarations.iter().filter_map(unit) {
+                    needs.entry(home).or_default().extend(unit(&extension.id()));
+                }
+            }
+        }
         Units { all: shader.tree.nodes().filter(|node| is_unit(*node)).collect(), needs }
     }
 
     /// Removes all that `roots` do not need, apart from `spared`, directives and unparsed text.
     pub(super) fn keep(&self, roots: &[Node<'a>], spared: Option<Node<'a>>) -> Vec<Patch> {
-        let always = self
-            .all
-            .iter()
-            .filter(|it| matches!(it.kind(), Kind::Directive | Kind::Opaque | Kind::Using));
+        let always = self.all.iter().filter(|it| {
+            matches!(it.kind(), Kind::Directive | Kind::Opaque | Kind::Using | Kind::Import)
+                || is_setting(**it)
+        });
         let mut pending: Vec<usize> = roots.iter().chain(always).map(|it| it.id()).collect();
         let mut kept: HashSet<usize> = spared.map(Node::id).into_iter().collect();
         while let Some(unit) = pending.pop() {
@@ -104,9 +125,11 @@ pub(super) fn focus(shader: &Shader<'_>) -> Vec<Edit> {
         let start =
             function.children().find(|it| !it.is(Kind::Attribute)).unwrap_or(function).span().start;
         edits.push(edit_of(function, "alone", alone.clone()).odds(odds));
-        if function.find(Kind::Modifier).or(function.find(Kind::TemplateHead)).is_none() {
+        let is_plain =
+            function.find(Kind::Modifier).or(function.find(Kind::TemplateHead)).is_none();
+        if let Some(export) = shader.dialect().export().filter(|_| is_plain) {
             edits.push(
-                edit_of(function, "export", with(vec![write(start..start, "export")])).odds(odds),
+                edit_of(function, export, with(vec![write(start..start, export)])).odds(odds),
             );
         }
         if let Some(entry) = entry {

@@ -6,7 +6,7 @@ use crate::hlsl::parser::match_brackets;
 use crate::hlsl::rewrite::{cut, write};
 use crate::hlsl::shader::Shader;
 use crate::hlsl::tree::Kind;
-use crate::preprocess::FileBoundary;
+use crate::preprocess::{FileBoundary, FileStart};
 
 /// The longest run of tokens that the polish deletes at once.
 const WIDEST: usize = 6;
@@ -72,6 +72,13 @@ fn imbalance(tokens: &[Token<'_>]) -> i32 {
     tokens.iter().map(step).sum()
 }
 
+/// Without the line between them, two stages would be read as one.
+fn keeps_files_apart(shader: &Shader<'_>, edit: &Edit) -> bool {
+    edit.patches
+        .iter()
+        .all(|patch| FileStart::all(&shader.text[patch.span.clone()]).next().is_none())
+}
+
 pub(super) fn windows(shader: &Shader<'_>) -> Vec<Edit> {
     let tokens = shader.tree.tokens();
     let mut edits = Vec::new();
@@ -81,6 +88,7 @@ pub(super) fn windows(shader: &Shader<'_>) -> Vec<Edit> {
             edits.push(deletion(run).odds(odds / (width * width) as f64));
         }
     }
+    edits.retain(|edit| keeps_files_apart(shader, edit));
     // A front end that crashes while it parses never reads the rest.
     let tails = (1..tokens.len().min(2 * WIDEST)).map(|count| &tokens[tokens.len() - count..]);
     edits.extend(tails.map(|tail| deletion(tail).odds(3.0 / tail.len() as f64)));

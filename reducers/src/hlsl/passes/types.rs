@@ -1,12 +1,12 @@
 //! Makes types simpler: struct to field, array or resource to element, matrix to vector to scalar.
 
 use crate::edit::{Edit, Patch};
+use crate::hlsl::Dialect;
 use crate::hlsl::program::{Role, Symbol};
 use crate::hlsl::rewrite::{cut, edit_of, put, undeclare, write};
 use crate::hlsl::shader::Shader;
 use crate::hlsl::tree::{Kind, Node};
 use crate::hlsl::types::Type;
-use crate::hlsl::vocabulary;
 
 /// Edits that save no token wait until the shader is this small.
 const PLAIN_LIMIT: usize = 120;
@@ -100,7 +100,9 @@ pub(super) fn container(shader: &Shader<'_>) -> Vec<Edit> {
             let list = declarator.find(Kind::Initializer).and_then(|it| it.find(Kind::List));
             patches.extend(list.and_then(|list| Some(write(list.span(), list.child(0)?.span()))));
             offer("element", 1.0, patches);
-        } else if let Type::Object(name, element) = shader.type_of(declarator) {
+        } else if let Type::Object(name, element) = shader.type_of(declarator)
+            && shader.dialect() != Dialect::Glsl
+        {
             let registers: Vec<Patch> =
                 declarator.find_all(Kind::Annotation).map(|it| cut(it.span())).collect();
             let storage = if name.starts_with("RW") && symbol.role == Role::Global {
@@ -152,8 +154,9 @@ pub(super) fn numeric(shader: &Shader<'_>) -> Vec<Edit> {
             let mut patches: Vec<Patch> =
                 all.filter(is_of_value).filter_map(without_suffix).collect();
             if !patches.is_empty() || kind.tokens().len() > 1 || shader.is_within(PLAIN_LIMIT) {
-                patches.insert(0, write(kind.span(), simpler.to_string()));
-                edits.push(edit_of(kind, simpler.to_string(), patches));
+                let simpler = shader.dialect().spell(&simpler);
+                patches.insert(0, write(kind.span(), simpler.as_str()));
+                edits.push(edit_of(kind, simpler, patches));
             }
         };
         match *shader.type_of(kind) {
@@ -163,12 +166,13 @@ pub(super) fn numeric(shader: &Shader<'_>) -> Vec<Edit> {
             }
             Type::Numeric { scalar, columns: columns @ 1.., .. } => {
                 offer(Type::scalar(scalar), &[Kind::Member, Kind::Index]);
-                if columns > 2 || vocabulary::numeric_type(kind.text()).is_none() {
+                if columns > 2 || shader.dialect().numeric_type(kind.text()).is_none() {
                     offer(Type::Numeric { scalar, rows: 0, columns: 2 }, &[]);
                 }
             }
             Type::Numeric { scalar: "int" | "uint" | "float", .. } if kind.tokens().len() == 1 => {}
             Type::Void => {}
+            _ if holder.is(Kind::Base) && shader.dialect() == Dialect::Slang => {}
             _ if kind.child(0).is_some_and(|it| it.is(Kind::Name))
                 && shader.is_within(PLAIN_LIMIT) =>
             {

@@ -1,7 +1,9 @@
 //! A shader as runs of tokens: one for its code, and one for the inside of each directive.
 
 use crate::edit::Span;
+use crate::hlsl::Dialect;
 use crate::hlsl::lexer::{self, TokenKind};
+use crate::preprocess::FileStart;
 
 #[derive(Clone, Debug)]
 pub(super) struct Item<'t> {
@@ -17,6 +19,7 @@ impl Item<'_> {
 }
 
 pub(super) struct Directive<'t> {
+    pub dialect: Dialect,
     pub span: Span,
     /// What follows the `#`.
     pub items: Vec<Item<'t>>,
@@ -69,20 +72,27 @@ impl<'t> Directive<'t> {
 }
 
 pub(super) struct Source<'t> {
+    pub dialect: Dialect,
     pub text: &'t str,
     pub code: Vec<Item<'t>>,
     pub directives: Vec<Directive<'t>>,
 }
 
 impl<'t> Source<'t> {
-    pub fn new(text: &'t str) -> Self {
-        let (lines, code): (Vec<Item>, Vec<Item>) =
-            split(text, 0..text.len()).into_iter().partition(|it| it.kind == TokenKind::Directive);
-        let directives = lines.into_iter().map(|Item { span, .. }| Directive {
-            items: split(text, span.start + 1..span.end),
+    pub fn new(text: &'t str, dialect: Dialect) -> Self {
+        let (lines, code): (Vec<Item>, Vec<Item>) = split(text, 0..text.len(), dialect)
+            .into_iter()
+            .partition(|it| it.kind == TokenKind::Directive);
+        let directives = lines.into_iter().map(|Item { span, text: line, .. }| Directive {
+            // The line between two files is in neither.
+            items: match FileStart::parse(line) {
+                Some(_) => Vec::new(),
+                None => split(text, span.start + 1..span.end, dialect),
+            },
+            dialect,
             span,
         });
-        Source { text, code, directives: directives.collect() }
+        Source { dialect, text, code, directives: directives.collect() }
     }
 
     pub fn definitions(&self) -> Vec<Definition<'_>> {
@@ -95,9 +105,9 @@ impl<'t> Source<'t> {
 }
 
 /// The lexer's tokens, except that letters outside ASCII belong to their word.
-fn split(text: &str, within: Span) -> Vec<Item<'_>> {
+fn split(text: &str, within: Span, dialect: Dialect) -> Vec<Item<'_>> {
     let mut items: Vec<Item> = Vec::new();
-    for token in lexer::tokens(text[within.clone()].as_bytes()) {
+    for token in lexer::tokens_in(text[within.clone()].as_bytes(), dialect) {
         let mut span = within.start + token.span().start..within.start + token.span().end;
         let is_foreign =
             token.kind == TokenKind::Other && token.text.contains(char::is_alphanumeric);

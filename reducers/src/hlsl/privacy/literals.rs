@@ -9,18 +9,28 @@ use super::survey::{Sort, Survey};
 use crate::anonymise::{Role, Secret, is_plain_number};
 use crate::audit::public::is_spirv_extension;
 use crate::edit::{Patch, Span};
+use crate::hlsl::Dialect;
 use crate::hlsl::lexer::TokenKind;
 use crate::hlsl::program::Program;
 use crate::hlsl::tree::Kind;
 use crate::hlsl::vocabulary::builtins::{self, Class};
+use crate::hlsl::vocabulary::glsl::narrow_float;
 
 /// So many numbers in one list can be recognised by their order, however plain each is.
 const SHORTEST_TABLE: usize = 8;
 const LOW_REGISTERS: u64 = 99;
 
 /// The attributes whose strings are one of the language's choices.
-const CHOOSERS: [&str; 7] =
-    ["domain", "partitioning", "outputtopology", "shader", "nodelaunch", "builtin", "image_format"];
+const CHOOSERS: [&str; 8] = [
+    "format",
+    "domain",
+    "partitioning",
+    "outputtopology",
+    "shader",
+    "nodelaunch",
+    "builtin",
+    "image_format",
+];
 
 /// Strings that are prose. The names in any other string, or in a path, join `mentions`.
 pub(super) fn strings(
@@ -28,7 +38,7 @@ pub(super) fn strings(
     survey: &Survey,
     mentions: &mut Vec<Mention>,
 ) -> Vec<Secret> {
-    let text = source.text;
+    let (text, dialect) = (source.text, source.dialect);
     let mut items: Vec<&Item> = source.code.iter().collect();
     for directive in source.directives.iter().filter(|directive| !is_remark(directive)) {
         match directive.header() {
@@ -38,7 +48,14 @@ pub(super) fn strings(
     }
     let mut secrets = Vec::new();
     for (at, item) in items.iter().enumerate().filter(|(_, it)| it.kind == TokenKind::String) {
-        let inside = item.span.start + 1..item.span.end - 1;
+        let inside = inside_quotes(item);
+        if item.text.starts_with('R') {
+            // Its delimiter is the author's too.
+            let plain = format!("R\"({})\"", plain_string(&text[inside]));
+            let ways = vec![vec![Patch::replace(item.span.clone(), plain)]];
+            secrets.push(Secret::Remark { what: item.text.to_owned(), ways });
+            continue;
+        }
         let words: Vec<Span> = words(text, inside.clone()).collect();
         let word = |span: &Span| &text[span.clone()];
         let head = at.checked_sub(2).map_or("", |at| items[at].text).to_ascii_lowercase();
@@ -48,21 +65,26 @@ pub(super) fn strings(
             _ => {
                 head == "rootsignature"
                     || is_root_signature(word(&inside))
-                    || words.iter().all(|it| is_string_word(word(it)) || survey.declares(word(it)))
+                    || words.iter().all(|it| {
+                        is_string_word(dialect, word(it))
+                            || ends_number(text, it)
+                            || survey.declares(word(it))
+                    })
             }
         };
         let extension = text[inside.clone()].rsplit_once('.').map_or("", |(_, it)| it);
-        if builtins::is(extension, Class::Extension) {
+        if dialect.has(extension, Class::Extension) {
             mentions.extend(path(text, inside));
         } else if is_code {
             // Only a list of names can name something. A root signature has none.
             let can_name =
                 !word(&inside).contains(['(', ')', ',', '=']) && !CHOOSERS.contains(&&*head);
-            for span in words.iter().filter(|span| word(span) != "main") {
+            for span in words.iter().filter(|span| word(span) != "main" && !ends_number(text, span))
+            {
                 let may_name = can_name
                     && survey
                         .declares_as(word(span), &[Sort::Function, Sort::Constant, Sort::Other]);
-                let certainty = match is_string_word(word(span)) {
+                let certainty = match is_string_word(dialect, word(span)) {
                     false => Certainty::Guessed,
                     true if may_name && head == "patchconstantfunc" => Certainty::Guessed,
                     true if may_name => Certainty::Ambiguous,
@@ -84,9 +106,16 @@ pub(super) fn strings(
     secrets
 }
 
+/// What a string says. That of a raw string is between its parentheses.
+fn inside_quotes(string: &Item) -> Span {
+    let open = string.text.find('(').filter(|_| string.text.starts_with('R'));
+    let (before, after) = open.map_or((1, 1), |open| (open + 1, open));
+    string.span.start + before..string.span.end - after
+}
+
 /// The unknown words in strings, and the strange numbers, that only the compiler can give a meaning to.
 pub(super) fn names_for_the_compiler<'s>(source: &'s Source) -> impl Iterator<Item = Span> + 's {
-    let text = source.text;
+    let (text, dialect) = (source.text, source.dialect);
     let is_chosen = |head: &str| {
         CHOOSERS.iter().chain(&["ext_extension"]).any(|chooser| chooser.eq_ignore_ascii_case(head))
     };
@@ -101,7 +130,11 @@ pub(super) fn names_for_the_compiler<'s>(source: &'s Source) -> impl Iterator<It
             && !item.text.contains('#')
     };
     let numbers = source.code.iter().filter(is_strange).map(|item| item.span.clone());
-    quoted.filter(move |word| !is_string_word(&text[word.clone()])).chain(numbers)
+    quoted
+        .filter(move |word| {
+            !ends_number(text, word) && !is_string_word(dialect, &text[word.clone()])
+        })
+        .chain(numbers)
 }
 
 /// Whether a string is a root signature, or one of the pieces that macros make one from.
@@ -109,17 +142,23 @@ fn is_root_signature(string: &str) -> bool {
     let heads = string.split_inclusive('(').filter_map(|part| part.strip_suffix('('));
     let mut heads =
         heads.filter_map(|part| part.trim_end().rsplit(|c: char| !c.is_alphanumeric()).next());
-    heads.any(|head| head.len() > 1 && builtins::is(head, Class::RootSignature))
+    heads.any(|head| head.len() > 1 && Dialect::Hlsl.has(head, Class::RootSignature))
 }
 
-fn is_string_word(word: &str) -> bool {
-    builtins::is(word, Class::Quoted)
-        || builtins::is(word, Class::RootSignature)
+fn is_string_word(dialect: Dialect, word: &str) -> bool {
+    dialect.has(word, Class::Quoted)
+        || dialect.has(word, Class::RootSignature)
         || builtins::is_register(word)
         || is_spirv_extension(word)
         // A sign ends a word, also within `3.4e+38f`.
         || Number::read(word.strip_suffix(['e', 'E']).unwrap_or(word)).is_some()
-        || word == "f"
+}
+
+/// Whether the word is the suffix of a number such as `1.f`.
+fn ends_number(text: &str, word: &Span) -> bool {
+    let digits = text[..word.start].strip_suffix('.');
+    &text[word.clone()] == "f"
+        && digits.is_some_and(|it| it.ends_with(|c: char| c.is_ascii_digit()))
 }
 
 fn words(text: &str, within: Span) -> impl Iterator<Item = Span> {
@@ -135,12 +174,12 @@ fn parts(text: &str, within: Span, separates: fn(char) -> bool) -> impl Iterator
 
 /// Each folder's name, and the file's without a well-known extension.
 fn path(text: &str, span: Span) -> impl Iterator<Item = Mention> {
-    let is_builtin = builtins::is(&text[span.clone()], Class::Header);
+    let is_builtin = Dialect::Hlsl.has(&text[span.clone()], Class::Header);
     let names = parts(text, span, |c| c == '/' || c == '\\');
     names.filter(move |name| !is_builtin && !matches!(&text[name.clone()], "." | "..")).map(
         |mut name| {
             if let Some((stem, extension)) = text[name.clone()].rsplit_once('.')
-                && builtins::is(extension, Class::Extension)
+                && Dialect::Hlsl.has(extension, Class::Extension)
             {
                 name.end = name.start + stem.len();
             }
@@ -249,12 +288,19 @@ struct Number<'t> {
 
 impl<'t> Number<'t> {
     fn read(spelling: &'t str) -> Option<Self> {
+        if let Some(digits) = narrow_float(spelling) {
+            return Some(Number {
+                value: digits.parse().ok()?,
+                is_float: true,
+                suffix: &spelling[digits.len()..],
+            });
+        }
         let (radix, body) = match spelling.get(..2) {
             Some("0x" | "0X") => (16, &spelling[2..]),
             Some("0b" | "0B") => (2, &spelling[2..]),
             _ => (10, spelling),
         };
-        let suffixes = if radix == 10 { "uUlLsSfFhH" } else { "uUlLsS" };
+        let suffixes = if radix == 10 { "uUlLsSzZfFhH" } else { "uUlLsSzZ" };
         let (digits, suffix) = body.split_at(body.trim_end_matches(|c| suffixes.contains(c)).len());
         let value = match radix {
             // No suffix is longer, so more letters are a word.

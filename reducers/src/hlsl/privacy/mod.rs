@@ -8,6 +8,7 @@ mod names;
 mod place;
 mod remarks;
 mod semantics;
+mod slang;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -24,7 +25,7 @@ pub use unused::{Entries, unused_declarations};
 
 impl Secrets for Hlsl {
     fn secrets(&self, text: &str) -> Vec<Secret> {
-        let source = Source::new(text);
+        let source = Source::new(text, self.hints.dialect);
         let program = Program::new(text.as_bytes(), self.hints.dialect);
         let mut secrets = remarks::find(&source);
         let survey = Survey::new(&source, &program);

@@ -8,13 +8,14 @@ use super::items::Source;
 use super::mentions::{Certainty, Mention, Scope};
 use super::place::{self, Context, Place};
 use super::semantics::Semantics;
+use super::slang;
 use super::survey::{Sort, Survey, is_local, sort};
 use crate::anonymise::Role;
+use crate::hlsl::Dialect;
 use crate::hlsl::program::{self, Symbol};
 use crate::hlsl::tree::{Kind, Node};
 use crate::hlsl::types::Type;
 use crate::hlsl::vocabulary::builtins::{self, Class};
-use crate::hlsl::vocabulary::swizzle_length;
 
 /// With more overloads than this, a call is not matched against them.
 const MAX_OVERLOADS: usize = 64;
@@ -64,12 +65,17 @@ impl Reader<'_, '_> {
     /// `None` if the word is certainly the language's here.
     fn word(&self, place: &Place) -> Option<Mention> {
         let (word, survey) = (place.word(), self.survey);
-        if word == "main" || builtins::is_fixed(word) {
+        if word == "main" || place.dialect.is_fixed(word) {
             return None;
+        }
+        if !survey.macros.contains(word)
+            && let Some(reading) = slang::read(place, survey)
+        {
+            return reading.mention();
         }
         if survey.macros.contains(word) {
             // `#define lerp mix` may be in a branch that is not taken.
-            return match builtins::is_exact(word) || place.is_reserved(survey) {
+            return match place.dialect.is_exact(word) || place.is_reserved(survey) {
                 true => ambiguous(place),
                 false => mention(place, Scope::Unsure, Role::Macro, Certainty::Declared),
             };
@@ -83,7 +89,7 @@ impl Reader<'_, '_> {
             let is_classic = !survey.has_system_values && place.is(Class::Semantic);
             return (!is_classic).then(|| Mention::guessed(span, Scope::Semantic, Role::Semantic));
         }
-        if place.before[0] == "." {
+        if matches!(place.before[0], "." | "->") {
             return self.member(place);
         }
         if let Some(node) = place.node
@@ -139,22 +145,34 @@ impl Reader<'_, '_> {
             program::Role::Namespace => Role::Namespace,
             program::Role::Buffer => Role::Buffer,
         };
-        mention(place, scope, role, Certainty::Declared)
+        let mut mention = mention(place, scope, role, Certainty::Declared)?;
+        if slang::is_attribute_type(declaration) {
+            mention.span.end -= slang::ATTRIBUTE.len();
+        }
+        Some(mention)
     }
 
     fn owner_of_resolved(&self, place: &Place, node: Node<'_>, symbol: &Symbol) -> Owner {
         let survey = self.survey;
-        if !builtins::is_builtin(place.word()) {
+        if !place.dialect.is_builtin(place.word()) {
             return Owner::Author;
         }
         let sort = sort(survey.program, symbol);
         let is_outer = !is_local(symbol) && !matches!(sort, Sort::Field | Sort::Method);
         let is_predeclared = [Class::Constant, Class::Predeclared].iter().any(|&it| place.is(it))
             || (sort == Sort::Type && place.is(Class::Type));
-        let is_swizzle = swizzle_length(place.word()).is_some();
+        let is_swizzle = place.dialect.swizzle_length(place.word()).is_some();
         let doubts = [
             // It may be declared only for another language, or for an older compiler.
             is_outer && is_predeclared && survey.has_conditionals && !place.is(Class::Predeclared),
+            // It may be what an interface of Slang's asks for.
+            place.is(Class::Requirement)
+                && !is_local(symbol)
+                && place::inherits(survey.program.tree.node(symbol.declarations[0])),
+            // A function's name may be a value in Slang, and its overloads are found in every module.
+            place.dialect == Dialect::Slang
+                && sort == Sort::Function
+                && place.is(Class::Predeclared),
             // The shader adds to a namespace of the language.
             symbol.role == program::Role::Namespace && place.is(Class::Namespace),
             is_outer && survey.opens_namespace && place.is(Class::Qualified),
@@ -169,7 +187,7 @@ impl Reader<'_, '_> {
                 self.owner_of_callee(place, node, symbol)
             }
             // A type of the author's that is called like an intrinsic.
-            Sort::Type if place.is_called() && builtins::is_intrinsic(place.word(), None) => {
+            Sort::Type if place.is_called() && place.dialect.is_intrinsic(place.word(), None) => {
                 Owner::Either
             }
             _ => Owner::Author,
@@ -180,7 +198,7 @@ impl Reader<'_, '_> {
     fn owner_of_callee(&self, place: &Place, callee: Node<'_>, symbol: &Symbol) -> Owner {
         let survey = self.survey;
         let is_glsl = survey.is_glsl && place.is(Class::GlslFunction);
-        let is_intrinsic = |count| is_glsl || builtins::is_intrinsic(symbol.name, count);
+        let is_intrinsic = |count| is_glsl || place.dialect.is_intrinsic(symbol.name, count);
         let is_qualified = callee.find(Kind::Name).is_some();
         if is_qualified || !(is_intrinsic(None) || place.is(Class::Predeclared)) {
             return Owner::Author;
@@ -233,7 +251,7 @@ impl Reader<'_, '_> {
 
     fn owner_of_unresolved(&self, place: &Place) -> Owner {
         let (word, survey) = (place.word(), self.survey);
-        if !builtins::is_builtin(word) {
+        if !place.dialect.is_builtin(word) {
             return Owner::Author;
         }
         let is_declared = survey.declares(word);
@@ -261,9 +279,9 @@ impl Reader<'_, '_> {
         let may_be_quoted =
             place.in_macro_call && survey.makes_strings && place.is(Class::RootSignature);
         let may_land_anywhere = place.floats(survey)
-            && match swizzle_length(word) {
+            && match place.dialect.swizzle_length(word) {
                 Some(_) => survey.computes_members,
-                None => builtins::is_exact(word) || builtins::is_register(word),
+                None => place.dialect.is_exact(word) || builtins::is_register(word),
             };
         match is_declared {
             false if is_placeless => Owner::Either,
@@ -277,18 +295,45 @@ impl Reader<'_, '_> {
     /// A word after a dot.
     fn member(&self, place: &Place) -> Option<Mention> {
         let (word, survey) = (place.word(), self.survey);
-        let is_builtin = swizzle_length(word).is_some()
+        let is_builtin = place.dialect.swizzle_length(word).is_some()
             || (place.is(Class::Method) && place.next_is(&["(", "<", ""]))
             || (place.is(Class::LibraryMember) && survey.uses_library)
+            || place.is(Class::CoreMember)
+            || place.is(Class::Requirement)
+            || (place.dialect == Dialect::Slang && slang::is_tuple_swizzle(word))
+            || (place.dialect == Dialect::Slang
+                && place.dialect.has(place.before[1], Class::Namespace)
+                && place.dialect.is_builtin(word))
             || (place.is(Class::Field) && self.has_type_with_field(place));
         let resolved = place.node.and_then(|node| Some((node, survey.program.symbol(node)?)));
         let object = place.node.and_then(|node| node.child(0));
         let owner = match object.map_or(&Type::Unknown, |object| survey.certain_type(object)) {
             _ if !is_builtin => Owner::Author,
             _ if place.head == "packoffset" => Owner::Language,
+            // Slang can add members to any type, and looks through a pointer or a block to find them.
+            _ if place.dialect == Dialect::Slang
+                && let Some((node, symbol)) = resolved =>
+            {
+                let is_certain = object.is_some_and(|object| {
+                    *survey.certain_type(object) != Type::Unknown
+                        || survey.program.symbol(object).is_some_and(|it| !it.role.is_variable())
+                });
+                if is_certain { self.owner_of_resolved(place, node, symbol) } else { Owner::Either }
+            }
+            Type::Numeric { .. }
+                if place.dialect == Dialect::Slang
+                    && place.dialect.swizzle_length(word).is_none() =>
+            {
+                Owner::Either
+            }
+            Type::Object("ConstantBuffer" | "TextureBuffer" | "ParameterBlock", _)
+                if place.dialect == Dialect::Slang =>
+            {
+                Owner::Either
+            }
             Type::Object("ConstantBuffer" | "TextureBuffer", _) => Owner::Author,
             // A struct such as `RayDesc` may be declared only for an older compiler.
-            Type::Record(name) if builtins::is(name, Class::Type) => Owner::Either,
+            Type::Record(name) if place.dialect.has(name, Class::Type) => Owner::Either,
             Type::Record(_) if resolved.is_some() => Owner::Author,
             Type::Record(_) | Type::Unknown | Type::Void => Owner::Either,
             Type::Numeric { .. } | Type::Object(..) | Type::Array(_) => Owner::Language,
@@ -309,6 +354,10 @@ impl Reader<'_, '_> {
     fn has_type_with_field(&self, place: &Place) -> bool {
         let uses = |word| self.survey.tokens.contains(word);
         match place.word() {
+            // The uniforms of fixed-function OpenGL, such as `gl_Fog.color`.
+            _ if place.dialect == Dialect::Glsl => {
+                place.node.is_none_or(|node| node.tokens()[0].text.starts_with("gl_"))
+            }
             "Origin" | "Direction" | "TMin" | "TMax" => uses("RayDesc"),
             "barycentrics" => uses("BuiltInTriangleIntersectionAttributes"),
             "p0" | "p1" | "p2" => {
@@ -330,6 +379,6 @@ fn is_node_output(kind: &Type) -> bool {
 /// Whether the members of some struct are in scope at a node.
 fn is_in_method(node: Node<'_>) -> bool {
     node.ancestors().any(|outer| {
-        outer.is(Kind::Record) || (outer.is(Kind::Function) && outer.find(Kind::Name).is_some())
+        outer.has_members() || (outer.is(Kind::Function) && outer.find(Kind::Name).is_some())
     })
 }

@@ -2,8 +2,9 @@
 
 use super::items::{Item, Source};
 use super::survey::Survey;
+use crate::hlsl::Dialect;
 use crate::hlsl::tree::{Kind, Node};
-use crate::hlsl::vocabulary::builtins::{self, Class};
+use crate::hlsl::vocabulary::builtins::Class;
 
 /// The kind of text that a word stands in.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,6 +19,7 @@ pub(super) enum Context {
 }
 
 pub(super) struct Place<'a> {
+    pub dialect: Dialect,
     pub item: &'a Item<'a>,
     /// The tokens before it, the nearest first.
     pub before: [&'a str; 2],
@@ -61,6 +63,7 @@ fn of_run<'a>(run: &'a [Item<'a>], context: Context, survey: &Survey<'a>) -> Vec
             "(" => open.push((back(1), in_macro_call || survey.macros.contains(back(1)))),
             ")" => drop(open.pop()),
             _ if item.is_word() => places.push(Place {
+                dialect: survey.program.dialect(),
                 item,
                 before: [back(1), back(2)],
                 next: run.get(at + 1),
@@ -81,7 +84,7 @@ impl<'a> Place<'a> {
     }
 
     pub fn is(&self, class: Class) -> bool {
-        builtins::is(self.word(), class)
+        self.dialect.has(self.word(), class)
     }
 
     pub fn next_is(&self, texts: &[&str]) -> bool {
@@ -127,22 +130,48 @@ impl<'a> Place<'a> {
                     && (self.node_is(Kind::Annotation) || !survey.declares(self.word())),
             ),
             // GLSL declares its built-in variables again to qualify them.
-            (Class::GlslVariable, survey.is_glsl),
+            (Class::GlslVariable, survey.is_glsl || self.dialect == Dialect::Slang),
+            (
+                Class::Setting,
+                is_unparsed && self.dialect.takes_settings(self.head) && self.next_is(&["="]),
+            ),
+            // `[require(spirv)]`, or `case hlsl:` in a `__target_switch`.
+            (Class::Capability, self.names_capability(survey)),
         ];
         places.into_iter().any(|(class, is_here)| is_here && self.is(class))
+    }
+
+    fn names_capability(&self, survey: &Survey) -> bool {
+        let lists = [
+            "require",
+            "__requireCapability",
+            "__target_intrinsic",
+            "__specialized_for_target",
+            "__glsl_extension",
+        ];
+        let switch = self
+            .node
+            .filter(|node| node.parent_is(Kind::Label))
+            .and_then(|node| node.ancestors().nth(2));
+        lists.contains(&self.head)
+            || switch.is_some_and(|switch| switch.is(Kind::Compound))
+            || self.before[0] == "__require_capability"
+            || !survey.declares(self.word()) && self.before[0] == "case"
     }
 
     /// Whether the word is one that the language has for this place, where a name could stand too.
     pub fn suits_the_language(&self, survey: &Survey) -> bool {
         let is_unparsed = self.node.is_none();
+        let is_slang = self.dialect == Dialect::Slang;
         let is_listed = ["[", "::", ","].contains(&self.before[0]) || self.head == "(";
         let is_qualified = self.before[0] == "::"
             && [Class::Namespace, Class::Qualified, Class::Type]
                 .iter()
-                .any(|&class| builtins::is(self.before[1], class));
+                .any(|&class| self.dialect.has(self.before[1], class));
         let ends_macro = self.context == Context::Macro && self.next.is_none();
-        let follows_qualifier =
-            [Class::Qualifier, Class::Keyword].iter().any(|&it| builtins::is(self.before[0], it));
+        let follows_qualifier = [Class::Qualifier, Class::Keyword]
+            .iter()
+            .any(|&it| self.dialect.has(self.before[0], it));
         let has_states = ["sampler_state", "SamplerState", "SamplerComparisonState"]
             .iter()
             .any(|word| survey.tokens.contains(word));
@@ -166,7 +195,19 @@ impl<'a> Place<'a> {
                 Class::Accessor,
                 ["{", "}", ";", "]"].contains(&self.before[0]) && self.next_is(&["{", ";"]),
             ),
-            (Class::Namespace, self.next_is(&["::"]) || self.before[0] == "namespace"),
+            (
+                Class::Namespace,
+                self.next_is(&["::"])
+                    || self.before[0] == "namespace"
+                    || is_slang && self.next_is(&["."]),
+            ),
+            (Class::Accessor, is_slang && is_unparsed && self.next_is(&["(", "{", ";"])),
+            // An extension of a core type sees its members, and so does a struct with a core interface.
+            (Class::CoreMember, self.before[0] == "::" || self.node.is_some_and(inherits)),
+            (Class::Requirement, self.before[0] == "::" || self.node.is_some_and(inherits)),
+            // Slang's keywords are names wherever the parser has taken them for one.
+            (Class::Qualifier, is_slang && is_unparsed),
+            (Class::Capability, !survey.declares(self.word()) && !self.head.is_empty()),
             (Class::Qualified, survey.opens_namespace || is_qualified),
             // `[branch, unroll(2)]` and `__attribute__((packed))`.
             (
@@ -191,9 +232,17 @@ impl<'a> Place<'a> {
             (Class::Setting, self.head == "layout" && is_unparsed && self.before[0] != "="),
         ];
         places.into_iter().any(|(class, is_here)| is_here && self.is(class))
-            || (self.is_called() && builtins::is_intrinsic(self.word(), None))
+            || (is_slang && !survey.declares(self.word()) && self.dialect.is_intrinsic(self.word(), None))
+            || (self.is_called() && self.dialect.is_intrinsic(self.word(), None))
             // `dx::HitObject::MakeNop`, `Matrix<…>::Splat`.
-            || ((is_qualified || self.before == ["::", ">"]) && builtins::is_builtin(self.word()))
+            || ((is_qualified || self.before == ["::", ">"]) && self.dialect.is_builtin(self.word()))
             || (self.before[0] == "::" && (self.is(Class::Method) || self.is(Class::LibraryMember) && survey.uses_library))
     }
+}
+
+/// Whether a node is in an extension, or in a type that has a base or an interface.
+pub(super) fn inherits(node: Node<'_>) -> bool {
+    node.ancestors().any(|outer| {
+        outer.is(Kind::Extension) || outer.is(Kind::Record) && outer.find(Kind::Base).is_some()
+    })
 }

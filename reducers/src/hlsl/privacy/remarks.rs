@@ -4,7 +4,7 @@ use super::items::{Directive, Source};
 use crate::anonymise::Secret;
 use crate::edit::{Patch, Span};
 use crate::hlsl::lexer::TokenKind;
-use crate::hlsl::vocabulary::builtins::{self, Class};
+use crate::hlsl::vocabulary::builtins::Class;
 
 pub(super) fn find(source: &Source) -> Vec<Secret> {
     let text = source.text;
@@ -69,9 +69,9 @@ pub(super) fn crossed_out(text: &str, span: Span) -> Patch {
 /// Whether a directive has no bearing on the program, or none but for its name.
 pub(super) fn is_remark(directive: &Directive) -> bool {
     match (directive.name(), directive.operands()) {
-        ("pragma", [first, ..]) => !builtins::is(first.text, Class::Pragma),
+        ("pragma", [first, ..]) => !directive.dialect.has(first.text, Class::Pragma),
         ("line" | "warning" | "error" | "pragma", _) => true,
-        (name, _) => !name.is_empty() && !builtins::is(name, Class::Directive),
+        (name, _) => !name.is_empty() && !directive.dialect.has(name, Class::Directive),
     }
 }
 

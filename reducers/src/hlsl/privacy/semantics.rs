@@ -28,10 +28,10 @@ impl<'a> Semantics<'a> {
             (follows_colon || place.floats(survey))
                 && (is_shouted || names.contains(&folded(word)))
                 && !(survey.declares(word) || survey.macros.contains(word) || tested.contains(word))
-                && !builtins::is_exact(word)
+                && !place.dialect.is_exact(word)
                 && (follows_colon
-                    || !builtins::is_builtin(word)
-                    || builtins::is(word, builtins::Class::Semantic))
+                    || !place.dialect.is_builtin(word)
+                    || place.dialect.has(word, builtins::Class::Semantic))
         };
         Semantics { undeclared: places.iter().filter(seems_one).map(Place::word).collect() }
     }

@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::items::{Item, Source};
+use crate::edit::Span;
+use crate::hlsl::Dialect;
 use crate::hlsl::program::{Program, Role, Symbol};
 use crate::hlsl::tree::{Kind, Node};
 use crate::hlsl::types::Type;
@@ -37,6 +39,7 @@ pub(super) struct Survey<'a> {
     pub is_loose: bool,
     /// A macro or a branch of an `#if` leaves a bracket open, so the tree's scopes may be wrong.
     pub is_misread: bool,
+    /// GLSL's functions and variables are there, as they are in Slang that imports them.
     pub is_glsl: bool,
     pub has_conditionals: bool,
     pub has_system_values: bool,
@@ -48,6 +51,8 @@ pub(super) struct Survey<'a> {
     pub opens_namespace: bool,
     /// The shader includes a header that comes with a compiler, or is a part of one.
     pub uses_library: bool,
+    /// The instructions of each `spirv_asm`, in order.
+    assembly: Vec<Span>,
 }
 
 impl<'a> Survey<'a> {
@@ -81,7 +86,7 @@ impl<'a> Survey<'a> {
         });
         let has_directive =
             |names: &[&str]| source.directives.iter().any(|it| names.contains(&it.name()));
-        let is_namespace = |word: &str| builtins::is(word, Class::Namespace);
+        let is_namespace = |word: &str| program.dialect().has(word, Class::Namespace);
         Survey {
             program,
             nodes,
@@ -93,16 +98,30 @@ impl<'a> Survey<'a> {
                     .any(|word| builtins::without_index(word).eq_ignore_ascii_case("technique")),
             is_misread: !bodies().all(|body| is_balanced(body.iter()))
                 || has_unbalanced_branch(source),
-            is_glsl: has_directive(&["version"]) || follows("layout", &|next| next == "("),
+            is_glsl: match program.dialect() {
+                Dialect::Hlsl => false,
+                Dialect::Glsl => true,
+                Dialect::Slang => {
+                    has_directive(&["version"]) || follows("import", &|next| next == "glsl")
+                }
+            },
             has_conditionals: has_directive(&["if", "ifdef", "ifndef"]),
-            has_system_values: tokens.iter().any(|word| builtins::is(word, Class::SystemValue)),
+            has_system_values: tokens
+                .iter()
+                .any(|word| program.dialect().has(word, Class::SystemValue)),
             computes_members: parameter_follows_dot || follows(".", &|next| macros.contains(next)),
             makes_strings: bodies().flatten().any(|item| item.text.starts_with('#')),
             opens_namespace: follows("namespace", &is_namespace) || follows("using", &is_namespace),
             uses_library: ["linalg", "khr", "hlsl"].iter().any(|word| tokens.contains(word)),
+            assembly: program.tree.all(Kind::Instruction).map(Node::span).collect(),
             macros,
             tokens,
         }
+    }
+
+    pub fn is_in_assembly(&self, offset: usize) -> bool {
+        let after = self.assembly.partition_point(|span| span.start <= offset);
+        after > 0 && offset < self.assembly[after - 1].end
     }
 
     pub fn declares(&self, word: &str) -> bool {
@@ -126,7 +145,7 @@ impl<'a> Survey<'a> {
         let word = node.key();
         match node.kind() {
             Kind::Name | Kind::Member if self.macros.contains(word) => false,
-            Kind::Name | Kind::Member if builtins::is_fixed(word) => true,
+            Kind::Name | Kind::Member if self.program.dialect().is_fixed(word) => true,
             // Such as `Load<S>`, whose result the resolver does not work out.
             Kind::Member if node.find(Kind::TypeArguments).is_some() => false,
             Kind::Name | Kind::Member => match self.program.symbol(node) {
@@ -134,7 +153,7 @@ impl<'a> Survey<'a> {
                     has_one_shape(self.program, &symbol.declarations)
                 }
                 Some(_) => !self.two_faced.contains(word),
-                None => builtins::is_builtin(word),
+                None => self.program.dialect().is_builtin(word),
             },
             _ => true,
         }
@@ -159,7 +178,9 @@ pub(super) fn sort(program: &Program, symbol: &Symbol) -> Sort {
     let holder = declaration.parent();
     match symbol.role {
         Role::Record | Role::Typedef | Role::TypeParameter => Sort::Type,
-        Role::Function if holder.is_some_and(|it| it.parent_is(Kind::Record)) => Sort::Method,
+        Role::Function if holder.and_then(Node::parent).is_some_and(Node::has_members) => {
+            Sort::Method
+        }
         Role::Function => Sort::Function,
         Role::Field => Sort::Field,
         Role::Global | Role::Enumerator => Sort::Constant,

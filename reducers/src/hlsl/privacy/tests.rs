@@ -138,20 +138,6 @@ fn every_spelling_of_a_number_is_a_number() {
 }
 
 #[test]
-fn glsl_and_slang() {
-    check(
-        "#version 450 core\nlayout(std140, binding = 1) uniform Sky { vec4 tint; }; uniform sampler2D map;
-         void main() { gl_Position = mix(tint, texture(map, tint.xy), 0.5); }",
-        "#version 450 core\nlayout(std140, binding = 1) uniform S0 { vec4 m0; }; uniform sampler2D buf0;
-         void main() { gl_Position = mix(m0, texture(buf0, m0.xy), 0.5); }",
-    );
-    check(
-        "interface ILit { associatedtype Out; } [Differentiable] void shade() { let wet = fwd_diff(shade); }",
-        "interface S0 { associatedtype m0; } [Differentiable] void f0() { let v0 = fwd_diff(f0); }",
-    );
-}
-
-#[test]
 fn a_definition_outside_its_struct_has_the_name_of_the_one_inside() {
     check(
         "struct A { struct B { int n; int get(); static const int k; }; struct C; };

@@ -13,19 +13,20 @@ use super::survey::Survey;
 use crate::hlsl::Dialect;
 use crate::hlsl::program::Program;
 use crate::hlsl::tree::Kind;
-use crate::hlsl::vocabulary::builtins::{self, Class};
+use crate::hlsl::vocabulary::builtins::Class;
 
 /// The first header that a preprocessed shader still includes and that comes with no compiler.
 pub fn missing_include(expanded: &str) -> Option<&str> {
-    let source = Source::new(expanded);
+    let source = Source::new(expanded, Dialect::Hlsl);
     let mut headers = source.directives.iter().filter_map(|it| expanded.get(it.header()?));
-    headers.find(|header| !builtins::is(header, Class::Header))
+    headers.find(|header| !Dialect::Hlsl.has(header, Class::Header))
 }
 
 /// The undeclared names of `expanded`, a shader as its compiler reads it. What `whole` declares
 /// in a branch that was not taken counts as declared.
 pub fn undeclared_names(expanded: &str, whole: &str, dialect: Dialect) -> BTreeSet<String> {
-    let (source, program) = (Source::new(expanded), Program::new(expanded.as_bytes(), dialect));
+    let (source, program) =
+        (Source::new(expanded, dialect), Program::new(expanded.as_bytes(), dialect));
     let survey = Survey::new(&source, &program);
     let mentions = names::read(&source, &survey);
     let mut unparsed: Vec<_> = (program.tree.nodes())
@@ -65,7 +66,7 @@ pub fn undeclared_names(expanded: &str, whole: &str, dialect: Dialect) -> BTreeS
     }
     names.extend(literals::names_for_the_compiler(&source).map(|span| &expanded[span]));
 
-    let (source, program) = (Source::new(whole), Program::new(whole.as_bytes(), dialect));
+    let (source, program) = (Source::new(whole, dialect), Program::new(whole.as_bytes(), dialect));
     let survey = Survey::new(&source, &program);
     names.retain(|name| !survey.declares(name) && !survey.macros.contains(name));
     names.into_iter().map(str::to_owned).collect()
@@ -77,5 +78,6 @@ fn may_declare(place: &Place) -> bool {
     let follows_type = before == ">"
         || before.starts_with(|c: char| c.is_alphabetic() || c == '_')
             && !["return", "else", "case"].contains(&before);
-    follows_type || (before != "." && !place.next_is(&["("]) && !builtins::is_builtin(place.word()))
+    follows_type
+        || (before != "." && !place.next_is(&["("]) && !place.dialect.is_builtin(place.word()))
 }

@@ -11,7 +11,6 @@ use crate::hlsl::Dialect;
 use crate::hlsl::lexer::{self, TokenKind};
 use crate::hlsl::program::{Program, Role};
 use crate::hlsl::tree::{Kind, Node};
-use crate::hlsl::vocabulary::builtins::is_builtin;
 
 /// The types of a library's subobjects, which nothing refers to.
 const SUBOBJECTS: [&str; 9] = [
@@ -160,6 +159,8 @@ fn is_unit(node: Node<'_>) -> bool {
     let Some(parent) = node.parent() else { return false };
     let is_method = node.is(Kind::Function)
         && parent.parent_is(Kind::Record)
+        // In Slang, an interface may ask for it.
+        && node.dialect() != Dialect::Slang
         && node.key() != "operator"
         && node.enclosing(Kind::Function).is_none();
     parent.is(Kind::Root)
@@ -196,7 +197,8 @@ fn is_exported(unit: Node<'_>) -> bool {
 fn is_used_unnamed(unit: Node<'_>) -> bool {
     // GLSL's `layout(local_size_x = 8) in;` declares nothing.
     let is_setting = unit.is(Kind::Declaration)
-        && unit.has_modifier("layout")
+        && (unit.has_modifier("layout")
+            || unit.dialect() == Dialect::Glsl && unit.find(Kind::Modifier).is_some())
         && unit.find(Kind::Declarator).is_none();
     let calls_method =
         |node: Node| node.is(Kind::Call) && node.child(0).is_some_and(|it| it.is(Kind::Member));
@@ -204,10 +206,12 @@ fn is_used_unnamed(unit: Node<'_>) -> bool {
     let has_effect = unit.is(Kind::Declaration)
         && !unit.has_modifier("const")
         && unit.find_all(Kind::Declarator).flat_map(Node::subtree).any(calls_method);
-    let uses_builtin =
-        unit.is(Kind::Using) && unit.find(Kind::Name).is_some_and(|name| is_builtin(name.key()));
-    matches!(unit.kind(), Kind::Directive | Kind::Opaque)
-        || (unit.is(Kind::Function) && unit.key() == "operator")
+    let uses_builtin = unit.is(Kind::Using)
+        && unit.find(Kind::Name).is_some_and(|name| name.dialect().is_builtin(name.key()));
+    matches!(unit.kind(), Kind::Directive | Kind::Opaque | Kind::Import | Kind::Extension)
+        // Slang finds a derivative by the function that it names.
+        || unit.find_all(Kind::Attribute).any(|it| it.key().ends_with("Of"))
+        || (unit.is(Kind::Function) && matches!(unit.key(), "operator" | "__func_extension"))
         || is_setting
         || has_effect
         || uses_builtin

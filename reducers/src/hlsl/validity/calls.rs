@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::conversions::{class, converts};
 use super::{Findings, Rule};
+use crate::hlsl::Dialect;
 use crate::hlsl::program::{Role, Symbol};
 use crate::hlsl::shader::Shader;
 use crate::hlsl::tree::{Kind, Node};
@@ -176,7 +177,22 @@ fn constructor(shader: &Shader<'_>, call: Node<'_>, findings: &mut Findings) {
     let given: Option<usize> = types().map(Type::components).sum();
     let wanted = shader.type_of(call);
     let is_unknown = types().any(|kind| *kind == Type::Unknown);
-    // With one argument it is a cast, except that a scalar does not spread.
+    let fits = match shader.dialect() {
+        Dialect::Hlsl => false,
+        Dialect::Glsl => {
+            types().count() == 1
+                && given.is_some_and(|it| it == 1 || Some(it) >= wanted.components())
+                && wanted.components().is_some()
+        }
+        Dialect::Slang => {
+            types().count() == 1 && given == Some(1) && wanted.components().is_some()
+                || types().count() == 0
+        }
+    };
+    if fits {
+        return;
+    }
+    // With one argument it is a cast, except that in HLSL a scalar does not spread.
     if !is_unknown && (given.is_none() || given != wanted.components()) {
         findings.add(Rule::Call, format!("{wanted} from {given:?}"), call);
     } else if is_unknown {

@@ -2,10 +2,10 @@
 
 use super::layout::{self, Layout};
 use super::{Findings, Rule, constants, spelling};
+use crate::hlsl::Dialect;
 use crate::hlsl::shader::Shader;
 use crate::hlsl::tree::{Kind, Node};
 use crate::hlsl::types::Type;
-use crate::hlsl::vocabulary;
 
 pub(super) fn check(shader: &Shader<'_>, findings: &mut Findings) {
     for node in shader.tree.nodes() {
@@ -31,6 +31,7 @@ pub(super) fn check(shader: &Shader<'_>, findings: &mut Findings) {
                 let clause = node.find_all(Kind::ForClause).nth(1);
                 operand(shader, "if", clause.and_then(|clause| clause.child(0)), findings);
             }
+            Kind::List if shader.dialect() == Dialect::Slang && node.child(0).is_none() => {}
             Kind::List if !node.parent_is(Kind::Initializer) && !node.parent_is(Kind::List) => {
                 findings.add(Rule::Conversion, "a list as a value", node);
             }
@@ -52,10 +53,16 @@ pub(super) fn class<'t>(kind: &Type<'t>) -> &'t str {
     }
 }
 
-/// Whether HLSL converts without a cast. What is not known is taken to fit.
+/// Whether the dialect converts without a cast. What is not known is taken to fit.
 pub(super) fn converts(shader: &Shader<'_>, from: &Type<'_>, to: &Type<'_>) -> bool {
     match (from, to) {
         (Type::Unknown, _) | (_, Type::Unknown) => true,
+        (&Type::Numeric { scalar, .. }, &Type::Numeric { scalar: wanted, .. })
+            if shader.dialect() == Dialect::Glsl =>
+        {
+            let widens = scalar != "bool" && wanted != "bool" && from.combined(to) == *to;
+            from.components() == to.components() && (scalar == wanted || widens)
+        }
         (
             &Type::Numeric { rows, columns, .. },
             &Type::Numeric { rows: to_rows, columns: to_columns, .. },
@@ -140,7 +147,14 @@ fn operator(shader: &Shader<'_>, node: Node<'_>, findings: &mut Findings) {
     };
     operand(shader, operator, Some(left), findings);
     operand(shader, operator, Some(right), findings);
-    if node.is(Kind::Assignment) || !converts(shader, left_type, right_type) {
+    if shader.dialect() == Dialect::Glsl {
+        let sizes =
+            [left_type, right_type].map(|it| it.components().filter(|_| class(it) == "vector"));
+        let narrows = node.is(Kind::Assignment) && left_type.is_scalar() && !right_type.is_scalar();
+        if narrows || matches!(sizes, [Some(one @ 2..), Some(other @ 2..)] if one != other) {
+            expect(shader, right, left_type, findings);
+        }
+    } else if node.is(Kind::Assignment) || !converts(shader, left_type, right_type) {
         expect(shader, right, left_type, findings);
     }
     if matches!(operator, "/" | "%") && constants::integer(shader, right) == Some(0) {
@@ -162,6 +176,9 @@ fn operand(shader: &Shader<'_>, operator: &str, value: Option<Node<'_>>, finding
         "if" | "?" | "&&" | "||" | "switch" if !kind.is_scalar() => "a vector",
         "&" | "|" | "^" | "~" | "<<" | ">>" | "switch" if !is_integer => "a float",
         "++" | "--" if scalar == "bool" => "a bool",
+        "if" | "?" | "&&" | "||" | "!" if shader.dialect() == Dialect::Glsl && scalar != "bool" => {
+            "a number"
+        }
         _ => return,
     };
     findings.add(Rule::Conversion, format!("{operator} on {fault}"), value);
@@ -217,7 +234,12 @@ fn subscript(shader: &Shader<'_>, node: Node<'_>, findings: &mut Findings) {
             return;
         }
     };
-    operand(shader, "if", Some(index), findings);
+    operand(
+        shader,
+        if shader.dialect() == Dialect::Glsl { "switch" } else { "if" },
+        Some(index),
+        findings,
+    );
     let is_outside =
         |at: i64| usize::try_from(at).map_or(true, |at| length.is_some_and(|length| at >= length));
     if constants::integer(shader, index).is_some_and(is_outside) {
@@ -248,7 +270,7 @@ fn member(shader: &Shader<'_>, node: Node<'_>, findings: &mut Findings) {
         (&Type::Numeric { rows, columns, .. }, _) => swizzle(name, rows > 0).is_some_and(|cells| {
             cells.iter().all(|&(row, column)| row < rows.max(1) && column < columns.max(1))
         }),
-        (Type::Unknown, _) => vocabulary::swizzle_length(name).is_some(),
+        (Type::Unknown, _) => shader.dialect().swizzle_length(name).is_some(),
         _ => false,
     };
     if !fits {
@@ -258,9 +280,15 @@ fn member(shader: &Shader<'_>, node: Node<'_>, findings: &mut Findings) {
 
 /// The row and column of each component that `xz`, `_m01` or `_12_21` selects, from 0.
 pub(super) fn swizzle(name: &str, of_matrix: bool) -> Option<Vec<(u8, u8)>> {
-    vocabulary::swizzle_length(name).filter(|_| name.starts_with('_') == of_matrix)?;
+    Dialect::Hlsl
+        .swizzle_length(name)
+        .or(Dialect::Glsl.swizzle_length(name))
+        .filter(|_| name.starts_with('_') == of_matrix)?;
     if !of_matrix {
-        return name.chars().map(|letter| Some((0, "xyzwrgba".find(letter)? as u8 % 4))).collect();
+        return name
+            .chars()
+            .map(|letter| Some((0, "xyzwrgbastpq".find(letter)? as u8 % 4)))
+            .collect();
     }
     let cell = |cell: &str| match *cell.as_bytes() {
         [b'm', row, column] => Some((row - b'0', column - b'0')),

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Findings, Rule, constants, conversions, layout, spelling};
+use crate::hlsl::Dialect;
 use crate::hlsl::lexer::{self, TokenKind};
 use crate::hlsl::parser::match_brackets;
 use crate::hlsl::program::{Role, Symbol};
@@ -10,7 +11,6 @@ use crate::hlsl::rewrite::defined_type;
 use crate::hlsl::shader::Shader;
 use crate::hlsl::tree::{Kind, Node};
 use crate::hlsl::types::Type;
-use crate::hlsl::vocabulary;
 
 pub(super) fn check(shader: &Shader<'_>, findings: &mut Findings) {
     syntax(shader, findings);
@@ -34,8 +34,11 @@ pub(super) fn check(shader: &Shader<'_>, findings: &mut Findings) {
             {
                 findings.add(Rule::Unproven, spelling(node), node)
             }
+            Kind::Members if shader.dialect() == Dialect::Glsl && node.child(0).is_none() => {
+                findings.add(Rule::Declaration, "no members", node)
+            }
             Kind::Using => findings.add(Rule::Unproven, spelling(node), node),
-            Kind::Buffer if vocabulary::is_reserved(node.key()) => {
+            Kind::Buffer if shader.dialect().is_reserved(node.key()) => {
                 findings.add(Rule::Declaration, "a nameless buffer", node)
             }
             Kind::Literal if node.tokens().len() > 1 && !node.key().starts_with('"') => {
@@ -48,10 +51,15 @@ pub(super) fn check(shader: &Shader<'_>, findings: &mut Findings) {
             }
             Kind::Declaration => {
                 let defines_name = defined_type(node).is_some_and(|kind| {
-                    kind.is(Kind::Enum) || !vocabulary::is_reserved(kind.key())
+                    kind.is(Kind::Enum) || !shader.dialect().is_reserved(kind.key())
                 });
                 if !defines_name && node.find(Kind::Declarator).is_none() {
-                    findings.add(Rule::Declaration, "declares nothing", node);
+                    let kind = node.find(Kind::Type).filter(|_| shader.dialect() == Dialect::Glsl);
+                    findings.add(
+                        Rule::Declaration,
+                        format!("{} declares nothing", kind.map_or("", Node::key)),
+                        node,
+                    );
                 }
             }
             Kind::Function if node.parent_is(Kind::Block) || node.find(Kind::Type).is_none() => {
@@ -125,7 +133,7 @@ fn name(shader: &Shader<'_>, node: Node<'_>, findings: &mut Findings) {
         _ => "type",
     };
     let Some(symbol) = shader.symbol(node) else {
-        let is_plain_type = word == "void" || vocabulary::numeric_type(word).is_some();
+        let is_plain_type = word == "void" || shader.dialect().numeric_type(word).is_some();
         let is_known = match (word, arguments) {
             ("this", 0) => node.enclosing(Kind::Record).is_some(),
             (_, 0) if is_plain_type => position != "value",
@@ -134,7 +142,7 @@ fn name(shader: &Shader<'_>, node: Node<'_>, findings: &mut Findings) {
                 position == "type"
                     && word.starts_with("Texture")
                     && !word.contains("MS")
-                    && vocabulary::is_object_type(word)
+                    && shader.dialect().is_object_type(word)
             }
             _ => false,
         };
@@ -163,13 +171,16 @@ fn name(shader: &Shader<'_>, node: Node<'_>, findings: &mut Findings) {
         return;
     };
     let fits = match symbol.role {
+        // Slang passes functions and types, and puts dots after types and namespaces.
+        role if shader.dialect() == Dialect::Slang && !role.is_variable() => true,
         Role::Function => position == "callee",
         Role::Record | Role::Typedef | Role::TypeParameter => position != "value",
         Role::Namespace | Role::Buffer => position == "type" && !node.parent_is(Kind::Type),
         _ => position == "value",
     };
     let first = shader.tree.node(symbol.declarations[0]);
-    let is_early = first.key_span().start > node.span().start
+    let is_early = shader.dialect() != Dialect::Slang
+        && first.key_span().start > node.span().start
         && first.enclosing(Kind::Record).is_none_or(|record| !record.contains(node));
     let is_own_value = symbol.role.is_variable() && first.contains(node);
     let is_incomplete =
@@ -177,8 +188,11 @@ fn name(shader: &Shader<'_>, node: Node<'_>, findings: &mut Findings) {
     if !fits || is_early || is_own_value || is_incomplete {
         findings.add(Rule::Declaration, format!("{position} {word}"), node);
     }
-    let owner =
-        if first.is(Kind::Record) { first.enclosing(Kind::Declaration) } else { Some(first) };
+    let owner = if first.is(Kind::Record) && first.find(Kind::TemplateHead).is_none() {
+        first.enclosing(Kind::Declaration)
+    } else {
+        Some(first)
+    };
     let head = owner.and_then(|owner| owner.find(Kind::TemplateHead));
     let parameters = head.map_or(0, |head| head.children().len());
     if arguments != parameters {
@@ -211,7 +225,7 @@ fn variable(shader: &Shader<'_>, declarator: Node<'_>, findings: &mut Findings) 
             && (symbol.role == Role::Field && !is_static
                 || declaration.has_modifier("groupshared"))
         || matches!(kind, Type::Record(name) if contains_itself(name))
-        || vocabulary::is_builtin_type(symbol.name)
+        || shader.dialect().is_builtin_type(symbol.name)
         || matches!(symbol.name, "true" | "false" | "this")
         || hides_parameter;
     if is_wrong {
@@ -254,7 +268,7 @@ fn variable(shader: &Shader<'_>, declarator: Node<'_>, findings: &mut Findings) 
 fn binding(shader: &Shader<'_>, annotation: Node<'_>, findings: &mut Findings) {
     let Some(owner) = annotation.parent() else { return };
     let is_semantic = annotation.tokens().len() == 2
-        && !vocabulary::is_reserved(annotation.key())
+        && !shader.dialect().is_reserved(annotation.key())
         && annotation.tokens()[1].kind == TokenKind::Word;
     if !is_semantic {
         let (class, is_in_buffer) =

@@ -9,6 +9,7 @@ use super::conversions::swizzle;
 use super::layout::Layout;
 use super::writes::is_target;
 use super::{Findings, Rule, constants};
+use crate::hlsl::Dialect;
 use crate::hlsl::program::Role;
 use crate::hlsl::shader::{Shader, access_path, arms};
 use crate::hlsl::tree::{Kind, Node};
@@ -71,7 +72,15 @@ pub(super) fn check(shader: &Shader<'_>, findings: &mut Findings) {
     }
     for (symbol, declarator) in shader.variables() {
         let is_shared = declarator.parent().is_some_and(|it| it.has_modifier("groupshared"));
-        if is_shared
+        // In GLSL, a global with no qualifier is private to the invocation.
+        let is_private = shader.dialect() == Dialect::Glsl
+            && declarator.find(Kind::Initializer).is_none()
+            && declarator.parent().is_some_and(|it| {
+                it.parent_is(Kind::Root)
+                    && it.find(Kind::Modifier).is_none()
+                    && it.find(Kind::Type).is_some_and(|it| shader.type_of(it).is_nameable())
+            });
+        if (is_shared || is_private)
             && !symbol.uses.is_empty()
             && !shader.uses(symbol).any(|name| is_target(shader, name))
         {
@@ -140,7 +149,7 @@ impl<'a> Walk<'a, '_> {
 
     fn statement(&mut self, node: Node<'a>) {
         match node.kind() {
-            Kind::Block | Kind::ForClause => {
+            Kind::Block | Kind::ForClause | Kind::Compound if node.key() != "defer" => {
                 node.children().for_each(|child| self.statement(child))
             }
             Kind::Declaration => {
@@ -161,14 +170,14 @@ impl<'a> Walk<'a, '_> {
                 self.leave();
             }
             // Unlike in GLSL, a pixel goes on after `discard`.
-            Kind::Jump if node.key() == "discard" => {}
+            Kind::Jump if node.key() == "discard" && node.dialect() != Dialect::Glsl => {}
             Kind::Jump => {
                 let state = self.unwritten.take();
                 if let Some(at_break) = self.at_breaks.last_mut() {
                     *at_break = join(at_break.take(), state);
                 }
             }
-            Kind::Function => {}
+            Kind::Function | Kind::Compound => {}
             _ => self.expression(node),
         }
     }

@@ -3,7 +3,7 @@
 //! The compiler under test is a poor judge: it may crash before it has checked everything, or
 //! accept more than DXC does. These checks are not a whole front end either, so they are only used
 //! to compare. A candidate may have no finding that the text it was made from lacks. A rule that is
-//! wrong about the original, as it often is about GLSL and Slang, therefore blocks nothing.
+//! wrong about the original, as those made for HLSL can be about GLSL and Slang, therefore blocks nothing.
 
 mod calls;
 mod constants;
@@ -21,7 +21,6 @@ use std::collections::BTreeMap;
 pub(super) use self::restore::patches as restoring_patches;
 use super::shader::Shader;
 use super::tree::{Kind, Node};
-use super::vocabulary::builtins::is_builtin;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Rule {
@@ -112,7 +111,7 @@ pub(super) fn is_well_formed(shader: &Shader<'_>) -> bool {
     let is_known = |name: Node| {
         shader.symbol(name).is_some()
             || has_macros
-            || is_builtin(name.key())
+            || shader.dialect().is_builtin(name.key())
             || name.key().contains('_') && name.parent_is(Kind::Call)
     };
     let returns = |(function, body): (Node, Node)| {

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use super::entry::{entry_points, stage_attributes};
 use super::{Rule, new_findings};
 use crate::edit::Patch;
+use crate::hlsl::Dialect;
 use crate::hlsl::program::Role;
 use crate::hlsl::rewrite::{cut, inside, return_zero, write};
 use crate::hlsl::shader::Shader;
 use crate::hlsl::tree::{Kind, Node};
-use crate::hlsl::types::Type;
 
 pub(in crate::hlsl) fn patches(base: &Shader<'_>, candidate: &Shader<'_>) -> Vec<Patch> {
     let mut mended = BTreeSet::new();
@@ -18,7 +18,7 @@ pub(in crate::hlsl) fn patches(base: &Shader<'_>, candidate: &Shader<'_>) -> Vec
             Rule::Uninitialised | Rule::MaybeUninitialised => initialise(candidate, node)?,
             Rule::MissingReturn => {
                 let end = inside(node.find(Kind::Block)?).end;
-                write(end..end, return_zero(candidate.type_of(node)))
+                write(end..end, return_zero(candidate, node))
             }
             Rule::WriteToUniform if node.enclosing(Kind::Buffer).is_none() => {
                 let start = node.parent()?.span().start;
@@ -39,13 +39,16 @@ fn initialise(shader: &Shader<'_>, declarator: Node<'_>) -> Option<Patch> {
     let declaration = declarator.parent()?;
     let kind = shader.type_of(declaration.find(Kind::Type)?);
     let sizes: String = declarator.find_all(Kind::Dimension).map(Node::text).collect();
+    let (dialect, role) = (shader.dialect(), shader.symbol(declarator)?.role);
     let zero = match kind {
-        Type::Numeric { .. } if sizes.is_empty() => "0".to_owned(),
-        Type::Numeric { .. } | Type::Record(_) => format!("({kind}{sizes})0"),
-        _ => return None,
+        _ if !kind.is_nameable() => return None,
+        _ if sizes.is_empty() => dialect.zero(kind)?,
+        _ if dialect == Dialect::Hlsl => format!("({kind}{sizes})0"),
+        _ => dialect.zero(shader.type_of(declarator))?,
     };
-    match shader.symbol(declarator)?.role {
-        Role::Local if declarator.find(Kind::Initializer).is_none() => {
+    let can_have_value = role == Role::Local || role == Role::Global && dialect == Dialect::Glsl;
+    match role {
+        _ if can_have_value && declarator.find(Kind::Initializer).is_none() => {
             let end = declarator.span().end;
             Some(write(end..end, format!("= {zero}")))
         }

@@ -3,6 +3,7 @@
 use super::calls::Direction;
 use super::conversions::swizzle;
 use super::{Findings, Rule};
+use crate::hlsl::Dialect;
 use crate::hlsl::program::Role;
 use crate::hlsl::shader::{Shader, access_path, is_written};
 use crate::hlsl::tree::{Kind, Node};
@@ -64,6 +65,12 @@ fn target(shader: &Shader<'_>, target: Node<'_>, findings: &mut Findings) {
     let has = |word| declarator.parent().is_some_and(|declaration| declaration.has_modifier(word));
     if has("const") || is_atomic && !has("groupshared") && symbol.role != Role::Parameter {
         findings.add(Rule::WriteToReadOnly, symbol.name, target);
+    } else if shader.dialect() == Dialect::Glsl {
+        let holder = declarator.enclosing(Kind::Buffer).or(declarator.parent());
+        let is_input = |word: &&str| holder.is_some_and(|it| it.has_modifier(word));
+        if symbol.role == Role::Global && ["uniform", "in", "readonly"].iter().any(is_input) {
+            findings.add(Rule::WriteToReadOnly, symbol.name, target);
+        }
     } else if symbol.role == Role::Global && !has("static") && !has("groupshared") {
         findings.add(Rule::WriteToUniform, symbol.name, declarator);
     } else if is_atomic && symbol.role == Role::Parameter {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use crate::audit::public::is_spirv_extension;
-use crate::hlsl::vocabulary as parser;
+use crate::hlsl::Dialect;
 
 /// Where a word is the language's. Anywhere else it is the author's, as `offset` is outside an
 /// attribute.
@@ -27,6 +27,12 @@ pub enum Class {
     Method,
     /// A member of a class in a header that comes with a compiler.
     LibraryMember,
+    /// A member of a type in Slang's core module.
+    CoreMember,
+    /// What an interface of that module asks for, by this very name.
+    Requirement,
+    /// A target, a stage or a feature that Slang code can require or switch on.
+    Capability,
     Field,
     Namespace,
     /// After one of the language's namespaces.
@@ -67,6 +73,9 @@ impl Class {
             "library member" => Class::LibraryMember,
             "system value" => Class::SystemValue,
             "method" => Class::Method,
+            "core member" => Class::CoreMember,
+            "requirement" => Class::Requirement,
+            "capability" => Class::Capability,
             "field" => Class::Field,
             "namespace" => Class::Namespace,
             "qualified" => Class::Qualified,
@@ -93,14 +102,22 @@ impl Class {
     }
 }
 
-static WORDS: LazyLock<HashMap<String, Vec<Class>>> = LazyLock::new(|| {
-    let lists = [
-        include_str!("hlsl.txt"),
-        include_str!("glsl.txt"),
-        include_str!("slang.txt"),
-        include_str!("compilers.txt"),
-    ];
-    let mut words: HashMap<String, Vec<Class>> = HashMap::new();
+type Words = HashMap<String, Vec<Class>>;
+
+const OF_GLSL: [&str; 3] =
+    [include_str!("preprocessor.txt"), include_str!("glsl.txt"), include_str!("glslang.txt")];
+/// Headers are shared between the languages, and glslang and slangc bring their own words to HLSL.
+const OF_HLSL: [&str; 3] =
+    [include_str!("hlsl.txt"), include_str!("slang.txt"), include_str!("compilers.txt")];
+const GLSL_ONLY: &str = include_str!("glsl-only.txt");
+const SLANG_ONLY: &str = include_str!("slang-only.txt");
+
+static HLSL: LazyLock<Words> = LazyLock::new(|| read(&[&OF_HLSL, &OF_GLSL]));
+static GLSL: LazyLock<Words> = LazyLock::new(|| read(&[&OF_GLSL, &[GLSL_ONLY]]));
+static SLANG: LazyLock<Words> = LazyLock::new(|| read(&[&OF_HLSL, &OF_GLSL, &[SLANG_ONLY]]));
+
+fn read(lists: &[&[&str]]) -> Words {
+    let (lists, mut words) = (lists.concat(), Words::new());
     let mut class = Class::Keyword;
     for line in lists.iter().flat_map(|list| list.lines()).filter(|line| !line.starts_with('#')) {
         match line.strip_prefix('[') {
@@ -110,7 +127,7 @@ static WORDS: LazyLock<HashMap<String, Vec<Class>>> = LazyLock::new(|| {
         }
     }
     words
-});
+}
 
 fn expand(pattern: &str) -> Vec<String> {
     let braces = pattern.split_once('{').and_then(|(a, rest)| Some((a, rest.split_once('}')?)));
@@ -118,34 +135,70 @@ fn expand(pattern: &str) -> Vec<String> {
     choices.split(',').flat_map(|choice| expand(&format!("{before}{choice}{after}"))).collect()
 }
 
-fn classes(word: &str) -> impl Iterator<Item = Class> {
-    let listed = |word: &str| WORDS.get(word).into_iter().flatten().copied();
-    listed(word).chain(listed(&word.to_ascii_lowercase()).filter(|class| class.ignores_case()))
-}
-
-pub fn is(word: &str, class: Class) -> bool {
-    let is_listed = |word| classes(word).any(|it| it == class);
-    match class {
-        Class::Keyword => parser::is_reserved(word) || is_listed(word),
-        Class::Qualifier => parser::is_modifier(word) || is_listed(word),
-        Class::Type => parser::is_builtin_type(word) || is_listed(word),
-        Class::Setting => is_register(word) || is_listed(word) || is(word, Class::RootSignature),
-        Class::Semantic | Class::SystemValue => is_listed(without_index(word)),
-        _ => is_listed(word),
+impl Dialect {
+    fn words(self) -> &'static Words {
+        match self {
+            Dialect::Hlsl => &HLSL,
+            Dialect::Glsl => &GLSL,
+            Dialect::Slang => &SLANG,
+        }
     }
-}
 
-/// Whether an intrinsic of this name may take so many arguments. `None` asks about any number.
-pub fn is_intrinsic(word: &str, arguments: Option<usize>) -> bool {
-    classes(word).any(|class| match class {
-        Class::Function(takes) => takes.is_none() || arguments.is_none() || takes == arguments,
-        _ => false,
-    })
-}
+    fn classes(self, word: &str) -> impl Iterator<Item = Class> {
+        let listed = move |word: &str| self.words().get(word).into_iter().flatten().copied();
+        listed(word).chain(listed(&word.to_ascii_lowercase()).filter(|class| class.ignores_case()))
+    }
 
-/// Whether the word is the language's wherever it stands, so that declaring it changes nothing.
-pub fn is_fixed(word: &str) -> bool {
-    is(word, Class::Keyword) || word == "void" || parser::numeric_type(word).is_some()
+    pub(in crate::hlsl) fn has(self, word: &str, class: Class) -> bool {
+        let is_listed = |word| self.classes(word).any(|it| it == class);
+        match class {
+            Class::Keyword => self.is_reserved(word) || is_listed(word),
+            Class::Qualifier => self.is_modifier(word) || is_listed(word),
+            Class::Type => self.is_builtin_type(word) || is_listed(word),
+            Class::Setting if self == Dialect::Glsl => is_listed(word),
+            Class::Setting => {
+                is_register(word) || is_listed(word) || self.has(word, Class::RootSignature)
+            }
+            Class::Semantic | Class::SystemValue => is_listed(without_index(word)),
+            _ => is_listed(word),
+        }
+    }
+
+    /// Whether an intrinsic of this name may take so many arguments. `None` asks about any number.
+    pub(in crate::hlsl) fn is_intrinsic(self, word: &str, arguments: Option<usize>) -> bool {
+        self.classes(word).any(|class| match class {
+            Class::Function(takes) => takes.is_none() || arguments.is_none() || takes == arguments,
+            _ => false,
+        })
+    }
+
+    /// Whether the word is the language's wherever it stands, so that declaring it changes nothing.
+    pub(in crate::hlsl) fn is_fixed(self, word: &str) -> bool {
+        self.has(word, Class::Keyword) || word == "void" || self.numeric_type(word).is_some()
+    }
+
+    /// Whether the word means something to a compiler in just this spelling, apart from being the
+    /// name of a semantic or a setting.
+    pub(in crate::hlsl) fn is_exact(self, word: &str) -> bool {
+        let is_meant =
+            |class: &Class| !matches!(class, Class::Semantic | Class::Quoted | Class::Extension);
+        self.words().get(word).is_some_and(|classes| classes.iter().any(is_meant))
+            || [Class::Qualifier, Class::Type, Class::SystemValue]
+                .iter()
+                .any(|&class| self.has(word, class))
+            || self.swizzle_length(word).is_some()
+    }
+
+    /// Whether the word is the language's in any place at all.
+    pub(in crate::hlsl) fn is_builtin(self, word: &str) -> bool {
+        self.classes(word).next().is_some()
+            || [Class::Keyword, Class::Qualifier, Class::Type, Class::Semantic, Class::SystemValue]
+                .iter()
+                .any(|&it| self.has(word, it))
+            || self != Dialect::Glsl && is_register(word) && without_index(word).len() < word.len()
+            || self.swizzle_length(word).is_some()
+            || is_spirv_extension(word)
+    }
 }
 
 /// Such as `t0` or `space1`.
@@ -166,25 +219,4 @@ pub fn without_index(word: &str) -> &str {
     const LONGEST_INDEX: usize = 2;
     let name = word.trim_end_matches(|c: char| c.is_ascii_digit());
     if word.len() - name.len() <= LONGEST_INDEX { name } else { word }
-}
-
-/// Whether the word means something to a compiler in just this spelling, apart from being the
-/// name of a semantic or a setting.
-pub fn is_exact(word: &str) -> bool {
-    let is_meant =
-        |class: &Class| !matches!(class, Class::Semantic | Class::Quoted | Class::Extension);
-    WORDS.get(word).is_some_and(|classes| classes.iter().any(is_meant))
-        || [Class::Qualifier, Class::Type, Class::SystemValue].iter().any(|&class| is(word, class))
-        || parser::swizzle_length(word).is_some()
-}
-
-/// Whether the word is the language's in any place at all.
-pub fn is_builtin(word: &str) -> bool {
-    classes(word).next().is_some()
-        || [Class::Keyword, Class::Qualifier, Class::Type, Class::Semantic, Class::SystemValue]
-            .iter()
-            .any(|&it| is(word, it))
-        || is_register(word) && without_index(word).len() < word.len()
-        || parser::swizzle_length(word).is_some()
-        || is_spirv_extension(word)
 }

@@ -1,9 +1,12 @@
 //! The words of the shading languages. This file has those that the grammar depends on.
 
 pub(super) mod builtins;
+pub(super) mod glsl;
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
+
+use super::Dialect;
 
 type Words = LazyLock<HashSet<&'static str>>;
 
@@ -76,18 +79,88 @@ const SCALARS: [&str; 21] = [
     "min16uint",
 ];
 
-pub fn is_modifier(word: &str) -> bool {
-    MODIFIERS.contains(word)
+static SLANG_MODIFIERS: Words = LazyLock::new(|| {
+    words(
+        "no_diff override dyn some param dynamic_uniform pervertex require each expand __ref __constref
+        __exported __global __prefix __postfix __extern_cpp __builtin hitAttributeEXT
+        rayPayloadEXT rayPayloadInEXT callableDataEXT callableDataInEXT hitObjectAttributeNV",
+    )
+});
+
+/// Slang's modifiers that take arguments.
+static SLANG_LISTS: Words = LazyLock::new(|| {
+    words(
+        "layout __target_intrinsic __specialized_for_target __intrinsic_op __intrinsic_type __magic_type
+        __glsl_extension __glsl_version __spirv_version __wgsl_extension __cuda_sm_version
+        __implicit_conversion __builtin_requirement __builtin_type",
+    )
+});
+
+impl Dialect {
+    pub(in crate::hlsl) fn is_modifier(self, word: &str) -> bool {
+        match self {
+            Dialect::Hlsl => MODIFIERS.contains(word),
+            Dialect::Glsl => glsl::QUALIFIERS.contains(word),
+            Dialect::Slang => MODIFIERS.contains(word) || SLANG_MODIFIERS.contains(word),
+        }
+    }
+
+    /// Whether it is a modifier with a list in parentheses, as `layout` is.
+    pub(in crate::hlsl) fn takes_settings(self, word: &str) -> bool {
+        match self {
+            Dialect::Hlsl => word == "layout",
+            Dialect::Glsl => glsl::LISTS.contains(&word),
+            Dialect::Slang => SLANG_LISTS.contains(word),
+        }
+    }
+
+    /// Whether a word can never name a type, a variable or a function.
+    pub(in crate::hlsl) fn is_reserved(self, word: &str) -> bool {
+        match self {
+            Dialect::Hlsl => KEYWORDS.contains(word),
+            Dialect::Glsl => glsl::KEYWORDS.contains(word),
+            Dialect::Slang => {
+                KEYWORDS.contains(word)
+                    && !matches!(word, "template" | "register" | "packoffset" | "in" | "out")
+                    || matches!(word, "__init" | "__subscript" | "__func_extension")
+            }
+        }
+    }
+
+    /// Splits a name such as `float3x4` or `ivec2` into its scalar, rows and columns. A scalar has
+    /// 0 rows and 0 columns, and a vector 0 rows.
+    pub(in crate::hlsl) fn numeric_type(self, word: &str) -> Option<(&'static str, u8, u8)> {
+        match self {
+            Dialect::Hlsl | Dialect::Slang => numeric_type(word),
+            Dialect::Glsl => glsl::numeric_type(word),
+        }
+    }
+
+    pub(in crate::hlsl) fn is_object_type(self, word: &str) -> bool {
+        match self {
+            Dialect::Hlsl => OBJECTS.contains(word),
+            Dialect::Glsl => glsl::is_opaque_type(word),
+            Dialect::Slang => OBJECTS.contains(word) || word == "ParameterBlock",
+        }
+    }
+
+    pub(in crate::hlsl) fn is_builtin_type(self, word: &str) -> bool {
+        word == "void" || self.numeric_type(word).is_some() || self.is_object_type(word)
+    }
+
+    /// The number of components that a member name such as `xyz`, `st` or `_m00_m11` selects.
+    pub(in crate::hlsl) fn swizzle_length(self, word: &str) -> Option<u8> {
+        let is_of_texture =
+            || (1..=4).contains(&word.len()) && word.bytes().all(|it| b"stpq".contains(&it));
+        match self {
+            Dialect::Glsl if is_of_texture() => Some(word.len() as u8),
+            Dialect::Glsl if word.starts_with('_') => None,
+            _ => swizzle_length(word),
+        }
+    }
 }
 
-/// Whether a word can never name a type, a variable or a function.
-pub fn is_reserved(word: &str) -> bool {
-    KEYWORDS.contains(word)
-}
-
-/// Splits a name such as `float3x4` into its scalar, rows and columns. A scalar has 0 rows and
-/// 0 columns, and a vector 0 rows.
-pub fn numeric_type(word: &str) -> Option<(&'static str, u8, u8)> {
+fn numeric_type(word: &str) -> Option<(&'static str, u8, u8)> {
     if !matches!(word.as_bytes().first()?, b'f' | b'i' | b'u' | b'b' | b'h' | b'd' | b'm') {
         return None;
     }
@@ -100,16 +173,7 @@ pub fn numeric_type(word: &str) -> Option<(&'static str, u8, u8)> {
     }
 }
 
-pub fn is_object_type(word: &str) -> bool {
-    OBJECTS.contains(word)
-}
-
-pub fn is_builtin_type(word: &str) -> bool {
-    word == "void" || numeric_type(word).is_some() || is_object_type(word)
-}
-
-/// The number of components that a member name such as `xyz`, `rg` or `_m00_m11` selects.
-pub fn swizzle_length(word: &str) -> Option<u8> {
+fn swizzle_length(word: &str) -> Option<u8> {
     let within = |letters: &str| word.chars().all(|letter| letters.contains(letter));
     let length = match word.strip_prefix('_') {
         None if within("xyzw") || within("rgba") => word.len(),
