@@ -6,6 +6,7 @@ mod bisect;
 mod case;
 mod cli;
 mod diff;
+mod execute;
 mod interrupt;
 mod markdown;
 mod output;

@@ -35,6 +35,8 @@ pub enum Error {
     GoalNotMet { reason: String, output: String },
     #[error("the compiler cannot be kept resident, since {0}")]
     NotResident(&'static str),
+    #[error("{0}")]
+    NoDevice(String),
     #[error("cannot {action}: {cause}")]
     Io { action: String, cause: io::Error },
 }

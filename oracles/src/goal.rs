@@ -3,6 +3,7 @@
 use regex::Regex;
 
 use crate::command::Command;
+use crate::execute::Execution;
 use crate::process::Ending;
 use crate::run::{Outcome, Run, Script};
 use crate::signature::{Kind, Signature, Wording};
@@ -37,6 +38,8 @@ pub struct Criteria {
     pub goal: Goal,
     /// It must compile the same input without showing the failure.
     pub reference: Option<Command>,
+    /// Runs what the command has compiled, which can fail too.
+    pub execution: Option<Execution>,
     /// How often a command may pass before it is said not to fail.
     pub runs: Option<u32>,
 }

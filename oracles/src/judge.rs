@@ -1,8 +1,11 @@
 //! The one judge: whether a run shows the failure that is wanted, or another, or none.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use crate::command::Command;
 use crate::error::Result;
+use crate::execute::{Execution, Finding, WrongResult};
 use crate::goal::{Criteria, Goal};
 use crate::process::Ending;
 use crate::run::{Candidate, Detail, Outcome, Run, RunOptions, Runner};
@@ -70,6 +73,8 @@ pub struct Tried {
     /// What the criteria miss in it. `None` if it meets them.
     pub shortfall: Option<String>,
     pub run: Run,
+    /// What its module computes, if that was run and is wrong.
+    pub wrong_result: Option<Arc<WrongResult>>,
 }
 
 impl Tried {
@@ -114,7 +119,8 @@ impl Judge {
         self.known.iter().any(|known| self.likeness(known) == Likeness::Same)
     }
 
-    /// Runs a candidate once and, if it reproduces, the reference on the same files.
+    /// Runs a candidate once and, if it reproduces, the reference on the same files. If modules are
+    /// to be run, the reference is also what a candidate that compiles is compared with.
     pub fn test(
         &self,
         runner: &Runner,
@@ -123,18 +129,32 @@ impl Judge {
         cancel: &AtomicBool,
     ) -> Result<Tried> {
         let goal = &self.criteria.goal;
-        let keep_outputs = options.keep_outputs || matches!(goal, Goal::WrongOutput { .. });
+        let keep_outputs = options.keep_outputs
+            || matches!(goal, Goal::WrongOutput { .. })
+            || self.criteria.execution.is_some();
         let options = RunOptions { script: goal.script(), keep_outputs, ..*options };
         let run = runner.run(candidate, &options, cancel)?;
         // Debug information adds inlined frames, which the known signatures were read without.
         let ignores_frames = options.detail == Detail::Full && self.builds == Builds::Same;
-        let tried = self.decide(run, ignores_frames);
-        let (Some(reference), true) = (&self.criteria.reference, tried.verdict.reproduces()) else {
-            return Ok(tried);
-        };
-        let command = match candidate.files {
+        let reference = self.criteria.reference.as_ref().map(|reference| match candidate.files {
             [] => reference.clone(),
             _ => reference.for_input_of(candidate.command),
+        });
+        if let Some(execution) =
+            self.criteria.execution.as_ref().filter(|_| run.outcome == Outcome::Compiled)
+        {
+            return self.execute(
+                execution,
+                run,
+                candidate,
+                reference.as_ref(),
+                options.pause.is_some(),
+                cancel,
+            );
+        }
+        let tried = self.decide(run, ignores_frames);
+        let Some(command) = reference.filter(|_| tried.verdict.reproduces()) else {
+            return Ok(tried);
         };
         let options = RunOptions { keep_outputs, ..RunOptions::new(Detail::Site) };
         let run = runner.run(&Candidate { command: &command, ..*candidate }, &options, cancel)?;
@@ -145,7 +165,56 @@ impl Judge {
             _ => (Verdict::OtherFailure, "does not compile the input"),
         };
         let shortfall = Some(format!("the --reference command {flaw}"));
-        Ok(Tried { verdict, failure: None, shortfall, run })
+        Ok(Tried { verdict, failure: None, shortfall, run, wrong_result: None })
+    }
+
+    fn execute(
+        &self,
+        execution: &Execution,
+        mut run: Run,
+        candidate: &Candidate,
+        reference: Option<&Command>,
+        is_fast: bool,
+        cancel: &AtomicBool,
+    ) -> Result<Tried> {
+        let no_answer = |verdict, reason, run| Tried {
+            verdict,
+            failure: None,
+            shortfall: Some(reason),
+            run,
+            wrong_result: None,
+        };
+        Ok(match execution.inspect(&run, candidate, reference, &self.known, is_fast, cancel)? {
+            Finding::Agreement => self.decide(run, false),
+            Finding::Wrong(wrong) => {
+                run.outcome = Outcome::Failed(Box::new(execution.signature(&wrong)));
+                Tried { wrong_result: Some(wrong.into()), ..self.decide(run, false) }
+            }
+            Finding::Failure(failure) => {
+                run.go_on_with(*failure);
+                self.decide(run, false)
+            }
+            Finding::Excused(reason) => no_answer(Verdict::OtherFailure, reason, run),
+            Finding::NotRun(reason) | Finding::Unfit(reason) => {
+                no_answer(Verdict::OtherFailure, format!("it cannot be run: {reason}"), run)
+            }
+            // A search mends a candidate by the errors in it, whichever compiler reports them.
+            Finding::NoReference(run) => {
+                let verdict = if candidate.files.is_empty() {
+                    Verdict::OtherFailure
+                } else {
+                    Verdict::Rejected
+                };
+                no_answer(
+                    verdict,
+                    format!(
+                        "the --reference command does not compile the input: {}",
+                        run.complaint()
+                    ),
+                    *run,
+                )
+            }
+        })
     }
 
     /// The verdict on a run that has been made, without the reference.
@@ -172,12 +241,21 @@ impl Judge {
             (_, Outcome::Rejected | Outcome::Compiled) => Verdict::Absent,
         };
         let failure = met.as_ref().ok().or(run.outcome.signature()).cloned();
-        Tried { verdict, failure, shortfall: met.err(), run }
+        Tried { verdict, failure, shortfall: met.err(), run, wrong_result: None }
     }
 
     /// How far a failure that meets the goal looks like the wanted one.
     fn likeness(&self, seen: &Signature) -> Likeness {
         let compare = |known: &Signature| match self.criteria.goal.is_stated() {
+            // In any build, a wrong value in another place may be another bug.
+            _ if seen.kind == Kind::Miscompile => {
+                let is_in_place = known.location.is_none() || known.location == seen.location;
+                if seen.message == known.message && is_in_place {
+                    Likeness::Same
+                } else {
+                    Likeness::Different
+                }
+            }
             true if self.fits_stated(seen, known) => Likeness::Same,
             true => Likeness::Different,
             false => self.builds.compare(seen, known),

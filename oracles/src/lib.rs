@@ -9,6 +9,7 @@ pub mod dxil;
 #[cfg(feature = "embedded")]
 mod embedded;
 mod error;
+pub mod execute;
 pub mod extension;
 mod goal;
 mod judge;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use crate::command::Command;
 use crate::error::{Error, Result};
+use crate::execute::Execution;
 use crate::goal::{Criteria, Goal};
 use crate::judge::{Builds, Judge, Tried, Verdict};
 use crate::retry::{Flakiness, Patience, Sample, Study, Tally, Timeouts};
@@ -116,6 +117,11 @@ impl Oracle {
         &self.judge.criteria
     }
 
+    /// From now on, modules are run in this way.
+    pub fn set_execution(&mut self, execution: Execution) {
+        self.judge.criteria.execution = Some(execution);
+    }
+
     pub fn goal(&self) -> &Goal {
         &self.judge.criteria.goal
     }
@@ -137,7 +143,7 @@ impl Oracle {
 
     /// Every start or fork of a compiler so far, cancelled ones too.
     pub fn runs(&self) -> usize {
-        self.runner.runs()
+        self.runner.runs() + self.judge.criteria.execution.as_ref().map_or(0, Execution::runs)
     }
 
     /// The fast try. If the resident compiler is lost, this and all later ones are plain runs.

@@ -58,6 +58,8 @@ pub struct Hints {
     pub blamed: Option<String>,
     /// Propose nothing that brings in poison, null pointers or uninitialised reads.
     pub no_new_ub: bool,
+    /// The result is to be run, so nothing that compilers may read differently comes in either.
+    pub is_executed: bool,
     /// The compiler reports an error in the original, so it would not compile a result either.
     /// Inputs and outputs that only a later check of the stage asks for may then go.
     pub is_rejected: bool,

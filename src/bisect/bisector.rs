@@ -60,13 +60,14 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
     ) -> Result<Self> {
         let options = context.options;
         let input = options.command.input_path().and_then(|path| fs::read(path).ok());
-        let Criteria { goal, reference, runs } = &options.criteria;
+        let Criteria { goal, reference, execution, runs } = &options.criteria;
         // Stopped searches are found by this name, so it must stay the same from release to release.
         let call =
             (call, options.command.to_string(), input.map(|it| digest(&it)), goal.patterns());
         let mut call = serde_json::to_vec(&call)?;
         call.extend(reference.iter().flat_map(|it| it.to_string().into_bytes()));
         call.extend(goal.script().map_or(Ok(Vec::new()), serde_json::to_vec)?);
+        call.extend(execution.iter().flat_map(|it| it.identity()));
         let folder = format!("steps/{}", digest(&call));
         let journal = Journal::load(&context.out.path(&folder).join("state.json"))?;
         if let Some(journal) = &journal {
@@ -141,7 +142,10 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
         };
         let tried;
         if judge.known().is_empty() {
-            let mut sample = self.repeats.study().measure(once)?;
+            let mut sample = self.repeats.study().measure(|| {
+                let mut tried = once()?;
+                crate::execute::excuse(&mut tried, command, &judge.criteria).map(|()| tried)
+            })?;
             self.journal.failure = sample.signatures();
             (step.runs, tried) = (sample.tally, sample.examples.swap_remove(0));
         } else {

@@ -47,9 +47,12 @@ pub(super) struct Anonymise {
 
 impl Anonymise {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let criteria = self.failure.criteria()?;
+        let criteria = self.failure.criteria(self.limits.settings())?;
         ensure!(
-            !(self.no_run && (criteria.goal.is_stated() || criteria.reference.is_some())),
+            !(self.no_run
+                && (criteria.goal.is_stated()
+                    || criteria.reference.is_some()
+                    || criteria.execution.is_some())),
             "--no-run runs nothing, so it cannot check for a failure"
         );
         let is_runnable =

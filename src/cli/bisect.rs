@@ -61,7 +61,7 @@ impl Bisect {
             0.0 < self.confidence && self.confidence < 1.0,
             "--confidence must lie between 0 and 1"
         );
-        let criteria = self.failure.criteria()?;
+        let criteria = self.failure.criteria(self.limits.settings())?;
         let words = match (criteria.goal.script(), &self.input) {
             _ if !self.command.is_empty() => self.command,
             (Some(script), Some(input)) if !self.passes && self.compilers.is_empty() => {

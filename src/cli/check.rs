@@ -62,7 +62,7 @@ struct Recorded {
 
 impl Check {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let criteria = self.failure.criteria()?;
+        let criteria = self.failure.criteria(self.limits.settings())?;
         let wanted = self.like.map(|path| {
             let recorded = serde_json::from_str::<Recorded>(&read_text(&path)?);
             recorded
@@ -86,8 +86,9 @@ impl Check {
         let (candidate, options) = (Candidate::original(&command), RunOptions::new(Detail::Stack));
         let patience =
             Patience { rejections: runs, other_failures: runs, ..Patience::of_passes(runs) };
-        let (_, tried) =
+        let (_, mut tried) =
             patience.repeat(|| judge.test(&runner, &candidate, &options, interrupt::flag()))?;
+        crate::execute::excuse(&mut tried, &command, &judge.criteria)?;
         print(&tried, &command, self.json)?;
         let is_weak = tried.verdict == Verdict::Reproduces { weak: true };
         if is_weak && !self.interesting {
@@ -108,6 +109,10 @@ fn print(tried: &Tried, command: &Command, as_json: bool) -> Result<()> {
     let Tried { failure, shortfall, run, .. } = tried;
     let is_failure = shortfall.is_none() && !run.outcome.is_hang();
     let verdict = if is_failure { "failed" } else { run.outcome.name() };
+    // Why there is no answer, if that is not the run's own error.
+    let obstacle =
+        shortfall.as_ref().filter(|_| tried.verdict == Verdict::OtherFailure && failure.is_none());
+    let caveats: Vec<String> = tried.wrong_result.iter().flat_map(|it| it.caveats()).collect();
     let values = |role| command.values(role).collect::<Vec<_>>();
     if as_json {
         return say(format_args!(
@@ -119,6 +124,8 @@ fn print(tried: &Tried, command: &Command, as_json: bool) -> Result<()> {
                 "signature": failure,
                 "matches": tried.verdict.reproduces(),
                 "weak": tried.verdict == Verdict::Reproduces { weak: true },
+                "undecided": obstacle,
+                "caveats": caveats,
                 "command": command.to_string(),
                 "compiler": command.compiler().name,
                 "input": command.input(),
@@ -142,6 +149,8 @@ fn print(tried: &Tried, command: &Command, as_json: bool) -> Result<()> {
         }
         None => say(verdict),
     }?;
+    obstacle.iter().try_for_each(|reason| say(format_args!("undecided: {reason}")))?;
+    caveats.iter().try_for_each(|caveat| say(format_args!("note: {caveat}")))?;
     say(format_args!("command: {command}\n  compiler {}", command.compiler().name))?;
     for (label, role, is_always_shown) in [
         ("input", Role::Input, true),

@@ -68,6 +68,9 @@ impl Subject {
                     Command::parse(&words, Path::new("."), Some(file))?
                 } else {
                     let is_ir = Content::of(&words[0]) == Some(Content::SpirvBinary);
+                    if criteria.execution.is_some() {
+                        words.extend(["-Fo", "out.spv"].map(String::from));
+                    }
                     let command = Command::embedded(&words, Path::new("."))?;
                     command.verify_input()?;
                     ensure!(

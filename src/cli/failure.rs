@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use oracles::command::Command;
-use oracles::{Criteria, Goal, Script};
+use oracles::{Criteria, Goal, Script, Settings};
 use regex::Regex;
 
+use super::execution::ExecutionFlags;
 use crate::case::render;
 
 #[derive(clap::Args)]
@@ -36,10 +37,12 @@ pub(super) struct FailureFlags {
     /// [default: 5 to reduce, 10 to bisect, 1 to check or triage]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     runs: Option<u32>,
+    #[command(flatten)]
+    execution: ExecutionFlags,
 }
 
 impl FailureFlags {
-    pub(super) fn criteria(self) -> Result<Criteria> {
+    pub(super) fn criteria(self, settings: Settings) -> Result<Criteria> {
         let FailureFlags { expect: log, output_has: has, output_lacks: lacks, .. } = self;
         let goal = match self.test {
             Some(script) => Goal::Script(Script {
@@ -52,7 +55,8 @@ impl FailureFlags {
             None => Goal::Crash,
         };
         let reference = self.reference.map(|line| Command::parse(&[line], Path::new("."), None));
-        Ok(Criteria { goal, reference: reference.transpose()?, runs: self.runs })
+        let (reference, execution) = (reference.transpose()?, self.execution.execution(settings)?);
+        Ok(Criteria { goal, reference, execution, runs: self.runs })
     }
 }
 

@@ -7,9 +7,11 @@ mod check;
 mod common;
 mod compile;
 mod dxc_host;
+mod execution;
 mod failure;
 mod manual;
 mod reduce;
+mod run;
 mod signature;
 mod triage;
 mod watch;
@@ -38,6 +40,9 @@ enum Job {
     Check(Box<check::Check>),
     Signature(Box<signature::Signature>),
     Compile(Box<compile::Compile>),
+    Run(Box<run::RunModule>),
+    #[command(hide = true)]
+    DeviceHost(execution::DeviceHost),
     #[command(hide = true)]
     DxcHost(dxc_host::DxcHost),
     /// Print a completion script for a shell
@@ -96,6 +101,8 @@ impl Job {
             Job::Check(args) => args.run(),
             Job::Signature(args) => args.run(),
             Job::Compile(args) => args.run(),
+            Job::Run(args) => args.run(),
+            Job::DeviceHost(args) => args.run(),
             Job::DxcHost(args) => args.run(),
             Job::Completions(args) => args.run(),
             Job::Man(args) => args.run(),

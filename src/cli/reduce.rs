@@ -23,6 +23,7 @@ Examples:
   shaderbug reduce Big.hlsl -T cs_6_0 -E main
   shaderbug reduce -- llc -O3 big.ll
   shaderbug reduce --expect AtomicIAdd -- glslang -D -V -S comp -e main a.hlsl -o a.spv '&&' spirv-val a.spv
+  shaderbug reduce --execute --reference 'dxc Big.hlsl -T cs_6_2 -spirv -Fo a.spv' -- clang-dxc Big.hlsl -T cs_6_2 -spirv -Fo b.spv
   shaderbug reduce Big.hlsl --test ./interesting.sh";
 
 /// Shrink a failing shader, LLVM IR or SPIR-V to a tiny reproducer that is safe to post
@@ -34,7 +35,7 @@ pub(super) struct Reduce {
     #[command(flatten)]
     work: Work,
     /// Also capture the IR that goes into the failing stage or pass, and reduce that
-    #[arg(long)]
+    #[arg(long, conflicts_with = "execute")]
     to_ir: bool,
     /// Give up validity and the entry point where that makes the result smaller
     #[arg(long, conflicts_with_all = ["keep_valid", "valid_with"])]
@@ -82,7 +83,7 @@ pub(super) struct Reduce {
 
 impl Reduce {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let criteria = self.failure.criteria()?;
+        let criteria = self.failure.criteria(self.limits.settings())?;
         let command = self.subject.command(&criteria, true)?;
         let origin = self.bisection.map(|path| crate::bisect::sentence(&path)).transpose()?;
         let valid_with = self.valid_with.map(|text| OtherCompiler::parse(&text, &command));
@@ -111,6 +112,9 @@ impl Reduce {
         let warning = figures.published.warning.as_ref();
         if let Some(warning) = warning {
             say(format_args!("WARNING: {warning}"))?;
+        }
+        for caveat in &figures.published.caveats {
+            say(format_args!("WARNING: {caveat}"))?;
         }
         if self.stats {
             print_stats(&figures.stats)?;

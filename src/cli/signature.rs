@@ -60,7 +60,10 @@ pub(super) fn describe(signature: &signature::Signature) -> String {
         ("kind", Some(signature.kind.to_string())),
         ("message", Some(signature.message.clone())),
         ("pass", signature.pass.clone()),
-        ("source", signature.location.clone()),
+        (
+            if signature.kind == signature::Kind::Miscompile { "value" } else { "source" },
+            signature.location.clone(),
+        ),
         ("site", signature.site.as_ref().map(ToString::to_string)),
         ("frames", Some(signature.frames.join(" < "))),
     ];

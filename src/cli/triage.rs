@@ -178,7 +178,7 @@ impl Common {
         let commits = self.building.commits(self.revision, &self.work)?;
         let options = Options {
             reference: self.failure.reference.take(),
-            criteria: self.failure.criteria()?,
+            criteria: self.failure.criteria(self.limits.settings())?,
             settings: self.limits.settings(),
             jobs: self.work.jobs(),
             time_limit: Some(self.time_limit).filter(|_| !self.no_reduce),

@@ -49,7 +49,8 @@ pub(crate) fn anonymise(
     let with =
         |criteria: &Criteria| establish(&source, criteria, options.settings, layouts, progress);
     let mut privacy = options.privacy.clone();
-    let (oracle, case) = match is_runnable.then(|| with(&options.criteria)) {
+    let criteria = super::inputs::freeze(&source, options, progress)?;
+    let (oracle, case) = match is_runnable.then(|| with(&criteria)) {
         Some(Err(error)) if matches!(error.downcast_ref(), Some(Error::DoesNotFail { .. })) => {
             progress.note("the command does not fail, so each step is checked to compile");
             let (oracle, case) = with(&Criteria { goal: Goal::Compiles, ..Criteria::default() })?;

@@ -27,6 +27,8 @@ pub(super) fn drop_needless(mut case: Case, oracle: &Oracle, assurance: Assuranc
         match arg.role {
             Role::Entry => !defines_entry && !keeps_valid,
             Role::Profile => !keeps_valid,
+            // The report says how to run that file.
+            Role::Output if oracle.criteria().execution.is_some() => false,
             Role::Other if stage.compiler.is_validator => !keeps_valid,
             _ => !(keeps_valid && stage.kept_flags().any(|flag| flag == arg)),
         }

@@ -2,6 +2,7 @@
 
 mod anonymise;
 mod flags;
+mod inputs;
 mod saved;
 mod search_thread;
 mod shrink;
@@ -83,6 +84,9 @@ pub(crate) struct Figures {
     pub published: Published,
     /// The same figures for the IR that `--to-ir` captured.
     pub ir: Option<Box<Figures>>,
+    /// What the result is made of, by which triage groups wrong results.
+    #[serde(skip)]
+    pub form: Option<String>,
     #[serde(skip)]
     pub stats: Stats,
 }
@@ -104,9 +108,9 @@ pub(crate) fn reduce(
         ));
     }
     let layouts = [Layout::Expanded, Layout::MacrosKept, Layout::Tree];
-    let (oracle, original) =
-        establish(&source, &options.criteria, options.settings, layouts, progress)?;
-    let oracle = Arc::new(oracle);
+    let criteria = inputs::freeze(&source, options, progress)?;
+    let (oracle, original) = establish(&source, &criteria, options.settings, layouts, progress)?;
+    let mut oracle = Arc::new(oracle);
     progress.note(&format!("failure: {}", oracle.signature()));
     if oracle.flaky_rate().is_some() {
         progress.note("it shows only on some runs, so each try is repeated");
@@ -125,7 +129,10 @@ pub(crate) fn reduce(
         progress.note("an empty file shows it too, so little but the entry point will remain");
     }
     let saved = Saved::open(out, &source, options, Purpose::Reduce)?;
-    let start = saved.resume(&oracle, progress)?.unwrap_or_else(|| original.clone());
+    inputs::resume(&saved, &mut oracle, options)?;
+    let start = saved
+        .resume(&oracle, progress)?
+        .map_or_else(|| inputs::unambiguous(&original, &oracle), Ok)?;
     saved.keep(&start)?;
     let is_checked = matches!(assurance, Assurance::Checked | Assurance::OriginalRejected);
     if is_checked
@@ -140,7 +147,10 @@ pub(crate) fn reduce(
     }
 
     let deadline = options.time_limit.map(|limit| started + limit);
-    let shrunk = shrink::run(start, &oracle, options, assurance, deadline, &saved, progress);
+    let search = |start, oracle: &Arc<Oracle>| {
+        shrink::run(start, oracle, options, assurance, deadline, &saved, progress)
+    };
+    let shrunk = inputs::alternate(start, &mut oracle, options, &search);
     let shrunk = shrunk.map_err(|error| saved.explain(error, &original))?;
     let finish = || {
         let case = flags::drop_needless(shrunk.case.clone(), &oracle, assurance)?;
@@ -164,6 +174,7 @@ pub(crate) fn reduce(
             validity: assurance,
             ir: ir.map(|(_, figures)| Box::new(figures)),
             stats: shrunk.stats.clone(),
+            form: crate::execute::form(&case),
             ..Figures::new(&original, &case, Some(&oracle), published, started)
         };
         out.write_result(Job::Reduce, &figures)?;
@@ -193,6 +204,7 @@ impl Figures {
             validity: Assurance::None,
             published,
             ir: None,
+            form: None,
             stats: Stats::default(),
         }
     }

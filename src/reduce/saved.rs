@@ -81,10 +81,14 @@ impl<'a> Saved<'a> {
             .with_context(|| format!("cannot read {}", path.display()))
     }
 
-    /// The best of an earlier run of this call, if it still fails.
+    /// The best of an earlier run of this call.
+    pub(super) fn best(&self) -> Result<Option<Case>> {
+        Ok(self.read::<Stored>()?.map(|state| Case::restore(&self.source, state.best)))
+    }
+
+    /// The same, if it still fails.
     pub(super) fn resume(&self, oracle: &Oracle, progress: &Progress) -> Result<Option<Case>> {
-        let Some(state) = self.read::<Stored>()? else { return Ok(None) };
-        let case = Case::restore(&self.source, state.best);
+        let Some(case) = self.best()? else { return Ok(None) };
         if !case.confirm(oracle)? {
             progress.note("the earlier result no longer shows the failure; it is set aside");
             self.out.set_aside(Job::Reduce, &FOLDERS)?;
@@ -142,6 +146,7 @@ fn name_of_call(
     if let Some(second) = &options.valid_with {
         call.extend(second.to_string().into_bytes());
     }
+    call.extend(options.criteria.execution.iter().flat_map(|it| it.identity()));
     if purpose == Purpose::Anonymise {
         call.extend(b"anonymise");
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
+use oracles::signature::Kind;
 use oracles::{Candidate, Oracle};
 use reducers::language::Hints;
 use reducers::search::{Stats, Stop};
@@ -100,7 +101,8 @@ fn search(
     let start = milestones[milestones.len() - 1].clone();
     let hints = Hints {
         blamed: oracle.signature().function.clone(),
-        no_new_ub: options.no_new_ub,
+        no_new_ub: options.no_new_ub || oracle.signature().kind == Kind::Miscompile,
+        is_executed: oracle.signature().kind == Kind::Miscompile,
         ..validity::hints(&start, assurance)
     };
     let search = SearchThread::start(&start, oracle, hints, &options.search)?;

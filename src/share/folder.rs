@@ -34,6 +34,10 @@ enum Kind {
     Code(String),
     Text,
     Script,
+    /// With what its own audit found.
+    Buffer(Option<Survivor>),
+    /// Drawn from the results of what is audited.
+    Picture,
 }
 
 impl Folder {
@@ -54,6 +58,15 @@ impl Folder {
     /// Adds such a file that can also be run.
     pub(super) fn script(&mut self, name: &str, text: String) {
         self.files.push(File { name: name.into(), bytes: text.into(), kind: Kind::Script });
+    }
+
+    /// Adds the bytes of a buffer. `survivor` says that they are the user's.
+    pub(super) fn buffer(&mut self, name: &str, bytes: Vec<u8>, survivor: Option<Survivor>) {
+        self.files.push(File { name: name.into(), bytes, kind: Kind::Buffer(survivor) });
+    }
+
+    pub(super) fn picture(&mut self, name: &str, bytes: Vec<u8>) {
+        self.files.push(File { name: name.into(), bytes, kind: Kind::Picture });
     }
 
     /// Adds the result of another reduction, such as the IR of this shader.
@@ -90,6 +103,10 @@ impl Folder {
                 survivors.extend(inspector.in_code(text));
                 inspector.accept(text);
             }
+            // We name these: a buffer after its register, which the code has too.
+            if matches!(file.kind, Kind::Buffer(_) | Kind::Picture) {
+                inspector.accept(&file.name);
+            }
             survivors.extend(file.name.split('/').flat_map(|part| inspector.in_word(part)));
         }
         survivors.extend(inspector.in_command(command));
@@ -97,8 +114,10 @@ impl Folder {
         inspector.accept(&self.audited);
         for file in &self.files {
             let text = String::from_utf8_lossy(&file.bytes);
-            survivors.extend(match file.kind {
+            survivors.extend(match &file.kind {
                 Kind::Code(_) => inspector.denied_in(&text),
+                Kind::Buffer(own) => [inspector.denied_in(&text), own.as_slice().into()].concat(),
+                Kind::Picture => Vec::new(),
                 // Markdown's escape would split a word in two.
                 Kind::Text | Kind::Script => inspector.in_finished(&text.replace(r"\_", "_")),
             });

@@ -65,6 +65,14 @@ impl Inspector {
         self.audit.accept(text);
     }
 
+    /// The same for only the numbers of a text, which come from audited buffers.
+    pub(super) fn accept_numbers(&mut self, text: &str) {
+        let words = text.split(|it: char| !it.is_alphanumeric() && it != '_');
+        words
+            .filter(|word| word.starts_with(|it: char| it.is_ascii_digit()))
+            .for_each(|word| self.audit.accept(word));
+    }
+
     /// Whether it would keep `share/` from being written.
     pub(super) fn blocks(&self, survivor: &Survivor) -> bool {
         survivor.is_private() && !self.privacy.waives(survivor)

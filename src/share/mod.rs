@@ -12,6 +12,7 @@ mod rename;
 mod report;
 mod scrub;
 mod tools;
+mod wrong;
 
 use anyhow::Result;
 use oracles::Oracle;
@@ -23,6 +24,7 @@ use self::folder::Folder;
 use self::inspect::Inspector;
 pub(crate) use self::others::Comparison;
 use self::regression::RegressionTest;
+use self::wrong::Exhibit;
 use crate::case::Case;
 use crate::output::OutputDir;
 use crate::progress::Progress;
@@ -72,6 +74,12 @@ pub(crate) struct Published {
     pub unknown_language: Option<&'static str>,
     /// What to say before all else: that much of the original code remains.
     pub warning: Option<String>,
+    /// For a wrong result: what is undefined in it, or could not be checked.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub caveats: Vec<String>,
+    /// With `--execute`: how many groups of threads run, along each axis.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub groups: Option<[u32; 3]>,
     pub survivors: Vec<Finding>,
     /// The longest run of tokens that the result has in common with the original.
     pub longest_shared_run: usize,
@@ -87,6 +95,8 @@ pub(crate) struct Test {
     pub syntax: &'static str,
     pub command: String,
     pub text: String,
+    /// The command that runs its output, for `--execute`.
+    run: Option<String>,
     /// The command and the text as they were audited. Anything added later is audited anew.
     audited: String,
     warning: Option<String>,
@@ -138,6 +148,7 @@ pub(crate) fn publish(
         syntax: result.format.syntax(),
         command: shown.to_string(),
         text: result.listing(),
+        run: None,
         audited: format!("{shown}\n{}", result.text()),
         warning: privacy.search.and_then(warning).or_else(|| ir?.warning.clone()),
     };
@@ -145,13 +156,35 @@ pub(crate) fn publish(
     let mut folder = Folder::default();
     folder.code(&result)?;
     let usage = "# Run this in its own folder. COMPILER chooses the compiler.";
-    folder.script("repro.sh", format!("#!/bin/sh\n{usage}\n{}\n", shown.shell_script()));
+    let exhibit = oracle.map_or(Ok(None), |oracle| Exhibit::of(&result, oracle))?;
+    let frozen = oracle.and_then(|oracle| oracle.criteria().execution.as_ref()?.choices().first());
+    let inputs = exhibit.as_ref().map(|it| &it.wrong.inputs).or(frozen);
+    let run = inputs.and_then(|inputs| wrong::run_line(&shown, inputs, exhibit.as_ref()));
+    run.iter().for_each(|line| inspector.accept_numbers(line));
+    let script = match &run {
+        Some(run) => format!(
+            "{} || exit\nif command -v shaderbug >/dev/null; then {run}; fi",
+            shown.shell_script()
+        ),
+        None => shown.shell_script(),
+    };
+    folder.script("repro.sh", format!("#!/bin/sh\n{usage}\n{script}\n"));
+    exhibit.iter().try_for_each(|exhibit| exhibit.add_files(&mut folder))?;
     folder.text("repro.cmd", shown.batch_script());
+    test.run = run;
     if let Some(ir) = ir {
         folder.earlier_result(ir);
     }
     if let Some(oracle) = oracle.filter(|_| privacy.has_failure) {
-        let report = report::write(&result, &test, extras, oracle, privacy, &mut inspector)?;
+        let report = report::write(
+            &result,
+            &test,
+            extras,
+            exhibit.as_ref(),
+            oracle,
+            privacy,
+            &mut inspector,
+        )?;
         out.write("private/log.txt", report.raw_log)?;
         folder.text("report.md", report.markdown);
         test.regression = report.regression;
@@ -175,6 +208,8 @@ pub(crate) fn publish(
         anonymised: !privacy.keep_names,
         unknown_language: None,
         warning: test.warning.clone(),
+        caveats: exhibit.iter().flat_map(|it| it.wrong.caveats()).collect(),
+        groups: inputs.map(|inputs| inputs.groups),
         survivors,
         longest_shared_run: longest_run.0,
         test,

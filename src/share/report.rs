@@ -7,6 +7,7 @@ use oracles::{Goal, Oracle};
 use super::inspect::Inspector;
 use super::regression::{self, RegressionTest};
 use super::tools::{self, Tools};
+use super::wrong::Exhibit;
 use super::{Extras, Privacy, Test, command, others};
 use crate::case::Case;
 use crate::{interrupt, markdown};
@@ -25,6 +26,7 @@ pub(super) fn write(
     case: &Case,
     test: &Test,
     extras: &Extras<'_>,
+    exhibit: Option<&Exhibit>,
     oracle: &Oracle,
     privacy: &Privacy,
     inspector: &mut Inspector,
@@ -38,7 +40,7 @@ pub(super) fn write(
     let tools = goal.script().is_none().then(|| tools::find(case, oracle)).transpose()?;
     let mut command_line = test.command.clone();
     let mut versions = Vec::new();
-    let mut title = failure.title();
+    let mut title = exhibit.map_or(failure.title(), |it| it.title(case, inspector));
     match &tools {
         Some(Tools { pipeline, embedded: Some((project, built_in)) }) => {
             command_line = command::masked(pipeline, inspector);
@@ -60,8 +62,17 @@ pub(super) fn write(
         .map(|comparison| others::table(case, comparison, oracle, inspector));
     let comparison = comparison.transpose()?;
     let regression = tools.zip(run.as_ref()).filter(|_| extras.has_regression_test);
-    let regression = regression
-        .and_then(|(tools, run)| regression::write(case, &tools.pipeline, goal, run, inspector));
+    let regression = regression.and_then(|(tools, run)| match exhibit {
+        Some(exhibit) => exhibit.test(case, oracle, inspector),
+        // Compiling alone does not show what the device or its validator has found.
+        None if run.stage >= case.command.stages.len() => None,
+        None => regression::write(case, &tools.pipeline, goal, run, inspector),
+    });
+    let results = exhibit.map(|exhibit| exhibit.markdown(inspector)).transpose()?;
+    let execution = oracle.criteria().execution.as_ref().filter(|_| exhibit.is_none());
+    let device = execution.map(|it| it.devices()[0].describe(interrupt::flag())).transpose()?;
+    versions.extend(device.map(|device| format!("device: {}", inspector.clean(&device.name))));
+    command_line.extend(test.run.iter().flat_map(|run| ["\n", run]));
     let origin = privacy.origin.as_ref().map(|line| inspector.clean_revision(line));
 
     let clean = |text: &str| inspector.clean(text);
@@ -100,9 +111,14 @@ pub(super) fn write(
     if !statement.is_empty() {
         section("What is wrong", markdown::block("text", &statement));
     }
+    if let Some(results) = results {
+        section("Results", results);
+    }
     // A script's output is about the user's own set-up, and no audit knows its words.
     if let Some(run) = run.as_ref().filter(|run| {
-        goal.script().is_none() && (failure.kind != Kind::Expected || !run.log.is_empty())
+        goal.script().is_none()
+            && exhibit.is_none()
+            && (failure.kind != Kind::Expected || !run.log.is_empty())
     }) {
         let mut lines = essence(&run.log, &failure.message);
         lines.push(match &failure.site {

@@ -11,6 +11,7 @@ mod history;
 mod inputs;
 mod journal;
 mod logs;
+mod miscompile;
 mod night;
 mod output;
 mod shell;
@@ -33,7 +34,7 @@ pub(crate) use self::history::{Decision, History};
 pub(crate) use self::inputs::Inputs;
 pub(crate) use self::night::{Night, Shard};
 pub(crate) use self::summary::Summary;
-use crate::output::OutputDir;
+use crate::output::{OutputDir, digest};
 use crate::progress::Progress;
 use crate::share::Privacy;
 
@@ -72,9 +73,13 @@ impl Options {
 
     /// All that can change a command's verdict. A night is resumed only if this is unchanged.
     fn verdict_settings(&self) -> String {
-        let Criteria { goal, runs, .. } = &self.criteria;
+        let Criteria { goal, runs, execution, .. } = &self.criteria;
         let script = goal.script().map(|it| (&it.program, &it.args));
-        format!("{:?}", (goal.patterns(), script, runs, &self.reference, self.settings))
+        // Whether a wrong result is reduced decides its group.
+        let execution = execution.as_ref().map(|it| (digest(&it.identity()), self.time_limit));
+        let usual =
+            format!("{:?}", (goal.patterns(), script, runs, &self.reference, self.settings));
+        execution.into_iter().fold(usual, |all, it| format!("{all} {it:?}"))
     }
 }
 

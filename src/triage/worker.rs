@@ -8,14 +8,14 @@ use std::sync::Mutex;
 use anyhow::{Result, ensure};
 use oracles::command::{Command, Stage};
 use oracles::retry::{Patience, Timeouts};
-use oracles::signature::Kind;
+use oracles::signature::{Kind, Signature};
 use oracles::{Candidate, Detail, Error, Judge, RunOptions, Runner, Tried, Verdict};
 use rayon::prelude::*;
 
 use super::entry::{self, Caught, Disposition, Entry, Failure, Tool};
 use super::inputs::{self, Task};
 use super::journal::{Journal, Stamp};
-use super::{Options, cluster, folders, logs, startup};
+use super::{Options, cluster, folders, logs, miscompile, startup};
 use crate::interrupt;
 use crate::output::digest;
 use crate::spool::{Case, Files};
@@ -28,7 +28,7 @@ const RUNS_OF_CAUGHT: u32 = 5;
 pub(super) struct Worker<'a> {
     options: &'a Options,
     journal: &'a Journal,
-    /// Where a spool's cases are unpacked.
+    /// Where a spool's cases are unpacked, and wrong results are reduced.
     cases: PathBuf,
     here: PathBuf,
     runner: Runner,
@@ -156,10 +156,23 @@ impl<'a> Worker<'a> {
         ensure!(!is_empty, "the compiler cannot start: {} is empty", program.display());
         let once = |limit| self.test(&command, &RunOptions::new(Detail::Stack).within(limit));
         let patience = Patience::of_passes(self.options.criteria.runs.unwrap_or(runs));
-        let (_, tried) = patience.repeat(|| self.timeouts.patiently(once))?;
+        let (_, mut tried) = patience.repeat(|| self.timeouts.patiently(once))?;
+        crate::execute::excuse(&mut tried, &command, &self.options.criteria_for(&command)?)?;
         ensure!(!interrupt::requested(), Error::Cancelled);
         if let Some(reason) = startup::obstacle(&tried.run) {
             anyhow::bail!(reason);
+        }
+        if let Some(wrong) = &tried.wrong_result {
+            let found = tried.failure.iter().map(Signature::title);
+            tried.run.log.extend(found.chain(wrong.caveats()).map(|line| line + "\n"));
+            let folder = self.cases.join(format!("reduction-{}", entry.index));
+            tried.failure = Some(miscompile::signature(
+                &command,
+                &entry.input,
+                wrong.is_drivers,
+                self.options,
+                &folder,
+            )?);
         }
         entry.tool = Some(tool.name.clone());
         (entry.verdict, entry.error) = match (tried.verdict, &tried.failure) {
@@ -212,7 +225,8 @@ impl<'a> Worker<'a> {
     fn examine(&self, failure: &Failure, reruns: usize) -> Result<Failure> {
         let (mut closer, own) =
             (Failure { is_examined: true, ..failure.clone() }, &failure.signature);
-        let has_more = !failure.is_examined && !matches!(own.kind, Kind::Timeout | Kind::Expected);
+        let has_more = !failure.is_examined
+            && !matches!(own.kind, Kind::Timeout | Kind::Expected | Kind::Miscompile);
         let Some(command) = failure.command.as_ref().filter(|_| has_more) else {
             return Ok(closer);
         };

@@ -34,6 +34,7 @@ pub fn repository() -> &'static Path {
 pub struct Scratch {
     root: PathBuf,
     path: Vec<PathBuf>,
+    env: Vec<(&'static str, String)>,
     both: TempDir,
 }
 
@@ -49,16 +50,22 @@ impl Scratch {
         let root = both.path().canonicalize().unwrap().join("work");
         let mut path = vec![Path::new(SHADERBUG).parent().unwrap().to_owned()];
         path.extend(env::split_paths(&env::var_os("PATH").unwrap()));
-        let scratch = Scratch { root, path, both };
+        let scratch = Scratch { root, path, env: Vec::new(), both };
         fs::create_dir(scratch.root()).and_then(|()| fs::create_dir(scratch.tmp())).unwrap();
         scratch
     }
 
     /// As `new`, with the test compilers on PATH.
     pub fn with_compilers() -> Self {
-        let mut scratch = Scratch::new();
-        scratch.path.insert(1, installed("bin").into());
-        scratch
+        Scratch::new().and_compilers()
+    }
+
+    /// Also with lavapipe as the one Vulkan device.
+    pub fn and_compilers(mut self) -> Self {
+        self.path.insert(1, installed("bin").into());
+        self.env.push(("VK_DRIVER_FILES", installed("drivers/lavapipe.json")));
+        self.env.push(("LD_LIBRARY_PATH", installed("drivers")));
+        self
     }
 
     pub fn root(&self) -> &Path {
@@ -118,6 +125,7 @@ impl Scratch {
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.root).stdin(Stdio::null()).env_remove("COMPILER");
+        command.envs(self.env.iter().cloned());
         command.env("TMPDIR", self.tmp()).env("PATH", env::join_paths(&self.path).unwrap());
         command
     }
@@ -196,7 +204,7 @@ pub fn clang_dxc(version: u32) -> String {
     installed(&format!("llvm-{version}/bin/clang-dxc"))
 }
 
-fn installed(relative: &str) -> String {
+pub fn installed(relative: &str) -> String {
     let usual = || env::home_dir().unwrap().join(".cache/shaderbug/test-compilers");
     let path = env::var_os("SHADERBUG_TEST_COMPILERS").map_or_else(usual, PathBuf::from);
     let path = path.join(relative);

@@ -3,9 +3,16 @@ use crate::common::docs::run_examples;
 
 #[test]
 fn the_pages_run() {
-    for page in
-        ["reducing", "handing-over", "anonymising", "bisecting", "triage", "watching", "compilers"]
-    {
+    for page in [
+        "reducing",
+        "wrong-results",
+        "handing-over",
+        "anonymising",
+        "bisecting",
+        "triage",
+        "watching",
+        "compilers",
+    ] {
         run_examples(&Scratch::with_compilers(), &format!("docs/{page}.md"));
     }
 }

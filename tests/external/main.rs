@@ -4,6 +4,7 @@ mod bisect;
 #[path = "../common/mod.rs"]
 mod common;
 mod docs;
+mod execute;
 mod handover;
 mod languages;
 mod llvm;

@@ -68,6 +68,9 @@ pub struct Compiler {
     pub kept_flags: Vec<String>,
     /// How it compiles an HLSL shader, with `{profile}` or `{stage}`, and `{entry}`.
     pub hlsl_flags: Vec<String>,
+    /// The flags that switch its optimiser off, and those that put line numbers into SPIR-V.
+    pub unoptimised_flags: Vec<String>,
+    pub line_flags: Vec<String>,
     /// The form of its regression tests.
     pub test: Option<TestForm>,
     #[serde(skip)]

@@ -1,5 +1,5 @@
 //! The embedded compiler: HLSL → SPIR-V → legalise → optimise → validate, with dxc's flags.
-//! It may crash, so only `shaderbug compile` calls it, and everything else runs that as a child.
+//! It may crash, so only child processes call it: `shaderbug compile`, and a device's host.
 
 mod front_end;
 mod optimiser;
@@ -20,6 +20,14 @@ const SPIRV_MAGIC: u32 = 0x0723_0203;
 /// Flags of dxc that mean nothing here, or name what is always so.
 const IGNORED: &str = "spirv nologo HV Zi Zpc Ges Gis WX no-warnings Qembed_debug Qstrip_debug \
                        Qstrip_reflect all-resources-bound O1 O2 O3";
+
+/// By the rules of the newest Vulkan, with any layout of buffers.
+pub(crate) fn validate(module: &[u8]) -> std::result::Result<(), String> {
+    let words = module.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
+    let validator =
+        optimiser::Optimiser::new(&[], "vulkan1.3", false).map_err(|it| it.to_string())?;
+    validator.run(words, true).map(drop)
+}
 
 /// Compiles and writes the output. The inner error is what the compiler has to say.
 pub fn compile(command: &Command) -> Result<std::result::Result<(), String>> {

@@ -87,7 +87,7 @@ impl Run {
         }
     }
 
-    pub(super) fn of_stage(
+    pub(crate) fn of_stage(
         finished: Finished,
         log: String,
         detail: Detail,
@@ -120,6 +120,11 @@ impl Run {
         self.log += &next.log;
         self.stdout.extend(next.stdout);
         (self.ending, self.spent) = (next.ending, self.spent.max(next.spent));
+    }
+
+    /// Adds the failure of what came after the last stage, such as a run of its output.
+    pub(crate) fn go_on_with(&mut self, next: Run) {
+        self.append(self.stage + 1, next);
     }
 
     /// The failure's stack for a report: no addresses, arguments or folders.

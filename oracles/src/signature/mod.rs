@@ -47,6 +47,8 @@ pub enum Kind {
     Timeout,
     /// The user's own pattern or script matched.
     Expected,
+    /// The output computes something else than the reference's.
+    Miscompile,
 }
 
 /// The instruction that faulted or, if that is in the C library or a crash handler, the compiler's
@@ -82,7 +84,8 @@ pub struct Signature {
     pub frames: Vec<String>,
     /// Only where the message alone does not tell bugs apart.
     pub site: Option<Site>,
-    /// The line of the compiler's source that the message names, as `File.cpp:12`.
+    /// The line of the compiler's source that the message names, as `File.cpp:12`. For a
+    /// miscompile, the first wrong value and the inputs that give it.
     pub location: Option<String>,
     /// The user's function that the crash names. Private, and no part of the identity.
     pub function: Option<String>,

@@ -57,7 +57,8 @@ impl Signature {
     pub fn title(&self) -> String {
         let Wording { masked, text, .. } = &self.wording;
         // A message that was only shortened, to an opcode say, reads better than the whole.
-        let is_better = self.kind == Kind::Expected || self.elided_message() != self.message;
+        let is_better = matches!(self.kind, Kind::Expected | Kind::Miscompile)
+            || self.elided_message() != self.message;
         match *masked == self.message && !text.is_empty() && is_better {
             true => self.title_with(text),
             false => self.general_title(),
@@ -105,6 +106,7 @@ impl Signature {
             (Kind::Internal, _) => "Internal compiler error".into(),
             (Kind::Invalid, _) => "Invalid output".into(),
             (Kind::Timeout, _) => "Hang".into(),
+            (Kind::Miscompile, _) => "Wrong result".into(),
             (Kind::Expected, _) if message.is_empty() => "Failure".into(),
             (Kind::Expected, _) => String::new(),
         };

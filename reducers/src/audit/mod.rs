@@ -31,6 +31,8 @@ pub enum Concern {
     Declared,
     /// The name of a file, a folder, the user or the host.
     Place,
+    /// The contents of one of the user's buffers.
+    Data,
     /// Neither public nor new.
     Unknown,
     /// The original declares it, but it is also a word of the language.
@@ -44,6 +46,7 @@ impl fmt::Display for Concern {
             Concern::Denied => "a word that you denied",
             Concern::Declared => "a name that the original declares",
             Concern::Place => "the name of a file, a folder, the user or the host",
+            Concern::Data => "a buffer that still holds values of yours",
             Concern::Unknown => "a word that is neither public vocabulary nor newly generated",
             Concern::Homonym => "a name of the original that is also a word of the language",
             Concern::Number => "a number of the original",

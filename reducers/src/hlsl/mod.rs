@@ -1,7 +1,9 @@
 //! HLSL, GLSL and Slang, which share a tree, a resolver and most passes. A [`Dialect`] says which
 //! of them a text is in.
 
+mod ambiguity;
 mod dialect;
+mod features;
 mod format;
 pub(crate) mod lexer;
 pub mod modules;
@@ -19,7 +21,9 @@ mod types;
 mod validity;
 mod vocabulary;
 
+pub use self::ambiguity::{Ambiguity, Ambiguous, ambiguities};
 pub use self::dialect::Dialect;
+pub use self::features::features;
 pub(crate) use self::parser::match_brackets;
 pub use self::privacy::{Entries, missing_include, undeclared_names, unused_declarations};
 use self::shader::Shader;
@@ -79,8 +83,12 @@ impl Reading for Shader<'_> {
     }
 
     fn admits(&self, candidate: &str) -> bool {
-        !self.hints.no_new_ub
-            || !validity::gains_undefined_read(self, &Shader::new(candidate, self.hints))
+        if !self.hints.no_new_ub && !self.hints.is_executed {
+            return true;
+        }
+        let candidate = Shader::new(candidate, self.hints);
+        let is_ambiguous = self.hints.is_executed && ambiguity::is_gained(self, &candidate);
+        !is_ambiguous && !validity::gains_undefined_read(self, &candidate)
     }
 
     fn validity(&self, candidate: &str) -> Validity {

@@ -18,7 +18,7 @@ mod writes;
 
 use std::collections::BTreeMap;
 
-pub(super) use self::restore::patches as restoring_patches;
+pub(super) use self::restore::{patches as restoring_patches, unset_variables};
 use super::shader::Shader;
 use super::tree::{Kind, Node};
 

@@ -35,6 +35,14 @@ pub(in crate::hlsl) fn patches(base: &Shader<'_>, candidate: &Shader<'_>) -> Vec
         .collect()
 }
 
+/// Each variable that may be read before it is written, with a patch that gives it a value.
+pub(in crate::hlsl) fn unset_variables(shader: &Shader<'_>) -> Vec<(usize, Patch)> {
+    let findings = shader.findings().0.iter();
+    let unset = findings.filter(|((rule, _), _)| *rule == Rule::MaybeUninitialised);
+    let ids: BTreeSet<usize> = unset.map(|(_, &id)| id).collect();
+    ids.into_iter().filter_map(|id| Some((id, initialise(shader, shader.tree.node(id))?))).collect()
+}
+
 fn initialise(shader: &Shader<'_>, declarator: Node<'_>) -> Option<Patch> {
     let declaration = declarator.parent()?;
     let kind = shader.type_of(declaration.find(Kind::Type)?);

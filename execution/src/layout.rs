@@ -1,0 +1,160 @@
+//! Where the scalars of a buffer lie.
+
+use std::collections::BTreeSet;
+
+use rspirv::spirv::Decoration;
+
+use crate::module::{Module, Type};
+use crate::numeric::Numeric;
+use crate::{Result, unsupported};
+
+/// A block with more scalars than this, not counting a runtime array's, is refused.
+const MOST_FIELDS: usize = 1 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Field {
+    /// In bytes.
+    pub offset: usize,
+    pub numeric: Numeric,
+}
+
+/// Some fields, and then elements for as long as the buffer is.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Layout {
+    fixed: Vec<Field>,
+    /// The first element's.
+    element: Vec<Field>,
+    start: usize,
+    /// 0 if there are no elements.
+    pub stride: usize,
+}
+
+/// A value in a buffer. Its type alone does not say how a matrix lies.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Placed {
+    pub ty: u32,
+    pub offset: usize,
+    matrix_stride: usize,
+    is_row_major: bool,
+}
+
+impl Placed {
+    pub fn new(ty: u32) -> Placed {
+        Placed { ty, ..Placed::default() }
+    }
+
+    #[must_use]
+    pub fn at(self, offset: usize) -> Placed {
+        Placed { offset, ..self }
+    }
+
+    /// `None` if the index is out of range. No index is for a runtime array.
+    pub fn part(self, module: &Module, index: u32) -> Option<Placed> {
+        let ty = module.part(self.ty, index)?.0;
+        let scalar = module.numeric(ty).bytes();
+        let stride = match module.ty(self.ty) {
+            Type::Struct(_) => {
+                let given = |which| module.member_decoration(self.ty, index, which);
+                return Some(Placed {
+                    ty,
+                    offset: self.offset + given(Decoration::Offset).unwrap_or(0) as usize,
+                    matrix_stride: given(Decoration::MatrixStride).unwrap_or(0) as usize,
+                    is_row_major: given(Decoration::RowMajor).is_some(),
+                });
+            }
+            Type::Array { .. } => module.decoration(self.ty, Decoration::ArrayStride)? as usize,
+            Type::Matrix { .. } if !self.is_row_major => self.matrix_stride,
+            Type::Vector { .. } if self.is_row_major && self.matrix_stride > 0 => {
+                self.matrix_stride
+            }
+            _ => scalar,
+        };
+        Some(Placed { ty, offset: self.offset.saturating_add(stride * index as usize), ..self })
+    }
+
+    /// Its scalars in the order of its type, without those of a runtime array.
+    pub fn fields(self, module: &Module, fields: &mut Vec<Field>) {
+        match module.ty(self.ty) {
+            Type::Scalar(numeric) => fields.push(Field { offset: self.offset, numeric: *numeric }),
+            Type::Array { count: None, .. } => {}
+            _ => (0..)
+                .map_while(|index| self.part(module, index))
+                .for_each(|part| part.fields(module, fields)),
+        }
+    }
+
+    /// The runtime array that a block ends with.
+    pub fn tail(self, module: &Module) -> Option<Placed> {
+        match module.ty(self.ty) {
+            Type::Array { count: None, .. } => Some(self),
+            Type::Struct(members) => {
+                self.part(module, members.len().checked_sub(1)? as u32)?.tail(module)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Layout {
+    pub(crate) fn of_block(module: &Module, ty: u32) -> Result<Layout> {
+        let (block, mut layout) = (Placed::new(ty), Layout::default());
+        let elements = block.tail(module).and_then(|it| it.part(module, 0).zip(it.part(module, 1)));
+        if module.size(ty).max(elements.map_or(0, |(it, _)| module.size(it.ty))) > MOST_FIELDS {
+            return unsupported(format!("a buffer's type has more than {MOST_FIELDS} scalars"));
+        }
+        block.fields(module, &mut layout.fixed);
+        if let Some((first, second)) = elements {
+            first.fields(module, &mut layout.element);
+            (layout.start, layout.stride) = (first.offset, second.offset - first.offset);
+        }
+        Ok(layout)
+    }
+
+    pub(crate) fn of_texels(numeric: Numeric, channels: u32) -> Layout {
+        let field = |channel| Field { offset: channel * numeric.bytes(), numeric };
+        let element: Vec<Field> = (0..channels as usize).map(field).collect();
+        Layout { stride: element.len() * numeric.bytes(), element, ..Layout::default() }
+    }
+
+    /// The bytes that so many elements need.
+    pub fn length(&self, elements: usize) -> usize {
+        let ends = self.fixed.iter().map(|field| field.offset + field.numeric.bytes());
+        ends.max().unwrap_or(0).max(self.start + elements * self.stride).next_multiple_of(4).max(4)
+    }
+
+    /// How many elements reach up to this length.
+    pub fn elements(&self, length: usize) -> usize {
+        length.saturating_sub(self.start).div_ceil(self.stride.max(1))
+    }
+
+    /// Those that fit in a buffer of this length.
+    pub fn fields(&self, length: usize) -> impl Iterator<Item = Field> {
+        let count = if self.stride == 0 { 0 } else { self.elements(length) };
+        let repeated = (0..count).flat_map(move |index| {
+            let shift = index * self.stride;
+            self.element.iter().map(move |it| Field { offset: it.offset + shift, ..*it })
+        });
+        (self.fixed.iter().copied().chain(repeated))
+            .filter(move |field| field.offset + field.numeric.bytes() <= length)
+    }
+
+    /// The type of all its scalars, if they have one.
+    pub fn numeric(&self) -> Option<Numeric> {
+        let mut numerics = self.fixed.iter().chain(&self.element).map(|field| field.numeric);
+        numerics.next().filter(|&first| numerics.all(|other| other == first))
+    }
+
+    /// Such as `elements of 12 bytes against 16`, if two compilers have put a buffer's scalars in
+    /// different places. Either may have added padding, or dropped what the shader does not use.
+    pub(crate) fn conflict(&self, other: &Layout) -> Option<String> {
+        if self.stride != other.stride && self.stride.min(other.stride) > 0 {
+            return Some(format!("elements of {} bytes against {}", self.stride, other.stride));
+        }
+        let offsets = |layout: &Layout| -> BTreeSet<usize> {
+            layout.fixed.iter().chain(&layout.element).map(|field| field.offset).collect()
+        };
+        let (ours, theirs) = (offsets(self), offsets(other));
+        let (here, there) = ours.difference(&theirs).next().zip(theirs.difference(&ours).next())?;
+        Some(format!("a member at byte {here} against {there}"))
+    }
+}

@@ -1,0 +1,165 @@
+//! A module with its resources, and how far those of two modules correspond.
+
+use rspirv::spirv::{Capability, Op};
+
+use crate::Result;
+use crate::hazard::{Cause, Hazard};
+use crate::interface::{self, Kind, Resource, declared_channels};
+use crate::module::{Instruction, Module, Stage};
+use crate::slot::Slot;
+
+/// The instruction of `NonSemantic.Shader.DebugInfo.100` that gives a line.
+const DEBUG_LINE: u32 = 103;
+
+#[derive(Clone)]
+pub struct Program {
+    pub(crate) module: Module,
+    /// Those that its code uses, in the order of their slots.
+    pub resources: Vec<Resource>,
+}
+
+impl Program {
+    pub fn new(bytes: &[u8]) -> Result<Program> {
+        let module = Module::parse(bytes)?;
+        Ok(Program { resources: interface::resources(&module)?, module })
+    }
+
+    pub fn stage(&self) -> Stage {
+        self.module.entry.stage
+    }
+
+    /// The threads of one group, along each axis.
+    pub fn group_size(&self) -> [u32; 3] {
+        self.module.group_size()
+    }
+
+    /// Whether its results may depend on how many lanes a wave has.
+    pub fn uses_waves(&self) -> bool {
+        let waves = Capability::GroupNonUniform as u32..Capability::GroupNonUniformQuad as u32;
+        self.module.all(Op::Capability).any(|it| waves.contains(&it.arg(0)))
+    }
+
+    pub fn resource(&self, slot: Slot) -> Option<&Resource> {
+        self.resources.iter().find(|resource| resource.slot == slot.element(0))
+    }
+
+    /// Takes over what `other` says and this module leaves open: that a buffer is only read, and
+    /// how many channels an image has.
+    pub fn adopt(&mut self, other: &Program) {
+        let unmatched: Vec<&Resource> =
+            other.resources.iter().filter(|it| self.resource(it.slot).is_none()).collect();
+        for own in &mut self.resources {
+            let is_twin = |it: &&&Resource| {
+                (it.slot.without_register(), it.kind, it.is_writable)
+                    == (own.slot.without_register(), Kind::StorageBuffer, false)
+            };
+            match (other.resource(own.slot), own.image) {
+                (None, _) if own.kind == Kind::StorageBuffer => {
+                    if let Some(twin) = unmatched.iter().find(is_twin) {
+                        (own.slot, own.is_writable) = (twin.slot, false);
+                    }
+                }
+                (Some(theirs), Some(image))
+                    if theirs.kind == own.kind
+                        && declared_channels(&self.module.instructions[image]).is_none() =>
+                {
+                    own.set_channels((own.channels.0, theirs.channels.1));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// How the two take their inputs differently, so that their results cannot be compared. It
+    /// completes "the two modules differ in ...".
+    pub fn conflict(&self, reference: &Program) -> Option<String> {
+        if self.stage() != reference.stage() {
+            return Some("their stage".into());
+        }
+        let moved = self.resources.iter().find_map(|own| {
+            let is_namesake = |it: &&Resource| own.name.is_some() && it.name == own.name;
+            let namesakes = || reference.resources.iter().filter(is_namesake);
+            let other = namesakes().next().filter(|_| namesakes().all(|it| it.slot != own.slot))?;
+            Some((own, other))
+        });
+        // A resource that only one of them has may just have been optimised out of the other.
+        let strays = || {
+            let own = self.resources.iter().filter(|it| reference.resource(it.slot).is_none());
+            let theirs =
+                || reference.resources.iter().filter(|it| self.resource(it.slot).is_none());
+            own.into_iter().find_map(|own| Some((own, theirs().find(|it| it.kind == own.kind)?)))
+        };
+        if let Some((own, other)) = moved.or_else(strays) {
+            let name = own.name.as_ref().map_or("a resource".into(), |name| format!("`{name}`"));
+            return Some(format!(
+                "a binding: {name} is at {}, and in the reference at {}. Give each resource a \
+                 `register`, and both compilers the same shifts",
+                own.slot, other.slot
+            ));
+        }
+        self.resources.iter().find_map(|own| {
+            let (slot, other) = (own.slot, reference.resource(own.slot)?);
+            let (ours, theirs) = (own.channels.1, other.channels.1);
+            match own.layout.conflict(&other.layout) {
+                _ if own.kind != other.kind => Some(format!(
+                    "a binding: {slot} is a {:?} against a {:?}",
+                    own.kind, other.kind
+                )),
+                _ if own.image.is_some() && ours != theirs => {
+                    Some(format!("the image format of {slot}: {ours} channels against {theirs}"))
+                }
+                conflict => Some(format!(
+                    "the layout of {slot}: {}. Give both compilers the same layout rules",
+                    conflict?
+                )),
+            }
+        })
+    }
+
+    /// Such as "reads an uninitialised value, `x`, at a.hlsl:3", with as much as the module tells.
+    pub fn describe(&self, hazard: Hazard) -> String {
+        let (module, at) = (&self.module, hazard.at as usize);
+        let Some(it) = module.instructions.get(at) else { return hazard.cause.to_string() };
+        let subject = match hazard.cause {
+            Cause::NotInterpreted => Some(format!("Op{:?}", it.op)),
+            Cause::Uninitialised | Cause::OutOfRange | Cause::Race => self.variable_of(it),
+            _ => None,
+        };
+        let before = || module.instructions[..=at].iter().rev();
+        let function = before().find(|it| it.op == Op::Function).and_then(|it| module.name(it.id));
+        let line = before().take_while(|it| it.op != Op::Function).find_map(|it| self.line(it));
+        let place = (line.map(|line| format!(" at {line}"))).or_else(|| {
+            Some(format!(" in {}", function?.trim_start_matches('@').split('(').next()?))
+        });
+        let subject = subject.map(|name| format!(" (`{name}`)"));
+        format!("{}{}{}", hazard.cause, subject.unwrap_or_default(), place.unwrap_or_default())
+    }
+
+    fn variable_of(&self, access: &Instruction) -> Option<String> {
+        let is_access = |it: &&Instruction| {
+            matches!(it.op, Op::Load | Op::Store | Op::AccessChain | Op::InBoundsAccessChain)
+        };
+        let steps = std::iter::successors(Some(access), |it| {
+            self.module.definition(Some(*it).filter(is_access)?.arg(0))
+        });
+        let variable = steps.take(self.module.instructions.len()).last()?;
+        self.module.name(Some(variable).filter(|it| it.op == Op::Variable)?.id)
+    }
+
+    /// The file and line that an instruction announces.
+    fn line(&self, it: &Instruction) -> Option<String> {
+        let module = &self.module;
+        let (file, line) = match it.op {
+            Op::Line => (it.arg(0), it.arg(1)),
+            Op::ExtInst if it.arg(1) == DEBUG_LINE => {
+                (module.definition(it.arg(2))?.arg(2), module.constant(it.arg(3))?)
+            }
+            _ => return None,
+        };
+        let path = module.definition(file)?.string(0);
+        Some(match path.rsplit(['/', '\\']).next() {
+            Some(name) if !name.is_empty() => format!("{name}:{line}"),
+            _ => format!("line {line}"),
+        })
+    }
+}
