@@ -11,6 +11,9 @@ use crate::slot::Slot;
 /// The instruction of `NonSemantic.Shader.DebugInfo.100` that gives a line.
 const DEBUG_LINE: u32 = 103;
 
+/// A resource's name, its slot, and its slot in the reference.
+type Displaced = (Option<String>, Slot, Slot);
+
 #[derive(Clone)]
 pub struct Program {
     pub(crate) module: Module,
@@ -76,25 +79,11 @@ impl Program {
         if self.stage() != reference.stage() {
             return Some("their stage".into());
         }
-        let moved = self.resources.iter().find_map(|own| {
-            let is_namesake = |it: &&Resource| own.name.is_some() && it.name == own.name;
-            let namesakes = || reference.resources.iter().filter(is_namesake);
-            let other = namesakes().next().filter(|_| namesakes().all(|it| it.slot != own.slot))?;
-            Some((own, other))
-        });
-        // A resource that only one of them has may just have been optimised out of the other.
-        let strays = || {
-            let own = self.resources.iter().filter(|it| reference.resource(it.slot).is_none());
-            let theirs =
-                || reference.resources.iter().filter(|it| self.resource(it.slot).is_none());
-            own.into_iter().find_map(|own| Some((own, theirs().find(|it| it.kind == own.kind)?)))
-        };
-        if let Some((own, other)) = moved.or_else(strays) {
-            let name = own.name.as_ref().map_or("a resource".into(), |name| format!("`{name}`"));
+        if let Some((name, own, other)) = self.moved(reference).or_else(|| self.strays(reference)) {
+            let name = name.map_or("a resource".into(), |name| format!("`{name}`"));
             return Some(format!(
-                "a binding: {name} is at {}, and in the reference at {}. Give each resource a \
-                 `register`, and both compilers the same shifts",
-                own.slot, other.slot
+                "a binding: {name} is at {own}, and in the reference at {other}. Give each resource \
+                 a `register`, and both compilers the same shifts"
             ));
         }
         self.resources.iter().find_map(|own| {
@@ -113,6 +102,36 @@ impl Program {
                     conflict?
                 )),
             }
+        })
+    }
+
+    /// Each variable's name, with its slot. Several may share one.
+    fn names(&self) -> impl Iterator<Item = (String, Slot)> {
+        self.resources.iter().flat_map(move |it| {
+            it.variables.iter().filter_map(move |&id| Some((self.module.name(id)?, it.slot)))
+        })
+    }
+
+    /// A name that the reference has only at other slots.
+    fn moved(&self, reference: &Program) -> Option<Displaced> {
+        let theirs: Vec<(String, Slot)> = reference.names().collect();
+        self.names().filter(|own| !theirs.contains(own)).find_map(|(name, slot)| {
+            let (_, other) = theirs.iter().find(|it| it.0 == name)?;
+            Some((Some(name), slot, *other))
+        })
+    }
+
+    /// A resource of each side that the other lacks, if the two could be one. A lone one may just
+    /// have been optimised out.
+    fn strays(&self, reference: &Program) -> Option<Displaced> {
+        let sort = |it: &Resource| match it.kind {
+            Kind::PushConstants => Kind::ConstantBuffer,
+            kind => kind,
+        };
+        self.resources.iter().filter(|it| reference.resource(it.slot).is_none()).find_map(|own| {
+            let mut theirs =
+                reference.resources.iter().filter(|it| self.resource(it.slot).is_none());
+            Some((own.name.clone(), own.slot, theirs.find(|it| sort(it) == sort(own))?.slot))
         })
     }
 

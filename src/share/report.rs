@@ -102,8 +102,12 @@ pub(super) fn write(
         let mut reference = reference.for_input_of(&case.command);
         reference.set_entry(case.command.entry().unwrap_or("main"));
         reference.rename_outputs("out");
-        statement +=
-            &format!("This does not show it: {}\n", command::masked(&reference, inspector));
+        let label = if exhibit.is_some() {
+            "This gives the expected values"
+        } else {
+            "This does not show it"
+        };
+        statement += &format!("{label}: {}\n", command::masked(&reference, inspector));
     }
     if let Some(rate) = oracle.flaky_rate() {
         statement += &format!("It fails on about {}.\n", share_of_runs(rate));

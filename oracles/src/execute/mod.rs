@@ -258,7 +258,10 @@ impl Execution {
                 (Some(objection), _) => {
                     return Ok(Finding::Unfit(format!(
                         "the reference's module is invalid: {}",
-                        objection.complaint()
+                        objection
+                            .outcome
+                            .signature()
+                            .map_or(objection.complaint(), |it| it.message.clone())
                     )));
                 }
                 (None, Err(reason)) => {

@@ -137,6 +137,17 @@ fn what_compilers_may_read_differently_is_named_and_not_reduced() {
             "more[0] = 77;",
             "differ in a binding",
         ),
+        // glslang binds this one at u0 too.
+        (
+            "RWStructuredBuffer<uint> more;",
+            "results[0] = 5; more[0] = 77;",
+            "binding: `more` is at 0.u0",
+        ),
+        (
+            "struct Pushed { uint bias; }; [[vk::push_constant]] Pushed pushed;",
+            "results[0] = pushed.bias;",
+            "is at 0.b0, and in the reference at push",
+        ),
         (
             "StructuredBuffer<float3> points : register(t1);",
             "results[0] = points[1].x * 8 + 99; results[5] = 1;",
