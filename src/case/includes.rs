@@ -22,6 +22,8 @@ pub(super) struct Disk<'c> {
     bytes_left: usize,
     /// Whether a file is not plain UTF-8, or an `#include` is spelt in a way that not all take.
     pub(super) is_respelt: bool,
+    /// Whether slangc's rules apply, which they also do to the HLSL that it is given.
+    pub(super) is_slang: bool,
 }
 
 impl<'c> Disk<'c> {
@@ -32,6 +34,7 @@ impl<'c> Disk<'c> {
             by_real_path: HashMap::new(),
             bytes_left: MAX_BYTES,
             is_respelt: false,
+            is_slang: false,
         }
     }
 
@@ -140,6 +143,10 @@ impl Files for Disk<'_> {
             return Ok(None);
         }
         self.open(&path).map(Some).map_err(|error| format!("{error:#}"))
+    }
+
+    fn has_sigils(&self) -> bool {
+        self.is_slang
     }
 
     fn text(&self, file: FileId) -> Arc<str> {

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use oracles::command::{Command, Role};
 use reducers::edit::{Document, Patch};
 use reducers::hlsl::modules::{references, stem};
@@ -30,19 +30,35 @@ pub(super) struct Units {
 struct Unit {
     file: FileId,
     extension: String,
+    /// What follows its `module`.
+    module_name: Option<String>,
     expanded: Preprocessed,
     /// Keeping every branch can pass a limit that the taken branches alone do not.
     macros_kept: Result<Preprocessed, preprocess::Error>,
 }
 
+impl Unit {
+    fn declares_module(&self, name: &str) -> bool {
+        self.module_name.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(name))
+    }
+
+    /// Whether expanding the macros makes a reference to a module that is not there before.
+    fn names_module_by_macro(&self, macros_kept: &Preprocessed) -> bool {
+        let spelt = references(&macros_kept.text);
+        references(&self.expanded.text)
+            .iter()
+            .any(|used| spelt.iter().all(|it| it.name != used.name))
+    }
+}
+
 impl Units {
     pub(super) fn read(disk: &mut Disk<'_>, command: &Command, format: Format) -> Result<Units> {
+        disk.is_slang = format == Format::Slang || command.compiler().imports_modules;
         let linked = command.values(Role::Linked).map(|path| disk.open(Path::new(path)));
-        let has_modules = format == Format::Slang || command.compiler().imports_modules;
         let mut units = Units {
             all: Vec::new(),
             linked: linked.collect::<Result<_>>()?,
-            modules: has_modules.then(HashMap::new),
+            modules: disk.is_slang.then(HashMap::new),
             missing_module: None,
             header_extension: format.header_extension(),
         };
@@ -60,7 +76,9 @@ impl Units {
             };
             let expanded = preprocess_file(disk, file, &defines, Macros::Expand, &named)?;
             let macros_kept = preprocess_file(disk, file, &defines, Macros::Keep, &[]);
-            let unit = Unit { file, extension, expanded, macros_kept };
+            let declarations = units.modules.iter().flat_map(|_| references(&expanded.text));
+            let module_name = declarations.into_iter().find(|it| it.is_own_name).map(|it| it.name);
+            let unit = Unit { file, extension, module_name, expanded, macros_kept };
             pending.splice(..0, units.find_modules(&unit, disk)?.into_iter().rev());
             units.all.push(unit);
         }
@@ -79,7 +97,10 @@ impl Units {
                 references(&form.text).into_iter().filter(|it| !it.is_own_name && it.name != "glsl")
             {
                 let within = form.lines.place(reference.span.start).map_or(unit.file, |it| it.file);
-                if let Some(file) = disk.find_module(&reference, within)? {
+                // `implementing` may use the name after `module`, which need not be the file's.
+                let declared = self.all.iter().find(|it| it.declares_module(&reference.name));
+                let on_disk = disk.find_module(&reference, within)?;
+                if let Some(file) = on_disk.or(declared.map(|unit| unit.file)) {
                     modules.insert((within, reference.name), file);
                     found.push(file);
                 } else if is_needed && !reference.is_built_in() {
@@ -145,7 +166,14 @@ impl Units {
     ) -> Result<(String, LineMap)> {
         let preprocessed = match layout {
             Layout::Expanded => &unit.expanded,
-            Layout::MacrosKept => unit.macros_kept.as_ref().map_err(|error| anyhow!("{error}"))?,
+            Layout::MacrosKept => {
+                let kept = unit.macros_kept.as_ref().map_err(|error| anyhow!("{error}"))?;
+                ensure!(
+                    self.modules.is_none() || !unit.names_module_by_macro(kept),
+                    "a macro names a module, so the module can only be renamed once it is expanded"
+                );
+                kept
+            }
             Layout::Tree => {
                 let widest = unit.macros_kept.as_ref().unwrap_or(&unit.expanded);
                 return Ok(tree::join(files, unit.file, &widest.includes, self.header_extension));

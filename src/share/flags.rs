@@ -10,6 +10,8 @@ use reducers::anonymise::{self, Namer, Renamed};
 const EXPORTS: &str = "exports";
 /// DXC's flag whose value is a semantic.
 const PRECISE_OUTPUT: &str = "precise-output";
+/// slangc's flags whose values are made of types, as `Pair<A,B>` and `Impl:IFace=1` are.
+const WITH_TYPES: [&str; 2] = ["specialize", "conformance"];
 
 /// New names for the aliases that `-exports` makes up, which the code does not have.
 pub(super) fn aliases(command: &Command, namer: &mut Namer) -> HashMap<String, String> {
@@ -42,6 +44,10 @@ pub(super) fn rename(command: &mut Command, names: &[Renamed], aliases: &HashMap
             }
             continue;
         }
+        if WITH_TYPES.contains(&arg.flag()) {
+            arg.set_value(&with_new_types(&value, names));
+            continue;
+        }
         let separators = if arg.flag() == EXPORTS { &[';', ',', '='][..] } else { &[';'] };
         let parts = value.split_inclusive(separators).map(|part| {
             let (name, separator) = part.split_at(part.trim_end_matches(separators).len());
@@ -49,4 +55,15 @@ pub(super) fn rename(command: &mut Command, names: &[Renamed], aliases: &HashMap
         });
         arg.set_value(&parts.collect::<String>());
     }
+}
+
+fn with_new_types(value: &str, names: &[Renamed]) -> String {
+    use anonymise::Role::{Global, Namespace, Type};
+    let is_sign = |c: char| !c.is_alphanumeric() && c != '_';
+    let parts = value.split_inclusive(is_sign).map(|part| {
+        let (word, sign) = part.split_at(part.trim_end_matches(is_sign).len());
+        let is_it = |it: &&Renamed| matches!(it.role, Type | Namespace | Global) && it.old == word;
+        format!("{}{sign}", names.iter().find(is_it).map_or(word, |it| &it.new))
+    });
+    parts.collect()
 }

@@ -49,6 +49,49 @@ fn linked_stages_are_anonymised_together_and_compile_to_the_same_code() {
 }
 
 #[test]
+fn no_way_to_name_a_module_a_type_or_an_operand_leaks_or_changes_the_code() {
+    let scratch = Scratch::with_compilers();
+    scratch.write("orca dir/orca-fin.slang", "module orca_pod;\n__include \"orca tail.slang\";\n");
+    scratch.write(
+        "orca dir/orca tail.slang",
+        "implementing orca_pod;
+        #define ORCA_TWICE(orcaArgument) spirv_asm { %orcaId : $$int = OpIAdd $orcaArgument $orcaArgument; \\
+            OpCopyObject $$int result %orcaId }
+        public interface IOrca { static int orcaSong(int orcaPitch); }
+        public struct OrcaCalf : IOrca { public static int orcaSong(int orcaPitch) { return ORCA_TWICE(orcaPitch); } }",
+    );
+    let main = "#ifdef ORCA_OLD\nimport orca_gone.orca_away;\n#endif
+        RWStructuredBuffer<int> orcaSea : register(u0);
+        [numthreads(1, 1, 1)] void main<OrcaKind : IOrca>() { orcaSea[0] = OrcaKind.orcaSong(orcaSea[1]); }";
+    let command = "slangc -lang slang orca.orcaext -I 'orca dir' -target spirv -O0 -entry main \
+        -stage compute -specialize OrcaCalf -o orca.spv";
+    for import in
+        ["import orca_fin;", "import \"orca-fin.slang\";", "#define ORCA orca_fin\nimport ORCA;"]
+    {
+        scratch.write("orca.orcaext", format!("{import}\n{main}"));
+        scratch
+            .sh(format!("{command} && shaderbug anonymise --no-run -o out -- {command}"))
+            .exits(0);
+        assert_lacks(&scratch.read_all("out/share"), "orca");
+        scratch.sh("cd out/share && sh repro.sh").exits(0);
+        assert_eq!(code(&scratch, "out/share/out.spv"), code(&scratch, "orca.spv"), "{import}");
+    }
+}
+
+#[test]
+fn a_private_extension_is_hidden_or_blocks_sharing() {
+    let scratch = Scratch::with_compilers();
+    scratch.write("a.comp", "#version 460\n#extension GL_ORCA_sonar : warn\nvoid main() {}\n");
+    scratch
+        .sh("shaderbug anonymise --no-run -o out -- glslang a.comp")
+        .exits(2)
+        .says("GL_ORCA_sonar");
+    assert!(!scratch.path("out/share").exists());
+    scratch.sh("shaderbug anonymise -o out -- glslang a.comp").exits(0);
+    assert_lacks(&scratch.read_all("out/share"), "ORCA sonar");
+}
+
+#[test]
 fn a_stage_that_the_failure_does_not_need_goes_with_its_extensions() {
     let scratch = with_corpus(Scratch::with_compilers());
     scratch.sh(format!("shaderbug reduce -j1 -o out --expect Sinh -- {HARBOUR} -H")).exits(0);

@@ -167,6 +167,19 @@ fn slangs_own_words() {
     // The library holds the source of the core module.
     let library = library(&scratch, "slangc", ".", "libslang-compiler");
     let names = names_in(&library, r"(?-u)\w+");
+    // Some of its functions are named only in the compiled module, each after its length.
+    scratch.sh("slangc -archive-type riff -save-core-module core.bin").exits(0);
+    let symbols = Vec::from_iter(names_in(&scratch.path("core.bin"), r"(?-u)_S4core\w+")).join(" ");
+    let functions: Words = (Regex::new(r"([1-9]\d?)([A-Za-z]{4,}(?:16|32|64)?)(?:p\d+p|g\d+[Tv])")
+        .unwrap())
+    .captures_iter(&symbols)
+    .filter(|found| found[1] == found[2].len().to_string())
+    // The `8ToUint16` of `unpackUint4x8ToUint16` is the end of a longer name.
+    .filter(|found| !found[2].starts_with("ToUint"))
+    .map(|found| found[2].to_owned())
+    .collect();
+    assert_listed_in(Dialect::Slang, &functions, 500);
+    let names = &names | &functions;
     for heading in ["qualified", "core member", "requirement", "capability"] {
         let strange: Vec<_> =
             listed("slang-only.txt", heading).difference(&names).cloned().collect();

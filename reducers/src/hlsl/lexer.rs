@@ -155,11 +155,24 @@ impl<'t> Lexer<'t> {
                     1
                 }
                 [b'e' | b'E', b'+' | b'-', ..] if !is_hex => 2,
+                [b'p' | b'P', b'+' | b'-', ..] if is_hex => 2,
                 [byte, ..] if is_word_byte(*byte) => 1,
                 _ => return at,
             };
         }
     }
+}
+
+/// The value and the suffix of a number such as `0x1.8p-3f`.
+pub(super) fn hex_float(number: &str) -> Option<(f64, &str)> {
+    let body = number.strip_prefix("0x").or(number.strip_prefix("0X"))?;
+    let (mantissa, rest) = body.split_once(['p', 'P'])?;
+    let (exponent, suffix) =
+        rest.split_at(rest.trim_end_matches(['f', 'F', 'h', 'H', 'l', 'L']).len());
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let digits = u128::from_str_radix(&format!("{whole}{fraction}"), 16).ok()?;
+    let exponent = f64::from(exponent.parse::<i16>().ok()?) - 4.0 * fraction.len() as f64;
+    (suffix.len() <= 2).then(|| (digits as f64 * exponent.exp2(), suffix))
 }
 
 fn continuation_length(text: &[u8]) -> Option<usize> {

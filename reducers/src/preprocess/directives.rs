@@ -37,6 +37,7 @@ pub(super) fn run(
         listed: HashSet::new(),
         missing: Vec::new(),
     };
+    walk.expander.symbols.has_sigils = walk.files.has_sigils();
     defines.iter().for_each(|define| walk.define_from_flag(define));
     if let Err(refusal) =
         walk.file(root).and_then(|()| walk.flush()).and_then(|()| walk.restate(named))

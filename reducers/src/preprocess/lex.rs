@@ -20,6 +20,8 @@ impl Symbol {
 pub(super) struct Symbols {
     numbers: HashMap<Rc<str>, Symbol>,
     spellings: Vec<Rc<str>>,
+    /// See [`super::Files::has_sigils`].
+    pub(super) has_sigils: bool,
 }
 
 impl Symbols {
@@ -105,7 +107,10 @@ impl Lexed {
         let mut at = 0;
         while at < text.len() {
             let rest = &text[at..];
-            let length = token_length(rest);
+            let length = match rest.len() - rest.trim_start_matches('$').len() {
+                sigils @ 1.. if symbols.has_sigils => sigils,
+                _ => token_length(rest),
+            };
             let piece = &rest[..length];
             if piece == "\n" {
                 gap = Gap { newlines: (gap.newlines + 1).min(2), spaces: 0 };

@@ -52,6 +52,11 @@ pub trait Files {
 
     /// The name for `__FILE__` and for messages.
     fn name(&self, file: FileId) -> String;
+
+    /// Whether the `$` of `$name` is a token of its own, as in Slang, rather than a letter.
+    fn has_sigils(&self) -> bool {
+        false
+    }
 }
 
 /// What becomes of macros. Either way, includes are pasted in and comments go.

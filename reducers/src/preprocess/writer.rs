@@ -60,6 +60,7 @@ impl Writer {
         // A macro can put `-` next to `-`, and they must not become one token.
         let joins = gap == Gap::NONE
             && start > 0
+            && !self.text[self.last_token..start].bytes().all(|byte| byte == b'$')
             && token_length(&self.text[self.last_token..]) > start - self.last_token;
         if joins {
             self.text.insert(start, ' ');

@@ -215,6 +215,11 @@ fn names_are_hidden_in_each_dialects_own_places() {
         ),
         (
             Slang,
+            "void fence() { spirv_asm { OpNop ScopeDevice }; }",
+            "void f0() { spirv_asm { OpNop ScopeDevice }; }",
+        ),
+        (
+            Slang,
             "struct Wick : IComparable { bool equals(Wick rival); int scale; } struct Oil { int div; }",
             "struct S0 : IComparable { bool equals(S0 p0); int scale; } struct S1 { int m0; }",
         ),
@@ -234,6 +239,16 @@ fn names_are_hidden_in_each_dialects_own_places() {
             "void main() { printf(R\"(x)\"); }",
         ),
         (
+            Slang,
+            "cbuffer Sky : register(b0) { float tint : packoffset(c0); } cbuffer Sea { int deep; } sea; int f() { return sea.deep; }",
+            "cbuffer buf0 : register(b0) { float g0 : packoffset(c0); } cbuffer S0 { int m0; } g1; int f0() { return g1.m0; }",
+        ),
+        (
+            Slang,
+            "func wane(moon : float) -> no_diff float { return moon * 0x1p-1f; }",
+            "func f0(p0 : float) -> no_diff float { return p0 * 0x1p-1f; }",
+        ),
+        (
             Dialect::Hlsl,
             "void f() {} [patchconstantfunc(\"f\")] void main() {}",
             "void f0() {} [patchconstantfunc(\"f0\")] void main() {}",
@@ -250,11 +265,13 @@ fn the_audit_sees_a_name_in_each_dialects_own_places() {
         (Glsl, "layout(orca) in;"),
         (Glsl, "#extension orca : enable"),
         (Glsl, "int a = 1.0orca;"),
+        (Slang, "int a = 0x1.0p1orca;"),
         (Slang, "import orca;"),
         (Slang, "import slang.orca;"),
         (Slang, "module \"orca\";"),
         (Slang, "int a = spirv_asm { orca };"),
         (Slang, "int a = spirv_asm { OpNop %orca $orca $$orca \"orca\" };"),
+        (Slang, "int a = spirv_asm { OpNop Scopeorca };"),
         (Slang, "struct orcaAttribute {}"),
         (Slang, "int a = R\"orca()orca\";"),
         (Slang, "#language orca 2026"),

@@ -38,6 +38,7 @@ impl Parser<'_> {
         match self.peek(0) {
             _ if self.is_name(0) => {}
             "namespace" => return self.group(start, Kind::Namespace),
+            "cbuffer" | "tbuffer" if self.buffer_has_instance() => self.modifier(),
             "cbuffer" | "tbuffer" => return self.group(start, Kind::Buffer),
             "using" => return self.using(start),
             _ => {}
@@ -388,7 +389,9 @@ impl Parser<'_> {
 
     /// Whether an interface block of GLSL starts here, after its qualifiers.
     pub(super) fn starts_block(&self) -> bool {
-        self.is_name(0) && self.peek(1) == "{" && self.follows_modifier()
+        // In Slang's `-> no_diff float {`, the braces are a body.
+        let is_result = self.is_slang() && self.is_type(self.peek(0));
+        self.is_name(0) && self.peek(1) == "{" && self.follows_modifier() && !is_result
     }
 
     fn follows_modifier(&self) -> bool {

@@ -48,6 +48,14 @@ impl<'t> Parser<'t> {
         })
     }
 
+    /// Whether `cbuffer Name { … } instance;` starts here.
+    pub(super) fn buffer_has_instance(&self) -> bool {
+        let closer = self.closers.get(self.at + 2).copied().flatten();
+        let after = closer.filter(|_| self.is_slang() && self.peek(2) == "{");
+        let after = after.map(|closer| closer as usize + 1 - self.at);
+        after.is_some_and(|after| self.is_name(after) && self.peek(after + 1) == ";")
+    }
+
     fn import(&mut self, start: Mark) -> Parsed {
         let keyword = self.advance();
         while self.peek_kind(0)? != TokenKind::Punctuation || self.is(".") {

@@ -132,6 +132,7 @@ fn is_number(token: &str) -> bool {
         digits.strip_prefix("0b").is_some_and(|bits| u64::from_str_radix(bits, 2).is_ok());
     is_hex
         || is_binary
+        || lexer::hex_float(&token).is_some()
         || narrow_float(&token).is_some()
         || digits.parse::<f64>().is_ok()
         || digits.strip_suffix("#in").is_some_and(|it| it.parse::<f64>().is_ok())

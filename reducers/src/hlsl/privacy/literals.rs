@@ -10,7 +10,7 @@ use crate::anonymise::{Role, Secret, is_plain_number};
 use crate::audit::public::is_spirv_extension;
 use crate::edit::{Patch, Span};
 use crate::hlsl::Dialect;
-use crate::hlsl::lexer::TokenKind;
+use crate::hlsl::lexer::{TokenKind, hex_float};
 use crate::hlsl::program::Program;
 use crate::hlsl::tree::Kind;
 use crate::hlsl::vocabulary::builtins::{self, Class};
@@ -288,6 +288,9 @@ struct Number<'t> {
 
 impl<'t> Number<'t> {
     fn read(spelling: &'t str) -> Option<Self> {
+        if let Some((value, suffix)) = hex_float(spelling) {
+            return Some(Number { value, is_float: true, suffix });
+        }
         if let Some(digits) = narrow_float(spelling) {
             return Some(Number {
                 value: digits.parse().ok()?,

@@ -51,6 +51,7 @@ pub(super) fn read(place: &Place, survey: &Survey) -> Option<Reading> {
     if place.node.is_none() && survey.is_in_assembly(place.item.span.start) {
         return match before {
             "%" => declared(Role::Variable),
+            "$" | "$$" | "&" | "." => None,
             _ => is_assembly_word(word).then_some(Reading::Languages),
         };
     }
@@ -72,8 +73,14 @@ pub(super) fn is_assembly_word(word: &str) -> bool {
     let own = "result builtin glsl450 debugPrintf __truncate __entryPoint __sampledType __imageType \
         __sampledImageType __convertTexel __rayPayloadFromLocation __rayAttributeFromLocation \
         __rayCallableFromLocation";
+    // An enumerant may follow the name of its kind, as in `ScopeDevice`.
+    let kinds = "AddressingModel BuiltIn Capability Decoration Dim ExecutionMode ExecutionModel \
+        FPFastMathMode FPRoundingMode FunctionControl GroupOperation ImageFormat ImageOperands \
+        LoopControl MemoryAccess MemoryModel MemorySemantics RayFlags Scope SelectionControl StorageClass";
+    let enumerants = kinds.split_whitespace().filter_map(|kind| word.strip_prefix(kind));
+    let spirv = Spirv::new(Hints::default());
     own.split_whitespace().any(|known| known == word)
-        || Spirv::new(Hints::default()).is_public(word)
+        || enumerants.chain([word]).any(|it| !it.is_empty() && spirv.is_public(it))
 }
 
 pub(super) fn is_attribute_type(declaration: Node<'_>) -> bool {

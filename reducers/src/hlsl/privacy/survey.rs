@@ -113,7 +113,7 @@ impl<'a> Survey<'a> {
             makes_strings: bodies().flatten().any(|item| item.text.starts_with('#')),
             opens_namespace: follows("namespace", &is_namespace) || follows("using", &is_namespace),
             uses_library: ["linalg", "khr", "hlsl"].iter().any(|word| tokens.contains(word)),
-            assembly: program.tree.all(Kind::Instruction).map(Node::span).collect(),
+            assembly: assembly(source, program),
             macros,
             tokens,
         }
@@ -171,6 +171,19 @@ impl<'a> Survey<'a> {
 
 pub(super) fn is_local(symbol: &Symbol) -> bool {
     matches!(symbol.role, Role::Local | Role::Parameter)
+}
+
+/// The instructions in the tree, and the blocks in macros, which the tree does not show.
+fn assembly(source: &Source, program: &Program) -> Vec<Span> {
+    let bodies = source.macros().flat_map(|it| it.items.split_inclusive(|item| item.text == "}"));
+    let blocks = bodies.filter_map(|items| {
+        let keyword = items.iter().find(|item| item.text == "spirv_asm")?;
+        Some(keyword.span.end..items.last()?.span.end)
+    });
+    let mut spans: Vec<Span> = program.tree.all(Kind::Instruction).map(Node::span).collect();
+    spans.extend(blocks.filter(|block| !block.is_empty()));
+    spans.sort_by_key(|span| span.start);
+    spans
 }
 
 pub(super) fn sort(program: &Program, symbol: &Symbol) -> Sort {
