@@ -101,7 +101,9 @@ impl Module {
         let mut module = Module { words, instructions, entry, definitions, types, decorations };
         for at in 0..module.instructions.len() {
             let it = &module.instructions[at];
-            module.definitions.insert(it.id, at);
+            if it.id != 0 && module.definitions.insert(it.id, at).is_some() {
+                return unsupported(format!("it defines %{} twice", it.id));
+            }
             match it.op {
                 Op::Decorate => {
                     module.decorations.insert((it.arg(0), None, it.arg(1)), it.args_at + 2);
@@ -111,13 +113,12 @@ impl Module {
                     module.decorations.insert(key, it.args_at + 3);
                 }
                 _ => {
-                    if let Some(ty) = module.declared_type(it)? {
+                    if let Some(ty) = module.declared_type(it)?.filter(|_| it.id != 0) {
                         module.types.insert(it.id, ty);
                     }
                 }
             }
         }
-        module.definitions.remove(&0);
         Ok(module)
     }
 

@@ -11,6 +11,7 @@ mod docs;
 mod faults;
 mod identity;
 mod inputs;
+mod interpreter;
 mod library;
 mod llvm;
 mod never_green;

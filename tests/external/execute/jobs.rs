@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use super::{WRONG_SIGN, against_slangc, glslang, shader, slangc};
 use crate::common::Scratch;
 use crate::common::history::{BUILD, hash, history};
@@ -19,15 +21,14 @@ fn bisects_commits_and_takes_no_other_wrong_value_for_this_one() {
         let command = "{tree}/out/cc a.hlsl -T cs_6_0 -Fo a.spv";
         scratch.sh(format!("shaderbug bisect --runs 1 {BUILD} --good c0 --execute --reference '{reference}' -- {command}")).exits(0);
         let result = scratch.json("shaderbug-out/result.json");
-        let mut found: Vec<&str> = result["suspects"]
+        let found: BTreeSet<String> = result["suspects"]
             .as_array()
             .unwrap()
             .iter()
             .chain([&result["culprit"]])
-            .filter_map(|it| it.as_str())
+            .filter_map(|it| Some(it.as_str()?.to_owned()))
             .collect();
-        let mut wanted: Vec<String> = suspects.iter().map(|tag| hash(&scratch, tag)).collect();
-        (found.sort(), found.dedup(), wanted.sort());
+        let wanted: BTreeSet<String> = suspects.iter().map(|tag| hash(&scratch, tag)).collect();
         assert_eq!(found, wanted);
     }
 }
