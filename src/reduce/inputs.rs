@@ -159,6 +159,17 @@ fn with_one_thread(case: &Case) -> Option<Case> {
     (!patches.is_empty()).then(|| case.with(case.document.apply(&patches)))
 }
 
+/// With 0 for each literal index, so that the buffers need one element. A length follows two words.
+fn with_first_elements(case: &Case) -> Option<Case> {
+    static INDEX: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"([\w>]\s+)?\w+\[([1-9]\d*)\]").expect("the pattern is well formed")
+    });
+    let found = INDEX.captures_iter(case.text()).filter(|found| found.get(1).is_none());
+    let patches: Vec<Patch> =
+        found.filter_map(|found| Some(Patch::replace(found.get(2)?.range(), "0"))).collect();
+    (!patches.is_empty()).then(|| case.with(case.document.apply(&patches)))
+}
+
 /// Puts the oracle on the plainest inputs with which one of the forms gives a wrong result, and
 /// gives the first such form. `None` if that is the last, on the inputs that it has had.
 fn simplify(forms: &[Case], oracle: &mut Arc<Oracle>, options: &Options) -> Result<Option<Case>> {
@@ -225,8 +236,10 @@ pub(super) fn alternate(
         if !is_wrong_result(oracle) || shrunk.stop != Stop::NoProgress {
             break;
         }
+        let alone = with_one_thread(&shrunk.case);
+        let first = with_first_elements(alone.as_ref().unwrap_or(&shrunk.case));
         let forms: Vec<Case> =
-            with_one_thread(&shrunk.case).into_iter().chain([shrunk.case.clone()]).collect();
+            first.into_iter().chain(alone).chain([shrunk.case.clone()]).collect();
         let Some(simpler) = simplify(&forms, oracle, options)? else { break };
         let next = search(simpler, oracle)?;
         shrunk = Shrunk { stats: shrunk.stats, ..next };

@@ -14,8 +14,8 @@ fn the_shader_and_its_inputs_shrink_and_the_result_stands_alone() {
         RWStructuredBuffer<int> lanternGlow : register(u1);
         [numthreads(8, 2, 1)] void main(uint3 wick : SV_DispatchThreadID) {
             uint place = wick.y * 64 + wick.x;
-            uint4 fuel = lanternFuel[place];
-            lanternGlow[place] = (fuel.x & 3) + sign(fuel.z) * 2;
+            uint4 fuel = lanternFuel[place + 3];
+            if (place == 0) lanternGlow[5] = (fuel.x & 3) + sign(fuel.z) * 2;
         }";
     scratch.write("a.hlsl", source);
     against_slangc(&scratch, "reduce --groups 4,2,1").exits(0);
@@ -29,7 +29,7 @@ fn the_shader_and_its_inputs_shrink_and_the_result_stands_alone() {
         "{}",
         scratch.read("shaderbug-out/share/repro.hlsl")
     );
-    assert!(buffer(&scratch, "0.u1.bin").len() <= 8);
+    assert_eq!(buffer(&scratch, "0.u1.bin").len(), 4);
     let shared = scratch.read_all("shaderbug-out/share");
     assert_lacks(&shared, "lantern wick fuel <private>");
     for part in [
