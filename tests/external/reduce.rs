@@ -32,6 +32,26 @@ fn a_resident_clang_gives_what_plain_runs_give() {
 }
 
 #[test]
+fn a_resident_glslang_or_slangc_gives_what_plain_runs_give() {
+    let scratch = with_corpus(Scratch::with_compilers());
+    let cases = scratch.json("corpus/cases.json");
+    let cases = cases.as_array().unwrap().iter();
+    for case in cases.filter(|case| case["compiler"] == "glslang" || case["compiler"] == "slangc") {
+        let arguments = case["arguments"].as_str().unwrap();
+        let results = ["", "--no-resident"].map(|flag| {
+            scratch
+                .sh(format!(
+                    "cd corpus; rm -rf ../out; shaderbug reduce -o ../out {flag} {arguments}"
+                ))
+                .exits(0);
+            assert_eq!(scratch.json("out/result.json")["resident"], flag.is_empty(), "{arguments}");
+            scratch.read_all("out/share")
+        });
+        assert_eq!(results[0], results[1], "{arguments}");
+    }
+}
+
+#[test]
 fn takes_the_script_that_clang_writes_when_it_crashes() {
     let scratch = with_corpus(Scratch::with_compilers());
     scratch

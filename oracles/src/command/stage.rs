@@ -176,7 +176,11 @@ impl Stage {
 
     /// The launcher and the program with their variables, but without the arguments.
     pub fn process(&self, folder: &Path) -> Result<Process> {
-        let program = self.program_path(folder)?;
+        self.process_at(self.program_path(folder)?, folder)
+    }
+
+    /// The same, for a caller that has found the program already.
+    pub(crate) fn process_at(&self, program: PathBuf, folder: &Path) -> Result<Process> {
         if self.is_library() {
             return self.host_process(&program, folder);
         }
@@ -191,7 +195,7 @@ impl Stage {
         for (name, value) in &self.env {
             process = process.env(name, value);
         }
-        Ok(if wine.is_some() { process.running_wine()?.arg(program) } else { process })
+        Ok(if wine.is_some() { process.running_wine().arg(program) } else { process })
     }
 
     /// The file that `program` would name in this stage's place.

@@ -54,6 +54,8 @@ pub struct Compiler {
     pub include_order: IncludeOrder,
     /// Headers that it includes by itself, before the input.
     pub implicit_includes: Vec<String>,
+    /// Whether it does the same long preparation between reading any input and its first include.
+    pub prepares_before_includes: bool,
     macros: Vec<MacroRule>,
     /// How a command changes so as to print the preprocessed input.
     pub preprocess: Option<Rewrite>,

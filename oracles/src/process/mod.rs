@@ -57,6 +57,8 @@ pub struct Process {
     env: Vec<(OsString, Option<OsString>)>,
     log: Option<PathBuf>,
     timeout: Option<Duration>,
+    /// The Wine that must be up before it starts.
+    wine: Option<Box<Process>>,
 }
 
 impl Process {
@@ -69,6 +71,7 @@ impl Process {
             env: Vec::new(),
             log: None,
             timeout: None,
+            wine: None,
         }
     }
 
@@ -123,6 +126,7 @@ impl Process {
         if cancel.load(Ordering::Relaxed) {
             return Err(Error::Cancelled);
         }
+        self.wait_for_wine(cancel)?;
         let mut watch = Watch::new();
         let (stdout, stderr) = match &self.log {
             Some(path) => append_to(path).map_err(cannot(format!("write {}", path.display())))?,

@@ -7,7 +7,10 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, PipeWriter};
 use std::process::Stdio;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{LazyLock, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use super::{Process, Watch};
 use crate::error::{Error, Result, cannot};
@@ -15,16 +18,24 @@ use crate::sys::Supervision;
 
 /// Says that Wine is up, and then waits for its stdin to close, which our end brings about.
 const IDLE: [&str; 3] = ["cmd", "/c", "echo ready& set /p line="];
+/// The first start in a new prefix takes a minute or more on a busy machine.
+const START_LIMIT: Duration = Duration::from_secs(300);
+const CANCEL_LATENCY: Duration = Duration::from_millis(20);
 
 impl Process {
     /// For a process that is Wine with no program yet. Wine stays up until we end, says nothing
     /// of its own unless the user asks, and starts no debugger, which would open a dialog.
-    pub(crate) fn running_wine(self) -> Result<Process> {
+    pub(crate) fn running_wine(self) -> Process {
         let chatter = self.variable("WINEDEBUG").unwrap_or("-all".into());
         let mut overrides = self.variable("WINEDLLOVERRIDES").unwrap_or_default();
         overrides.push(";winedbg.exe=d");
         let wine = self.env("WINEDEBUG", chatter).env("WINEDLLOVERRIDES", overrides);
-        wine.keep_up().map(|()| wine)
+        Process { wine: Some(Box::new(wine.clone())), ..wine }
+    }
+
+    /// If it is a program under Wine, waits until that is up.
+    pub(crate) fn wait_for_wine(&self, cancel: &AtomicBool) -> Result<()> {
+        self.wine.as_ref().map_or(Ok(()), |wine| wine.keep_up(START_LIMIT, cancel))
     }
 
     fn variable(&self, name: &str) -> Option<OsString> {
@@ -32,22 +43,58 @@ impl Process {
         own.map_or(std::env::var_os(name), |(_, value)| value.clone())
     }
 
-    fn keep_up(&self) -> Result<()> {
+    fn keep_up(&self, limit: Duration, cancel: &AtomicBool) -> Result<()> {
         static IDLERS: LazyLock<Mutex<HashMap<Process, PipeWriter>>> =
             LazyLock::new(Mutex::default);
         let mut idlers = IDLERS.lock().unwrap_or_else(PoisonError::into_inner);
         if idlers.contains_key(self) {
             return Ok(());
         }
+        if cancel.load(Ordering::Relaxed) {
+            return Err(Error::Cancelled);
+        }
         let pipe = || io::pipe().map_err(cannot("start Wine"));
         let ((stdin, held), (said, stdout)) = (pipe()?, pipe()?);
         let streams = [stdin.into(), stdout.into(), Stdio::null()];
-        self.clone().args(IDLE).start(streams, Supervision::Graceful, &Watch::new())?;
-        if !BufReader::new(said).lines().map_while(io::Result::ok).any(|line| line == "ready") {
-            let wine = self.program.display();
-            return Err(Error::BadCommand(format!("Wine does not start; try `{wine} cmd`")));
-        }
-        idlers.insert(self.clone(), held);
-        Ok(())
+        let (mut watch, (sender, receiver), started) = (Watch::new(), channel(), Instant::now());
+        let child = self.clone().args(IDLE).start(streams, Supervision::Graceful, &watch)?;
+        let mut lines = BufReader::new(said).lines().map_while(io::Result::ok);
+        let listen = move || sender.send(lines.any(|line| line == "ready"));
+        std::thread::Builder::new().spawn(listen).map_err(cannot("start Wine"))?;
+        let error = loop {
+            match receiver.recv_timeout(CANCEL_LATENCY) {
+                Ok(true) => {
+                    idlers.insert(self.clone(), held);
+                    return Ok(());
+                }
+                _ if cancel.load(Ordering::Relaxed) => break Error::Cancelled,
+                Err(RecvTimeoutError::Timeout) if started.elapsed() < limit => {}
+                _ => {
+                    let wine = self.program.display();
+                    break Error::BadCommand(format!("Wine does not start; try `{wine} cmd`"));
+                }
+            }
+        };
+        watch.stop(&child);
+        Err(error)
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wine_that_never_comes_up_is_given_up_or_cancelled() {
+        let wine = Process::new("sh").args(["-c", "sleep 600"]);
+        let error = wine.keep_up(Duration::ZERO, &AtomicBool::new(false)).unwrap_err();
+        assert!(error.to_string().contains("Wine does not start"), "{error}");
+        let cancel = AtomicBool::new(false);
+        std::thread::scope(|scope| {
+            let waiter = scope.spawn(|| wine.keep_up(Duration::MAX, &cancel));
+            std::thread::sleep(5 * CANCEL_LATENCY);
+            cancel.store(true, Ordering::Relaxed);
+            assert!(matches!(waiter.join().unwrap(), Err(Error::Cancelled)));
+        });
     }
 }

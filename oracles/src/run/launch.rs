@@ -67,7 +67,7 @@ impl Launch {
         let (mut stage, start) = (stage.clone(), self.mirror.start());
         stage.push(&stage.compiler.always_add);
         let program = stage.program_path(&self.command.folder)?;
-        let process = stage.process(&self.command.folder)?;
+        let process = stage.process_at(program.clone(), &self.command.folder)?;
         let process = process.args(stage.args.iter().flat_map(Arg::words)).folder(&start);
         // Debian's Wine finds its server under TMPDIR, and no Windows program reads that.
         let process = if stage.has_wine() { process } else { process.env("TMPDIR", sandbox) };

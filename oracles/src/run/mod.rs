@@ -180,9 +180,6 @@ impl Runner {
             let mut whole = Run::from_log("", Ending::Exit(0));
             for (number, step) in launch.steps.iter().enumerate() {
                 let pause = options.pause.filter(|_| number == 0);
-                if let Some(pause) = pause {
-                    pause.arrange(&launch.input)?;
-                }
                 let mut start = |supervision| match (pause, supervision) {
                     (Some(pause), Supervision::Traced(tracing)) => resident.run(
                         &step.process,

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
-use crate::command::Command;
+use crate::command::{Command, Role};
 use crate::error::{Error, Result, cannot};
 use crate::process::{Ending, Finished, ForkServer, Limits, Process, Server};
 use crate::sys::{self, Supervision, Tracing};
@@ -19,9 +19,11 @@ pub(crate) const WARM_UP: &str = "SHADERBUG_WARM_UP";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Pause {
     AtInput,
-    /// The main file only includes the real input, so that the headers which the compiler includes
-    /// by itself are parsed before the pause.
+    /// The main file only includes the real input, so that the compiler has parsed its own headers,
+    /// or built its tables of built-ins, before the pause.
     AfterHeaders,
+    /// The same for GLSL, whose built-ins depend on `#version`. That line stays in the main file.
+    AfterVersion,
     /// The host of a library needs no fork, so this works on every system.
     BetweenRequests,
 }
@@ -36,34 +38,65 @@ impl Pause {
             return &[];
         }
         let is_hlsl = command.input().is_some_and(|input| input.ends_with(".hlsl"));
-        match is_hlsl && !command.compiler().implicit_includes.is_empty() {
-            true => &[Pause::AfterHeaders, Pause::AtInput],
-            false => &[Pause::AtInput],
+        let compiler = command.compiler();
+        match is_hlsl {
+            // It would have read the other shaders before a later pause.
+            _ if command.values(Role::Linked).next().is_some() => &[Pause::AtInput],
+            true if compiler.prepares_before_includes || !compiler.implicit_includes.is_empty() => {
+                &[Pause::AfterHeaders, Pause::AtInput]
+            }
+            false if compiler.prepares_before_includes && compiler.reads_stage_from_name => {
+                &[Pause::AfterVersion, Pause::AtInput]
+            }
+            _ => &[Pause::AtInput],
         }
     }
 
-    /// Lays out the sandbox's files as this pause needs them.
-    pub(super) fn arrange(self, input: &Path) -> Result<()> {
-        if self != Pause::AfterHeaders {
-            return Ok(());
-        }
-        fs::rename(input, self.file(input))
-            .and_then(|()| fs::write(input, format!("#include \"{INCLUDED}\"\n")))
-            .map_err(cannot(format!("write {}", input.display())))
+    /// Lays out the sandbox's files as this pause needs them. Gives what the compiler reads before
+    /// the pause, or `None` if this input does not allow it.
+    fn arrange(self, input: &Path) -> Result<Option<String>> {
+        let include = format!("#include \"{INCLUDED}\"\n");
+        let failed = || cannot(format!("write {}", input.display()));
+        let main = match self {
+            Pause::AtInput | Pause::BetweenRequests => return Ok(Some(String::new())),
+            // A run that is made again under other tracing finds them laid out.
+            _ if self.file(input).exists() => {
+                return fs::read_to_string(input).map(Some).map_err(failed());
+            }
+            Pause::AfterHeaders => {
+                fs::rename(input, self.file(input)).map_err(failed())?;
+                include
+            }
+            Pause::AfterVersion => {
+                let text = fs::read_to_string(input).unwrap_or_default();
+                let Some((version, rest)) = split_version(&text) else { return Ok(None) };
+                fs::write(self.file(input), rest).map_err(failed())?;
+                format!("{version}\n#extension GL_GOOGLE_include_directive : require\n{include}")
+            }
+        };
+        fs::write(input, &main).map_err(failed())?;
+        Ok(Some(main))
     }
 
     /// The file at whose opening the compiler pauses.
     fn file(self, input: &Path) -> PathBuf {
         match self {
             Pause::AtInput | Pause::BetweenRequests => input.to_owned(),
-            Pause::AfterHeaders => input.with_file_name(INCLUDED),
+            Pause::AfterHeaders | Pause::AfterVersion => input.with_file_name(INCLUDED),
         }
     }
 }
 
+/// The `#version` line that a text starts with, and the text with an empty line in its place.
+fn split_version(text: &str) -> Option<(&str, String)> {
+    let version = text.trim_start().lines().next().filter(|line| line.starts_with("#version"))?;
+    Some((version, text.replacen(version, "", 1)))
+}
+
 #[derive(Default)]
 pub(super) struct Resident {
-    forked: Option<(Process, Pause, ForkServer)>,
+    /// With what it has read before its pause.
+    forked: Option<(Process, String, ForkServer)>,
     host: Option<(Process, Tracing, Server)>,
 }
 
@@ -76,16 +109,21 @@ impl Resident {
         tracing: Tracing,
         cancel: &AtomicBool,
     ) -> Result<Finished> {
+        process.wait_for_wine(cancel)?;
         if pause == Pause::BetweenRequests {
             return self.ask_host(process, limits, tracing, cancel);
         }
-        self.forked.take_if(|(started, paused, _)| (&*started, *paused) != (process, pause));
+        let (pause, read) = match pause.arrange(input)? {
+            Some(read) => (pause, read),
+            None => (Pause::AtInput, String::new()),
+        };
+        self.forked.take_if(|(started, its, _)| (&*started, &*its) != (process, &read));
         let server = match &mut self.forked {
             Some((.., server)) => server,
             None => {
                 let server =
                     ForkServer::start(process.clone().env(WARM_UP, "1"), &pause.file(input))?;
-                &mut self.forked.insert((process.clone(), pause, server)).2
+                &mut self.forked.insert((process.clone(), read, server)).2
             }
         };
         let finished = server.run(limits, tracing, cancel);
@@ -116,5 +154,39 @@ impl Resident {
             }
         };
         server.ask(limits, cancel)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_main_file_keeps_only_the_version_and_an_include() {
+        let arranged = |pause: Pause, text: &str| {
+            let folder = tempfile::tempdir().unwrap();
+            let input = folder.path().join("a.comp");
+            fs::write(&input, text).unwrap();
+            let main = pause.arrange(&input).unwrap()?;
+            assert_eq!(pause.arrange(&input).unwrap().as_ref(), Some(&main));
+            let included = fs::read_to_string(pause.file(&input)).unwrap();
+            Some([main.lines().next()?.to_owned(), included])
+        };
+        let headers = arranged(Pause::AfterHeaders, "int a;").unwrap();
+        assert_eq!(headers, ["#include \"repro.inc\"", "int a;"]);
+        let version = arranged(Pause::AfterVersion, "\n#version 450\nint a;").unwrap();
+        assert_eq!(version, ["#version 450", "\n\nint a;"]);
+        assert_eq!(arranged(Pause::AfterVersion, "int a;"), None);
+    }
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn glslang_pauses_late_unless_it_links_shaders() {
+        let first = |line: &str| {
+            Pause::choices(&Command::parse(&[line.to_owned()], Path::new("."), None).unwrap())[0]
+        };
+        assert!(first("glslang -D -V a.hlsl") == Pause::AfterHeaders);
+        assert!(first("glslang -V a.comp") == Pause::AfterVersion);
+        assert!(first("glslang -V -l a.vert b.frag") == Pause::AtInput);
     }
 }

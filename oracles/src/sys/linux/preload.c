@@ -1,8 +1,10 @@
-// Preloaded into a compiler, for two jobs.
+// Preloaded into a compiler, for three jobs.
 //
 // Where the compiler first opens the file named by SHADERBUG_PAUSE_AT, this stops and serves
 // fork.rs over the socket that came as stdin: each request forks a copy, which goes on to open the
 // file and compile whatever it then holds.
+//
+// It spares the copies of Slang the teardown of its built-ins, which takes longer than a small shader.
 //
 // Before each C++ `throw`, it raises a harmless signal, at which trace.rs can take the stack.
 #undef _FORTIFY_SOURCE
@@ -185,12 +187,31 @@ static void before_opening(int folder, const char *path) {
 WRAP_OPENERS()
 WRAP_OPENERS(64)
 
+// As REAL, for a function that may be in a library which the compiler loaded later.
+#define NEXT(name) ((__typeof__(&name))next(#name, __builtin_return_address(0)))
+
+static void *next(const char *name, void *caller) {
+  void *real = dlsym(RTLD_NEXT, name);
+  Dl_info its;
+  if (!real && dladdr(caller, &its)) real = dlsym(dlopen(its.dli_fname, RTLD_LAZY | RTLD_NOLOAD), name);
+  return real;
+}
+
+struct slang_session {
+  struct {
+    void *query_interface;
+    unsigned (*add_reference)(struct slang_session *);
+  } *methods;
+};
+
+// With one reference too many, the session and its built-ins are never freed piece by piece.
+void *spCreateCompileRequest(struct slang_session *session) {
+  if (channel >= 0) session->methods->add_reference(session);
+  return NEXT(spCreateCompileRequest)(session);
+}
+
 void __cxa_throw(void *exception, void *type, void (*destroy)(void *)) {
-  __typeof__(&__cxa_throw) real = REAL(__cxa_throw);
-  Dl_info thrower;
-  // A library that the compiler loaded later may have brought its own C++ runtime.
-  if (!real && dladdr(__builtin_return_address(0), &thrower))
-    real = dlsym(dlopen(thrower.dli_fname, RTLD_LAZY | RTLD_NOLOAD), "__cxa_throw");
+  __typeof__(&__cxa_throw) real = NEXT(__cxa_throw);
   raise(SIGURG);
   real(exception, type, destroy);
 }
