@@ -3,6 +3,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
+use std::sync::Arc;
 
 /// A range of bytes in a text.
 pub type Span = Range<usize>;
@@ -126,6 +127,18 @@ pub(crate) fn halves<T>(items: &[T], shortest: usize) -> Vec<&[T]> {
     runs.split_off(1)
 }
 
+/// The same bytes as spans that are in order and apart.
+pub(crate) fn united(spans: impl Iterator<Item = Span>) -> Vec<Span> {
+    let mut spans: Vec<Span> = spans.collect();
+    spans.sort_by_key(|span| span.start);
+    spans.dedup_by(|next, last| {
+        let joins = next.start <= last.end;
+        last.end = if joins { last.end.max(next.end) } else { last.end };
+        joins
+    });
+    spans
+}
+
 /// A hash that is the same on every run.
 pub fn fingerprint(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -134,26 +147,82 @@ pub fn fingerprint(value: impl Hash) -> u64 {
 }
 
 /// A text with, for each byte, its offset in the text that the edits started from. New bytes
-/// take the origin of what they replaced.
+/// take the origin of what they replaced. Clones share their memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Document {
+pub struct Document(Arc<Contents>);
+
+#[derive(Debug, Default, PartialEq, Eq)]
+struct Contents {
     text: String,
-    origins: Vec<u32>,
+    /// They cover the text, in order.
+    stretches: Vec<Stretch>,
+}
+
+/// Bytes whose origins follow from that of the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Stretch {
+    start: u32,
+    origin: u32,
+    /// Its bytes all have the same origin, and not consecutive ones.
+    is_new: bool,
+}
+
+impl Stretch {
+    fn origin_at(self, offset: usize) -> usize {
+        self.origin as usize + if self.is_new { 0 } else { offset - self.start as usize }
+    }
+}
+
+impl Contents {
+    fn push(&mut self, text: &str, origin: usize, is_new: bool) {
+        let (start, is_new) = (self.text.len(), is_new && text.len() > 1);
+        let continues = |last: &Stretch| last.is_new == is_new && last.origin_at(start) == origin;
+        if !text.is_empty() && !self.stretches.last().is_some_and(continues) {
+            self.stretches.push(Stretch { start: start as u32, origin: origin as u32, is_new });
+        }
+        self.text.push_str(text);
+    }
+
+    fn copy(&mut self, from: &Contents, mut span: Span) {
+        let mut index = from.stretch_at(span.start);
+        while !span.is_empty() {
+            let (stretch, next) = (from.stretches[index], from.stretches.get(index + 1));
+            let end = next.map_or(span.end, |next| span.end.min(next.start as usize));
+            self.push(&from.text[span.start..end], stretch.origin_at(span.start), stretch.is_new);
+            (span.start, index) = (end, index + 1);
+        }
+    }
+
+    fn stretch_at(&self, offset: usize) -> usize {
+        self.stretches.partition_point(|stretch| stretch.start as usize <= offset).saturating_sub(1)
+    }
 }
 
 impl Document {
     pub fn new(text: String) -> Self {
-        let origins = (0..).take(text.len()).collect();
-        Document { text, origins }
+        let whole = (!text.is_empty()).then_some(Stretch { start: 0, origin: 0, is_new: false });
+        Document(Arc::new(Contents { text, stretches: whole.into_iter().collect() }))
     }
 
     pub fn text(&self) -> &str {
-        &self.text
+        &self.0.text
     }
 
     /// Where the byte at `offset` stood in the first text.
     pub fn origin(&self, offset: usize) -> usize {
-        self.origins.get(offset).or(self.origins.last()).map_or(0, |&origin| origin as usize)
+        let offset = offset.min(self.text().len().saturating_sub(1));
+        let stretch = self.0.stretches.get(self.0.stretch_at(offset));
+        stretch.map_or(0, |stretch| stretch.origin_at(offset))
+    }
+
+    /// The spans of the first text that the bytes of `span` come from.
+    pub(crate) fn origins(&self, span: Span) -> impl Iterator<Item = Span> {
+        let stretches = &self.0.stretches[self.0.stretch_at(span.start)..];
+        let ends = stretches.iter().skip(1).map(|next| next.start as usize).chain([span.end]);
+        stretches.iter().zip(ends).map_while(move |(stretch, end)| {
+            let (start, end) = (span.start.max(stretch.start as usize), span.end.min(end));
+            (start < end).then(|| stretch.origin_at(start)..stretch.origin_at(end - 1) + 1)
+        })
     }
 
     /// Applies patches given in any order. Of two that overlap, the one that starts first wins,
@@ -164,35 +233,23 @@ impl Document {
         patches.sort_by_key(|patch| {
             (patch.span.start, !patch.span.is_empty(), std::cmp::Reverse(patch.span.end))
         });
-        let mut edited = Document {
-            text: String::with_capacity(self.text.len()),
-            origins: Vec::with_capacity(self.text.len()),
-        };
-        let mut done = 0;
+        let (mut edited, mut done) = (Contents::default(), 0);
         for patch in patches {
             if patch.span.start < done {
                 continue;
             }
-            edited.copy(self, done..patch.span.start);
+            edited.copy(&self.0, done..patch.span.start);
             for piece in &patch.pieces {
                 match piece {
-                    Piece::Copy(span) => edited.copy(self, span.clone()),
-                    Piece::New(text) => {
-                        edited.text.push_str(text);
-                        let origin = self.origin(patch.span.start) as u32;
-                        edited.origins.resize(edited.text.len(), origin);
-                    }
+                    Piece::Copy(span) => edited.copy(&self.0, span.clone()),
+                    Piece::New(text) => edited.push(text, self.origin(patch.span.start), true),
                 }
             }
             done = patch.span.end;
         }
-        edited.copy(self, done..self.text.len());
-        edited
-    }
-
-    fn copy(&mut self, from: &Document, span: Span) {
-        self.text.push_str(&from.text[span.clone()]);
-        self.origins.extend_from_slice(&from.origins[span]);
+        edited.copy(&self.0, done..self.text().len());
+        edited.text.shrink_to_fit();
+        Document(Arc::new(edited))
     }
 }
 
@@ -220,5 +277,34 @@ mod tests {
         let cut = moved.apply(&[Patch::replace(2..5, "!")]);
         assert_eq!(cut.text(), "cd!");
         assert_eq!([cut.origin(0), cut.origin(1), cut.origin(2)], [3, 4, 2]);
+    }
+
+    #[test]
+    fn stretches_give_the_origins_that_a_table_of_every_byte_would() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..200 {
+            let (mut document, mut table) = (Document::new("x".repeat(40)), Vec::from_iter(0..40));
+            for _ in 0..12 {
+                let mut span = || {
+                    let start = random.usize(..table.len());
+                    start..random.usize(start..table.len().min(start + 5))
+                };
+                let (replaced, copied, new) = (span(), span(), span().len());
+                let pieces = vec!["y".repeat(new).into(), copied.clone().into()];
+                document = document.apply(&[Patch { span: replaced.clone(), pieces }]);
+                let origins = [vec![table[replaced.start]; new], table[copied].to_vec()].concat();
+                table.splice(replaced, origins);
+                assert!((0..table.len()).all(|at| document.origin(at) == table[at]));
+            }
+            table.sort_unstable();
+            table.dedup();
+            assert_eq!(
+                united(document.origins(0..document.text().len()))
+                    .into_iter()
+                    .flatten()
+                    .collect::<Vec<_>>(),
+                table
+            );
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::anonymise::Secrets;
 use crate::audit::Lexicon;
-use crate::edit::{Edit, Patch};
+use crate::edit::{Edit, Patch, Span};
 
 /// The one meaning of "smaller". The search accepts only a strict decrease, so it ends.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,6 +79,51 @@ impl From<bool> for Validity {
     }
 }
 
+/// Something that goes as an orphan with its last use.
+pub struct Definition {
+    pub span: Span,
+    /// The offset of each use.
+    pub uses: Vec<usize>,
+}
+
+/// What to look for in an edited text.
+#[derive(Clone, Copy, Debug)]
+pub struct Checks {
+    pub orphans: bool,
+    pub validity: bool,
+}
+
+/// The first thing that is wrong with an edited text.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Review {
+    /// The patches of `Reading::orphans`.
+    Unfinished(Vec<Patch>),
+    /// With patches that may restore its validity.
+    Invalid(Vec<Patch>),
+    /// It is not worth a compiler run.
+    Refused,
+    Sound,
+}
+
+impl Review {
+    /// Asks each question only if the answer to the one before is good.
+    pub(crate) fn of(
+        checks: Checks,
+        orphans: impl FnOnce() -> Vec<Patch>,
+        validity: impl FnOnce() -> Validity,
+        admits: impl FnOnce() -> bool,
+    ) -> Review {
+        if let Some(patches) = checks.orphans.then(orphans).filter(|patches| !patches.is_empty()) {
+            return Review::Unfinished(patches);
+        }
+        match checks.validity.then(validity) {
+            Some(Validity::Lost(patches)) => Review::Invalid(patches),
+            _ if admits() => Review::Sound,
+            _ => Review::Refused,
+        }
+    }
+}
+
 /// A source language or an IR, in its text form.
 pub trait Language: Sync {
     /// Every pass, coarse to fine. `Reading::propose` takes an index into this list.
@@ -95,7 +140,7 @@ pub trait Language: Sync {
 }
 
 /// One parsed text: the best so far.
-pub trait Reading: Sync {
+pub trait Reading: Send + Sync {
     /// The edits of one pass, in a fixed order. The search may apply together any edits that do
     /// not overlap, and drops without a try each candidate that is not smaller.
     fn propose(&self, pass: usize) -> Vec<Edit>;
@@ -104,6 +149,11 @@ pub trait Reading: Sync {
     /// mend what they left dangling. The search asks again until there are none.
     fn orphans(&self, edited: &str) -> Vec<Patch>;
 
+    /// From these, the search estimates an edit's orphans without applying it.
+    fn definitions(&self) -> Vec<Definition> {
+        Vec::new()
+    }
+
     /// Whether `candidate`, made from this text, is worth a compiler run.
     fn admits(&self, _candidate: &str) -> bool {
         true
@@ -111,6 +161,16 @@ pub trait Reading: Sync {
 
     /// Asked of each candidate, unless the search may trade validity for size.
     fn validity(&self, candidate: &str) -> Validity;
+
+    /// `orphans`, `validity` and `admits` in one, so that a language can parse the text only once.
+    fn review(&self, edited: &str, checks: Checks) -> Review {
+        Review::of(
+            checks,
+            || self.orphans(edited),
+            || self.validity(edited),
+            || self.admits(edited),
+        )
+    }
 
     /// Patches over `candidate` that may cure the error in the compiler's `diagnostic`.
     fn repair(&self, _candidate: &str, _diagnostic: &str) -> Vec<Patch> {

@@ -1,5 +1,6 @@
 //! The flags of `reduce`, and what it prints.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -79,6 +80,9 @@ pub(super) struct Reduce {
     /// Stop searching after so many tries
     #[arg(long, value_name = "N")]
     max_tries: Option<usize>,
+    /// Make N tries at once in each round; for slow compilers on many cores. The result depends on N
+    #[arg(long, value_name = "N")]
+    width: Option<NonZeroUsize>,
 }
 
 impl Reduce {
@@ -95,6 +99,7 @@ impl Reduce {
             settings: self.limits.settings(),
             search: search::Options {
                 jobs: self.work.jobs(),
+                width: self.width,
                 keep_valid: self.keep_valid || !self.smallest,
                 max_tries: self.max_tries,
             },
@@ -179,15 +184,34 @@ pub(super) fn conclude(figures: &Figures, work: &Work) -> Result<ExitCode> {
 
 fn print_stats(stats: &Stats) -> Result<()> {
     say(format_args!(
-        "{:<18}{:>7}{:>7}{:>10}{:>14}{:>9}",
-        "pass", "tries", "kept", "rejected", "tokens saved", "seconds"
+        "{:<18}{:>7}{:>7}{:>10}{:>14}{:>17}{:>9}{:>12}{:>12}",
+        "pass",
+        "tries",
+        "kept",
+        "rejected",
+        "tokens saved",
+        "tokens compiled",
+        "seconds",
+        "edits kept",
+        "edits lost"
     ))?;
-    for it in stats.passes.iter().filter(|pass| pass.tries > 0) {
+    for it in
+        stats.passes.iter().filter(|pass| pass.tries + pass.edits_kept > 0 || pass.edits_lost > 0.0)
+    {
         let seconds = it.time.as_secs_f64();
         say(format_args!(
-            "{:<18}{:>7}{:>7}{:>10}{:>14}{seconds:>9.2}",
-            it.name, it.tries, it.successes, it.rejections, it.tokens_saved
+            "{:<18}{:>7}{:>7}{:>10}{:>14}{:>17}{seconds:>9.2}{:>12}{:>12.1}",
+            it.name,
+            it.tries,
+            it.successes,
+            it.rejections,
+            it.tokens_saved,
+            it.tokens_compiled,
+            it.edits_kept,
+            it.edits_lost
         ))?;
     }
+    let (Stats { tries, rounds, .. }, tokens) = (stats, stats.tokens_compiled());
+    say(format_args!("{tries} tries in {rounds} rounds compiled {tokens} tokens"))?;
     say(format_args!("parsing and planning took {:.2} s\n", stats.own_time.as_secs_f64()))
 }

@@ -52,7 +52,7 @@ impl Options {
         Options {
             criteria: Criteria::default(),
             settings,
-            search: search::Options { jobs, keep_valid: true, max_tries: None },
+            search: search::Options { jobs, keep_valid: true, ..search::Options::default() },
             valid_with: None,
             also: Vec::new(),
             no_new_ub: false,

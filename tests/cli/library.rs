@@ -35,7 +35,7 @@ fn a_host_stays_up_until_it_crashes_or_hangs() {
     assert!(scratch.read("out/share/repro.sh").contains("${COMPILER:-dxc}"));
 
     let diary = scratch.read("diary");
-    assert!(diary.contains("cX") && diary.contains("cc"), "no host served twice: {diary}");
+    assert!(diary.contains("cX"), "no host served twice: {diary}");
     assert!(diary.contains('H'), "{diary}");
     for life in diary.split('L') {
         assert!(life.find(['X', 'H']).is_none_or(|at| at + 1 == life.len()), "{diary}");

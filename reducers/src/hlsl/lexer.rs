@@ -3,6 +3,9 @@
 use super::Dialect;
 use crate::edit::Span;
 
+/// A longer token that is not UTF-8 is split.
+const MAX_RAW_LENGTH: usize = (1 << 24) - 1;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenKind {
     /// An identifier or a keyword.
@@ -24,12 +27,17 @@ pub struct Token<'t> {
     /// U+FFFD if the token's bytes are not UTF-8.
     pub text: &'t str,
     start: u32,
-    end: u32,
+    /// The length of a token that is not UTF-8, or else 0. Unlike an end, it fits in the padding.
+    raw_length: [u8; 3],
 }
 
 impl Token<'_> {
     pub fn span(&self) -> Span {
-        self.start as usize..self.end as usize
+        let length = match self.raw_length {
+            [0, 0, 0] => self.text.len(),
+            [low, middle, high] => u32::from_le_bytes([low, middle, high, 0]) as usize,
+        };
+        self.start as usize..self.start as usize + length
     }
 }
 
@@ -85,10 +93,14 @@ impl<'t> Iterator for Lexer<'t> {
             [byte, ..] if byte.is_ascii_punctuation() => (TokenKind::Punctuation, 1),
             _ => (TokenKind::Other, self.length_while(|byte| !byte.is_ascii()).max(1)),
         };
-        self.at += length;
-        self.starts_line = false;
-        let text = str::from_utf8(&self.source[start..self.at]).unwrap_or("\u{fffd}");
-        Some(Token { kind, text, start: start as u32, end: self.at as u32 })
+        let (text, raw_length) = match str::from_utf8(&self.rest()[..length]) {
+            Ok(text) => (text, 0),
+            Err(_) => ("\u{fffd}", length.min(MAX_RAW_LENGTH) as u32),
+        };
+        let [raw_length @ .., _] = raw_length.to_le_bytes();
+        let token = Token { kind, text, start: start as u32, raw_length };
+        (self.at, self.starts_line) = (token.span().end, false);
+        Some(token)
     }
 }
 

@@ -1,6 +1,7 @@
 //! HLSL, GLSL and Slang, which share a tree, a resolver and most passes. A [`Dialect`] says which
 //! of them a text is in.
 
+mod abridge;
 mod ambiguity;
 mod dialect;
 mod features;
@@ -13,10 +14,12 @@ mod passes;
 mod privacy;
 mod program;
 mod repair;
+mod review;
 mod rewrite;
 mod shader;
 mod size;
 mod tree;
+mod type_table;
 mod types;
 mod validity;
 mod vocabulary;
@@ -28,7 +31,7 @@ pub(crate) use self::parser::match_brackets;
 pub use self::privacy::{Entries, missing_include, undeclared_names, unused_declarations};
 use self::shader::Shader;
 use crate::edit::{Edit, Patch};
-use crate::language::{Hints, Language, Pass, Reading, Size, Validity};
+use crate::language::{Checks, Definition, Hints, Language, Pass, Reading, Review, Size, Validity};
 
 pub struct Hlsl {
     hints: Hints,
@@ -79,24 +82,23 @@ impl Reading for Shader<'_> {
     }
 
     fn orphans(&self, edited: &str) -> Vec<Patch> {
-        orphans::patches(self, edited)
+        orphans::patches_of(self, &orphans::parse(self, edited))
+    }
+
+    fn definitions(&self) -> Vec<Definition> {
+        orphans::definitions(self)
     }
 
     fn admits(&self, candidate: &str) -> bool {
-        if !self.hints.no_new_ub && !self.hints.is_executed {
-            return true;
-        }
-        let candidate = Shader::new(candidate, self.hints);
-        let is_ambiguous = self.hints.is_executed && ambiguity::is_gained(self, &candidate);
-        !is_ambiguous && !validity::gains_undefined_read(self, &candidate)
+        review::admits_all(self) || review::admits(self, &Shader::new(candidate, self.hints))
     }
 
     fn validity(&self, candidate: &str) -> Validity {
-        let candidate = Shader::new(candidate, self.hints);
-        match validity::is_kept(self, &candidate) {
-            true => Validity::Kept,
-            false => Validity::Lost(validity::restoring_patches(self, &candidate)),
-        }
+        review::validity(self, &Shader::new(candidate, self.hints))
+    }
+
+    fn review(&self, edited: &str, checks: Checks) -> Review {
+        review::of(self, edited, checks)
     }
 
     fn repair(&self, candidate: &str, diagnostic: &str) -> Vec<Patch> {

@@ -1,6 +1,6 @@
 //! Finishes an edit: mends the uses of what it removed, and removes what it left unused.
 
-use std::collections::{HashMap, HashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::program::{Ghosts, Program, Role, Symbol};
 use super::rewrite::{constant, cut, remove, undeclare, write};
@@ -8,17 +8,18 @@ use super::shader::{Shader, access_path, is_written, statement_of};
 use super::tree::{Kind, Node};
 use super::types::Type;
 use crate::edit::Patch;
+use crate::language::Definition;
 
 /// What was true of the text before the edit.
 pub(super) struct Before<'t> {
     ghosts: Ghosts<'t>,
     /// What was unused already is no orphan, and may be the trigger.
-    unused: HashSet<(&'t str, &'t str)>,
+    unused: FxHashSet<(&'t str, &'t str)>,
 }
 
 impl<'t> Before<'t> {
     fn new(program: &Program<'t>) -> Self {
-        let mut before = Before { ghosts: HashMap::new(), unused: HashSet::new() };
+        let mut before = Before { ghosts: Ghosts::default(), unused: FxHashSet::default() };
         for symbol in &program.symbols {
             if symbol.role.is_variable() || matches!(symbol.role, Role::Function | Role::Enumerator)
             {
@@ -44,12 +45,31 @@ fn identity<'t>(program: &Program<'t>, symbol: &Symbol<'t>) -> (&'t str, &'t str
     (symbol.name, function.and_then(|it| program.symbol(it)).map_or("", |it| it.name))
 }
 
-pub(super) fn patches(base: &Shader<'_>, edited: &str) -> Vec<Patch> {
-    let before = base.before.get_or_init(|| Before::new(&base.program));
-    let program = Program::with_ghosts(edited.as_bytes(), base.dialect(), &before.ghosts);
-    let dangling = program.tree.nodes().filter(|node| is_dangling(&program, before, *node));
-    let mends: Vec<Patch> = dangling.filter_map(|node| mend(&program, node)).collect();
-    if mends.is_empty() { unused(&program, before, base.entry_name()) } else { mends }
+fn before<'a, 't>(base: &'a Shader<'t>) -> &'a Before<'t> {
+    base.before.get_or_init(|| Before::new(&base.program))
+}
+
+/// In the result, the names that the edit left without a declaration keep their types.
+pub(super) fn parse<'e>(base: &'e Shader<'_>, edited: &'e str) -> Program<'e> {
+    Program::with_ghosts(edited.as_bytes(), base.dialect(), &before(base).ghosts)
+}
+
+/// Whether the result of `parse` may differ from that of a plain one.
+pub(super) fn names_a_ghost(base: &Shader<'_>, program: &Program<'_>) -> bool {
+    let is_swizzle =
+        |member: Node| member.child(0).is_some_and(|it| program.type_of(it).components().is_some());
+    program.tree.nodes().any(|node| {
+        (node.is(Kind::Name) || node.is(Kind::Member) && !is_swizzle(node))
+            && program.symbol(node).is_none()
+            && before(base).ghosts.contains_key(node.key())
+    })
+}
+
+pub(super) fn patches_of(base: &Shader<'_>, program: &Program<'_>) -> Vec<Patch> {
+    let before = before(base);
+    let dangling = program.tree.nodes().filter(|node| is_dangling(program, before, *node));
+    let mends: Vec<Patch> = dangling.filter_map(|node| mend(program, node)).collect();
+    if mends.is_empty() { unused(program, before, base.entry_name()) } else { mends }
 }
 
 fn is_dangling(program: &Program<'_>, before: &Before<'_>, node: Node<'_>) -> bool {
@@ -114,7 +134,12 @@ fn unused(program: &Program<'_>, before: &Before<'_>, entry: &str) -> Vec<Patch>
     let mut counts: Vec<usize> =
         program.symbols.iter().map(|it| it.uses.len() + it.mentions.len()).collect();
     let mut pending: Vec<usize> = (0..counts.len()).filter(|&index| counts[index] == 0).collect();
-    let (mut patches, mut gone, mut shortened) = (Vec::new(), HashSet::new(), HashSet::new());
+    let (mut patches, mut gone, mut shortened) =
+        (Vec::new(), FxHashSet::default(), FxHashSet::default());
+    let mut mentioned: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
+    for (index, symbol) in program.symbols.iter().enumerate() {
+        symbol.mentions.iter().for_each(|&id| mentioned.entry(id).or_default().push(index));
+    }
     while let Some(index) = pending.pop() {
         let symbol = &program.symbols[index];
         if symbol.name == entry
@@ -133,9 +158,13 @@ fn unused(program: &Program<'_>, before: &Before<'_>, entry: &str) -> Vec<Patch>
             };
             let whole = list.filter(|it| it.span() == patch.span).unwrap_or(declaration);
             patches.push(patch);
-            for user in whole.subtree().filter(|it| matches!(it.kind(), Kind::Name | Kind::Member))
-            {
-                if let Some(used) = program.symbol_index(user).filter(|_| gone.insert(user.id())) {
+            for user in whole.subtree() {
+                let is_use = matches!(user.kind(), Kind::Name | Kind::Member);
+                let named = program.symbol_index(user).filter(|_| is_use && gone.insert(user.id()));
+                let is_mention =
+                    matches!(user.kind(), Kind::Directive | Kind::Opaque | Kind::Literal);
+                let mentions = is_mention.then(|| mentioned.remove(&user.id())).flatten();
+                for used in named.into_iter().chain(mentions.into_iter().flatten()) {
                     counts[used] -= 1;
                     pending.extend((counts[used] == 0).then_some(used));
                 }
@@ -143,6 +172,22 @@ fn unused(program: &Program<'_>, before: &Before<'_>, entry: &str) -> Vec<Patch>
         }
     }
     patches
+}
+
+pub(super) fn definitions(shader: &Shader<'_>) -> Vec<Definition> {
+    let goes = |symbol: &&Symbol| {
+        symbol.name != shader.entry_name()
+            && symbol.mentions.is_empty()
+            && goes_when_unused(shader, symbol)
+    };
+    let definition = |symbol: &Symbol| {
+        let span = undeclare(shader.declaration(symbol))?.span;
+        Some(Definition {
+            span,
+            uses: shader.uses(symbol).map(|user| user.key_span().start).collect(),
+        })
+    };
+    shader.symbols.iter().filter(goes).filter_map(definition).collect()
 }
 
 /// Fields, parameters and members of a cbuffer stay, since their neighbours' places depend on them.

@@ -7,6 +7,7 @@ use super::Dialect;
 use super::lexer::{self, TokenKind};
 use super::parser::parse;
 use super::tree::{Kind, Node, Tree};
+use super::type_table::TypeTable;
 use super::types::{MAX_RANK, Type};
 
 /// How many base classes and used namespaces one look-up searches.
@@ -57,7 +58,7 @@ pub struct Program<'t> {
     pub symbols: Vec<Symbol<'t>>,
     /// For each node, the symbol that it declares or refers to.
     meanings: Vec<u32>,
-    types: Vec<Type<'t>>,
+    types: TypeTable<'t>,
 }
 
 impl<'t> Program<'t> {
@@ -78,7 +79,7 @@ impl<'t> Program<'t> {
             imports: HashMap::new(),
             symbols: Vec::new(),
             meanings: vec![NONE; count],
-            types: vec![Type::Unknown; count],
+            types: TypeTable::new(count),
         };
         resolver.run();
         let Resolver { symbols, meanings, types, .. } = resolver;
@@ -129,7 +130,7 @@ struct Resolver<'a, 't> {
     imports: HashMap<u32, Vec<u32>>,
     symbols: Vec<Symbol<'t>>,
     meanings: Vec<u32>,
-    types: Vec<Type<'t>>,
+    types: TypeTable<'t>,
 }
 
 impl<'a, 't> Resolver<'a, 't> {
@@ -188,7 +189,9 @@ impl<'a, 't> Resolver<'a, 't> {
             for node in tree.nodes() {
                 if in_body(self, node) == bodies {
                     self.resolve(node);
-                    self.types[node.id()] = self.infer(node).unwrap_or_default();
+                    if let Some(kind) = self.infer(node) {
+                        self.types.set(node.id(), kind);
+                    }
                 }
             }
         }

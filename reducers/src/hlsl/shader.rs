@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::ops::Deref;
 use std::sync::OnceLock;
 
+use super::abridge::Outline;
 use super::orphans::Before;
 use super::program::{Program, Role, Symbol};
 use super::tree::{Kind, Node};
@@ -17,6 +18,7 @@ pub(super) struct Shader<'t> {
     pub hints: &'t Hints,
     pub program: Program<'t>,
     pub before: OnceLock<Before<'t>>,
+    pub outline: OnceLock<Outline<'t>>,
     findings: OnceLock<Findings>,
 }
 
@@ -30,14 +32,19 @@ impl<'t> Deref for Shader<'t> {
 
 impl<'t> Shader<'t> {
     pub fn new(text: &'t str, hints: &'t Hints) -> Self {
-        let (before, findings) = Default::default();
-        Shader {
-            text,
-            hints,
-            program: Program::new(text.as_bytes(), hints.dialect),
-            before,
-            findings,
-        }
+        Shader::of(text, hints, Program::new(text.as_bytes(), hints.dialect))
+    }
+
+    pub fn of(text: &'t str, hints: &'t Hints, program: Program<'t>) -> Self {
+        let (before, outline, findings) = Default::default();
+        Shader { text, hints, program, before, outline, findings }
+    }
+
+    /// The same shader without some bodies. What those vouched for stays vouched for.
+    pub fn abridged<'a>(&'a self, text: &'a str) -> Shader<'a> {
+        let shader = Shader::new(text, self.hints);
+        shader.findings.get_or_init(|| Findings::of(&shader).and(self.findings()));
+        shader
     }
 
     pub fn findings(&self) -> &Findings {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Dialect;
 use super::vocabulary::glsl;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Type<'t> {
     #[default]
     Unknown,

@@ -1,11 +1,12 @@
 //! Makes an edited module whole again, so that a pass need only take things out.
 
-use std::collections::{HashMap, HashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lex::Kind;
 use super::module::{Class, Module};
 use super::syntax::{Run, Statement, Token};
 use crate::edit::Patch;
+use crate::language::Definition;
 
 type Step = fn(&Module<'_>, &Module<'_>) -> Vec<Patch>;
 
@@ -74,9 +75,9 @@ fn has_right_entries(phi: Statement<'_>) -> bool {
 fn dangling<'m>(base: &Module<'_>, edited: &'m Module<'_>) -> Vec<Patch> {
     let mut pending: Vec<Token<'m>> =
         edited.undefined().filter(|it| base.counterpart(*it).is_some()).collect();
-    let (mut patches, mut erased) = (Vec::new(), HashSet::new());
+    let (mut patches, mut erased) = (Vec::new(), FxHashSet::default());
     // Each statement is read once, since one call may have thousands of such uses.
-    let (mut read, mut types) = (HashSet::new(), HashMap::new());
+    let (mut read, mut types) = (FxHashSet::default(), FxHashMap::default());
     while let Some(token) = pending.pop() {
         let user = token.statement();
         if read.insert(user.index) {
@@ -143,14 +144,14 @@ pub(super) fn erase_unused(
     module: &Module<'_>,
     test: impl Fn(Statement<'_>) -> bool,
 ) -> Vec<Patch> {
-    let mut counts: HashMap<usize, usize> = module
+    let mut counts: FxHashMap<usize, usize> = module
         .statements()
         .filter(|it| is_removable(*it))
         .map(|it| (it.index, it.uses().count()))
         .collect();
     let is_free = |it: &Statement<'_>| counts.get(&it.index) == Some(&0) && test(*it);
     let mut pending: Vec<Statement<'_>> = module.statements().filter(is_free).collect();
-    let (mut patches, mut gone) = (Vec::new(), HashSet::new());
+    let (mut patches, mut gone) = (Vec::new(), FxHashSet::default());
     while let Some(statement) = pending.pop() {
         patches.push(statement.erase());
         let length = if statement.class() == Class::Define { usize::MAX } else { 1 };
@@ -169,6 +170,18 @@ pub(super) fn erase_unused(
         }
     }
     patches
+}
+
+pub(super) fn definitions(module: &Module<'_>) -> Vec<Definition> {
+    let definition = |statement: Statement<'_>| Definition {
+        span: statement.erase().span,
+        uses: statement.uses().map(|token| token.span().start).collect(),
+    };
+    module
+        .statements()
+        .filter(|it| is_removable(*it) && !is_entry_point(*it))
+        .map(definition)
+        .collect()
 }
 
 pub(super) fn is_removable(statement: Statement<'_>) -> bool {

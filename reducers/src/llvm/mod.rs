@@ -18,7 +18,7 @@ use std::sync::OnceLock;
 use self::lex::Kind;
 use self::module::{Class, Module};
 use crate::edit::{Edit, Patch};
-use crate::language::{Hints, Language, Pass, Reading, Size, Validity};
+use crate::language::{Checks, Definition, Hints, Language, Pass, Reading, Review, Size, Validity};
 
 pub struct Llvm {
     hints: Hints,
@@ -91,22 +91,41 @@ impl Reading for Parsed<'_> {
         mend::patches(&self.module, &Module::parse(edited))
     }
 
+    fn definitions(&self) -> Vec<Definition> {
+        mend::definitions(&self.module)
+    }
+
     fn admits(&self, candidate: &str) -> bool {
-        let candidate = Module::parse(candidate);
-        let is_no_worse = |count: fn(&Module<'_>) -> usize| {
-            let now = count(&candidate);
-            now == 0 || now <= count(&self.module)
-        };
-        is_no_worse(mend::faults)
-            && (!self.hints.no_new_ub || is_no_worse(mend::undefined_behaviour))
+        self.is_no_worse(&Module::parse(candidate))
     }
 
     fn validity(&self, candidate: &str) -> Validity {
-        let before = self.oddities.get_or_init(|| validity::Oddities::of(&self.module));
-        validity::Oddities::of(&Module::parse(candidate)).are_among(before).into()
+        self.validity_of(&Module::parse(candidate))
+    }
+
+    fn review(&self, edited: &str, checks: Checks) -> Review {
+        let edited = Module::parse(edited);
+        let orphans = || mend::patches(&self.module, &edited);
+        Review::of(checks, orphans, || self.validity_of(&edited), || self.is_no_worse(&edited))
     }
 
     fn is_well_formed(&self) -> bool {
         mend::faults(&self.module) == 0
+    }
+}
+
+impl Parsed<'_> {
+    fn is_no_worse(&self, candidate: &Module<'_>) -> bool {
+        let has_no_more = |count: fn(&Module<'_>) -> usize| {
+            let now = count(candidate);
+            now == 0 || now <= count(&self.module)
+        };
+        has_no_more(mend::faults)
+            && (!self.hints.no_new_ub || has_no_more(mend::undefined_behaviour))
+    }
+
+    fn validity_of(&self, candidate: &Module<'_>) -> Validity {
+        let before = self.oddities.get_or_init(|| validity::Oddities::of(&self.module));
+        validity::Oddities::of(candidate).are_among(before).into()
     }
 }

@@ -1,9 +1,10 @@
 //! LLVM IR parsed into statements, blocks and functions, with each name's definition and uses.
 //! Parsing never fails: what is not understood is a statement of class `Other`.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
 
 use super::flow::Flow;
 use super::lex::{self, Kind};
@@ -60,8 +61,8 @@ pub(super) struct Module<'t> {
     pub text: &'t str,
     pub tokens: Vec<TokenEntry>,
     pub entries: Vec<StatementEntry>,
-    pub uses: HashMap<usize, Vec<usize>>,
-    defs: HashMap<Key<'t>, usize>,
+    pub uses: FxHashMap<usize, Vec<usize>>,
+    defs: FxHashMap<Key<'t>, usize>,
     flow: OnceLock<Flow>,
 }
 

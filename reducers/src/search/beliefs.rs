@@ -1,24 +1,32 @@
 //! What the search has learned: how often each pass succeeds, and how each edit has fared.
 
-use std::collections::{HashMap, HashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::planner::Plan;
+use super::trail::Trail;
 use crate::language::{Pass, Tier};
 
 /// A pass's prior counts as this many observations.
 const PRIOR_WEIGHT: f64 = 4.0;
 /// Each try of a pass leaves this much of its record, since odds fall as the text shrinks.
 const RETENTION: f64 = 0.93;
-/// The odds that a batch which worked on one text works on its successor.
+/// The odds that the edits which worked on one text work together on its successor.
 const PROVEN: f64 = 9.0;
 /// The odds of an edit that failed, relative to a fresh one, once the text has changed a lot.
 const SECOND_CHANCE: f64 = 0.3;
 /// The share of those odds that it regains through any change, however small.
 const LEAST_CHANGE: f64 = 0.1;
+/// The odds of an edit that repeats a loss, relative to a fresh one.
+const DOOMED: f64 = 0.1;
+/// Such an edit is looked at again once only this share of the text is left.
+const DOOM_EXPIRY: f64 = 0.6;
+/// How far one surprise moves the boldness, and the range in which that stays.
+const BOLDNESS_STEP: f64 = 0.6;
+const BOLDNESS: (f64, f64) = (-0.5, 1.5);
 /// The polish ends after this many tries in a row that gained nothing.
 const POLISH_PATIENCE: usize = 160;
-/// Repairs stop once fewer than this share of them succeed.
-const REPAIR_FLOOR: f64 = 0.15;
+/// Repairs stop after this many tries in which none has succeeded.
+const REPAIR_PATIENCE: usize = 40;
 
 /// Names an edit across changes to the text around it.
 pub(super) type Key = u64;
@@ -31,33 +39,45 @@ struct Record {
 
 #[derive(Clone, Copy)]
 enum Memory {
-    /// It worked in a batch of so many, but another success was taken in its place.
+    /// It was one of so many that worked in a round, but another success was taken in its place.
     Proven(usize),
     /// It was in batches that failed, which scaled its odds by this.
     Suspect(f64),
+    /// It was not tried, since it repeated a loss on a text of so many tokens.
+    Doomed { tokens: usize },
     /// It failed alone, most recently on the text with this serial number and token count.
     Failed { times: u32, serial: usize, tokens: usize },
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Lesson {
-    pub kept: bool,
-    pub repaired: bool,
+/// What became of the failure in a try.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Lesson {
+    Lost,
+    Kept,
+    /// It was kept once the compiler's complaint had been seen to.
+    Repaired,
+    /// It was not tried, since it repeats an earlier loss.
+    Doomed,
 }
 
 #[derive(Clone)]
 pub(super) struct Beliefs {
     priors: Vec<f64>,
     records: Vec<Record>,
-    repairs: Record,
-    memory: HashMap<Key, Memory>,
+    idle_repairs: usize,
+    memory: FxHashMap<Key, Memory>,
     /// Counts the texts that have been the best.
     serial: usize,
     idle_polish: usize,
     pub tier: Tier,
-    pub tried: HashSet<u64>,
+    /// The logarithm of a factor on all odds. It grows while tries succeed more often than expected.
+    boldness: f64,
+    pub trail: Trail,
+    /// Whether doomed edits get their turn, since nothing else is left to try on this text.
+    pub is_last_resort: bool,
+    pub tried: FxHashSet<u64>,
     /// Tokens that an edit saves beyond its own patches, through what it orphans.
-    pub orphaned: HashMap<Key, f64>,
+    pub orphaned: FxHashMap<Key, f64>,
 }
 
 impl Beliefs {
@@ -65,13 +85,16 @@ impl Beliefs {
         Beliefs {
             priors: passes.iter().map(|pass| pass.prior).collect(),
             records: vec![Record::default(); passes.len()],
-            repairs: Record::default(),
-            memory: HashMap::new(),
+            idle_repairs: 0,
+            memory: FxHashMap::default(),
             serial: 0,
             idle_polish: 0,
             tier: Tier::Coarse,
-            tried: HashSet::new(),
-            orphaned: HashMap::new(),
+            boldness: 0.0,
+            trail: Trail::default(),
+            is_last_resort: false,
+            tried: FxHashSet::default(),
+            orphaned: FxHashMap::default(),
         }
     }
 
@@ -84,11 +107,18 @@ impl Beliefs {
     }
 
     /// The chance of an edit whose odds would be `odds` if it were fresh, on a text of `tokens`.
-    pub fn chance(&self, key: Key, odds: f64, tokens: usize) -> f64 {
+    /// `safety` is the chance that it spares what earlier losses point at.
+    pub fn chance(&self, key: Key, odds: f64, safety: f64, tokens: usize) -> f64 {
+        let fresh = if self.is_last_resort { odds } else { odds * safety };
         let odds = match self.memory.get(&key) {
-            None => odds,
+            None => fresh,
             Some(&Memory::Proven(batch)) => PROVEN * batch as f64,
-            Some(Memory::Suspect(factor)) => odds * factor,
+            Some(Memory::Suspect(factor)) => fresh * factor,
+            Some(Memory::Doomed { .. }) if self.is_last_resort => odds.min(1.0) * DOOMED,
+            Some(&Memory::Doomed { tokens: then }) if tokens as f64 > then as f64 * DOOM_EXPIRY => {
+                0.0
+            }
+            Some(Memory::Doomed { .. }) => fresh.min(1.0) * SECOND_CHANCE,
             Some(&Memory::Failed { serial, .. }) if serial == self.serial => 0.0,
             Some(&Memory::Failed { times, tokens: then, .. }) => {
                 let change = 1.0 - tokens as f64 / then.max(1) as f64;
@@ -99,9 +129,30 @@ impl Beliefs {
         odds / (1.0 + odds)
     }
 
+    /// Whether an edit has failed before, or would have. A rewrite that was put off still gets its
+    /// try in the end, since what it puts in may stand for what it removes.
+    pub fn has_failed(&self, key: Key, tier: Tier) -> bool {
+        match self.memory.get(&key) {
+            Some(Memory::Failed { .. }) => true,
+            Some(Memory::Doomed { .. }) => tier == Tier::Coarse || !self.is_last_resort,
+            _ => false,
+        }
+    }
+
+    pub fn is_fresh(&self, key: Key) -> bool {
+        !self.memory.contains_key(&key)
+    }
+
+    pub fn is_proven(&self, key: Key) -> bool {
+        matches!(self.memory.get(&key), Some(Memory::Proven(_)))
+    }
+
+    pub fn boldness(&self) -> f64 {
+        self.boldness.exp()
+    }
+
     pub fn repairs_pay(&self) -> bool {
-        let Record { successes, failures } = self.repairs;
-        (successes + 1.0) / (successes + failures + 2.0) >= REPAIR_FLOOR
+        self.idle_repairs < REPAIR_PATIENCE
     }
 
     pub fn polish_is_spent(&self) -> bool {
@@ -109,12 +160,14 @@ impl Beliefs {
     }
 
     pub fn learn(&mut self, plan: &Plan, lesson: Lesson) {
+        if lesson == Lesson::Doomed {
+            return self.put_off(plan);
+        }
         self.tried.insert(plan.fingerprint);
         self.tier = self.tier.max(plan.tier);
-        if lesson.repaired {
-            let Record { successes, failures } = &mut self.repairs;
-            *(if lesson.kept { successes } else { failures }) += 1.0;
-        }
+        let surprise = f64::from(lesson != Lesson::Lost) - plan.chance;
+        self.boldness = (self.boldness + BOLDNESS_STEP * surprise).clamp(BOLDNESS.0, BOLDNESS.1);
+        self.idle_repairs = if lesson == Lesson::Repaired { 0 } else { self.idle_repairs + 1 };
         let mut passes: Vec<usize> = plan.members.iter().map(|member| member.pass).collect();
         passes.sort_unstable();
         passes.dedup();
@@ -122,15 +175,17 @@ impl Beliefs {
             self.records[pass].successes *= RETENTION;
             self.records[pass].failures *= RETENTION;
         }
-        if lesson.kept {
+        if lesson != Lesson::Lost {
             self.idle_polish = 0;
             // It may lose to another success, and then has to be tried again on top of that.
             self.tried.remove(&plan.fingerprint);
             for member in &plan.members {
                 self.records[member.pass].successes += 1.0;
-                self.memory.insert(member.key, Memory::Proven(plan.members.len()));
             }
             return;
+        }
+        if plan.tier != Tier::Polish {
+            self.trail.add(plan.removed.clone(), plan.patched.clone(), plan.lead_pass());
         }
         self.idle_polish += usize::from(plan.tier == Tier::Polish);
         let doubt: f64 = plan.members.iter().map(|member| 1.0 - member.chance).sum();
@@ -140,6 +195,15 @@ impl Beliefs {
             }
         }
         self.blame(plan);
+    }
+
+    fn put_off(&mut self, plan: &Plan) {
+        match plan.members[..] {
+            [only] if !matches!(self.memory.get(&only.key), Some(Memory::Failed { .. })) => {
+                self.memory.insert(only.key, Memory::Doomed { tokens: plan.tokens });
+            }
+            _ => self.blame(plan),
+        }
     }
 
     /// Lowers the chances of a failed plan's edits. At least one of them was at fault, so by
@@ -154,10 +218,17 @@ impl Beliefs {
                 _ if plan.members.len() == 1 => failed(1),
                 // A floor keeps every edit alive until it has failed alone.
                 Some(Memory::Suspect(old)) => Memory::Suspect((old * factor).max(1e-3)),
-                Some(Memory::Proven(_)) | None => Memory::Suspect(factor.max(1e-3)),
+                Some(Memory::Proven(_) | Memory::Doomed { .. }) | None => {
+                    Memory::Suspect(factor.max(1e-3))
+                }
             };
             self.memory.insert(member.key, memory);
         }
+    }
+
+    /// Notes the edits of all the successes in a round, which are likely to work together too.
+    pub fn prove(&mut self, keys: &[Key]) {
+        self.memory.extend(keys.iter().map(|&key| (key, Memory::Proven(keys.len()))));
     }
 
     /// Notes that a plan's result is the new best. Its keys may now name other edits.
@@ -167,10 +238,5 @@ impl Beliefs {
             self.memory.remove(&member.key);
             self.orphaned.remove(&member.key);
         }
-    }
-
-    /// Keeps what a planner measured before it began to speculate.
-    pub fn adopt_measurements(&mut self, from: Beliefs) {
-        self.orphaned = from.orphaned;
     }
 }

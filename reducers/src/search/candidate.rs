@@ -1,7 +1,7 @@
 //! Turns patches over the best text into a candidate, and says whether a result is better.
 
 use crate::edit::{Document, Patch, fingerprint};
-use crate::language::{Language, Reading, Size, Validity};
+use crate::language::{Checks, Language, Reading, Review, Size};
 
 /// Removing an orphan can orphan more. This bounds a language that never stops asking.
 const MAX_SWEEPS: usize = 64;
@@ -18,7 +18,7 @@ pub(super) enum Policy {
 }
 
 /// How good a failing text is.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Standing {
     pub size: Size,
     pub valid: bool,
@@ -35,8 +35,15 @@ impl Standing {
 pub(super) struct Candidate {
     pub document: Document,
     pub size: Size,
-    /// Whether it is invalid, in a search that must keep validity.
+    /// Whether the language refuses it, or finds it invalid in a search that must keep validity.
     is_ruled_out: bool,
+}
+
+/// A text that shows the failure.
+#[derive(Clone)]
+pub(super) struct Best {
+    pub document: Document,
+    pub standing: Standing,
 }
 
 impl Candidate {
@@ -54,24 +61,41 @@ impl Candidate {
     }
 }
 
+type AnyReading<'t> = Box<dyn Reading + 't>;
+
+self_cell::self_cell!(
+    struct Parsed<'a> {
+        owner: (&'a dyn Language, Document),
+        #[covariant]
+        dependent: AnyReading,
+    }
+);
+
 /// The best text so far, parsed.
 pub(super) struct Base<'a> {
-    pub language: &'a dyn Language,
-    pub document: &'a Document,
-    pub reading: Box<dyn Reading + 'a>,
+    parsed: Parsed<'a>,
     pub standing: Standing,
-    policy: Policy,
+    pub policy: Policy,
 }
 
 impl<'a> Base<'a> {
-    pub fn new(
-        language: &'a dyn Language,
-        document: &'a Document,
-        standing: Standing,
-        policy: Policy,
-    ) -> Self {
-        let reading = language.read(document.text());
-        Base { language, document, reading, standing, policy }
+    pub fn new(language: &'a dyn Language, best: Best, policy: Policy) -> Self {
+        let parsed = Parsed::new((language, best.document), |(language, document)| {
+            language.read(document.text())
+        });
+        Base { parsed, standing: best.standing, policy }
+    }
+
+    pub fn language(&self) -> &'a dyn Language {
+        self.parsed.borrow_owner().0
+    }
+
+    pub fn document(&self) -> &Document {
+        &self.parsed.borrow_owner().1
+    }
+
+    pub fn reading(&self) -> &dyn Reading {
+        &**self.parsed.borrow_dependent()
     }
 
     pub fn build<'p>(
@@ -79,51 +103,61 @@ impl<'a> Base<'a> {
         patches: impl IntoIterator<Item = &'p Patch>,
         take_orphans: bool,
     ) -> Candidate {
-        self.finish(self.document.apply(patches), take_orphans)
+        self.finish(self.document().apply(patches), take_orphans)
     }
 
     /// The candidate mended as the compiler's diagnostic suggests, if that is worth a try.
     pub fn repair(&self, rejected: &Candidate, diagnostic: &str) -> Option<Candidate> {
-        let patches = self.reading.repair(rejected.document.text(), diagnostic);
+        let patches = self.reading().repair(rejected.document.text(), diagnostic);
         let mended = (!patches.is_empty()).then(|| rejected.document.apply(&patches))?;
         Some(self.finish(mended, true)).filter(|candidate| self.is_worth_a_try(candidate))
     }
 
     fn finish(&self, mut document: Document, take_orphans: bool) -> Candidate {
-        for _ in 0..if take_orphans { MAX_SWEEPS } else { 0 } {
-            let patches = self.reading.orphans(document.text());
-            if patches.is_empty() {
-                break;
-            }
+        let mut checks =
+            Checks { orphans: take_orphans, validity: self.policy != Policy::Smallest };
+        let (mut sweeps, mut is_restored) = (0, false);
+        let is_ruled_out = loop {
+            let patches = match self.reading().review(document.text(), checks) {
+                Review::Unfinished(patches) => {
+                    sweeps += 1;
+                    checks.orphans = sweeps < MAX_SWEEPS;
+                    patches
+                }
+                Review::Invalid(patches) if !is_restored && !patches.is_empty() => {
+                    (is_restored, checks.orphans) = (true, false);
+                    patches
+                }
+                review => break review != Review::Sound,
+            };
             document = document.apply(&patches);
-        }
-        let mut is_ruled_out = false;
-        if self.policy != Policy::Smallest
-            && let Validity::Lost(patches) = self.reading.validity(document.text())
-        {
-            document = document.apply(&patches);
-            is_ruled_out =
-                patches.is_empty() || self.reading.validity(document.text()) != Validity::Kept;
-        }
-        Candidate { size: self.language.size(document.text()), document, is_ruled_out }
+        };
+        Candidate { size: self.language().size(document.text()), document, is_ruled_out }
     }
 
     pub fn is_worth_a_try(&self, candidate: &Candidate) -> bool {
-        candidate.size < self.standing.size
-            && !candidate.is_ruled_out
-            && self.reading.admits(candidate.document.text())
+        candidate.size < self.standing.size && !candidate.is_ruled_out
     }
 
-    /// The standing of a candidate that kept the failure, if it should become the best.
-    pub fn improvement(&self, candidate: &Candidate, compiler_agrees: bool) -> Option<Standing> {
+    /// What `improvement` will most likely give if a candidate keeps the failure.
+    pub fn hope(&self, candidate: &Candidate) -> Best {
+        let standing = Standing { size: candidate.size, ..self.standing };
+        let as_it_is = || Best { document: candidate.document.clone(), standing };
+        self.improvement(candidate, self.standing.valid).unwrap_or_else(as_it_is)
+    }
+
+    /// A candidate that kept the failure, if it should become the best.
+    pub fn improvement(&self, candidate: &Candidate, compiler_agrees: bool) -> Option<Best> {
         let valid = match self.policy {
             Policy::Smallest => {
-                compiler_agrees && self.language.read(candidate.document.text()).is_well_formed()
+                compiler_agrees && self.language().read(candidate.document.text()).is_well_formed()
             }
             Policy::Valid if !compiler_agrees => return None,
             Policy::Valid | Policy::ValidByOwnRules => true,
         };
         let standing = Standing { size: candidate.size, valid };
-        standing.beats(self.standing).then_some(standing)
+        standing
+            .beats(self.standing)
+            .then(|| Best { document: candidate.document.clone(), standing })
     }
 }

@@ -4,21 +4,29 @@
 mod beliefs;
 mod candidate;
 mod planner;
+mod reach;
+mod schedule;
 mod stats;
 #[cfg(test)]
 mod tests;
-mod window;
+mod trail;
+mod workers;
 
+use std::num::NonZeroUsize;
 use std::sync::atomic::AtomicBool;
-use std::time::Instant;
 
-use self::beliefs::Beliefs;
-use self::candidate::{Base, Policy, Standing};
-use self::planner::Planner;
+use self::candidate::{Best, Policy, Standing};
+use self::planner::Rules;
+use self::schedule::Schedule;
 pub use self::stats::{PassStats, Stats};
-use self::window::{Trial, Window};
 use crate::edit::Document;
 use crate::language::{Language, Size};
+
+/// Where size comes before all else, the search starts afresh from texts that had about so many
+/// times the tokens of its result, since the order of the last edits decides where it gets stuck.
+const RESTARTS: [usize; 2] = [2, 6];
+/// See `Rules::room`. Only a text of some 100,000 tokens has more edits than this in one pass.
+const ROOM: usize = 4096;
 
 /// What a compiler made of one candidate.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,6 +66,9 @@ impl<F: Fn(&str) -> Answer + Sync> Tester for F {
 pub struct Options {
     /// Changes the time, never the result.
     pub jobs: usize,
+    /// So many tries make a round, which changes the result. By default a round has only the few
+    /// that a single core would spend its time on too.
+    pub width: Option<NonZeroUsize>,
     /// Never give up validity for size, unless the start is plainly invalid itself.
     pub keep_valid: bool,
     pub max_tries: Option<usize>,
@@ -65,7 +76,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Options { jobs: 1, keep_valid: false, max_tries: None }
+        Options { jobs: 1, width: None, keep_valid: false, max_tries: None }
     }
 }
 
@@ -107,60 +118,26 @@ pub fn reduce(
     stop: &AtomicBool,
     watch: &mut dyn FnMut(Event<'_>),
 ) -> Result<Reduced, TesterError> {
-    let passes = language.passes();
-    let window = Window::new(tester, options.jobs, stop)?;
-    let mut beliefs = Beliefs::new(&passes);
-    let mut stats = Stats::new(&passes);
-    let mut best = start;
-    let is_well_formed = language.read(best.text()).is_well_formed();
     let policy = match options.keep_valid {
-        true if tester.test(best.text(), stop)? != Answer::Reproduces { valid: false } => {
+        true if tester.test(start.text(), stop)? != Answer::Reproduces { valid: false } => {
             Policy::Valid
         }
-        true if is_well_formed => Policy::ValidByOwnRules,
+        true if language.read(start.text()).is_well_formed() => Policy::ValidByOwnRules,
         _ => Policy::Smallest,
     };
-    let mut standing = Standing {
-        size: language.size(best.text()),
-        valid: is_well_formed || policy != Policy::Smallest,
+    let standing = Standing {
+        size: language.size(start.text()),
+        valid: policy != Policy::Smallest || language.read(start.text()).is_well_formed(),
     };
-    loop {
-        let started = Instant::now();
-        let base = Base::new(language, &best, standing, policy);
-        let budget = options.max_tries.map_or(usize::MAX, |max| max.saturating_sub(stats.tries));
-        let mut planner = Planner::new(&base, &passes, beliefs.clone(), budget);
-        stats.own_time += started.elapsed();
-
-        let mut winner: Option<Trial> = None;
-        let interrupted = window.run(&base, &mut planner, &mut |trial| {
-            beliefs.learn(&trial.plan, trial.lesson());
-            stats.count(&trial);
-            let pass = passes[trial.plan.lead_pass()].name;
-            watch(Event::Tried { tries: stats.tries, pass, size: standing.size });
-            let Some(new) = trial.standing() else { return };
-            if winner.as_ref().and_then(Trial::standing).is_none_or(|old| new.beats(old)) {
-                winner = Some(trial);
-            }
-        })?;
-        stats.own_time += planner.time_spent();
-        beliefs.adopt_measurements(planner.into_beliefs());
-        drop(base);
-
-        let improved = winner.is_some();
-        if let Some(Trial { plan, kept: Some((document, new)), .. }) = winner {
-            let pass = plan.lead_pass();
-            stats.passes[pass].tokens_saved += standing.size.tokens - new.size.tokens;
-            beliefs.forget(&plan);
-            let name = passes[pass].name;
-            watch(Event::Improved { before: &best, after: &document, pass: name, size: new.size });
-            (best, standing) = (document, new);
+    let rules =
+        Rules { language, passes: language.passes(), policy, options: *options, room: ROOM };
+    let start = Best { document: start, standing };
+    let mut schedule = Schedule::new(&rules, start);
+    let mut ending = workers::run(&mut schedule, tester, options.jobs, stop, watch)?;
+    for factor in RESTARTS {
+        if ending == Stop::NoProgress && !options.keep_valid && schedule.restart(factor) {
+            ending = workers::run(&mut schedule, tester, options.jobs, stop, watch)?;
         }
-        let stop = match options.max_tries {
-            _ if interrupted => Stop::Interrupted,
-            Some(max) if stats.tries >= max => Stop::Budget,
-            _ if !improved => Stop::NoProgress,
-            _ => continue,
-        };
-        return Ok(Reduced { document: best, stop, stats });
     }
+    Ok(schedule.finish(ending))
 }

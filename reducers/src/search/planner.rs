@@ -1,15 +1,21 @@
-//! Chooses the next try: the batch of edits with the most tokens expected to be saved.
+//! Chooses the tries of the next round: the batches of edits that are expected to save the most
+//! tokens for what they cost.
 //!
-//! Each plan assumes that all before it failed. So the sequence of plans over one text is fixed,
-//! and any number of them can run ahead of their answers.
+//! A planner is a value, and its next state depends only on which tries keep the failure. So a
+//! copy can be told a guess, and plan ahead of the answers.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::Options;
 use super::beliefs::{Beliefs, Key, Lesson};
-use super::candidate::{Base, Candidate};
+use super::candidate::{Base, Best, Candidate, Policy};
+use super::reach::Dependencies;
+use super::trail::{Heat, Marks, Removed};
 use crate::edit::{Edit, Piece, Span, fingerprint};
-use crate::language::{Pass, Size, Tier};
+use crate::language::{Language, Pass, Size, Tier};
 
 /// Up to this many tokens, fine edits compete with coarse ones from the start.
 const FINE_LIMIT: usize = 2500;
@@ -18,6 +24,8 @@ const POLISH_LIMIT: usize = 300;
 /// The edits of one pass may cover the text so many times, and further large ones wait until it has
 /// shrunk. Otherwise brackets that nest thousands deep take quadratic time.
 const MOST_WEIGHINGS: usize = 100;
+/// The edits of one pass share so many steps to find their orphans, and each has at least so many.
+const REACH_STEPS: (usize, usize) = (1 << 20, 32);
 /// A shorter text counts as this long there, so that it loses no edit.
 const SMALL_TEXT: usize = 20_000;
 /// Up to this many tokens, each new edit is applied once to learn what it orphans.
@@ -26,19 +34,34 @@ const MEASURE_LIMIT: usize = 160;
 const PLAINER: f64 = 0.6;
 /// An edit with less chance than this is not worth a try.
 const LEAST_CHANCE: f64 = 0.0015;
+/// Nor is one that has failed before, if it is expected to save fewer tokens than this, unless size
+/// comes before all else.
+const LEAST_SECOND_GAIN: f64 = 0.2;
+/// The least that earlier losses leave of the odds of a deletion, and of a rewrite.
+const LEAST_SAFETY: (f64, f64) = (0.03, 0.3);
 /// Only this many plans over one text may be repaired: later ones are long shots already.
 const REPAIRABLE_PLANS: usize = 12;
-/// A plan that can join its predecessor's success is chosen if it has this share of the best value.
+/// The most tries in a round, unless more are asked for.
+const WIDTH: usize = 2;
+/// A plan that is independent of those in a round joins them if it has this share of the best value.
 const PARTNER_SHARE: f64 = 0.2;
+/// A plan with this chance gets a round to itself, so that the next one builds on it.
+const SURE: f64 = 0.7;
+/// Starting a compiler costs about as much as compiling this many tokens.
+const START_UP_TOKENS: f64 = 4000.0;
+/// A candidate that repeats this share of an earlier loss is put off until nothing else is left.
+const DOOM_SHARE: f64 = 0.8;
 
 struct Choice {
     edit: Edit,
-    pass: usize,
+    /// That of its anchor.
+    origin: usize,
     key: Key,
     gain: f64,
+    /// The chance that it spares what earlier losses point at.
+    safety: f64,
     /// It might grow the text, which a batch would hide.
     alone: bool,
-    spent: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -47,8 +70,11 @@ pub(super) struct Member {
     pub pass: usize,
     pub key: Key,
     pub chance: f64,
+    /// It has neither failed nor succeeded before.
+    pub is_fresh: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Plan {
     pub members: Vec<Member>,
     pub chance: f64,
@@ -56,14 +82,105 @@ pub(super) struct Plan {
     /// The size of the text that it edits.
     pub tokens: usize,
     pub fingerprint: u64,
-    /// It touches nothing that the plan before it touches, so both can succeed together.
-    pub is_partner: bool,
+    /// What its candidate lacks, and the part of that which its edits patch themselves.
+    pub removed: Removed,
+    pub patched: Removed,
     pub may_repair: bool,
 }
 
 impl Plan {
     pub fn lead_pass(&self) -> usize {
         self.members[0].pass
+    }
+}
+
+pub(super) struct Try {
+    pub plan: Arc<Plan>,
+    pub candidate: Candidate,
+}
+
+/// Tries of one text that all run, whatever each other's answers are.
+pub(super) struct Round<'a> {
+    pub tries: Vec<Try>,
+    /// As it is if they all fail.
+    planner: Planner<'a>,
+}
+
+/// What a round's try came to.
+#[derive(Clone)]
+pub(super) struct Outcome {
+    pub kept: Option<Best>,
+    pub lesson: Lesson,
+}
+
+/// The index of the outcome that becomes the best: the smallest, and the first of equals.
+pub(super) fn winner<'o>(outcomes: impl Iterator<Item = &'o Outcome>) -> Option<(usize, &'o Best)> {
+    let kept = outcomes.enumerate().filter_map(|(at, outcome)| Some((at, outcome.kept.as_ref()?)));
+    kept.reduce(|old, new| if new.1.standing.beats(old.1.standing) { new } else { old })
+}
+
+/// All that a round is planned from. Unlike a round, it holds no text that has been beaten.
+pub(super) enum State<'a> {
+    /// The last round changed nothing.
+    Unchanged(Planner<'a>),
+    Changed {
+        rules: &'a Rules<'a>,
+        best: Best,
+        beliefs: Beliefs,
+        tries: usize,
+    },
+}
+
+/// What stays the same throughout a search.
+pub(super) struct Rules<'a> {
+    pub language: &'a dyn Language,
+    pub passes: Vec<Pass>,
+    pub policy: Policy,
+    pub options: Options,
+    /// Only the best so many edits of a pass are kept in memory, until they are spent.
+    pub room: usize,
+}
+
+impl<'a> State<'a> {
+    pub fn first(rules: &'a Rules<'a>, best: Best, tries: usize) -> Self {
+        State::Changed { rules, best, beliefs: Beliefs::new(&rules.passes), tries }
+    }
+
+    /// A round without tries ends the search. Once `cancel` is set, the round is of no use.
+    pub fn plan(self, cancel: &AtomicBool) -> Round<'a> {
+        let mut planner = match self {
+            State::Unchanged(planner) => planner,
+            State::Changed { rules, best, beliefs, tries } => {
+                Planner::new(rules, best, beliefs, tries)
+            }
+        };
+        Round { tries: planner.next_round(cancel), planner }
+    }
+}
+
+impl<'a> Round<'a> {
+    pub fn base(&self) -> &Base<'a> {
+        &self.planner.base
+    }
+
+    /// The smallest success becomes the best. The edits of the others are now proven, so the next
+    /// round starts by merging them into it.
+    pub fn conclude(&self, outcomes: &[Outcome]) -> State<'a> {
+        let Planner { rules, first_beliefs, plans, tries, .. } = &self.planner;
+        let Some((at, best)) = winner(outcomes.iter()) else {
+            return State::Unchanged(self.planner.clone());
+        };
+        let mut beliefs = Beliefs::clone(first_beliefs);
+        for (plan, assumed) in plans {
+            let index = self.tries.iter().position(|tried| Arc::ptr_eq(&tried.plan, plan));
+            beliefs.learn(plan, index.map_or(*assumed, |index| outcomes[index].lesson));
+        }
+        let kept = self.tries.iter().zip(outcomes).filter(|(_, outcome)| outcome.kept.is_some());
+        beliefs.prove(&Vec::from_iter(
+            kept.flat_map(|(tried, _)| &tried.plan.members).map(|member| member.key),
+        ));
+        beliefs.forget(&self.tries[at].plan);
+        State::Changed { rules, best: best.clone(), beliefs, tries: *tries }
     }
 }
 
@@ -87,114 +204,222 @@ impl Claimed {
     }
 }
 
+/// What the tries of a round have changed so far.
+#[derive(Default)]
+struct Touched {
+    patched: Claimed,
+    removed: Vec<Removed>,
+}
+
+impl Touched {
+    /// Whether an edit changes only what every try leaves alone, orphans included.
+    fn spares(&self, choice: &Choice) -> bool {
+        !self.patched.overlaps(&choice.edit)
+            && self.removed.iter().all(|removed| !removed.contains(choice.origin))
+    }
+}
+
+/// Plans the tries of one text. Each plan assumes that all before it failed.
+#[derive(Clone)]
 pub(super) struct Planner<'a> {
-    base: &'a Base<'a>,
-    passes: &'a [Pass],
+    rules: &'a Rules<'a>,
+    base: Arc<Base<'a>>,
+    /// As they were before the first plan.
+    first_beliefs: Arc<Beliefs>,
     beliefs: Beliefs,
-    choices: Vec<Choice>,
-    /// How many edits each pass has proposed, once its tier is open.
-    live: Vec<usize>,
+    /// The edits of each pass, once its tier is open.
+    choices: Vec<Arc<Vec<Choice>>>,
+    /// How many edits of a pass are kept, and whether that has left any out.
+    room: usize,
+    has_left_out: bool,
     open: Tier,
-    previous: Claimed,
-    planned: usize,
-    budget: usize,
-    time_spent: Duration,
+    marks: Arc<Marks>,
+    dependencies: Arc<Dependencies>,
+    /// With what is assumed of each.
+    plans: Vec<(Arc<Plan>, Lesson)>,
+    /// The tries of this text and all earlier ones, and those of the earlier ones alone.
+    tries: usize,
+    earlier_tries: usize,
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(base: &'a Base<'a>, passes: &'a [Pass], beliefs: Beliefs, budget: usize) -> Self {
-        let is_small = base.standing.size.tokens <= FINE_LIMIT;
-        let open = beliefs.tier.max(if is_small { Tier::Fine } else { Tier::Coarse });
+    fn new(rules: &'a Rules<'a>, best: Best, beliefs: Beliefs, tries: usize) -> Self {
+        let tokens = best.standing.size.tokens;
+        let open = beliefs.tier.max(if tokens <= FINE_LIMIT { Tier::Fine } else { Tier::Coarse });
+        let base = Base::new(rules.language, best, rules.policy);
+        let (text, definitions) = (base.document().text(), base.reading().definitions());
         let mut planner = Planner {
-            base,
-            passes,
+            rules,
+            marks: Arc::new(Marks::of(base.document())),
+            dependencies: Arc::new(Dependencies::new(rules.language, text, definitions)),
+            base: Arc::new(base),
+            first_beliefs: Arc::new(Beliefs::new(&[])),
             beliefs,
-            choices: Vec::new(),
-            live: vec![0; passes.len()],
+            choices: vec![Arc::default(); rules.passes.len()],
+            room: rules.room,
+            has_left_out: false,
             open,
-            previous: Claimed::default(),
-            planned: 0,
-            budget,
-            time_spent: Duration::ZERO,
+            plans: Vec::new(),
+            tries,
+            earlier_tries: tries,
         };
-        for pass in (0..passes.len()).filter(|&pass| passes[pass].tier <= open) {
-            planner.gather(pass, base.standing.size.tokens <= MEASURE_LIMIT);
-        }
+        planner.gather_tiers(Tier::Coarse..=open, tokens <= MEASURE_LIMIT);
+        planner.first_beliefs = Arc::new(planner.beliefs.clone());
         planner
     }
 
-    pub fn time_spent(&self) -> Duration {
-        self.time_spent
+    fn choice(&self, member: &Member) -> &Choice {
+        &self.choices[member.pass][member.choice]
     }
 
-    pub fn into_beliefs(self) -> Beliefs {
-        self.beliefs
-    }
-
-    /// The next plan and its candidate, or `None` when nothing is left to try.
-    pub fn next(&mut self) -> Option<(Plan, Candidate)> {
-        let started = Instant::now();
-        let next = (self.planned < self.budget).then(|| self.find()).flatten();
-        self.time_spent += started.elapsed();
-        next
-    }
-
-    fn find(&mut self) -> Option<(Plan, Candidate)> {
-        loop {
-            let Some(mut plan) = self.choose() else {
-                self.open_next_tier()?;
-                continue;
+    fn next_round(&mut self, cancel: &AtomicBool) -> Vec<Try> {
+        // Losses count only from here on, so none of this round's own is taken for granted.
+        self.beliefs.trail.narrow(&self.marks);
+        let Options { width, max_tries, .. } = self.rules.options;
+        let budget = max_tries.map_or(usize::MAX, |max| max.saturating_sub(self.tries));
+        let (mut tries, mut touched) = (Vec::<Try>::new(), Touched::default());
+        while tries.len() < budget.min(width.map_or(WIDTH, Into::into))
+            && tries.first().is_none_or(|first| first.plan.chance < SURE)
+            && !cancel.load(Ordering::Relaxed)
+        {
+            let ranked = self.rank();
+            let Some((value, best)) = self.batch(&ranked, &Touched::default()) else {
+                if tries.is_empty() && self.widen() {
+                    continue;
+                }
+                break;
             };
-            let edits = plan.members.iter().map(|member| &self.choices[member.choice].edit);
-            let take_orphans = self.passes[plan.lead_pass()].takes_orphans;
-            let candidate = self.base.build(edits.clone().flat_map(|it| &it.patches), take_orphans);
-            plan.fingerprint = candidate.fingerprint();
-            let is_new = !self.beliefs.tried.contains(&plan.fingerprint);
-            let is_worth_a_try = is_new && self.base.is_worth_a_try(&candidate);
-            if is_worth_a_try {
-                self.previous = Claimed::default();
-                edits.for_each(|edit| self.previous.claim(edit));
+            let partner = (!tries.is_empty()).then(|| self.batch(&ranked, &touched)).flatten();
+            let plan = match partner {
+                Some((its_value, partner)) if its_value >= value * PARTNER_SHARE => partner,
+                // A rival of the others is worth a try only where a core would be idle.
+                _ if tries.is_empty() || width.is_some() => best,
+                _ => break,
+            };
+            if let Some(next) = self.prepare(plan) {
+                next.plan
+                    .members
+                    .iter()
+                    .for_each(|member| touched.patched.claim(&self.choice(member).edit));
+                touched.removed.push(next.plan.removed.clone());
+                tries.push(next);
             }
-            if let [only] = plan.members[..] {
-                self.choices[only.choice].spent = true;
-            }
-            if !is_worth_a_try {
-                self.beliefs.blame(&plan);
-                continue;
-            }
-            plan.may_repair = self.planned < REPAIRABLE_PLANS
-                && plan.tier != Tier::Polish
-                && self.beliefs.repairs_pay();
-            self.planned += 1;
-            self.beliefs.learn(&plan, Lesson { kept: false, repaired: false });
-            return Some((plan, candidate));
         }
+        tries
     }
 
-    fn open_next_tier(&mut self) -> Option<()> {
+    fn build(&self, members: &[Member]) -> (Candidate, Removed) {
+        let patches = members.iter().flat_map(|member| &self.choice(member).edit.patches);
+        let candidate = self.base.build(patches, self.rules.passes[members[0].pass].takes_orphans);
+        let removed = self.marks.missing_from(&candidate.document);
+        (candidate, removed)
+    }
+
+    fn is_doomed(&self, members: &[Member], removed: &Removed) -> bool {
+        let lead = members[0].pass;
+        let rewriting = (self.rules.passes[lead].tier != Tier::Coarse).then_some(lead);
+        !self.beliefs.is_last_resort
+            && !matches!(members, [only] if self.beliefs.is_proven(only.key))
+            && self.beliefs.trail.repeated(&self.marks, removed, rewriting) >= DOOM_SHARE
+    }
+
+    fn put_off(&mut self, plan: Plan) {
+        self.beliefs.learn(&plan, Lesson::Doomed);
+        self.plans.push((Arc::new(plan), Lesson::Doomed));
+    }
+
+    /// Builds a plan's candidate, and takes it to fail. `None` if it is not worth a try.
+    fn prepare(&mut self, mut plan: Plan) -> Option<Try> {
+        let is_doomed = |member: &&Member| {
+            let steps = if self.rules.passes[member.pass].takes_orphans {
+                REACH_STEPS.0 / plan.members.len()
+            } else {
+                0
+            };
+            let reach = self.dependencies.reach(&self.choice(member).edit, steps);
+            self.is_doomed(&[**member], &Removed::of(self.base.document(), &reach.spans))
+        };
+        let doomed: Vec<Member> = plan.members.iter().filter(is_doomed).copied().collect();
+        if !doomed.is_empty() {
+            let blank = Plan { members: Vec::new(), ..plan };
+            doomed.into_iter().for_each(|member| {
+                self.put_off(Plan { members: vec![member], chance: member.chance, ..blank.clone() })
+            });
+            return None;
+        }
+        let (candidate, removed) = self.build(&plan.members);
+        if self.is_doomed(&plan.members, &removed) {
+            self.put_off(plan);
+            return None;
+        }
+        (plan.fingerprint, plan.removed) = (candidate.fingerprint(), removed);
+        if self.beliefs.tried.contains(&plan.fingerprint) || !self.base.is_worth_a_try(&candidate) {
+            self.beliefs.blame(&plan);
+            return None;
+        }
+        let edits = plan.members.iter().map(|member| &self.choice(member).edit);
+        plan.patched = self.marks.patched(&plan.removed, self.base.document(), edits);
+        plan.may_repair = self.tries - self.earlier_tries < REPAIRABLE_PLANS
+            && plan.tier != Tier::Polish
+            && self.beliefs.repairs_pay();
+        self.beliefs.learn(&plan, Lesson::Lost);
+        let plan = Arc::new(plan);
+        self.plans.push((plan.clone(), Lesson::Lost));
+        self.tries += 1;
+        Some(Try { plan, candidate })
+    }
+
+    /// Edits that ignore the grammar hardly ever leave a valid text, unless ours is not the
+    /// compiler's grammar.
+    fn may_polish(&self) -> bool {
+        self.base.standing.size.tokens <= POLISH_LIMIT
+            && (self.rules.policy != Policy::Valid || !self.base.reading().is_well_formed())
+    }
+
+    /// Brings in edits that were held back so far. False if there are none.
+    fn widen(&mut self) -> bool {
+        if std::mem::take(&mut self.has_left_out) {
+            self.room *= 4;
+            self.gather_tiers(Tier::Coarse..=self.open, false);
+            return true;
+        }
+        if self.open != Tier::Coarse && !std::mem::replace(&mut self.beliefs.is_last_resort, true) {
+            return true;
+        }
         self.open = match self.open {
             Tier::Coarse => Tier::Fine,
-            Tier::Fine if self.base.standing.size.tokens <= POLISH_LIMIT => Tier::Polish,
-            Tier::Fine | Tier::Polish => return None,
+            Tier::Fine if self.may_polish() => Tier::Polish,
+            Tier::Fine | Tier::Polish => return false,
         };
-        for pass in 0..self.passes.len() {
-            if self.passes[pass].tier == self.open {
-                // How far speculation gets depends on timing, so it must measure nothing.
-                self.gather(pass, false);
-            }
-        }
-        Some(())
+        self.gather_tiers(self.open..=self.open, false);
+        true
     }
 
-    fn gather(&mut self, pass: usize, measure: bool) {
-        let base = self.base;
-        let takes_orphans = self.passes[pass].takes_orphans;
-        let mut bytes_left = MOST_WEIGHINGS * base.document.text().len().max(SMALL_TEXT);
-        for edit in base.reading.propose(pass) {
+    fn gather_tiers(&mut self, tiers: RangeInclusive<Tier>, measure: bool) {
+        let marks = self.marks.clone();
+        let heat = self.beliefs.trail.heat(&marks);
+        for pass in 0..self.rules.passes.len() {
+            if tiers.contains(&self.rules.passes[pass].tier) {
+                self.gather(pass, heat.as_ref(), measure);
+            }
+        }
+    }
+
+    fn gather(&mut self, pass: usize, heat: Option<&Heat<'_>>, measure: bool) {
+        let base = &self.base;
+        let Pass { takes_orphans, tier, .. } = self.rules.passes[pass];
+        let least_safety = if tier == Tier::Coarse { LEAST_SAFETY.0 } else { LEAST_SAFETY.1 };
+        let mut bytes_left = MOST_WEIGHINGS * base.document().text().len().max(SMALL_TEXT);
+        let mut choices = Vec::new();
+        let edits = base.reading().propose(pass);
+        let steps =
+            if takes_orphans { (REACH_STEPS.0 / edits.len().max(1)).max(REACH_STEPS.1) } else { 0 };
+        for edit in edits {
             let bytes: usize = edit.patches.iter().map(|patch| patch.span.len()).sum();
             let Some(rest) = bytes_left.checked_sub(bytes) else { continue };
             bytes_left = rest;
-            let key = fingerprint((pass, base.document.origin(edit.anchor), edit.variant));
+            let origin = base.document().origin(edit.anchor);
+            let key = fingerprint((pass, origin, edit.variant));
             let (removed, added) = self.weigh(&edit);
             let direct = removed.tokens as f64 - added.tokens as f64;
             if measure && takes_orphans && !self.beliefs.orphaned.contains_key(&key) {
@@ -202,22 +427,34 @@ impl<'a> Planner<'a> {
                 let saved = base.standing.size.tokens as f64 - after as f64;
                 self.beliefs.orphaned.insert(key, saved - direct);
             }
-            let gain = direct + self.beliefs.orphaned.get(&key).copied().unwrap_or(0.0);
+            let reach = self.dependencies.reach(&edit, steps);
+            let measured = self.beliefs.orphaned.get(&key).copied();
+            let gain = direct + measured.unwrap_or(reach.orphaned_tokens as f64);
             let alone = added >= removed && gain <= 0.0;
-            if alone && !takes_orphans {
-                continue;
+            if takes_orphans || !alone {
+                let risk = heat.map_or(0.0, |heat| heat.risk(base.document(), &reach.spans));
+                let safety = (1.0 - risk).max(least_safety);
+                choices.push(Choice { edit, origin, key, safety, gain: gain.max(PLAINER), alone });
             }
-            self.live[pass] += 1;
-            let gain = gain.max(PLAINER);
-            self.choices.push(Choice { edit, pass, key, gain, alone, spent: false });
+            if choices.len() >= 2 * self.room {
+                let tokens = base.standing.size.tokens;
+                let value = |it: &Choice| {
+                    it.gain * self.beliefs.chance(it.key, it.edit.odds, it.safety, tokens)
+                };
+                choices.select_nth_unstable_by(self.room, |a, b| value(b).total_cmp(&value(a)));
+                choices.truncate(self.room);
+                self.has_left_out = true;
+            }
         }
+        choices.shrink_to_fit();
+        self.choices[pass] = Arc::new(choices);
     }
 
     /// The sizes of what an edit takes out and what it puts in.
     fn weigh(&self, edit: &Edit) -> (Size, Size) {
-        let text = |span: &Span| &self.base.document.text()[span.clone()];
+        let text = |span: &Span| &self.base.document().text()[span.clone()];
         let add = |sum: &mut Size, text: &str| {
-            let size = self.base.language.size(text);
+            let size = self.base.language().size(text);
             *sum = Size { tokens: sum.tokens + size.tokens, weight: sum.weight + size.weight };
         };
         let (mut removed, mut added) = (Size::default(), Size::default());
@@ -233,59 +470,65 @@ impl<'a> Planner<'a> {
         (removed, added)
     }
 
-    fn choose(&self) -> Option<Plan> {
-        let ranked = self.rank();
-        let (value, best) = self.batch(&ranked, Claimed::default())?;
-        let partner = (self.planned > 0).then(|| self.batch(&ranked, self.previous.clone()));
-        Some(match partner.flatten() {
-            Some((its_value, plan)) if its_value >= value * PARTNER_SHARE => {
-                Plan { is_partner: true, ..plan }
-            }
-            _ => best,
-        })
+    /// The tokens saved, for each token that it costs to compile what is left.
+    fn worth(&self, gain: f64) -> f64 {
+        let left = (self.base.standing.size.tokens as f64 - gain).max(0.0);
+        gain / (START_UP_TOKENS + left)
     }
 
-    /// Every edit still worth a try, with its expected gain, best first.
+    /// Every edit still worth a try, with its expected worth, best first.
     fn rank(&self) -> Vec<(f64, Member)> {
         let tokens = self.base.standing.size.tokens;
-        let odds: Vec<f64> =
-            self.live.iter().enumerate().map(|(i, &n)| self.beliefs.pass_odds(i, n)).collect();
-        let polish_is_spent = self.beliefs.polish_is_spent();
         let mut ranked = Vec::new();
-        for (index, choice) in self.choices.iter().enumerate() {
-            if choice.spent || polish_is_spent && self.passes[choice.pass].tier == Tier::Polish {
+        for (pass, choices) in self.choices.iter().enumerate() {
+            if self.rules.passes[pass].tier == Tier::Polish && self.beliefs.polish_is_spent() {
                 continue;
             }
-            // The more of the text an edit takes, the likelier that it takes the trigger.
-            let left = (1.0 - choice.gain / (tokens + 1) as f64).max(0.1);
-            let odds = odds[choice.pass] * choice.edit.odds * left;
-            let chance = self.beliefs.chance(choice.key, odds, tokens).min(0.9999);
-            if chance >= LEAST_CHANCE {
-                let member = Member { choice: index, pass: choice.pass, key: choice.key, chance };
-                ranked.push((chance * choice.gain, member));
+            let boldness = if self.rules.passes[pass].tier == Tier::Polish {
+                1.0
+            } else {
+                self.beliefs.boldness()
+            };
+            let pass_odds = boldness * self.beliefs.pass_odds(pass, choices.len());
+            for (index, choice) in choices.iter().enumerate() {
+                // The more of the text an edit takes, the likelier that it takes the trigger.
+                let left = (1.0 - choice.gain / (tokens + 1) as f64).max(0.1);
+                let odds = pass_odds * choice.edit.odds * left;
+                let chance =
+                    self.beliefs.chance(choice.key, odds, choice.safety, tokens).min(0.9999);
+                let is_long_shot = || {
+                    self.rules.policy != Policy::Smallest
+                        && chance * choice.gain < LEAST_SECOND_GAIN
+                        && self.beliefs.has_failed(choice.key, self.rules.passes[pass].tier)
+                };
+                if chance >= LEAST_CHANCE && !is_long_shot() {
+                    let member =
+                        Member { choice: index, pass, key: choice.key, chance, is_fresh: false };
+                    ranked.push((chance * self.worth(choice.gain), member));
+                }
             }
         }
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
         ranked
     }
 
-    /// Takes edits in order for as long as each raises the batch's expected gain.
-    fn batch(&self, ranked: &[(f64, Member)], mut claimed: Claimed) -> Option<(f64, Plan)> {
-        let mut members: Vec<Member> = Vec::new();
+    /// Takes edits in order for as long as each raises the batch's expected worth.
+    fn batch(&self, ranked: &[(f64, Member)], touched: &Touched) -> Option<(f64, Plan)> {
+        let passes = &self.rules.passes;
+        let (mut members, mut claimed) = (Vec::<Member>::new(), Claimed::default());
         let (mut gain, mut chance) = (0.0, 1.0);
         for (_, member) in ranked {
-            let choice = &self.choices[member.choice];
+            let choice = self.choice(member);
             let fits = members.first().is_none_or(|lead| {
                 !choice.alone
-                    && (gain + choice.gain) * member.chance > gain
-                    && self.passes[lead.pass].takes_orphans
-                        == self.passes[choice.pass].takes_orphans
+                    && self.worth(gain + choice.gain) * member.chance > self.worth(gain)
+                    && passes[lead.pass].takes_orphans == passes[member.pass].takes_orphans
             });
-            if !fits || claimed.overlaps(&choice.edit) {
+            if !fits || claimed.overlaps(&choice.edit) || !touched.spares(choice) {
                 continue;
             }
             claimed.claim(&choice.edit);
-            members.push(*member);
+            members.push(Member { is_fresh: self.beliefs.is_fresh(member.key), ..*member });
             gain += choice.gain;
             chance *= member.chance;
             if choice.alone {
@@ -293,14 +536,15 @@ impl<'a> Planner<'a> {
             }
         }
         let plan = Plan {
-            tier: self.passes[members.first()?.pass].tier,
+            tier: passes[members.first()?.pass].tier,
             members,
             chance,
             tokens: self.base.standing.size.tokens,
             fingerprint: 0,
-            is_partner: false,
+            removed: Removed::default(),
+            patched: Removed::default(),
             may_repair: false,
         };
-        Some((gain * chance, plan))
+        Some((self.worth(gain) * chance, plan))
     }
 }

@@ -1,5 +1,7 @@
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use super::schedule::Done;
 use super::*;
 use crate::edit::{Edit, Patch, fingerprint};
 use crate::language::{Pass, Reading, Tier, Validity};
@@ -47,6 +49,8 @@ impl Reading for WordList<'_> {
     }
 }
 
+const VALID: Options = Options { jobs: 1, width: None, keep_valid: true, max_tries: None };
+
 fn numbers(count: usize) -> String {
     (0..count).map(|n| format!("<{n}> ")).collect()
 }
@@ -63,7 +67,7 @@ fn run(text: &str, options: Options, tester: impl Fn(&str) -> Answer + Sync) -> 
 #[test]
 fn tries_grow_with_the_logarithm_of_the_input() {
     let needed = |text: &str| answer(["<7>", "<130>", "<444>"].iter().all(|w| text.contains(w)));
-    let [small, large] = [500, 5000].map(|n| run(&numbers(n), Options::default(), needed));
+    let [small, large] = [500, 5000].map(|n| run(&numbers(n), VALID, needed));
     for result in [&small, &large] {
         assert_eq!(result.document.text(), "<7> <130> <444> ");
         assert_eq!(result.stop, Stop::NoProgress);
@@ -81,11 +85,123 @@ fn more_threads_never_change_the_result() {
             std::thread::sleep(std::time::Duration::from_micros(roll % 300));
             answer(text.contains("<3>") && text.contains("<30>") && roll % 5 < 2)
         };
-        let [one, eight] =
-            [1, 8].map(|jobs| run(&numbers(60), Options { jobs, ..Options::default() }, tester));
+        let width = NonZeroUsize::new(seed % 2 * 6);
+        let [one, eight] = [1, 8]
+            .map(|jobs| run(&numbers(60), Options { jobs, width, ..Options::default() }, tester));
         assert_eq!(one.document, eight.document, "seed {seed}");
         assert_eq!(one.stats.tries, eight.stats.tries, "seed {seed}");
     }
+}
+
+/// The search with a compiler that is so slow that all which start together end together. Also
+/// gives every text that it was asked about.
+fn in_lockstep(text: &str, options: Options, fails: fn(&str) -> bool) -> (Reduced, Vec<String>) {
+    in_lockstep_with_room(text, options, ROOM, fails)
+}
+
+fn in_lockstep_with_room(
+    text: &str,
+    options: Options,
+    room: usize,
+    fails: fn(&str) -> bool,
+) -> (Reduced, Vec<String>) {
+    let asked = Mutex::new(Vec::new());
+    let tester = |text: &str| {
+        asked.lock().unwrap().push(text.to_owned());
+        answer(fails(text))
+    };
+    let rules =
+        Rules { language: &Words, passes: Words.passes(), policy: Policy::Valid, options, room };
+    let standing = Standing { size: Words.size(text), valid: true };
+    let mut schedule =
+        Schedule::new(&rules, Best { document: Document::new(text.into()), standing });
+    let mut running = Vec::new();
+    loop {
+        if let Some(stop) = schedule.advance(&mut |_| {}).unwrap() {
+            return (schedule.finish(stop), asked.into_inner().unwrap());
+        }
+        match (running.len() < options.jobs).then(|| schedule.next_job()).flatten() {
+            Some(job) => match workers::work(job.task, &tester, &job.cancel) {
+                done @ Done::Planned { .. } => schedule.receive(job.node, done),
+                done => running.push((job.node, done)),
+            },
+            None => running.drain(..).for_each(|(node, done)| schedule.receive(node, done)),
+        }
+    }
+}
+
+fn needs_six(text: &str) -> bool {
+    ["<7>", "<90>", "<130>", "<131>", "<300>", "<444>"].iter().all(|word| text.contains(word))
+}
+
+#[test]
+fn more_threads_wait_for_fewer_rounds_and_a_wide_search_for_fewer_still() {
+    let search = |jobs, width| {
+        let options = Options { jobs, width: NonZeroUsize::new(width), ..VALID };
+        let Reduced { document, stats, .. } = in_lockstep(&numbers(500), options, needs_six).0;
+        assert_eq!(Words.size(document.text()).tokens, 6);
+        stats
+    };
+    let (one, sixteen, wide) = (search(1, 0), search(16, 0), search(16, 16));
+    assert_eq!((one.rounds, sixteen.tries), (one.tries, one.tries));
+    assert!(4 * sixteen.rounds <= one.rounds, "{} and {}", sixteen.rounds, one.rounds);
+    assert!(wide.rounds < sixteen.rounds, "{} and {}", wide.rounds, sixteen.rounds);
+}
+
+#[test]
+fn a_thread_builds_on_a_success_that_is_not_known_yet() {
+    let (result, _) = in_lockstep(&numbers(500), Options { jobs: 16, ..VALID }, |_| true);
+    let improvements = in_lockstep(&numbers(500), VALID, |_| true).0.stats.tries.div_ceil(2);
+    assert_eq!(result.document.text(), "");
+    assert!(result.stats.rounds < improvements, "{} rounds", result.stats.rounds);
+}
+
+#[test]
+fn the_successes_of_a_round_are_merged_in_one_try() {
+    let options = Options { width: NonZeroUsize::new(16), ..VALID };
+    let (result, asked) = in_lockstep(&numbers(100), options, |_| true);
+    let is_in_all = |word: &&str| asked[..16].iter().all(|text| text.contains(*word));
+    assert!(asked[..16].iter().all(|text| Words.size(text).tokens > 90), "{asked:?}");
+    assert!(asked[16].split_whitespace().all(|word| is_in_all(&word)), "{asked:?}");
+    assert_eq!(result.document.text(), "");
+}
+
+#[test]
+fn the_tokens_compiled_are_counted_and_stay_a_small_multiple_of_the_input() {
+    let (result, asked) = in_lockstep(&numbers(5000), VALID, needs_six);
+    let compiled: usize = asked.iter().map(|text| Words.size(text).tokens).sum();
+    assert_eq!(result.stats.tokens_compiled(), compiled);
+    assert!(compiled < 25 * 5000, "{compiled}");
+}
+
+#[test]
+fn what_repeats_a_loss_waits_until_nothing_else_is_left() {
+    let asked = Mutex::new(Vec::new());
+    let tester = |text: &str| {
+        asked.lock().unwrap().push(text.contains("fmod"));
+        answer(text.contains("fmod"))
+    };
+    let step =
+        |n: usize| format!("float f{n}(float x) {{ b[{n}] = x; return f{}(x) * {n}; }}", n - 1);
+    let text = format!(
+        "RWBuffer<float> b; float f0(float x) {{ return fmod(x, 3); }} {} void main() {{ b[0] = f12(1); }}",
+        String::from_iter((1..=12).map(step))
+    );
+    let language = crate::hlsl::Hlsl::new(crate::language::Hints::default());
+    let (start, stop) = (Document::new(text), AtomicBool::new(false));
+    let result = reduce(&language, start, &tester, &VALID, &stop, &mut |_| {}).unwrap();
+    assert!(language.size(result.document.text()).tokens <= 16, "{}", result.document.text());
+    // Dozens of edits cut the chain of calls somewhere.
+    let losses = asked.into_inner().unwrap().into_iter().filter(|is_kept| !is_kept).count();
+    assert!(losses <= 22, "{losses}");
+}
+
+#[test]
+fn edits_that_do_not_fit_in_memory_at_first_get_their_turn() {
+    let needs_all_but_one =
+        |text: &str| (0..40).all(|n| n == 17 || text.contains(&format!("<{n}>")));
+    let (result, _) = in_lockstep_with_room(&numbers(40), VALID, 1, needs_all_but_one);
+    assert_eq!(result.document.text(), numbers(40).replace("<17> ", ""));
 }
 
 #[test]

@@ -1,8 +1,7 @@
 //! Finds the types and constants that an edit needs, and declares those that are missing.
 
-use std::collections::HashMap;
-
 use rspirv::spirv::Op;
+use rustc_hash::FxHashMap;
 
 use super::inst::Inst;
 use super::module::Module;
@@ -11,12 +10,12 @@ use crate::edit::{Patch, fingerprint};
 /// A module's plain types and constants, by what they say.
 pub(super) struct Declarations<'m> {
     module: &'m Module<'m>,
-    known: HashMap<String, Inst<'m>>,
+    known: FxHashMap<String, Inst<'m>>,
 }
 
 impl<'m> Declarations<'m> {
     pub fn of(module: &'m Module<'m>) -> Self {
-        let mut known = HashMap::new();
+        let mut known = FxHashMap::default();
         for inst in module.globals().filter(|inst| inst.is_interchangeable()) {
             known.entry(inst.signature()).or_insert(inst);
         }

@@ -1,12 +1,12 @@
 //! The Khronos grammar, as `rspirv` has it: opcodes and enumerants by name and by number.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use rspirv::binary::Disassemble;
 use rspirv::dr::Operand;
 use rspirv::grammar::{INSTRUCTION_TABLE, Instruction, OperandKind};
 use rspirv::spirv;
+use rustc_hash::FxHashMap;
 
 pub(super) type Rule = &'static Instruction<'static>;
 
@@ -18,7 +18,7 @@ fn stem(name: &str) -> &str {
 
 /// The instruction called `name`, which has no `Op` in front.
 pub(super) fn rule_named(name: &str) -> Option<Rule> {
-    static RULES: LazyLock<HashMap<&str, Rule>> = LazyLock::new(|| {
+    static RULES: LazyLock<FxHashMap<&str, Rule>> = LazyLock::new(|| {
         let stems = INSTRUCTION_TABLE.iter().map(|rule| (stem(rule.opname), rule));
         stems.chain(INSTRUCTION_TABLE.iter().map(|rule| (rule.opname, rule))).collect()
     });
@@ -26,7 +26,7 @@ pub(super) fn rule_named(name: &str) -> Option<Rule> {
 }
 
 pub(super) fn rule_numbered(opcode: u32) -> Option<Rule> {
-    static RULES: LazyLock<HashMap<u32, Rule>> =
+    static RULES: LazyLock<FxHashMap<u32, Rule>> =
         LazyLock::new(|| INSTRUCTION_TABLE.iter().map(|rule| (rule.opcode as u32, rule)).collect());
     RULES.get(&opcode).copied()
 }

@@ -1,13 +1,13 @@
 //! Makes an edited module whole again, so that a pass need only take things out.
 
-use std::collections::{HashMap, HashSet};
-
 use rspirv::spirv::Op;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::declare::Declarations;
 use super::inst::{Inst, Word};
 use super::module::Module;
 use crate::edit::Patch;
+use crate::language::Definition;
 
 type Step = fn(&Module<'_>, &Module<'_>) -> Vec<Patch>;
 
@@ -111,7 +111,8 @@ fn has_right_entries(phi: Inst<'_>) -> bool {
 /// A use of what is gone gets a zero. Where there can be none, its instruction goes too.
 fn dangling(base: &Module<'_>, edited: &Module<'_>) -> Vec<Patch> {
     let declarations = Declarations::of(edited);
-    let (mut patches, mut zeros, mut erased) = (Vec::new(), HashMap::new(), HashSet::new());
+    let (mut patches, mut zeros, mut erased) =
+        (Vec::new(), FxHashMap::default(), FxHashSet::default());
     let mut pending: Vec<Word<'_>> =
         edited.undefined().filter(|it| base.def(it.text()).is_some()).collect();
     while let Some(word) = pending.pop() {
@@ -147,7 +148,7 @@ pub(super) fn erase_unused(module: &Module<'_>, test: impl Fn(Inst<'_>) -> bool)
     let mut counts: Vec<usize> = module.insts().map(|inst| inst.real_uses().count()).collect();
     let is_free = |inst: &Inst<'_>| counts[inst.index] == 0 && is_removable(*inst) && test(*inst);
     let mut pending: Vec<Inst<'_>> = module.insts().filter(is_free).collect();
-    let (mut patches, mut gone) = (Vec::new(), HashSet::new());
+    let (mut patches, mut gone) = (Vec::new(), FxHashSet::default());
     while let Some(inst) = pending.pop() {
         patches.extend(inst.erase());
         let parts = [inst].into_iter().chain(inst.contents()).filter(|part| gone.insert(*part));
@@ -160,6 +161,14 @@ pub(super) fn erase_unused(module: &Module<'_>, test: impl Fn(Inst<'_>) -> bool)
         }
     }
     patches
+}
+
+pub(super) fn definitions(module: &Module<'_>) -> Vec<Definition> {
+    let definition = |inst: Inst<'_>| Definition {
+        span: inst.lines(),
+        uses: inst.real_uses().map(|word| word.span().start).collect(),
+    };
+    module.insts().filter(|inst| is_removable(*inst)).map(definition).collect()
 }
 
 pub(super) fn is_removable(inst: Inst<'_>) -> bool {
@@ -187,7 +196,7 @@ pub(super) fn undefined_reads(module: &Module<'_>) -> usize {
     let is_write = |inst: &Inst<'_>| inst.op() != Op::Load && !inst.is_access_chain();
     let pointers =
         module.insts().filter(is_write).flat_map(Inst::operands).filter(|it| !it.is_mention());
-    let written: HashSet<Inst<'_>> = pointers.filter_map(Word::def).map(Inst::root).collect();
+    let written: FxHashSet<Inst<'_>> = pointers.filter_map(Word::def).map(Inst::root).collect();
     let read = module.all(Op::Load).filter_map(|load| load.input(0)).map(Inst::root);
     let is_blank = |variable: &Inst<'_>| {
         matches!(variable.storage(), "Function" | "Private" | "Workgroup")

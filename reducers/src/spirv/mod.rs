@@ -18,7 +18,7 @@ pub use binary::{Error, assemble, disassemble, is_binary};
 
 use self::module::Module;
 use crate::edit::{Edit, Patch};
-use crate::language::{Hints, Language, Pass, Reading, Size, Validity};
+use crate::language::{Checks, Definition, Hints, Language, Pass, Reading, Review, Size, Validity};
 
 pub(crate) use self::lexicon::is_builtin_name;
 
@@ -69,20 +69,42 @@ impl Reading for Parsed<'_> {
         mend::patches(&self.module, &Module::parse(edited))
     }
 
-    fn admits(&self, candidate: &str) -> bool {
-        let candidate = Module::parse(candidate);
-        mend::faults(&candidate) <= mend::faults(&self.module)
-            && (!self.hints.no_new_ub
-                || mend::undefined_reads(&candidate) <= mend::undefined_reads(&self.module))
+    fn definitions(&self) -> Vec<Definition> {
+        mend::definitions(&self.module)
     }
 
-    /// The rest is left to a real validator.
+    fn admits(&self, candidate: &str) -> bool {
+        self.is_no_worse(&Module::parse(candidate))
+    }
+
     fn validity(&self, candidate: &str) -> Validity {
-        let reads = mend::undefined_reads(&Module::parse(candidate));
-        (reads == 0 || reads <= mend::undefined_reads(&self.module)).into()
+        self.validity_of(&Module::parse(candidate))
+    }
+
+    fn review(&self, edited: &str, checks: Checks) -> Review {
+        let edited = Module::parse(edited);
+        let orphans = || mend::patches(&self.module, &edited);
+        Review::of(checks, orphans, || self.validity_of(&edited), || self.is_no_worse(&edited))
     }
 
     fn is_well_formed(&self) -> bool {
         mend::faults(&self.module) == 0
+    }
+}
+
+impl Parsed<'_> {
+    fn has_no_more(&self, candidate: &Module<'_>, count: fn(&Module<'_>) -> usize) -> bool {
+        let now = count(candidate);
+        now == 0 || now <= count(&self.module)
+    }
+
+    fn is_no_worse(&self, candidate: &Module<'_>) -> bool {
+        self.has_no_more(candidate, mend::faults)
+            && (!self.hints.no_new_ub || self.has_no_more(candidate, mend::undefined_reads))
+    }
+
+    /// The rest is left to a real validator.
+    fn validity_of(&self, candidate: &Module<'_>) -> Validity {
+        self.has_no_more(candidate, mend::undefined_reads).into()
     }
 }

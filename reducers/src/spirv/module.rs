@@ -1,12 +1,12 @@
 //! A module's assembly text, parsed into instructions, blocks and functions, with each id's
 //! definition and uses. Parsing never fails: what the grammar does not know stays opaque.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use rspirv::grammar::OperandKind;
 use rspirv::spirv::Op;
+use rustc_hash::FxHashMap;
 
 use super::flow::Flow;
 use super::grammar::{self, Rule};
@@ -39,7 +39,7 @@ pub(super) struct Module<'t> {
     pub text: &'t str,
     pub words: Vec<WordEntry>,
     pub entries: Vec<InstEntry>,
-    defs: HashMap<&'t str, usize>,
+    defs: FxHashMap<&'t str, usize>,
     flow: OnceLock<Flow>,
 }
 
@@ -50,7 +50,7 @@ impl<'t> Module<'t> {
             text,
             words,
             entries: Vec::new(),
-            defs: HashMap::new(),
+            defs: FxHashMap::default(),
             flow: OnceLock::new(),
         };
         module.split();

@@ -88,6 +88,11 @@ fn every_pass() {
             ("unwrap", "void main() { if (c) a(); else b(); }", "void main() { b(); }"),
             ("unwrap", "void main() { while (c) { a(); } }", "void main() { a(); }"),
             (
+                "unwrap",
+                "void main() { for (int i = 0; i < 4; ++i) a(i); }",
+                "void main() { a(1); }",
+            ),
+            (
                 "ungroup",
                 "cbuffer C { float a; }; void main() { a; }",
                 "float a; void main() { a; }",

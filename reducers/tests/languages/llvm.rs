@@ -42,6 +42,7 @@ fn every_pass() {
         ("zero", "define i8 @f(i8 %x) {; %a = add i8 %x, 1; ret i8 %a; }", "define i8 @f(i8 %x) {; ret i8 0; }"),
         ("operand", "define i8 @f(i8 %x) {; %a = add i8 %x, 1; ret i8 %a; }", "define i8 @f(i8 %x) {; ret i8 %x; }"),
         ("use", "define i8 @f(i8 %x) {; %a = add i8 %x, 7; ret i8 %a; }", "define i8 @f(i8 %x) {; %a = add i8 %x, 0; ret i8 %a; }"),
+        ("byte-offset", "define ptr @f(ptr %p, i64 %x) {; %i = add i64 %x, 1; %a = getelementptr [2 x i32], ptr %p, i64 0, i64 %i; ret ptr %a; }", "define ptr @f(ptr %p, i64 %x) {; %a = getelementptr i8, ptr %p, i64 4; ret ptr %a; }"),
         ("to-parameter", "define i8 @f() {; %p = alloca i8; %a = load i8, ptr %p; ret i8 %a; }", "define i8 @f(i8 %a) {; ret i8 %a; }"),
         ("to-result", "define void @f(i8 %x, ptr %p) {; %a = add i8 %x, 1; store i8 %a, ptr %p; ret void; }", "define i8 @f(i8 %x, ptr %p) {; %a = add i8 %x, 1; ret i8 %a; }"),
         ("decoration", "define i8 @f(i8 %x) {; %a = add nsw i8 %x, 1; ret i8 %a; }", "define i8 @f(i8 %x) {; %a = add i8 %x, 1; ret i8 %a; }"),

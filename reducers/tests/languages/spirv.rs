@@ -51,6 +51,7 @@ fn every_pass() {
         ("operand", sum, load),
         ("forward", "GLOBAL; %z = OpConstantNull %i; BEGIN; OpStore %g %z; %a = OpLoad %i %g; %b = OpIAdd %i %a %a; END", "%i = OpTypeInt 32 0; %z = OpConstantNull %i; BEGIN; %b = OpIAdd %i %z %z; END"),
         ("merge", "GLOBAL; %h = OpVariable %p Private; BEGIN; OpCopyMemory %g %h; END", "GLOBAL; BEGIN; OpCopyMemory %g %g; END"),
+        ("share-store", "GLOBAL; %z = OpConstantNull %i; BEGIN; OpStore %g %z; %a = OpLoad %i %g; OpStore %g %a; END", "GLOBAL; BEGIN; %a = OpLoad %i %g; OpStore %g %a; OpStore %g %a; END"),
         ("optional", "GLOBAL; BEGIN; %a = OpLoad %i %g; OpStore %g %a Aligned 4; END", load),
         ("join-blocks", jump, "BEGIN; OpNop; END"),
         ("inline-call", call, "BEGIN; OpNop; END"),

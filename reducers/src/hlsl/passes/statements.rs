@@ -75,8 +75,18 @@ pub(super) fn unwrap(shader: &Shader<'_>) -> Vec<Edit> {
                 let is_bound = it.is(Kind::Label) || it.is(Kind::Jump) && it.key() != "discard";
                 is_bound && it.ancestors().find(|it| catches(*it)) == Some(control)
             };
-            patches.extend(arm.subtree().filter(is_loose).map(remove));
+            let loose = || arm.subtree().filter(is_loose).map(remove);
+            patches.extend(loose());
             edits.push(edit_of(control, index, patches));
+            // A loop's first iteration is often a special one, so its counter also becomes 1.
+            let counter = start.and_then(|it| shader.symbol(it.find(Kind::Declarator)?));
+            let uses = counter.into_iter().flat_map(|counter| shader.uses(counter));
+            let reads = uses.filter(|user| arm.contains(*user));
+            let mut second: Vec<Patch> = reads.map(|user| write(user.span(), "1")).collect();
+            if !second.is_empty() {
+                second.extend(keep_only(control.span(), arm.span()).into_iter().chain(loose()));
+                edits.push(edit_of(control, "second", second).odds(0.5));
+            }
         }
         if let Some((condition, arm)) =
             control.children().find(|it| it.is_value()).zip(arms(control).next())

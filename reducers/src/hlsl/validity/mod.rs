@@ -67,6 +67,12 @@ impl Findings {
         findings
     }
 
+    /// These and `others`, for a shader that candidates are only compared with.
+    pub(super) fn and(mut self, others: &Findings) -> Findings {
+        self.0.extend(others.0.iter().map(|(key, &id)| (key.clone(), id)));
+        self
+    }
+
     fn add(&mut self, rule: Rule, subject: impl Into<String>, node: Node<'_>) {
         self.0.entry((rule, subject.into())).or_insert(node.id());
     }

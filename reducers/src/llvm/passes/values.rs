@@ -106,3 +106,15 @@ pub(super) fn one_use<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
     }
     edits
 }
+
+/// An address becomes a fixed number of bytes from its base. LLVM's own passes lower indices to
+/// that, so a failure after them no longer needs the loop or the types that fed the index.
+pub(super) fn byte_offset<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
+    let edit = |address: Statement<'m>| {
+        let base = *address.operands().first().filter(|base| base.ty.word() == "ptr")?;
+        let lowered = format!("getelementptr i8, {} {}, i64 4", base.ty.text(), base.value.text());
+        Some(address.edit(0, vec![address.body().replace(lowered)]))
+    };
+    let addresses = module.of(Class::Instruction).filter(|it| it.opcode() == "getelementptr");
+    addresses.filter_map(edit).collect()
+}

@@ -29,6 +29,7 @@ pub(super) const ALL: &[(Pass, Propose)] = &[
     (Pass::new("operand", Fine, 0.45), values::operand),
     (Pass::new("forward", Fine, 0.6), values::forward),
     (Pass::new("merge", Fine, 0.3), values::merge),
+    (Pass::new("share-store", Fine, 0.2), values::share_store),
     (Pass::new("optional", Fine, 0.7), values::optional_operands),
     (Pass::new("join-blocks", Fine, 0.8), branches::join),
     (Pass::new("inline-call", Fine, 0.7), functions::inline),

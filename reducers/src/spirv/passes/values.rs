@@ -106,6 +106,19 @@ pub(super) fn merge(module: &Module<'_>) -> Vec<Edit> {
     edits
 }
 
+/// A store moves down to the next one in its block, and takes that one's value in place of its own.
+pub(super) fn share_store(module: &Module<'_>) -> Vec<Edit> {
+    let stores: Vec<Inst<'_>> = module.all(Op::Store).collect();
+    let edit = |&[first, next]: &[Inst<'_>; 2]| {
+        let (pointer, old, new) = (first.operand(0)?.text(), first.input(1)?, next.input(1)?);
+        let moved = next.insert_after(&format!("OpStore {pointer} {new}"));
+        let is_freed = old.users().take(2).count() == 1;
+        (first.block() == next.block() && old.ty() == new.ty() && is_freed)
+            .then(|| first.edit(0, vec![first.delete(), moved]))
+    };
+    stores.array_windows().filter_map(edit).collect()
+}
+
 /// Memory and image operands, initialisers, weights, and a switch's cases.
 pub(super) fn optional_operands(module: &Module<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();
