@@ -8,6 +8,7 @@ mod cli;
 mod diff;
 mod execute;
 mod interrupt;
+mod lookahead;
 mod markdown;
 mod output;
 mod progress;

@@ -30,6 +30,7 @@ pub use oracle::Oracle;
 pub use run::{Candidate, Detail, Outcome, Run, RunOptions, Runner, Script, Settings};
 pub use run::{IN_RUN, copy_inputs};
 pub use sandbox::{Scratch, copy_tree};
+pub use sys::return_large_blocks;
 
 /// The passes that the embedded compiler's `-Oconfig` takes, if it is part of this build.
 pub fn embedded_passes() -> Vec<&'static str> {

@@ -1,12 +1,18 @@
 //! Learns an original's failure, and then says of each candidate, as cheaply as it can, whether
 //! that shows it too. It is the runner, the judge and the retry policy, set up for a reduction.
 
+mod memory;
+mod opening;
+
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, RwLock};
 use std::time::Duration;
 
-use crate::command::Command;
-use crate::error::{Error, Result};
+use rayon::prelude::*;
+
+use self::memory::Memory;
+use crate::command::{Command, Stage};
+use crate::error::{Error, Result, cannot};
 use crate::execute::Execution;
 use crate::goal::{Criteria, Goal};
 use crate::judge::{Builds, Judge, Tried, Verdict};
@@ -17,6 +23,10 @@ use crate::sys::Address;
 
 /// How the original is studied, unless `--runs` asks for more.
 const STUDY: Study = Study { steady: 3, unsteady: 10, runs: 5, time: Duration::from_secs(7) };
+/// Two runs that take this long each are enough, since the run of its copy makes a third.
+const SLOW_RUN: Duration = Duration::from_millis(150);
+/// As a main thread has, since a job may parse on any of its threads.
+const STACK_BYTES: usize = 8 << 20;
 /// The chance that a flaky failure is missed in a try, and in a run that a result depends on.
 const TRY_LUCK: f64 = 0.05;
 const RESULT_LUCK: f64 = 0.005;
@@ -63,8 +73,11 @@ pub struct Oracle {
     try_detail: Detail,
     reliability: Mutex<Reliability>,
     successes: AtomicUsize,
-    /// The command that is kept resident, and how.
-    resident: RwLock<Option<(Command, Pause)>>,
+    /// The first stage that is kept resident, and how.
+    resident: RwLock<Option<(Stage, Pause)>>,
+    memory: Memory,
+    /// A thread for each compiler that may run at once.
+    pool: rayon::ThreadPool,
 }
 
 impl Oracle {
@@ -74,6 +87,7 @@ impl Oracle {
         stand_in: Option<&Candidate>,
         mut criteria: Criteria,
         settings: Settings,
+        jobs: usize,
         cancel: &AtomicBool,
     ) -> Result<Oracle> {
         if let (Goal::Script(script), Some(input)) = (&mut criteria.goal, original.input_path()) {
@@ -81,17 +95,35 @@ impl Oracle {
         }
         let (runner, timeouts) = (Runner::new(settings)?, Timeouts::default());
         let candidate = stand_in.copied().unwrap_or(Candidate::original(original));
-        let study = match criteria.runs {
+        let any = Judge::of_any_failure(criteria);
+        let run = |limit, cancel: &AtomicBool| {
+            any.test(&runner, &candidate, &RunOptions::new(Detail::Stack).within(limit), cancel)
+        };
+        let mut study = match any.criteria.runs {
             Some(runs) => {
                 Study { steady: runs, unsteady: STUDY.unsteady, runs, time: Duration::MAX }
             }
             None => STUDY,
         };
-        let any = Judge::of_any_failure(criteria);
-        let sample = study.measure(|| {
-            timeouts.patiently(|limit| {
-                any.test(&runner, &candidate, &RunOptions::new(Detail::Stack).within(limit), cancel)
-            })
+        let first = match jobs.min(study.steady as usize) {
+            0 | 1 => vec![timeouts.patiently(|limit| run(limit, cancel))?],
+            count => {
+                opening::side_by_side(count, &timeouts, cancel, &|stop| run(Duration::MAX, stop))?
+            }
+        };
+        if any.criteria.runs.is_none() && first.iter().all(|tried| tried.run.spent > SLOW_RUN) {
+            study.steady = first.len().max(2) as u32;
+        }
+        let (mut hangs, mut ended): (Vec<_>, Vec<_>) = first
+            .into_iter()
+            .partition(|tried| jobs.min(study.steady as usize) > 1 && tried.run.outcome.is_hang());
+        let sample = study.measure(|| match ended.pop() {
+            Some(tried) => Ok(tried),
+            // A hang among the first runs has had the whole limit already.
+            None => timeouts.patiently(|limit| match hangs.pop_if(|_| limit == Duration::MAX) {
+                Some(hang) => Ok(hang),
+                None => run(limit, cancel),
+            }),
         })?;
         let known = sample.signatures();
         if known.is_empty() {
@@ -101,7 +133,10 @@ impl Oracle {
         let needs_stack = sites.is_none() && known.iter().any(|it| it.own_site().is_some());
         let mut reliability = Reliability::default();
         reliability.learn(&sample);
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.max(1)).stack_size(STACK_BYTES);
         Ok(Oracle {
+            pool: pool.build().map_err(std::io::Error::other).map_err(cannot("start threads"))?,
+            memory: Memory::default(),
             runner,
             timeout: if known[0].kind == Kind::Timeout { Duration::MAX } else { timeouts.usual() },
             telling_sites: sites.filter(|_| !any.criteria.goal.is_stated()).unwrap_or_default(),
@@ -120,6 +155,7 @@ impl Oracle {
     /// From now on, modules are run in this way.
     pub fn set_execution(&mut self, execution: Execution) {
         self.judge.criteria.execution = Some(execution);
+        self.memory = Memory::default();
     }
 
     pub fn goal(&self) -> &Goal {
@@ -146,8 +182,30 @@ impl Oracle {
         self.runner.runs() + self.judge.criteria.execution.as_ref().map_or(0, Execution::runs)
     }
 
+    /// How many compilers may run at once.
+    pub fn jobs(&self) -> usize {
+        self.pool.current_num_threads()
+    }
+
+    /// Does both at once, if `jobs` allows. With a single job, `first` comes first.
+    pub fn join<A: Send, B: Send>(
+        &self,
+        first: impl FnOnce() -> A + Send,
+        second: impl FnOnce() -> B + Send,
+    ) -> (A, B) {
+        self.pool.join(first, second)
+    }
+
+    /// Does the work on as many items at once as `jobs` allows.
+    pub fn map<I: Sync, R: Send>(&self, items: &[I], work: impl Fn(&I) -> R + Sync) -> Vec<R> {
+        self.pool.install(|| items.par_iter().with_max_len(1).map(&work).collect())
+    }
+
     /// The fast try. If the resident compiler is lost, this and all later ones are plain runs.
     pub fn test(&self, candidate: &Candidate, cancel: &AtomicBool) -> Result<Tried> {
+        if let Some(tried) = self.memory.recall(candidate) {
+            return Ok(tried);
+        }
         let tried = self.or_without_resident(|| self.repeat(candidate, Way::Fast, cancel))?;
         if tried.verdict.reproduces()
             && SPOT_CHECKS.contains(&(self.successes.fetch_add(1, Ordering::Relaxed) + 1))
@@ -160,19 +218,43 @@ impl Oracle {
     /// Runs a candidate that has reproduced a few times more, to expose a failure that has been
     /// steady only by luck. [`Oracle::flaky_rate`] then says so, and tries are repeated.
     pub fn recheck(&self, candidate: &Candidate, cancel: &AtomicBool) -> Result<()> {
-        let ((least, most, time), mut spent) = (RECHECKS, Duration::ZERO);
-        for count in 1..=most {
-            spent += self.spot_check(candidate, cancel)?;
-            if count >= least && spent > time {
-                break;
+        if self.is_past_checking() {
+            return Ok(());
+        }
+        let (least, most, time) = RECHECKS;
+        let once =
+            |_: &()| self.or_without_resident(|| self.run_once(candidate, Way::Fast, cancel));
+        let runs =
+            self.map(&vec![(); least as usize], once).into_iter().collect::<Result<Vec<_>>>()?;
+        if runs.iter().any(is_miss) {
+            return self.explain_miss(candidate, cancel);
+        }
+        let mut spent: Duration = runs.iter().map(|tried| tried.run.spent).sum();
+        for _ in least..most {
+            if spent <= time {
+                spent += self.spot_check(candidate, cancel)?;
             }
         }
         Ok(())
     }
 
-    /// A plain run, which keeps its output files.
+    /// A plain run, which keeps its output files. One that has just shown the failure is not made
+    /// again.
     pub fn confirm(&self, candidate: &Candidate, cancel: &AtomicBool) -> Result<Tried> {
-        self.repeat(candidate, Way::Plain, cancel)
+        if let Some(tried) = self.memory.recall(candidate) {
+            return Ok(tried);
+        }
+        let tried = self.repeat(candidate, Way::Plain, cancel)?;
+        if tried.verdict.reproduces() {
+            self.memory.keep(candidate, &tried);
+        }
+        Ok(tried)
+    }
+
+    /// Makes a run now, and keeps it for the `test` or `confirm` that is to come.
+    pub fn anticipate(&self, candidate: &Candidate, cancel: &AtomicBool) -> Result<()> {
+        self.memory.keep(candidate, &self.repeat(candidate, Way::Plain, cancel)?);
+        Ok(())
     }
 
     /// As `confirm`, for a mere copy of the original. If that passes, the likeliest cause is that
@@ -184,6 +266,9 @@ impl Oracle {
         if tally.failed > 0 && tally.passed > 0 && self.flaky_rate().is_none() {
             self.reliability().flakiness.learn(tally);
             self.study_again(candidate, cancel)?;
+        }
+        if tried.verdict.reproduces() {
+            self.memory.keep(candidate, &tried);
         }
         Ok(tried)
     }
@@ -215,13 +300,13 @@ impl Oracle {
         let mut refusal = "it then behaves differently";
         for &pause in choices {
             *self.resident.write().expect("no holder panics") =
-                Some((failing.command.clone(), pause));
+                Some((failing.command.stages[0].clone(), pause));
             match self.repeat(failing, Way::Fast, cancel) {
                 Err(Error::NotResident(reason)) => refusal = reason,
                 tried => {
-                    if tried?.verdict.reproduces()
-                        && !self.test(harmless, cancel)?.verdict.reproduces()
-                    {
+                    let after =
+                        || self.or_without_resident(|| self.repeat(harmless, Way::Fast, cancel));
+                    if tried?.verdict.reproduces() && !after()?.verdict.reproduces() {
                         return Ok((!self.is_resident()).then_some(refusal));
                     }
                 }
@@ -257,22 +342,29 @@ impl Oracle {
     /// Runs a candidate that has reproduced once more, and studies it if it then does not.
     /// Returns the time that this took.
     fn spot_check(&self, candidate: &Candidate, cancel: &AtomicBool) -> Result<Duration> {
-        if self.flaky_rate().is_some() || self.signature().kind == Kind::Timeout {
+        if self.is_past_checking() {
             return Ok(Duration::ZERO);
         }
         let tried = self.or_without_resident(|| self.run_once(candidate, Way::Fast, cancel))?;
-        if matches!(tried.verdict, Verdict::Absent | Verdict::Rejected) {
-            self.study_again(candidate, cancel)?;
-            // If only forks miss it, they are the trouble. Otherwise that one miss counts.
-            if self.flaky_rate().is_none() && !self.stop_resident() {
-                self.reliability().flakiness.learn(Tally {
-                    failed: 1,
-                    passed: 1,
-                    ..Tally::default()
-                });
-            }
+        if is_miss(&tried) {
+            self.explain_miss(candidate, cancel)?;
         }
         Ok(tried.run.spent)
+    }
+
+    /// Whether more runs could tell nothing new, or would each take the whole time limit.
+    fn is_past_checking(&self) -> bool {
+        self.flaky_rate().is_some() || self.signature().kind == Kind::Timeout
+    }
+
+    /// For a candidate that has reproduced in one try and not in another.
+    fn explain_miss(&self, candidate: &Candidate, cancel: &AtomicBool) -> Result<()> {
+        self.study_again(candidate, cancel)?;
+        // If only forks miss it, they are the trouble. Otherwise that one miss counts.
+        if self.flaky_rate().is_none() && !self.stop_resident() {
+            self.reliability().flakiness.learn(Tally { failed: 1, passed: 1, ..Tally::default() });
+        }
+        Ok(())
     }
 
     /// Measures the failure's rate in plain runs of a candidate that has both shown and missed it.
@@ -302,7 +394,8 @@ impl Oracle {
         let options = match way {
             Way::Fast => {
                 let resident = self.resident.read().expect("no holder panics");
-                let own = resident.as_ref().filter(|(command, _)| command == candidate.command);
+                let own =
+                    resident.as_ref().filter(|(stage, _)| *stage == candidate.command.stages[0]);
                 RunOptions {
                     wanted_sites: &self.telling_sites,
                     pause: own.map(|(_, pause)| *pause),
@@ -316,6 +409,10 @@ impl Oracle {
         };
         self.judge.test(&self.runner, candidate, &options, cancel)
     }
+}
+
+fn is_miss(tried: &Tried) -> bool {
+    matches!(tried.verdict, Verdict::Absent | Verdict::Rejected)
 }
 
 /// The faulting instruction, if that alone is the failure's site.

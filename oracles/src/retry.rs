@@ -212,7 +212,18 @@ impl Timeouts {
 
     /// For a command that is like those which have run.
     pub fn usual(&self) -> Duration {
-        *self.slowest.lock().expect("no holder panics") * Self::SLACK + Self::MARGIN
+        Self::limit_after(*self.slowest.lock().expect("no holder panics"))
+    }
+
+    pub(crate) fn limit_after(time: Duration) -> Duration {
+        time * Self::SLACK + Self::MARGIN
+    }
+
+    pub(crate) fn learn(&self, tried: &Tried) {
+        if !tried.run.outcome.is_hang() {
+            let mut slowest = self.slowest.lock().expect("no holder panics");
+            *slowest = tried.run.spent.max(*slowest);
+        }
     }
 
     /// For one that may be slower.
@@ -228,12 +239,8 @@ impl Timeouts {
         let mut hangs = 0;
         loop {
             let tried = run(if hangs < Self::SHORT_RUNS { self.short() } else { Duration::MAX })?;
-            if !tried.run.outcome.is_hang() {
-                let mut slowest = self.slowest.lock().expect("no holder panics");
-                *slowest = tried.run.spent.max(*slowest);
-                return Ok(tried);
-            }
-            if hangs == Self::SHORT_RUNS {
+            self.learn(&tried);
+            if !tried.run.outcome.is_hang() || hangs == Self::SHORT_RUNS {
                 return Ok(tried);
             }
             hangs += 1;

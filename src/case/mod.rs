@@ -31,7 +31,7 @@ use reducers::search::Answer;
 use serde::{Deserialize, Serialize};
 
 use crate::interrupt;
-pub(crate) use establish::establish;
+pub(crate) use establish::{Running, establish};
 pub(crate) use format::{Format, render};
 pub(crate) use llvm_tools::beside;
 pub(crate) use other_compiler::{OtherCompiler, translated};
@@ -174,12 +174,12 @@ impl Case {
         run: impl FnOnce(&Candidate<'_>) -> oracles::Result<Tried>,
     ) -> Result<Option<Tried>> {
         let Ok(files) = self.encode(text)? else { return Ok(None) };
-        if !self.source.admits(text)? {
-            return Ok(None);
-        }
         let relinked = self.has_linked_shaders().then(|| self.with(Document::new(text.to_owned())));
         let case = relinked.as_ref().unwrap_or(self);
         let tried = run(&Candidate { command: &case.command, files: &files })?;
+        if tried.verdict.reproduces() && !self.source.admits(text)? {
+            return Ok(None);
+        }
         if tried.verdict.reproduces()
             && let Some(second) = self.source.second_opinion.get()
             && let Some(run) = second.objection(case, &files)?

@@ -86,6 +86,9 @@ pub fn main() -> ExitCode {
 
 impl Job {
     fn run(self) -> Result<ExitCode> {
+        if matches!(self, Job::Reduce(_) | Job::Anonymise(_)) {
+            oracles::return_large_blocks();
+        }
         if matches!(
             self,
             Job::Reduce(_) | Job::Anonymise(_) | Job::Bisect(_) | Job::Triage(_) | Job::Check(_)

@@ -9,7 +9,7 @@ use reducers::hlsl::{Entries, unused_declarations};
 
 use super::saved::{Purpose, Saved};
 use super::{Figures, Options};
-use crate::case::{Case, Layout, Source, establish};
+use crate::case::{Case, Layout, Running, Source, establish};
 use crate::output::{Job, OutputDir};
 use crate::progress::Progress;
 use crate::share;
@@ -46,8 +46,8 @@ pub(crate) fn anonymise(
         progress.note("a macro pastes tokens with ##, so macros are expanded and #if is settled");
         layouts.swap(0, 1);
     }
-    let with =
-        |criteria: &Criteria| establish(&source, criteria, options.settings, layouts, progress);
+    let running = Running { is_resident: false, ..options.running() };
+    let with = |criteria: &Criteria| establish(&source, criteria, running, layouts, progress);
     let mut privacy = options.privacy.clone();
     let criteria = super::inputs::freeze(&source, options, progress)?;
     let (oracle, case) = match is_runnable.then(|| with(&criteria)) {

@@ -1,5 +1,7 @@
 //! Drops the arguments and variables that a failure does not need.
 
+use std::cell::RefCell;
+
 use anyhow::Result;
 use oracles::Oracle;
 use oracles::command::Role;
@@ -8,11 +10,12 @@ use oracles::signature::compile_error;
 use super::validity::Assurance;
 use crate::case::Case;
 use crate::interrupt;
+use crate::lookahead::{Ask, Lookahead};
 
 /// Up to this many arguments are tried one by one, and more in halves.
 const FEW: usize = 6;
 
-pub(super) fn drop_needless(mut case: Case, oracle: &Oracle, assurance: Assurance) -> Result<Case> {
+pub(super) fn drop_needless(case: Case, oracle: &Oracle, assurance: Assurance) -> Result<Case> {
     // A script does not see the command, and a reference is only fair beside the flags it was for.
     if oracle.goal().script().is_some() || oracle.criteria().reference.is_some() {
         return Ok(case);
@@ -43,8 +46,14 @@ pub(super) fn drop_needless(mut case: Case, oracle: &Oracle, assurance: Assuranc
     let holds = |shorter: &Case| {
         Ok(has_error(shorter)?.is_some_and(|has_error| allows_error || !has_error))
     };
+    let lookahead = Lookahead { oracle, guesses: [(false, 0.5), (true, 0.5)], answer: &holds };
+    lookahead.run(&|holds| drop_each(case.clone(), &places, holds))
+}
+
+/// Drops as many of the arguments at `places`, and of the variables, as it can.
+fn drop_each(mut case: Case, places: &[(usize, usize)], holds: Ask<'_, bool>) -> Result<Case> {
     let mut dropped = Vec::new();
-    let mut pending = vec![&places[..]];
+    let mut pending = vec![places];
     while let Some(group) = pending.pop() {
         let mut shorter = case.clone();
         shorter.command = case.command.without(&[&dropped, group].concat());
@@ -57,6 +66,7 @@ pub(super) fn drop_needless(mut case: Case, oracle: &Oracle, assurance: Assuranc
         }
     }
     case.command = case.command.without(&dropped);
-    case.drop_variables(&holds)?;
+    let holds = RefCell::new(holds);
+    case.drop_variables(&|shorter| holds.borrow_mut()(shorter))?;
     Ok(case)
 }

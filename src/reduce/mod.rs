@@ -22,7 +22,7 @@ use serde::Serialize;
 pub(crate) use self::anonymise::{Extent, anonymise};
 use self::saved::{Purpose, Saved};
 use self::validity::Assurance;
-use crate::case::{Case, Layout, OtherCompiler, SecondOpinion, Source, establish};
+use crate::case::{Case, Layout, OtherCompiler, Running, SecondOpinion, Source, establish};
 use crate::interrupt;
 use crate::output::{Job, OutputDir};
 use crate::progress::Progress;
@@ -62,6 +62,11 @@ impl Options {
             to_ir: false,
             privacy: Privacy { has_failure: true, ..Privacy::default() },
         }
+    }
+
+    fn running(&self) -> Running {
+        let (settings, jobs) = (self.settings, self.search.jobs);
+        Running { settings, jobs, is_resident: self.resident, is_verbose: self.verbose }
     }
 }
 
@@ -109,7 +114,7 @@ pub(crate) fn reduce(
     }
     let layouts = [Layout::Expanded, Layout::MacrosKept, Layout::Tree];
     let criteria = inputs::freeze(&source, options, progress)?;
-    let (oracle, original) = establish(&source, &criteria, options.settings, layouts, progress)?;
+    let (oracle, original) = establish(&source, &criteria, options.running(), layouts, progress)?;
     let mut oracle = Arc::new(oracle);
     progress.note(&format!("failure: {}", oracle.signature()));
     if oracle.flaky_rate().is_some() {

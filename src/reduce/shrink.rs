@@ -38,9 +38,6 @@ pub(super) fn run(
         Some(tidy) if tidy.confirm(oracle)? => tidy,
         _ => start,
     };
-    if options.resident {
-        make_resident(&start, oracle, options, progress)?;
-    }
     // Each is at most half of the one before, so together they take little memory.
     let mut milestones = vec![start];
     loop {
@@ -48,16 +45,20 @@ pub(super) fn run(
         let (best, stop, stats) =
             search(&mut milestones, oracle, options, assurance, deadline, saved, progress)?;
         let candidate = Candidate { command: &best.command, files: &best.files(best.text())? };
-        oracle.recheck(&candidate, interrupt::flag())?;
+        let tidy = best.formatted();
+        let (checked, is_tidy_confirmed) =
+            oracle.join(|| oracle.recheck(&candidate, interrupt::flag()), || tidy.confirm(oracle));
+        checked?;
         if seemed_steady && oracle.flaky_rate().is_some() && stop == Stop::NoProgress {
             progress.note("it shows only on some runs after all; searching again, with repeats");
             milestones.push(best);
             continue;
         }
-        for case in [best.formatted(), best] {
-            if case.confirm(oracle)? {
-                return Ok(Shrunk { case, stop, stats });
-            }
+        if is_tidy_confirmed? {
+            return Ok(Shrunk { case: tidy, stop, stats });
+        }
+        if best.confirm(oracle)? {
+            return Ok(Shrunk { case: best, stop, stats });
         }
         // A forked compiler's heap differs from a fresh one's, and a flaky failure can be lucky.
         while milestones.len() > 1 && !milestones[milestones.len() - 1].confirm(oracle)? {
@@ -71,22 +72,6 @@ pub(super) fn run(
         }
         progress.note("a plain run disagrees with the resident compiler; going on without it");
     }
-}
-
-fn make_resident(
-    case: &Case,
-    oracle: &Oracle,
-    options: &Options,
-    progress: &Progress,
-) -> Result<()> {
-    let (whole, empty) = (case.files(case.text())?, [(case.name().to_owned(), Vec::new())]);
-    let [failing, harmless] =
-        [&whole[..], &empty].map(|files| Candidate { command: &case.command, files });
-    let refusal = oracle.keep_resident(&failing, &harmless, interrupt::flag())?;
-    if let Some(reason) = refusal.filter(|_| options.verbose) {
-        progress.note(&format!("the compiler is not kept resident: {reason}"));
-    }
-    Ok(())
 }
 
 fn search(

@@ -22,13 +22,22 @@ pub(super) fn versions(
     command: &Command,
     inspector: &mut Inspector,
 ) -> Vec<(String, Option<String>)> {
+    name_versions(command, ask_versions(command), inspector)
+}
+
+/// What each stage says of its version. It may hold private words.
+pub(super) fn ask_versions(command: &Command) -> Vec<Option<String>> {
+    command.stages.iter().map(|stage| stage.version(&command.folder)).collect()
+}
+
+/// As `versions`, from the answers to `ask_versions`.
+pub(super) fn name_versions(
+    command: &Command,
+    answers: Vec<Option<String>>,
+    inspector: &mut Inspector,
+) -> Vec<(String, Option<String>)> {
     let shown = command::with_public_programs(command, inspector);
-    let version = |stage: &oracles::command::Stage| stage.version(&command.folder);
-    let lines = command
-        .stages
-        .iter()
-        .map(version)
-        .map(|line| line.map(|line| inspector.clean_revision(&line)));
+    let lines = answers.into_iter().map(|line| line.map(|line| inspector.clean_revision(&line)));
     shown.stages.into_iter().map(|stage| stage.program).zip(lines).collect()
 }
 

@@ -1,6 +1,7 @@
 //! Hides the secrets of a case's text and its command together, checking each step.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Mutex;
 
 use anyhow::{Result, bail};
 use oracles::command::Role;
@@ -12,6 +13,7 @@ use reducers::hlsl::{missing_include, undeclared_names};
 use super::{Privacy, flags};
 use crate::case::{Case, Layout};
 use crate::interrupt;
+use crate::lookahead::{Ask, Lookahead};
 
 const UNDECLARED: &str = "nothing declares it, so it may be the compiler's own or need a -D; \
     name a compiler to check that, or give --rename-undeclared";
@@ -42,12 +44,19 @@ pub(super) fn hide(case: &Case, oracle: Option<&Oracle>, privacy: &Privacy) -> R
         Secret::Constant { .. } => privacy.has_failure || privacy.constants,
         Secret::Name { name: what, .. } | Secret::Remark { what, .. } => !must_stay.contains(what),
     });
-    let mut was_rejected = None;
-    let hidden = anonymise::hide_with_reasons(secrets, &mut namer, &mut |attempt| {
-        oracle.map_or(Ok(Outcome::Accepted), |oracle| {
-            judge(&whole.with(attempt), case, oracle, &mut was_rejected)
-        })
-    })?;
+    let hide_asking = |ask: Ask<'_, Outcome>| {
+        let mut judge = |attempt: &Attempt| ask(&whole.with(attempt));
+        anonymise::hide_with_reasons(secrets.clone(), &mut namer.clone(), &mut judge)
+    };
+    let hidden = match oracle {
+        Some(oracle) => {
+            let was_rejected = Mutex::new(None);
+            let guesses = [(Outcome::Accepted, 0.6), (Outcome::FailureLost, 0.4)];
+            let answer = |attempt: &Case| judge(attempt, case, oracle, &was_rejected);
+            Lookahead { oracle, guesses, answer: &answer }.run(&hide_asking)?
+        }
+        None => anonymise::hide::<anyhow::Error>(secrets, &mut namer, &mut |_| Ok(true))?,
+    };
     let mut kept = hidden.kept;
     kept.extend(must_stay.into_iter().map(|what| Kept { what, reason: UNDECLARED.into() }));
 
@@ -62,7 +71,7 @@ fn judge(
     case: &Case,
     original: &Case,
     oracle: &Oracle,
-    was_rejected: &mut Option<bool>,
+    was_rejected: &Mutex<Option<bool>>,
 ) -> Result<Outcome> {
     let tried = case.try_with(case.text(), |it| oracle.confirm(it, interrupt::flag()))?;
     let Some(tried) = tried else { return Ok(Outcome::Rejected(String::new())) };
@@ -70,6 +79,7 @@ fn judge(
     Ok(match tried.verdict {
         Verdict::Reproduces { .. } => Outcome::Accepted,
         Verdict::Rejected => {
+            let mut was_rejected = was_rejected.lock().expect("no holder panics");
             if was_rejected.is_none() {
                 *was_rejected = Some(error_of(&original.observe(oracle)?).is_some());
             }

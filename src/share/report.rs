@@ -31,13 +31,21 @@ pub(super) fn write(
     privacy: &Privacy,
     inspector: &mut Inspector,
 ) -> Result<Report> {
-    let tried = case.try_with(case.text(), |it| oracle.symbolised(it, interrupt::flag()))?;
-    let tried = tried.filter(|tried| tried.verdict.reproduces());
+    let find_tools = || {
+        let tools = tools::find(case, oracle)?;
+        let answers = tools.embedded.is_none().then(|| others::ask_versions(&tools.pipeline));
+        anyhow::Ok((tools, answers.unwrap_or_default()))
+    };
+    let (tried, tools) = oracle.join(
+        || case.try_with(case.text(), |it| oracle.symbolised(it, interrupt::flag())),
+        || oracle.goal().script().is_none().then(find_tools),
+    );
+    let tried = tried?.filter(|tried| tried.verdict.reproduces());
     let (seen, run) = tried.map(|tried| (tried.failure, tried.run)).unzip();
     let seen = seen.flatten();
     let failure = seen.as_ref().unwrap_or(oracle.signature());
     let goal = oracle.goal();
-    let tools = goal.script().is_none().then(|| tools::find(case, oracle)).transpose()?;
+    let (tools, answers) = tools.transpose()?.unzip();
     let mut command_line = test.command.clone();
     let mut versions = Vec::new();
     let mut title = exhibit.map_or(failure.title(), |it| it.title(case, inspector));
@@ -49,7 +57,8 @@ pub(super) fn write(
             title = format!("{project}: {title}");
         }
         Some(Tools { pipeline, .. }) => {
-            let known = others::versions(pipeline, inspector).into_iter();
+            let known =
+                others::name_versions(pipeline, answers.unwrap_or_default(), inspector).into_iter();
             versions
                 .extend(known.filter_map(|(name, version)| Some(format!("{name}: {}", version?))));
         }

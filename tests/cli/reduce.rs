@@ -36,6 +36,63 @@ fn threads_forks_and_the_portable_path_give_one_result() {
 }
 
 #[test]
+fn a_wide_search_does_not_depend_on_threads_either() {
+    let scratch = with_corpus(Scratch::new());
+    let results = ["-j1", "-j16"].map(|jobs| {
+        scratch
+            .sh(format!("rm -rf out; shaderbug reduce --width 8 -o out {jobs} {HISTOGRAM}"))
+            .exits(0);
+        scratch.read_all("out/share")
+    });
+    assert_eq!(results[0], results[1]);
+}
+
+/// A compiler that fails on `sin` with `-needed`. In `runs` it notes each start and end.
+fn noting_compiler() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("a.hlsl", "static float secret; void main() { secret = cos(2) + sin(secret); }");
+    let runs = scratch.path("runs").display().to_string();
+    let note =
+        format!("echo start $(grep -c cos \"$1\") $# >>{runs}; sleep 0.2; echo end >>{runs}");
+    let fail =
+        "case $* in *-needed*) grep -q sin \"$1\" && echo 'LLVM ERROR: sine' >&2 && exit 1; esac";
+    scratch.script("cc", format!("{note}\n{fail}\nexit 0"));
+    scratch
+}
+
+#[test]
+fn the_steps_around_the_search_use_every_job_and_no_more() {
+    let scratch = noting_compiler();
+    let mut shared = Vec::new();
+    for jobs in [1, 3] {
+        let call =
+            format!("shaderbug reduce -j{jobs} --max-tries 0 -o out -- ./cc a.hlsl -x -needed -y");
+        scratch.sh(format!("rm -rf out runs; {call}")).exits(0);
+        let (runs, mut running) = (scratch.read("runs"), 0);
+        let mut most = [0; 2];
+        for line in runs.lines() {
+            running += if line == "end" { -1 } else { 1 };
+            let is_short_of_flags = line.ends_with(['2', '3']);
+            most[usize::from(is_short_of_flags)] =
+                most[usize::from(is_short_of_flags)].max(running);
+        }
+        assert_eq!(most, [jobs; 2], "{runs}");
+        shared.push(scratch.read_all("out/share"));
+    }
+    assert!(shared[0] == shared[1] && shared[0].contains("repro.hlsl -needed\n"), "{shared:?}");
+}
+
+#[test]
+fn the_whole_input_is_compiled_only_three_times_before_the_search() {
+    let scratch = noting_compiler();
+    scratch.sh("shaderbug reduce -j1 --max-tries 1 -- ./cc a.hlsl -needed").exits(0);
+    // The first run without `cos` is that of an empty file.
+    let runs = scratch.read("runs");
+    let whole = runs.lines().filter(|line| *line != "end").take_while(|line| *line == "start 1 2");
+    assert_eq!(whole.count(), 3, "{runs}");
+}
+
+#[test]
 fn does_not_slide_to_a_smaller_bug() {
     let scratch = Scratch::new();
     // The front end stops at the assertion, and so hides the invalid output, which any cut into the
@@ -68,7 +125,8 @@ fn drops_needless_flags_and_leaves_the_users_outputs_alone() {
 fn shows_its_work_when_asked() {
     let scratch = with_corpus(Scratch::new());
     let ran = scratch.sh(format!("shaderbug reduce --verbose --stats {HISTOGRAM}")).exits(0);
-    let ran = ran.says("\n-cbuffer ExposureSettings").says("tokens saved").says("\nunreachable ");
+    let ran = ran.says("\n-cbuffer ExposureSettings").says("tokens saved").says("\nstatement ");
+    let ran = ran.says("tokens compiled").says(" rounds compiled ");
     assert!(!ran.stderr.contains('\x1b'), "{ran:?}");
 }
 

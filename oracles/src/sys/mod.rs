@@ -134,6 +134,16 @@ pub(crate) fn copy_link(from: &Path, to: &Path) -> Option<io::Result<()>> {
     None
 }
 
+/// From now on, large blocks go back to the system when they are freed. By default glibc soon keeps
+/// them, for the thread that freed them alone, so each thread's largest parse would add up.
+pub fn return_large_blocks() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    for (setting, bytes) in [(libc::M_MMAP_THRESHOLD, 1 << 20), (libc::M_TRIM_THRESHOLD, 4 << 20)] {
+        // SAFETY: it takes no pointer.
+        unsafe { libc::mallopt(setting, bytes) };
+    }
+}
+
 pub(crate) fn physical_memory() -> Option<u64> {
     #[cfg(target_os = "linux")]
     return linux::physical_memory();
