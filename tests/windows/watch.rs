@@ -27,7 +27,7 @@ fn a_copy_under_the_compilers_name_changes_nothing_and_catches_a_failure() {
             Ran::of(wine::command(&scratch, "wine").args(["cmd", "/v:on", "/c", &line])).stdout
         });
         assert_eq!(alone, watched);
-        assert_eq!(alone.ends_with("\n0\r\n"), shader == "fine", "{alone}");
+        assert_eq!(alone.lines().last() == Some("0"), shader == "fine", "{alone}");
     }
     fs::remove_dir_all(scratch.path("fx")).unwrap();
     let triage = Ran::of(wine::shaderbug_exe(&scratch).args(["triage", "--spool", "spool"]));
