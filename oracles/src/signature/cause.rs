@@ -122,6 +122,14 @@ fn slang(Place { line, after, .. }: Place) -> Option<Signature> {
     if text.ends_with(" exception of") {
         text = format!("{text} {}", after.first()?.trim());
     }
+    // The instruction follows, after its decorations. Only its opcode is the same in every shader.
+    if text.ends_with(':') && text.contains(" inst ") {
+        let opcode = pattern!(r"^(?:let\s+%[^=]*=\s*)?([A-Za-z]\w*)(?:\(| %|$)");
+        let instruction = after.iter().find(|it| !it.is_empty() && !it.starts_with('['));
+        if let Some(found) = instruction.and_then(|it| opcode.captures(it)) {
+            text = format!("{text} {}", &found[1]);
+        }
+    }
     // The exception's type is spelt differently by each C++ compiler.
     let exception =
         pattern!(r"^Slang compilation aborted due to an exception of (?:class )?[^ ]+ ");

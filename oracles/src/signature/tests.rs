@@ -97,6 +97,16 @@ fn causes() {
         Assertion,
         "x",
     );
+    for (instruction, opcode) in [
+        ("let  %1\t: _\t= Ptr(%2, %3)", " Ptr"),
+        ("[nameHint(\"lamp\")]\nlet  %lamp\t: Float\t= param", " param"),
+        ("store(%1, %2)", " store"),
+        ("For assistance, file an issue", ""),
+    ] {
+        let message = "unimplemented: Unhandled local inst in spirv-emit:";
+        let log = format!("error[E99997]: {aborted} Error {message}\n{instruction}\n");
+        check(&log, Internal, &format!("{message}{opcode}"));
+    }
 }
 
 #[test]
