@@ -8,7 +8,7 @@ use super::tree::{Kind, Node};
 use super::types::Type;
 use crate::language::Hints;
 
-/// These only carry a value to where it can be seen.
+/// These mostly carry a value to where it can be seen, so they count only if nothing else does.
 const CARRIERS: [&str; 5] = ["asint", "asuint", "asfloat", "Load", "Store"];
 const USUAL_SCALARS: [&str; 3] = ["int", "uint", "float"];
 
@@ -27,14 +27,16 @@ pub fn features(text: &str, dialect: Dialect) -> Vec<String> {
     };
     let built_in = |call: Node<'_>| {
         let callee = call.child(0).filter(|it| shader.symbol(*it).is_none())?.key();
-        (!is_constructor(callee) && !CARRIERS.contains(&callee)).then(|| callee.to_owned())
+        (!is_constructor(callee)).then(|| callee.to_owned())
     };
-    let mut found: BTreeSet<String> = shader.tree.all(Kind::Call).filter_map(built_in).collect();
+    let calls = shader.tree.all(Kind::Call).filter_map(built_in);
+    let (carriers, mut found): (BTreeSet<String>, _) =
+        calls.partition(|it| CARRIERS.contains(&it.as_str()));
     if found.is_empty() {
         found.extend(shader.tree.nodes().filter_map(|node| construct(&shader, node)));
         found.extend(shader.values().filter_map(|node| unusual_type(shader.type_of(node))));
     }
-    found.into_iter().collect()
+    if found.is_empty() { carriers } else { found }.into_iter().collect()
 }
 
 fn construct(shader: &Shader<'_>, node: Node<'_>) -> Option<String> {
@@ -89,6 +91,7 @@ mod tests {
         };
         assert_eq!(of("b[0] = sign(b[1]);"), ["sign"]);
         assert_eq!(of("uint2 v = uint2(t.x + 1, 0); b[3] = asuint(sign(v).x);"), ["sign"]);
+        assert_eq!(of("b[0] = asuint(1);"), ["asuint"]);
         assert_eq!(of("b[0] = true + true;"), ["+", "bool"]);
         assert_eq!(of("b[0] = (t.x < 1) + (b[0] == 0);"), ["+", "bool"]);
         assert_eq!(of("float2x2 m = 0; m[b[0]] = 1; b[0] = m[0][1];"), ["matrix"]);
