@@ -139,6 +139,16 @@ impl Beliefs {
         }
     }
 
+    /// Nothing else is left, so an edit that has only ever failed in company is heard again.
+    pub fn start_last_resort(&mut self) {
+        self.is_last_resort = true;
+        for memory in self.memory.values_mut() {
+            if let Memory::Suspect(factor) = memory {
+                *factor = factor.max(DOOMED);
+            }
+        }
+    }
+
     pub fn is_fresh(&self, key: Key) -> bool {
         !self.memory.contains_key(&key)
     }

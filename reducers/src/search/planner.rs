@@ -35,8 +35,8 @@ const PLAINER: f64 = 0.6;
 /// An edit with less chance than this is not worth a try.
 const LEAST_CHANCE: f64 = 0.0015;
 /// Nor is one that has failed before, if it is expected to save fewer tokens than this, unless size
-/// comes before all else.
-const LEAST_SECOND_GAIN: f64 = 0.2;
+/// comes before all else. The second figure holds once nothing else is left.
+const LEAST_SECOND_GAIN: (f64, f64) = (0.2, 0.05);
 /// The least that earlier losses leave of the odds of a deletion, and of a rewrite.
 const LEAST_SAFETY: (f64, f64) = (0.03, 0.3);
 /// Only this many plans over one text may be repaired: later ones are long shots already.
@@ -383,7 +383,8 @@ impl<'a> Planner<'a> {
             self.gather_tiers(Tier::Coarse..=self.open, false);
             return true;
         }
-        if self.open != Tier::Coarse && !std::mem::replace(&mut self.beliefs.is_last_resort, true) {
+        if self.open != Tier::Coarse && !self.beliefs.is_last_resort {
+            self.beliefs.start_last_resort();
             return true;
         }
         self.open = match self.open {
@@ -479,6 +480,8 @@ impl<'a> Planner<'a> {
     /// Every edit still worth a try, with its expected worth, best first.
     fn rank(&self) -> Vec<(f64, Member)> {
         let tokens = self.base.standing.size.tokens;
+        let least_second_gain =
+            if self.beliefs.is_last_resort { LEAST_SECOND_GAIN.1 } else { LEAST_SECOND_GAIN.0 };
         let mut ranked = Vec::new();
         for (pass, choices) in self.choices.iter().enumerate() {
             if self.rules.passes[pass].tier == Tier::Polish && self.beliefs.polish_is_spent() {
@@ -498,7 +501,7 @@ impl<'a> Planner<'a> {
                     self.beliefs.chance(choice.key, odds, choice.safety, tokens).min(0.9999);
                 let is_long_shot = || {
                     self.rules.policy != Policy::Smallest
-                        && chance * choice.gain < LEAST_SECOND_GAIN
+                        && chance * choice.gain < least_second_gain
                         && self.beliefs.has_failed(choice.key, self.rules.passes[pass].tier)
                 };
                 if chance >= LEAST_CHANCE && !is_long_shot() {

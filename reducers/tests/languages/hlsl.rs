@@ -128,6 +128,7 @@ fn every_pass() {
             ("shorten", "void main() { float4 v; v.xyz; }", "void main() { float4 v; v.x; }"),
             ("effect", "float main() { float a = sin(1); }", "float main() { sin(1); }"),
             ("initializer", "void main() { int a = 5; a++; }", "void main() { int a; a++; }"),
+            ("first-store", "void main() { int a; a = 1; }", "void main() { int a = 1; }"),
             ("merge", "void main() { int a; int b; a = b; }", "void main() { int a; a = a; }"),
             ("move-variable", "void main() { int a; a++; }", "void main(int a) { a++; }"),
             (

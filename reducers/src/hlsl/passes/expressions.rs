@@ -42,7 +42,8 @@ fn is_constructor(node: Node<'_>) -> bool {
 }
 
 fn is_place(shader: &Shader<'_>, node: Node<'_>) -> bool {
-    is_written(node) || is_output_argument(shader, access_path(node))
+    // The first argument of a buffer's atomic method is an offset, and may be computed.
+    !node.is(Kind::Binary) && (is_written(node) || is_output_argument(shader, access_path(node)))
 }
 
 /// The values directly under an expression, looking through lists of arguments.

@@ -82,6 +82,7 @@ const ALL: &[(Pass, Propose)] = &[
     (Pass::new("effect", Fine, 0.3), statements::effect),
     (Pass::new("initializer", Fine, 0.56), variables::initializer),
     (Pass::new("merge", Fine, 0.28), variables::merge),
+    (Pass::new("first-store", Fine, 0.75).leaving_orphans(), variables::first_store),
     (Pass::new("move-variable", Fine, 0.35), variables::relocate),
     (Pass::new("inline-variable", Fine, 0.59), inline::variable),
     (Pass::new("inline-call", Fine, 0.62), inline::call),

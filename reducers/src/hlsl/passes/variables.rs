@@ -61,16 +61,14 @@ pub(super) fn merge(shader: &Shader<'_>) -> Vec<Edit> {
             edits.push(edit_of(declarator, other.name, patches));
         }
     }
-    // `int a; int b;` becomes `int a, b;`, and `int a; a = 1;` becomes `int a = 1;`.
+    // `int a; int b;` becomes `int a, b;`.
     for first in shader
         .tree
         .all(Kind::Declaration)
         .filter(|it| shader.is_within(PAIR_LIMIT / 4) && it.key() == ";")
     {
         let next = first.parent().and_then(|it| it.child(first.position() + 1));
-        let (Some(own), Some(next)) = (first.find_all(Kind::Declarator).last(), next) else {
-            continue;
-        };
+        let Some(next) = next.filter(|_| first.find(Kind::Declarator).is_some()) else { continue };
         let same_type = |it: Node| {
             it.find(Kind::Type).map(Node::text) == first.find(Kind::Type).map(Node::text)
         };
@@ -84,17 +82,21 @@ pub(super) fn merge(shader: &Shader<'_>) -> Vec<Edit> {
                 .odds(4.0),
             );
         }
-        let store = next.child(0).filter(|it| it.is(Kind::Assignment) && it.key() == "=");
-        if let Some(store) =
-            store.filter(|it| it.child(0).is_some_and(|it| it.text() == own.text()))
-        {
-            edits.push(
-                edit_of(first, "=", vec![cut(first.key_span().start..store.key_span().start)])
-                    .odds(8.0),
-            );
-        }
     }
     edits
+}
+
+/// `int a; a = 1;` becomes `int a = 1;`. If that was its only use, it must not go as an orphan.
+pub(super) fn first_store(shader: &Shader<'_>) -> Vec<Edit> {
+    let edit = |first: Node<'_>| {
+        let own = first.find_all(Kind::Declarator).last().filter(|_| first.key() == ";")?;
+        let next = first.parent()?.child(first.position() + 1)?;
+        let store = next.child(0).filter(|it| it.is(Kind::Assignment) && it.key() == "=")?;
+        let patch = cut(first.key_span().start..store.key_span().start);
+        (store.child(0)?.text() == own.text()).then(|| edit_of(first, (), vec![patch]))
+    };
+    let declarations = shader.tree.all(Kind::Declaration);
+    declarations.filter(|_| shader.is_within(PAIR_LIMIT / 4)).filter_map(edit).collect()
 }
 
 /// A parameter needs no semicolon, a global no semantic, and a local no storage class.
