@@ -2,18 +2,25 @@
 
 use super::abridge::Outline;
 use super::shader::Shader;
+use super::tree::Kind;
 use super::{Dialect, ambiguity, orphans, validity};
 use crate::language::{Checks, Review, Validity};
 
-/// From this many tokens on, the functions that an edit cannot affect are not parsed again. Which
-/// those are is known only for HLSL, and only for the rules of validity.
+/// From this many tokens on, the functions that an edit cannot affect are not parsed again.
 const LARGE: usize = 20_000;
 
 pub(super) fn of(base: &Shader<'_>, edited: &str, checks: Checks) -> Review {
-    match base.is_within(LARGE) || base.dialect() != Dialect::Hlsl || base.hints.is_executed {
+    match base.is_within(LARGE) || !can_be_abridged(base) {
         true => of_whole(base, None, edited, checks),
         false => of_abridged(base, edited, checks),
     }
+}
+
+/// What an edit can affect is known only for preprocessed HLSL, and only for the rules of validity.
+fn can_be_abridged(base: &Shader<'_>) -> bool {
+    base.dialect() == Dialect::Hlsl
+        && !base.hints.is_executed
+        && base.tree.all(Kind::Directive).all(|line| line.text().starts_with("#pragma"))
 }
 
 fn of_abridged(base: &Shader<'_>, edited: &str, checks: Checks) -> Review {
@@ -127,7 +134,9 @@ mod tests {
                         finish(edited.clone(), |text, checks| of_abridged(&base, text, checks));
                     let name = row.name;
                     assert_eq!(whole, expected, "{name}: {}", edited.text());
-                    assert_eq!(abridged, expected, "{name}: {}", edited.text());
+                    if can_be_abridged(&base) {
+                        assert_eq!(abridged, expected, "{name}: {}", edited.text());
+                    }
                 }
             }
         }
