@@ -1,6 +1,5 @@
 //! The flags of `reduce`, and what it prints.
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -80,9 +79,6 @@ pub(super) struct Reduce {
     /// Stop searching after so many tries
     #[arg(long, value_name = "N")]
     max_tries: Option<usize>,
-    /// Make N tries at once in each round; for slow compilers on many cores. The result depends on N
-    #[arg(long, value_name = "N")]
-    width: Option<NonZeroUsize>,
 }
 
 impl Reduce {
@@ -99,7 +95,7 @@ impl Reduce {
             settings: self.limits.settings(),
             search: search::Options {
                 jobs: self.work.jobs(),
-                width: self.width,
+                width: None,
                 keep_valid: self.keep_valid || !self.smallest,
                 max_tries: self.max_tries,
             },

@@ -35,18 +35,6 @@ fn threads_forks_and_the_portable_path_give_one_result() {
     assert!(results.iter().all(|it| *it == results[0]), "{results:#?}");
 }
 
-#[test]
-fn a_wide_search_does_not_depend_on_threads_either() {
-    let scratch = with_corpus(Scratch::new());
-    let results = ["-j1", "-j16"].map(|jobs| {
-        scratch
-            .sh(format!("rm -rf out; shaderbug reduce --width 8 -o out {jobs} {HISTOGRAM}"))
-            .exits(0);
-        scratch.read_all("out/share")
-    });
-    assert_eq!(results[0], results[1]);
-}
-
 /// A compiler that fails on `sin` with `-needed`. In `runs` it notes each start and end.
 fn noting_compiler() -> Scratch {
     let scratch = Scratch::new();

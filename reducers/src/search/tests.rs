@@ -135,17 +135,16 @@ fn needs_six(text: &str) -> bool {
 }
 
 #[test]
-fn more_threads_wait_for_fewer_rounds_and_a_wide_search_for_fewer_still() {
-    let search = |jobs, width| {
-        let options = Options { jobs, width: NonZeroUsize::new(width), ..VALID };
+fn more_threads_wait_for_fewer_rounds() {
+    let search = |jobs| {
+        let options = Options { jobs, ..VALID };
         let Reduced { document, stats, .. } = in_lockstep(&numbers(500), options, needs_six).0;
         assert_eq!(Words.size(document.text()).tokens, 6);
         stats
     };
-    let (one, sixteen, wide) = (search(1, 0), search(16, 0), search(16, 16));
+    let (one, sixteen) = (search(1), search(16));
     assert_eq!((one.rounds, sixteen.tries), (one.tries, one.tries));
     assert!(4 * sixteen.rounds <= one.rounds, "{} and {}", sixteen.rounds, one.rounds);
-    assert!(wide.rounds < sixteen.rounds, "{} and {}", wide.rounds, sixteen.rounds);
 }
 
 #[test]
