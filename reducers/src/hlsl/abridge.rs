@@ -96,6 +96,8 @@ impl<'t> Outline<'t> {
             entry.can_be_skipped = entry.is_function
                 && !shader.is_entry(function)
                 && function.find(Kind::Name).or(function.find(Kind::Attribute)).is_none()
+                // Its callers' variables would seem unset, and an edit could then leave them so.
+                && !function.subtree().any(|node| node.has_modifier("out"))
                 && !body
                     .subtree()
                     .any(|node| matches!(node.kind(), Kind::Opaque | Kind::Directive));
