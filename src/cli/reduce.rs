@@ -95,7 +95,6 @@ impl Reduce {
             settings: self.limits.settings(),
             search: search::Options {
                 jobs: self.work.jobs(),
-                width: None,
                 keep_valid: self.keep_valid || !self.smallest,
                 max_tries: self.max_tries,
             },

@@ -12,7 +12,6 @@ mod tests;
 mod trail;
 mod workers;
 
-use std::num::NonZeroUsize;
 use std::sync::atomic::AtomicBool;
 
 use self::candidate::{Best, Policy, Standing};
@@ -66,9 +65,6 @@ impl<F: Fn(&str) -> Answer + Sync> Tester for F {
 pub struct Options {
     /// Changes the time, never the result.
     pub jobs: usize,
-    /// So many tries make a round, which changes the result. By default a round has only the few
-    /// that a single core would spend its time on too.
-    pub width: Option<NonZeroUsize>,
     /// Never give up validity for size, unless the start is plainly invalid itself.
     pub keep_valid: bool,
     pub max_tries: Option<usize>,
@@ -76,7 +72,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Options { jobs: 1, width: None, keep_valid: false, max_tries: None }
+        Options { jobs: 1, keep_valid: false, max_tries: None }
     }
 }
 

@@ -275,10 +275,10 @@ impl<'a> Planner<'a> {
     fn next_round(&mut self, cancel: &AtomicBool) -> Vec<Try> {
         // Losses count only from here on, so none of this round's own is taken for granted.
         self.beliefs.trail.narrow(&self.marks);
-        let Options { width, max_tries, .. } = self.rules.options;
+        let Options { max_tries, .. } = self.rules.options;
         let budget = max_tries.map_or(usize::MAX, |max| max.saturating_sub(self.tries));
         let (mut tries, mut touched) = (Vec::<Try>::new(), Touched::default());
-        while tries.len() < budget.min(width.map_or(WIDTH, Into::into))
+        while tries.len() < budget.min(WIDTH)
             && tries.first().is_none_or(|first| first.plan.chance < SURE)
             && !cancel.load(Ordering::Relaxed)
         {
@@ -292,8 +292,7 @@ impl<'a> Planner<'a> {
             let partner = (!tries.is_empty()).then(|| self.batch(&ranked, &touched)).flatten();
             let plan = match partner {
                 Some((its_value, partner)) if its_value >= value * PARTNER_SHARE => partner,
-                // A rival of the others is worth a try only where a core would be idle.
-                _ if tries.is_empty() || width.is_some() => best,
+                _ if tries.is_empty() => best,
                 _ => break,
             };
             if let Some(next) = self.prepare(plan) {

@@ -49,7 +49,7 @@ impl Reading for WordList<'_> {
     }
 }
 
-const VALID: Options = Options { jobs: 1, width: None, keep_valid: true, max_tries: None };
+const VALID: Options = Options { jobs: 1, keep_valid: true, max_tries: None };
 
 fn numbers(count: usize) -> String {
     (0..count).map(|n| format!("<{n}> ")).collect()
@@ -85,9 +85,8 @@ fn more_threads_never_change_the_result() {
             std::thread::sleep(std::time::Duration::from_micros(roll % 300));
             answer(text.contains("<3>") && text.contains("<30>") && roll % 5 < 2)
         };
-        let width = NonZeroUsize::new(seed % 2 * 6);
-        let [one, eight] = [1, 8]
-            .map(|jobs| run(&numbers(60), Options { jobs, width, ..Options::default() }, tester));
+        let [one, eight] =
+            [1, 8].map(|jobs| run(&numbers(60), Options { jobs, ..Options::default() }, tester));
         assert_eq!(one.document, eight.document, "seed {seed}");
         assert_eq!(one.stats.tries, eight.stats.tries, "seed {seed}");
     }
@@ -157,11 +156,10 @@ fn a_thread_builds_on_a_success_that_is_not_known_yet() {
 
 #[test]
 fn the_successes_of_a_round_are_merged_in_one_try() {
-    let options = Options { width: NonZeroUsize::new(16), ..VALID };
-    let (result, asked) = in_lockstep(&numbers(100), options, |_| true);
-    let is_in_all = |word: &&str| asked[..16].iter().all(|text| text.contains(*word));
-    assert!(asked[..16].iter().all(|text| Words.size(text).tokens > 90), "{asked:?}");
-    assert!(asked[16].split_whitespace().all(|word| is_in_all(&word)), "{asked:?}");
+    let (result, asked) = in_lockstep(&numbers(100), VALID, |_| true);
+    let is_in_all = |word: &&str| asked[..2].iter().all(|text| text.contains(*word));
+    assert!(asked[..2].iter().all(|text| Words.size(text).tokens > 90), "{asked:?}");
+    assert!(asked[2].split_whitespace().all(|word| is_in_all(&word)), "{asked:?}");
     assert_eq!(result.document.text(), "");
 }
 

@@ -8,7 +8,7 @@ use shaderbug_reducers::search::Options;
 
 use crate::{dense, formatted, reduce};
 
-const KEEP_VALID: Options = Options { jobs: 1, width: None, keep_valid: true, max_tries: None };
+const KEEP_VALID: Options = Options { jobs: 1, keep_valid: true, max_tries: None };
 
 fn hlsl() -> Hlsl {
     Hlsl::new(Hints::default())
