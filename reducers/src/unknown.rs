@@ -6,7 +6,7 @@ use crate::audit::{Lexicon, Term};
 use crate::edit::{Edit, Patch, Span, halves};
 use crate::hlsl::lexer::{self, Token};
 use crate::hlsl::match_brackets;
-use crate::language::Tier::{Coarse, Fine, Polish};
+use crate::language::Tier::{Coarse, Fine};
 use crate::language::{Language, Pass, Reading, Size, Validity};
 
 /// The longest run of tokens that is deleted with no regard to what it is.
@@ -20,7 +20,7 @@ const PASSES: [(Pass, Propose); 6] = [
     (Pass::new("contents", Coarse, 0.3), |text| text.contents()),
     (Pass::new("elements", Fine, 0.2), |text| text.phrases(&[","])),
     (Pass::new("brackets", Fine, 0.15), |text| text.brackets()),
-    (Pass::new("tokens", Polish, 0.06), |text| text.windows()),
+    (Pass::new("tokens", Fine, 0.06), |text| text.windows()),
 ];
 
 pub struct Unknown;
