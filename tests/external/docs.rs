@@ -12,6 +12,7 @@ fn the_pages_run() {
         "triage",
         "watching",
         "compilers",
+        "languages",
     ] {
         run_examples(&Scratch::with_compilers(), &format!("docs/{page}.md"));
     }
