@@ -113,7 +113,11 @@ fn several_lines_are_stages() {
             ("$ glslang -V a.comp -o a.spv\na.comp\n$ spirv-val a.spv\nerror: line 3: no", both),
             (
                 "C:\\w>glslang -V .\\a.comp\nC:\\w>spirv-val comp.spv",
-                "glslang -V ./a.comp && spirv-val comp.spv",
+                if cfg!(windows) {
+                    r"glslang -V '.\a.comp' && spirv-val comp.spv"
+                } else {
+                    "glslang -V ./a.comp && spirv-val comp.spv"
+                },
             ),
             ("export V=1\ncd /tmp\ndxc a.hlsl", "V=1 dxc a.hlsl"),
             ("cd /tmp; dxc a.hlsl", "dxc a.hlsl"),

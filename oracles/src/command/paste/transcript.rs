@@ -5,9 +5,10 @@ use std::path::Path;
 use super::dialect::Dialect;
 use crate::command::launcher::is_launcher;
 use crate::command::paths::{file_name, native};
+use crate::compiler::recognise;
 use crate::extension::Content;
+use crate::process::find as find_program;
 use crate::text::pattern;
-use crate::{compiler, process};
 
 /// The text without what a web page or a terminal adds: colours, fences, quotes and typography.
 pub(super) fn plain(text: &str) -> String {
@@ -172,9 +173,9 @@ fn starts_command(line: &str, folder: &Path) -> bool {
         || word.starts_with("$env:")
         || is_launcher(word)
         || could_run && has_arguments && is_compiler(word)
-        || could_run && has_arguments && process::find(&native(word, folder), folder).is_some()
+        || could_run && has_arguments && find_program(&native(word, folder), folder).is_some()
 }
 
 fn is_compiler(program: &str) -> bool {
-    compiler::recognise(file_name(program), &[]).is_known()
+    recognise(file_name(program), &[]).is_known()
 }
