@@ -2,7 +2,7 @@
 //! failure.
 
 use super::{Namer, Role, Secret, Ways};
-use crate::edit::{Patch, Span};
+use crate::edit::{Patch, Span, united};
 
 /// A name and what replaces it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -92,14 +92,7 @@ fn removed_spans(secrets: &[Secret]) -> Vec<Span> {
         Secret::Remark { ways, .. } => ways.first(),
         _ => None,
     });
-    let mut spans: Vec<Span> = ways.flatten().map(|patch| patch.span.clone()).collect();
-    spans.sort_by_key(|span| span.start);
-    spans.dedup_by(|next, last| {
-        let joins = next.start <= last.end;
-        last.end = if joins { last.end.max(next.end) } else { last.end };
-        joins
-    });
-    spans
+    united(ways.flatten().map(|patch| patch.span.clone()))
 }
 
 fn covers(spans: &[Span], place: &Span) -> bool {

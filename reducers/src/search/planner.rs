@@ -41,7 +41,7 @@ const LEAST_SECOND_GAIN: (f64, f64) = (0.2, 0.05);
 const LEAST_SAFETY: (f64, f64) = (0.03, 0.3);
 /// Only this many plans over one text may be repaired: later ones are long shots already.
 const REPAIRABLE_PLANS: usize = 12;
-/// The most tries in a round, unless more are asked for.
+/// The most tries in a round.
 const WIDTH: usize = 2;
 /// A plan that is independent of those in a round joins them if it has this share of the best value.
 const PARTNER_SHARE: f64 = 0.2;
@@ -275,7 +275,7 @@ impl<'a> Planner<'a> {
     fn next_round(&mut self, cancel: &AtomicBool) -> Vec<Try> {
         // Losses count only from here on, so none of this round's own is taken for granted.
         self.beliefs.trail.narrow(&self.marks);
-        let Options { max_tries, .. } = self.rules.options;
+        let max_tries = self.rules.options.max_tries;
         let budget = max_tries.map_or(usize::MAX, |max| max.saturating_sub(self.tries));
         let (mut tries, mut touched) = (Vec::<Try>::new(), Touched::default());
         while tries.len() < budget.min(WIDTH)
