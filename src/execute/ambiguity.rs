@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 use oracles::command::Command;
-use oracles::{Candidate, Criteria, Tried, Verdict};
+use oracles::{Criteria, Tried, Verdict};
 use reducers::hlsl::{Ambiguity, ambiguities};
 
 use crate::case::{Case, Layout, Source};
-use crate::interrupt;
 
 /// A difference that is no compiler's fault.
 #[derive(Debug, thiserror::Error)]
@@ -78,11 +77,7 @@ pub(crate) fn excuse(tried: &mut Tried, command: &Command, criteria: &Criteria) 
         return Ok(());
     };
     let execution = execution.on(vec![wrong.inputs.clone()]);
-    let differs = |case: &Case| {
-        let reference = criteria.reference.as_ref().map(|it| it.for_input_of(&case.command));
-        let candidate = Candidate { command: &case.command, files: &case.files(case.text())? };
-        Ok(execution.wrong_result(&candidate, reference.as_ref(), interrupt::flag())?.is_some())
-    };
+    let differs = |case: &Case| Ok(super::wrong_result(case, &execution, criteria)?.is_some());
     // What cannot be made one text, or differs only as several, cannot be looked into.
     let Ok(case) = Source::load(command).and_then(|source| Case::new(&source, Layout::Expanded))
     else {

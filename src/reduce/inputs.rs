@@ -20,7 +20,7 @@ use super::Options;
 use super::saved::Saved;
 use super::shrink::Shrunk;
 use crate::case::{Case, Layout, Source, translated};
-use crate::execute::Ambiguous;
+use crate::execute::{Ambiguous, wrong_result};
 use crate::interrupt;
 use crate::progress::Progress;
 
@@ -179,14 +179,7 @@ fn simplify(forms: &[Case], oracle: &mut Arc<Oracle>, options: &Options) -> Resu
     };
     let plainer = execution.on(plain_choices(execution.given()));
     for (simpler, number) in forms.iter().zip(1..) {
-        let reference = criteria.reference.as_ref().map(|it| it.for_input_of(&simpler.command));
-        let candidate =
-            Candidate { command: &simpler.command, files: &simpler.files(simpler.text())? };
-        let Some(wrong) =
-            plainer.wrong_result(&candidate, reference.as_ref(), interrupt::flag())?
-        else {
-            continue;
-        };
+        let Some(wrong) = wrong_result(simpler, &plainer, &criteria)? else { continue };
         if number == forms.len() && execution.choices() == [wrong.inputs.clone()] {
             break;
         }

@@ -8,9 +8,9 @@ use std::fmt::Write;
 
 use anyhow::{Context, Result};
 use execution::{Inputs, Kind, Mismatch, Resource, Slot};
+use oracles::Oracle;
 use oracles::command::{Command, Role, quote};
 use oracles::execute::WrongResult;
-use oracles::{Candidate, Oracle};
 use reducers::anonymise::is_plain_number;
 use reducers::audit::{Concern, Survivor};
 
@@ -18,8 +18,8 @@ use super::folder::Folder;
 use super::inspect::Inspector;
 use super::regression::RegressionTest;
 use crate::case::Case;
-use crate::execute::{buffers, picture};
-use crate::{interrupt, markdown};
+use crate::execute::{buffers, picture, wrong_result};
+use crate::markdown;
 
 /// A report lists so many wrong values, and so many characters of a buffer.
 const ROWS: usize = 16;
@@ -42,15 +42,7 @@ impl Exhibit {
         let Some(execution) = criteria.execution.as_ref().filter(|_| is_wrong) else {
             return Ok(None);
         };
-        let reference = criteria.reference.as_ref().map(|it| it.for_input_of(&case.command));
-        let candidate = Candidate { command: &case.command, files: &case.files(case.text())? };
-        let run = |choices| {
-            anyhow::Ok(execution.on(choices).wrong_result(
-                &candidate,
-                reference.as_ref(),
-                interrupt::flag(),
-            )?)
-        };
+        let run = |choices| wrong_result(case, &execution.on(choices), criteria);
         let first = run(execution.choices().to_vec())?
             .context("the result no longer computes a wrong value")?;
         let wrong = shrink::inputs(first, &|inputs| run(vec![inputs]))?;
