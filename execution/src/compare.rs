@@ -15,7 +15,7 @@ pub struct Tolerance(pub f64);
 impl Tolerance {
     pub const DEFAULT: Tolerance = Tolerance(1e-4);
 
-    /// `error` is what rounding is known to have added on the way.
+    /// Whether two values agree. `error` is what rounding is known to have added on the way.
     fn allows(self, numeric: Numeric, one: u64, other: u64, error: f64) -> bool {
         let (left, right) = (numeric.value(one), numeric.value(other));
         let room = self.0 * left.abs().max(right.abs()).max(1.0) + error;
@@ -32,22 +32,22 @@ pub struct Mismatch {
     pub field: Field,
     pub expected: u64,
     pub got: u64,
-    /// Whether the interpreter too gets what is expected from the reference.
+    /// Whether the interpreter, running the reference, also gets the expected value.
     pub is_confirmed: bool,
-    /// Whether it gets that from the tested module as well, so that the device is at fault.
+    /// Whether it gets that value from the tested module too, so that the device is at fault.
     pub is_drivers: bool,
 }
 
 #[derive(Default)]
 pub struct Comparison {
     pub mismatches: Vec<Mismatch>,
-    /// Why the first other difference does not count, and the index of the trace that says so.
+    /// The hazard that excuses the first difference set aside, and the index of its trace.
     pub excuse: Option<(usize, Hazard)>,
 }
 
-/// `traces` are the tested module's, the reference's, and those of other builds of the reference.
-/// A hazard that only the tested module has may be its compiler's doing, and so excuses a
-/// difference only if `blames_source` says so.
+/// Compares two runs' buffers. `traces` are of the tested module, the reference, and then the
+/// reference's other builds. A hazard that only the tested module has may be its compiler's doing,
+/// and so excuses a difference only if `blames_source` says so.
 pub fn compare(
     programs: [&Program; 2],
     [got, expected]: [&Buffers; 2],

@@ -19,11 +19,11 @@ pub enum Cause {
     InactiveLane,
     UnusedChannel,
     Endless,
-    /// No fault of the shader: the interpreter does not know the operation.
+    /// An operation that the interpreter does not know, which is no fault of the shader.
     NotInterpreted,
 }
 
-/// It completes "the shader ...".
+/// The text completes "the shader ...".
 impl fmt::Display for Cause {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(match self {

@@ -10,12 +10,12 @@ use crate::program::Program;
 use crate::slot::Slot;
 use crate::{Result, SIDE, unsupported};
 
-/// The bytes of a texture, whatever its shape, and the least of a generated buffer.
+/// The size in bytes of a texture of any shape, which is also a generated buffer's least size.
 const IMAGE_BYTES: usize = (SIDE * SIDE * 16) as usize;
 /// A generated buffer has this many elements for each thread, up to `MOST_BYTES`.
 const ELEMENTS_OF_A_THREAD: usize = 16;
 const MOST_BYTES: usize = 16 << 20;
-/// The triangle of a pixel shader has this many.
+/// The number of corners of the triangle that a pixel shader is drawn over.
 pub(crate) const CORNERS: usize = 3;
 
 pub type Buffers = BTreeMap<Slot, ByteBuf>;
@@ -41,7 +41,7 @@ pub enum Fill {
 }
 
 impl Fill {
-    /// In the order in which they are tried.
+    /// The fills that give varied values, in the order in which they are tried.
     pub const VARIED: [Fill; 8] = [
         Fill::Small(0),
         Fill::Signed,
@@ -53,10 +53,10 @@ impl Fill {
         Fill::Opposite,
     ];
 
-    /// The plainest first.
+    /// The values to try for a uniform fill, the plainest first.
     pub const PLAIN: [f64; 10] = [0.0, 1.0, 2.0, -1.0, 3.0, 4.0, 8.0, 16.0, -2.0, 0.5];
 
-    /// `is_constant` is for constant buffers, whose integers are mostly counts and divisors.
+    /// One scalar's bits. `is_constant` marks a constant buffer, which holds counts and divisors.
     fn value(self, numeric: Numeric, is_constant: bool, random: &mut fastrand::Rng) -> u64 {
         let (sign, magnitude) = (if random.bool() { 1.0 } else { -1.0 }, random.i32(-6..=10));
         let flip = if self == Fill::Opposite { u64::MAX } else { 0 };
@@ -88,7 +88,7 @@ impl Fill {
         numeric.encode(value)
     }
 
-    /// Its place among the varied ones, from 1.
+    /// This fill's position in `VARIED`, from 1, or 0 if it is not there.
     pub fn number(self) -> usize {
         Fill::VARIED.iter().position(|&fill| fill == self).map_or(0, |at| at + 1)
     }
@@ -99,7 +99,7 @@ pub struct Inputs {
     /// How many groups of a compute shader run, along each axis.
     pub groups: [u32; 3],
     pub fill: Fill,
-    /// These stand in for generated ones. A slot without a register serves any at its binding.
+    /// Buffers to use in place of generated ones. A slot with no register matches any register.
     pub given: Buffers,
 }
 
@@ -124,7 +124,7 @@ impl Inputs {
         }
     }
 
-    /// A buffer for each slot that any of the programs has, fit for the first that has it.
+    /// A buffer for each slot of any of the programs, laid out for the first program with the slot.
     pub fn buffers(&self, programs: &[&Program]) -> Result<Buffers> {
         let mut buffers = Buffers::new();
         let resources =

@@ -10,10 +10,10 @@ use crate::numeric::{Class, Numeric};
 use crate::slot::{Register, Slot};
 use crate::{Result, SIDE, Unsupported, unsupported};
 
-/// An array of descriptors has at most this many buffers, which repeat if it is longer. One with
-/// no length gets this many.
+/// An array of descriptors has at most this many buffers, which repeat if it is longer. An unsized
+/// array gets this many.
 const DISTINCT_ELEMENTS: u32 = 16;
-/// The operands of `OpTypeImage`.
+/// The positions of `OpTypeImage`'s operands.
 const DIM: usize = 1;
 const ARRAYED: usize = 3;
 const MULTISAMPLED: usize = 4;
@@ -41,7 +41,7 @@ pub enum Shape {
 }
 
 impl Shape {
-    /// Width, height, depth and layers. None has more texels than a plane.
+    /// An image's width, height, depth and layers. No shape has more texels than a plane.
     pub fn extent(self) -> [u32; 4] {
         match self {
             Shape::Line => [SIDE, 1, 1, 1],
@@ -58,7 +58,7 @@ impl Shape {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     ConstantBuffer,
-    /// Structured, or addressed by bytes.
+    /// A structured or byte address buffer.
     StorageBuffer,
     TypedBuffer,
     Texture(Shape),
@@ -66,7 +66,7 @@ pub enum Kind {
     SampledTexture(Shape),
     Sampler,
     PushConstants,
-    /// Four channels for each of the triangle's three corners.
+    /// A pixel shader's input: four channels for each of the triangle's three corners.
     Input,
     Target,
 }
@@ -77,28 +77,28 @@ pub struct Resource {
     pub name: Option<String>,
     pub kind: Kind,
     pub is_writable: bool,
-    /// Whether it takes part in sampling with a comparison.
+    /// Whether the resource takes part in sampling with a depth comparison.
     pub compares: bool,
-    /// How many descriptors it is.
+    /// The number of descriptors in the binding.
     pub count: u32,
     /// The type of a texel's or a location's channels, and how many the shader has.
     pub channels: (Numeric, u32),
     pub layout: Layout,
-    /// Several may stand for one buffer.
+    /// The ids of the variables bound to it. Several may stand for one buffer.
     pub(crate) variables: Vec<u32>,
     /// The index of its `OpTypeImage`, if it has one.
     pub(crate) image: Option<usize>,
 }
 
 impl Resource {
-    /// One for each of its buffers.
+    /// The slot of each of the resource's buffers.
     pub fn slots(&self) -> impl Iterator<Item = Slot> + use<> {
         let (slot, count) = (self.slot, self.count.min(DISTINCT_ELEMENTS));
         let count = if self.kind == Kind::Sampler { 0 } else { count };
         (0..count).map(move |index| slot.element(index))
     }
 
-    /// Whether its buffer has one length, whatever the shader reaches.
+    /// Whether the resource's buffer has a fixed length, however far the shader indexes.
     pub fn has_fixed_length(&self) -> bool {
         !matches!(self.kind, Kind::StorageBuffer | Kind::TypedBuffer) || self.layout.stride == 0
     }

@@ -13,14 +13,14 @@ use crate::vertex;
 
 #[derive(Serialize, Deserialize)]
 pub struct Job {
-    /// Each resource is in set 0, and its binding is its index in `bindings`.
+    /// The module's words. Each resource is in set 0, and its binding is its index in `bindings`.
     pub(crate) code: Vec<u32>,
     pub(crate) entry: String,
     pub(crate) capabilities: Vec<u32>,
-    /// For a pixel shader.
+    /// The vertex shader that goes with a pixel shader.
     pub(crate) vertex_code: Option<Vec<u32>>,
     pub(crate) group_size: [u32; 3],
-    /// With none, the pipeline is built but nothing runs.
+    /// The groups to dispatch along each axis. With none, the pipeline is built but nothing runs.
     pub(crate) groups: [u32; 3],
     pub(crate) bindings: Vec<Binding>,
     pub(crate) buffers: Buffers,
@@ -38,7 +38,7 @@ pub(crate) struct Binding {
 }
 
 impl Job {
-    /// `buffers` has one for each of the program's slots.
+    /// The job of running `program`. `buffers` has a buffer for each of its slots.
     pub fn new(program: &Program, buffers: &Buffers, groups: [u32; 3]) -> Job {
         let (module, mut bindings) = (&program.module, Vec::new());
         let mut code = module.words.clone();

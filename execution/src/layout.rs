@@ -13,19 +13,19 @@ const MOST_FIELDS: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Field {
-    /// In bytes.
+    /// The offset from the buffer's start, in bytes.
     pub offset: usize,
     pub numeric: Numeric,
 }
 
-/// Some fields, and then elements for as long as the buffer is.
+/// A buffer's layout: some fixed fields, and then elements up to the buffer's end.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Layout {
     fixed: Vec<Field>,
-    /// The first element's.
+    /// The fields of the first element.
     element: Vec<Field>,
     start: usize,
-    /// 0 if there are no elements.
+    /// The bytes from one element to the next, or 0 if there are no elements.
     pub stride: usize,
 }
 
@@ -48,7 +48,7 @@ impl Placed {
         Placed { offset, ..self }
     }
 
-    /// `None` if the index is out of range. No index is for a runtime array.
+    /// The member or element at `index`. `None` if out of range, which a runtime array never is.
     pub fn part(self, module: &Module, index: u32) -> Option<Placed> {
         let ty = module.part(self.ty, index)?.0;
         let scalar = module.numeric(ty).bytes();
@@ -72,7 +72,7 @@ impl Placed {
         Some(Placed { ty, offset: self.offset.saturating_add(stride * index as usize), ..self })
     }
 
-    /// Its scalars in the order of its type, without those of a runtime array.
+    /// Appends the value's scalars in the order of its type, without those of a runtime array.
     pub fn fields(self, module: &Module, fields: &mut Vec<Field>) {
         match module.ty(self.ty) {
             Type::Scalar(numeric) => fields.push(Field { offset: self.offset, numeric: *numeric }),
@@ -127,7 +127,7 @@ impl Layout {
         length.saturating_sub(self.start).div_ceil(self.stride.max(1))
     }
 
-    /// Those that fit in a buffer of this length.
+    /// The fields that fit in a buffer of this length.
     pub fn fields(&self, length: usize) -> impl Iterator<Item = Field> {
         let count = if self.stride == 0 { 0 } else { self.elements(length) };
         let repeated = (0..count).flat_map(move |index| {
@@ -138,14 +138,14 @@ impl Layout {
             .filter(move |field| field.offset + field.numeric.bytes() <= length)
     }
 
-    /// The type of all its scalars, if they have one.
+    /// The type of the layout's scalars, if they all have the same.
     pub fn numeric(&self) -> Option<Numeric> {
         let mut numerics = self.fixed.iter().chain(&self.element).map(|field| field.numeric);
         numerics.next().filter(|&first| numerics.all(|other| other == first))
     }
 
-    /// Such as `elements of 12 bytes against 16`, if two compilers have put a buffer's scalars in
-    /// different places. Either may have added padding, or dropped what the shader does not use.
+    /// How two compilers' layouts of a buffer differ, such as `elements of 12 bytes against 16`.
+    /// Either may have added padding, or dropped what the shader does not use.
     pub(crate) fn conflict(&self, other: &Layout) -> Option<String> {
         if self.stride != other.stride && self.stride.min(other.stride) > 0 {
             return Some(format!("elements of {} bytes against {}", self.stride, other.stride));

@@ -28,7 +28,7 @@ pub(crate) struct Instruction {
     pub id: u32,
     /// The other operands.
     pub args: Vec<u32>,
-    /// Where they start among the module's words.
+    /// The index of the first of `args` among the module's words.
     pub args_at: usize,
 }
 
@@ -59,7 +59,7 @@ pub(crate) enum Type {
         column: u32,
         count: u32,
     },
-    /// A runtime array has no count.
+    /// An array. A runtime array has no count.
     Array {
         element: u32,
         count: Option<u32>,
@@ -84,7 +84,7 @@ pub(crate) struct Module {
     pub entry: Entry,
     definitions: FxHashMap<u32, usize>,
     types: FxHashMap<u32, Type>,
-    /// By target, member and decoration: the index of the word that holds its value.
+    /// The index of the word that holds each decoration's value, by target, member and decoration.
     decorations: FxHashMap<(u32, Option<u32>, u32), usize>,
 }
 
@@ -292,7 +292,7 @@ fn split(words: &[u32]) -> Result<Vec<Instruction>> {
     Ok(instructions)
 }
 
-/// The first that can be run.
+/// The first entry point that can be run.
 fn entry(instructions: &[Instruction]) -> Result<Entry> {
     let entries = || instructions.iter().filter(|it| it.op == Op::EntryPoint);
     let model = |it: &Instruction| ExecutionModel::from_u32(it.arg(0));

@@ -16,7 +16,7 @@ pub enum Class {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Numeric {
     pub class: Class,
-    /// In bits, from 1 to 64.
+    /// The width in bits, from 1 to 64.
     pub width: u8,
 }
 
@@ -71,7 +71,7 @@ impl Numeric {
         }
     }
 
-    /// A device may take any float below this for zero.
+    /// The smallest normal float. A device may take any float below it for zero.
     pub(crate) fn smallest_normal(self) -> f64 {
         match self.width {
             16 => f16::MIN_POSITIVE.to_f64(),
@@ -80,7 +80,7 @@ impl Numeric {
         }
     }
 
-    /// `None` past the end of `bytes`.
+    /// The bits of the scalar at `offset`. `None` past the end of `bytes`.
     pub fn read(self, bytes: &[u8], offset: usize) -> Option<u64> {
         let own = bytes.get(offset..offset + self.bytes())?;
         let mut whole = [0; 8];
@@ -88,7 +88,7 @@ impl Numeric {
         Some(u64::from_le_bytes(whole))
     }
 
-    /// Does nothing past the end of `bytes`.
+    /// Stores a scalar's bits at `offset`. Does nothing past the end of `bytes`.
     pub fn write(self, bytes: &mut [u8], offset: usize, bits: u64) {
         if let Some(own) = bytes.get_mut(offset..offset + self.bytes()) {
             own.copy_from_slice(&bits.to_le_bytes()[..self.bytes()]);
@@ -106,7 +106,7 @@ impl Numeric {
     }
 }
 
-/// As HLSL names it.
+/// The type's name in HLSL.
 impl fmt::Display for Numeric {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let name = match self.class {

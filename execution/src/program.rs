@@ -17,7 +17,7 @@ type Displaced = (Option<String>, Slot, Slot);
 #[derive(Clone)]
 pub struct Program {
     pub(crate) module: Module,
-    /// Those that its code uses, in the order of their slots.
+    /// The resources that the module's code uses, in the order of their slots.
     pub resources: Vec<Resource>,
 }
 
@@ -36,7 +36,7 @@ impl Program {
         self.module.group_size()
     }
 
-    /// Whether its results may depend on how many lanes a wave has.
+    /// Whether the program's results may depend on how many lanes a wave has.
     pub fn uses_waves(&self) -> bool {
         let waves = Capability::GroupNonUniform as u32..Capability::GroupNonUniformQuad as u32;
         self.module.all(Op::Capability).any(|it| waves.contains(&it.arg(0)))
@@ -73,7 +73,7 @@ impl Program {
         }
     }
 
-    /// How the two take their inputs differently, so that their results cannot be compared. It
+    /// How two programs take their inputs differently, so that their results cannot be compared. It
     /// completes "the two modules differ in ...".
     pub fn conflict(&self, reference: &Program) -> Option<String> {
         if self.stage() != reference.stage() {
@@ -121,8 +121,8 @@ impl Program {
         })
     }
 
-    /// A resource of each side that the other lacks, if the two could be one. A lone one may just
-    /// have been optimised out.
+    /// A resource of each program that the other lacks, if the two could be the same resource. A
+    /// lone one may just have been optimised out.
     fn strays(&self, reference: &Program) -> Option<Displaced> {
         let sort = |it: &Resource| match it.kind {
             Kind::PushConstants => Kind::ConstantBuffer,
@@ -135,7 +135,7 @@ impl Program {
         })
     }
 
-    /// Such as "reads an uninitialised value, `x`, at a.hlsl:3", with as much as the module tells.
+    /// A hazard in words, such as "reads an uninitialised value, `x`, at a.hlsl:3".
     pub fn describe(&self, hazard: Hazard) -> String {
         let (module, at) = (&self.module, hazard.at as usize);
         let Some(it) = module.instructions.get(at) else { return hazard.cause.to_string() };

@@ -32,15 +32,15 @@ pub enum Slot {
     Binding {
         set: u32,
         binding: u32,
-        /// `None` only where a user has left it out, and then it stands for any.
+        /// The register's class. `None`, where a user has left it out, stands for any.
         register: Option<Register>,
-        /// Its place in an array of descriptors.
+        /// The buffer's index in an array of descriptors.
         element: u32,
     },
     PushConstants,
     /// A pixel shader's input at this location.
     Input(u32),
-    /// Its output at this location.
+    /// A pixel shader's output at this location.
     Target(u32),
 }
 

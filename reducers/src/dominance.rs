@@ -50,7 +50,7 @@ impl Dominance {
         self.visits.contains_key(&block)
     }
 
-    /// For two blocks of one function. Every block dominates one that cannot be reached.
+    /// Whether `from` dominates `to`, in one function. Every block dominates an unreachable one.
     pub fn dominates(&self, from: usize, to: usize) -> bool {
         self.visits.get(&to).is_none_or(|(at, _)| {
             self.visits.get(&from).is_some_and(|(enter, leave)| (enter..leave).contains(&at))

@@ -125,7 +125,7 @@ impl Machine<'_> {
         }
     }
 
-    /// For a write that could have gone anywhere in the region.
+    /// Makes a whole region undefined, after a write that could have gone anywhere in it.
     pub fn spoil(&mut self, region: usize, hazard: Hazard) {
         self.note(hazard);
         self.memory.regions[region].spoilt.get_or_insert(hazard);

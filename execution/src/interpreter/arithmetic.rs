@@ -9,7 +9,7 @@ use crate::hazard::Cause;
 use crate::module::{Instruction, Module};
 use crate::numeric::{Class, Numeric};
 
-/// `None` for an instruction that is not one of these. `data` gives the value of an id.
+/// An instruction's result, or `None` if it is not arithmetic. `data` gives the value of an id.
 pub(super) fn evaluate(
     module: &Module,
     it: &Instruction,
@@ -99,7 +99,7 @@ pub(super) fn evaluate(
     })
 }
 
-/// Of a matrix that is stored column by column.
+/// The rows of a matrix that is stored column by column.
 pub(super) fn rows(matrix: &[Scalar], count: usize) -> Vec<Vec<Scalar>> {
     (0..count).map(|row| matrix.iter().skip(row).step_by(count).copied().collect()).collect()
 }
@@ -144,14 +144,14 @@ fn extended(op: Op, math: Math, pair: &[Scalar], shift: u8) -> Scalar {
     math.integer(pair, || Ok((whole >> shift) as u64))
 }
 
-/// One operand that decides makes the other's value irrelevant, defined or not.
+/// Logical and, or logical or. If one operand decides the result, the other may be undefined.
 fn logical(op: Op, math: Math, x: Scalar, y: Scalar) -> Scalar {
     let deciding = u64::from(op == Op::LogicalOr);
     let decides = |it: &Scalar| it.hazard.is_none() && it.bits == deciding;
     [x, y].into_iter().find(decides).unwrap_or_else(|| math.integer(&[x, y], || Ok(1 - deciding)))
 }
 
-/// Unless it `wraps`, an overflow of a signed integer is undefined.
+/// Applies `op` to scalars. Unless it `wraps`, an overflow of a signed integer is undefined.
 pub(super) fn on_scalars(op: Op, math: Math, wraps: bool, args: &[Scalar]) -> Option<Scalar> {
     let arg = |index: usize| args.get(index).or(args.first()).copied();
     let (x, y) = (arg(0)?, arg(1)?);
@@ -204,7 +204,7 @@ pub(super) fn on_scalars(op: Op, math: Math, wraps: bool, args: &[Scalar]) -> Op
         }
     })
     .map(|result| match op {
-        // An error's ends can both differ from a value that lies between them.
+        // Two floats may be equal within their errors, although the ends of those ranges differ.
         Op::FOrdEqual | Op::FUnordEqual | Op::FOrdNotEqual | Op::FUnordNotEqual
             if result.hazard.is_none() && overlap(x, y) =>
         {

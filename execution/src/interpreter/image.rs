@@ -13,7 +13,7 @@ use crate::module::Instruction;
 use crate::numeric::{Class, Numeric};
 
 const INT: Numeric = Numeric { class: Class::Signed, width: 32 };
-/// A device needs only so many steps between two texels.
+/// The fewest steps between two texels that a device must tell apart.
 const SUBTEXELS: f32 = 16.0;
 
 pub(super) fn is_read(op: Op) -> bool {
@@ -23,9 +23,9 @@ pub(super) fn is_read(op: Op) -> bool {
 
 struct Image {
     region: usize,
-    /// One for each coordinate, the layer last.
+    /// The image's size along each coordinate, the layer last.
     sizes: Vec<u32>,
-    /// How many of them are not the layer.
+    /// The number of coordinates, not counting the layer.
     axes: usize,
     is_cube: bool,
     channels: (Numeric, u32),

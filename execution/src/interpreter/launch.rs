@@ -15,7 +15,7 @@ use crate::module::Stage;
 use crate::program::Program;
 use crate::{SIDE, vertex};
 
-/// No device has larger groups.
+/// The most threads that any device has in a group.
 const LARGEST_GROUP: u64 = 4096;
 
 pub(super) struct Launch<'a> {
@@ -28,13 +28,13 @@ pub(super) struct Launch<'a> {
 /// How the threads ended.
 #[derive(Default)]
 pub(super) struct Ending {
-    /// The numbers of those that were abandoned, with the reason. `u64::MAX` stands for all that
+    /// The number of each abandoned thread, with the reason. `u64::MAX` stands for all threads that
     /// were never started.
     pub abandoned: Vec<(u64, Hazard)>,
     pub most_steps: u64,
 }
 
-/// The coordinates of a place in a box, in which the first counts fastest.
+/// The coordinates of the `index`th cell of a box. The first coordinate counts fastest.
 fn coordinates(index: u64, [width, height, _]: [u32; 3]) -> [u32; 3] {
     let (width, height) = (u64::from(width), u64::from(height));
     [index % width, index / width % height, index / width / height].map(|it| it as u32)
@@ -45,7 +45,7 @@ fn volume(size: [u32; 3]) -> u64 {
 }
 
 impl Launch<'_> {
-    /// A pixel shader's groups are its quads.
+    /// Runs every group of threads. A pixel shader's groups are its quads.
     pub fn run(&self, machine: &mut Machine) -> Ending {
         let (module, mut ending) = (&self.program.module, Ending::default());
         let (groups, size, wave_size) = match self.program.stage() {
@@ -158,13 +158,13 @@ impl Launch<'_> {
     }
 }
 
-/// Where a thread is.
+/// A thread's position in the dispatch.
 struct Place {
     groups: [u32; 3],
     size: [u32; 3],
     wave_size: u32,
     group: [u32; 3],
-    /// Within the group.
+    /// The thread's index within its group.
     index: u64,
 }
 

@@ -9,7 +9,7 @@ use crate::numeric::{Class, Numeric};
 
 const HALF: Numeric = Numeric { class: Class::Float, width: 16 };
 
-/// `None` for a function that is not known. One with two results gives them one after the other.
+/// A function's result, or `None` if it is not known. Two results come one after the other.
 pub(super) fn evaluate(function: Function, math: Math, args: &[Data]) -> Option<Vec<Scalar>> {
     let (first, last) = (args.first()?, args.last()?);
     let length = |vector: &[Scalar]| root(math, math.dot(vector, vector));

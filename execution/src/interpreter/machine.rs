@@ -19,15 +19,15 @@ use crate::program::Program;
 /// A value with more scalars than this is not interpreted.
 const LARGEST_VALUE: usize = 1 << 20;
 
-/// A thread that meets the error is abandoned.
+/// A result whose error is a hazard that makes the interpreter abandon the thread.
 pub(super) type Step<T> = Result<T, Hazard>;
 
 pub(super) struct Machine<'a> {
     pub module: &'a Module,
     pub memory: Memory<'a>,
-    /// The first of each cause that was executed, or that reached a buffer, a branch or an index.
+    /// The first hazard of each cause that was executed, or reached a buffer, branch or index.
     pub hazards: Vec<Hazard>,
-    /// What each thread's own variables start as.
+    /// The initial value of each variable that is private to a thread.
     pub variables: FxHashMap<u32, Data>,
     pub group: u64,
     /// The barriers that the group has passed, for shared variables and for buffers.
@@ -125,7 +125,7 @@ impl<'a> Machine<'a> {
                     spoilt: None,
                 });
                 let placed = Placed::new(self.module.pointee(it.ty));
-                // One that starts as zero is rare, and left alone.
+                // A shared variable with an initialiser is rare, and is not interpreted.
                 return (it.args.len() == 1).then_some(Value::Pointer(Pointer {
                     space,
                     placed,
@@ -238,7 +238,7 @@ impl<'a> Machine<'a> {
         thread.state = State::Abandoned(hazard);
     }
 
-    /// `None` if the instruction cannot be interpreted.
+    /// Executes one instruction. `None` if it cannot be interpreted.
     fn step(&mut self, thread: &mut Thread, it: &Instruction) -> Option<Step<()>> {
         let math = self.math(it, thread.next as u32);
         match it.op {
@@ -297,7 +297,7 @@ impl<'a> Machine<'a> {
             Op::ImageWrite => self.write_texel(thread, it, math)?,
             _ => {
                 let result = self.result(thread, it, math)?;
-                // A compiler may assume that these are never executed, even for nothing.
+                // Compilers assume that these hazards never occur, even in unused values.
                 let is_fatal = |it: &Hazard| {
                     it.at == math.at
                         && matches!(it.cause, Cause::DivisionByZero | Cause::OutOfRange)
@@ -392,7 +392,7 @@ impl<'a> Machine<'a> {
     }
 }
 
-/// Where a conditional branch or a switch goes.
+/// The label that a conditional branch or a switch goes to.
 fn target(it: &Instruction, selector: Scalar) -> u32 {
     if it.op == Op::BranchConditional {
         return it.arg(if selector.bits == 1 { 1 } else { 2 });

@@ -9,7 +9,7 @@ use crate::interface::Resource;
 use crate::layout::Field;
 use crate::slot::Slot;
 
-/// For each region and offset that threads have met at, the worst that came of it.
+/// The worst hazard at each region and offset where threads' accesses have clashed.
 pub(super) type Conflicts = FxHashMap<(usize, usize), Hazard>;
 
 /// One thread's access to one scalar.
@@ -33,23 +33,23 @@ impl Access {
 #[derive(Clone, Default)]
 pub(super) struct Cell {
     pub written: Option<(Scalar, Access)>,
-    /// Two are enough for any later write to find one that is not its own.
+    /// Earlier reads. Two are enough for any later write to find one by another thread.
     readers: [Option<Access>; 2],
-    /// Whether what it held at the start was read.
+    /// Whether the cell's initial value was read.
     pub is_input: bool,
 }
 
 /// A buffer, an image, or a variable that a group shares.
 pub(super) struct Region<'a> {
-    /// `None` for a variable, whose offsets count scalars and not bytes.
+    /// The region's buffer. `None` for a variable, whose offsets count scalars and not bytes.
     pub buffer: Option<(Slot, &'a Resource, &'a [u8])>,
     pub cells: FxHashMap<usize, Cell>,
-    /// Why any part of it could hold anything.
+    /// The hazard, if any, that leaves the whole region undefined.
     pub spoilt: Option<Hazard>,
 }
 
-/// A thread that reads before another writes cannot know of the race. So a shader with conflicts
-/// is run twice, and the second run takes each `known` one for undefined from the start.
+/// The regions that threads share, and the races on them. A read cannot see a later write, so a
+/// shader with conflicts is run again, with each `known` one undefined from the start.
 pub(super) struct Memory<'a> {
     pub regions: Vec<Region<'a>>,
     pub known: Conflicts,
@@ -66,7 +66,7 @@ impl Memory<'_> {
         }
     }
 
-    /// What is there now. `None` past the end of a buffer.
+    /// A field's current value. `None` past the end of a buffer.
     pub fn peek(&self, region: usize, field: Field, at: u32) -> Option<Scalar> {
         let Region { buffer, cells, spoilt } = &self.regions[region];
         let first = match buffer {
@@ -98,7 +98,7 @@ impl Memory<'_> {
         Some(value)
     }
 
-    /// `None` past the end of a buffer. To write what is there already races with nothing.
+    /// Stores a scalar. `None` past the end of a buffer. An unchanged value races with nothing.
     pub fn write(
         &mut self,
         region: usize,

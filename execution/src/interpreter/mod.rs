@@ -28,12 +28,12 @@ use crate::layout::Field;
 use crate::program::Program;
 use crate::slot::Slot;
 
-/// How many instructions are interpreted.
+/// Limits on how many instructions are interpreted.
 #[derive(Clone, Copy, Debug)]
 pub struct Budget {
-    /// A thread that needs more is taken never to end.
+    /// The limit for one thread. A thread that needs more is taken never to end.
     pub of_a_thread: u64,
-    /// What a run does after so many is not known.
+    /// The limit for the whole run. What happens after it is not known.
     pub in_all: u64,
 }
 
@@ -44,7 +44,7 @@ impl Budget {
 /// What a scalar of a buffer holds after the run.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Knowledge {
-    /// If it is a computed float, with the error that rounding may have given it.
+    /// A defined value. A computed float comes with the error that rounding may have given it.
     Value {
         bits: u64,
         float_error: Option<f64>,
@@ -60,15 +60,15 @@ struct Shadow {
 }
 
 pub struct Trace {
-    /// The first of each cause that was executed, or that reached a buffer, a branch or an index.
+    /// The first hazard of each cause that was executed, or reached a buffer, branch or index.
     pub hazards: Vec<Hazard>,
-    /// The instructions of the longest thread.
+    /// The number of instructions that the longest thread executed.
     pub most_steps: u64,
     shadows: BTreeMap<Slot, Shadow>,
     abandoned: BTreeMap<u64, Hazard>,
 }
 
-/// `buffers` has one for each of the program's slots, and `wave_size` is the device's.
+/// Runs a program. `buffers` has a buffer for each of its slots, and `wave_size` is the device's.
 pub fn interpret(
     program: &Program,
     buffers: &Buffers,

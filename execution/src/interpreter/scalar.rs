@@ -12,9 +12,9 @@ pub(super) type Data = Rc<Vec<Scalar>>;
 pub(super) struct Scalar {
     pub bits: u64,
     pub numeric: Numeric,
-    /// For the bits of a float that arithmetic gave: how far another compiler's may be from it.
+    /// For a computed float, how far another compiler's result may be from it.
     pub error: Option<f32>,
-    /// Why it could be anything. Whatever is computed from it inherits this.
+    /// The hazard that leaves the value undefined. Whatever is computed from it inherits this.
     pub hazard: Option<Hazard>,
 }
 
@@ -35,7 +35,7 @@ impl Scalar {
         self.numeric.signed(self.bits)
     }
 
-    /// Whether its bits are a float's that could differ. The sign of a zero may be lost.
+    /// Whether the scalar is a float whose bits could differ. The sign of a zero may be lost.
     pub fn is_inexact(self) -> bool {
         self.error.is_some_and(|error| error > 0.0 || self.bits == 1 << (self.numeric.width - 1))
     }
@@ -44,7 +44,7 @@ impl Scalar {
 /// How far an operation may be from the exact result, besides being rounded.
 #[derive(Clone, Copy)]
 pub(super) struct Precision {
-    /// In units of the last place.
+    /// The relative error, in units of the last place.
     ulps: f64,
     absolute: f64,
 }

@@ -17,9 +17,9 @@ pub(super) enum Value {
 #[derive(Clone, Copy)]
 pub(super) struct Pointer {
     pub space: Space,
-    /// Its offset counts bytes in a buffer, and scalars anywhere else.
+    /// The type and offset pointed at. Offsets count bytes in a buffer, and scalars elsewhere.
     pub placed: Placed,
-    /// Why it could point anywhere in its space.
+    /// The hazard, if any, that lets the pointer point anywhere in its space.
     pub hazard: Option<Hazard>,
 }
 
@@ -27,22 +27,22 @@ pub(super) struct Pointer {
 pub(super) enum Space {
     /// A thread's own variable, by its id.
     Own(u32),
-    /// The others are by the index of their region.
+    /// A group's shared variable. This and the spaces below hold the index of their region.
     Shared(usize),
     Buffer(usize),
     /// An image or a sampler. Loading it gives the index.
     Handle(usize),
-    /// An array of descriptors, which has so many regions.
+    /// An array of descriptors: its first region, and how many regions it has.
     Descriptors(usize, usize),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum State {
     Running,
-    /// At an instruction that it executes together with others.
+    /// The thread is at an instruction that it executes together with others.
     Waiting,
     Done,
-    /// What it does next is not defined.
+    /// What the thread does next is not defined.
     Abandoned(Hazard),
 }
 
@@ -52,7 +52,7 @@ struct Construct {
     header: usize,
     /// The labels of the block that it starts in, the one after it, and a loop's continue target.
     labels: [u32; 3],
-    /// Rises at each continue target and each new iteration.
+    /// A counter that rises at each continue target and each new iteration.
     progress: u32,
     is_call: bool,
 }
@@ -67,7 +67,7 @@ pub(super) struct Thread {
     /// The label of its block.
     pub block: u32,
     pub steps: u64,
-    /// A discarded pixel goes on only for its neighbours' derivatives.
+    /// Whether the pixel was discarded. It then runs on only for its neighbours' derivatives.
     pub is_discarded: bool,
     constructs: Vec<Construct>,
 }
@@ -89,14 +89,14 @@ impl Thread {
         }
     }
 
-    /// Threads are together where this is equal. Running the least first brings them together
-    /// again as early as can be, which is what a device does.
+    /// The thread's place in the control flow. Threads with equal positions are converged. Running
+    /// the least first reconverges them as early as can be, which is what a device does.
     pub fn position(&self) -> Vec<(usize, u32)> {
         let outer = self.constructs.iter().map(|it| (it.header, it.progress));
         outer.chain([(self.next, 0)]).collect()
     }
 
-    /// At a merge instruction or a call.
+    /// Enters the construct that a merge instruction or a call starts.
     pub fn enter(&mut self, it: &Instruction) {
         if self.constructs.last().is_some_and(|inner| inner.header == self.next) {
             return;

@@ -11,7 +11,7 @@ use super::{arithmetic, library};
 use crate::hazard::{Cause, Hazard};
 use crate::module::{Instruction, Stage};
 
-/// Makes one value of two lanes'.
+/// Combines two lanes' values into one.
 type Combine<'a> = &'a dyn Fn(&[Scalar]) -> Option<Scalar>;
 
 const QUAD: usize = 4;
@@ -211,7 +211,7 @@ impl Lanes<'_> {
         }
     }
 
-    /// Those of `lanes` that a reduction or a scan takes in for this lane.
+    /// The lanes, among `lanes`, that a reduction or a scan takes in for this lane.
     fn scanned(&self, lane: usize, lanes: impl Iterator<Item = usize>) -> Option<Vec<usize>> {
         let end = match GroupOperation::from_u32(self.it.arg(1))? {
             GroupOperation::Reduce => usize::MAX,
@@ -262,7 +262,7 @@ impl Lanes<'_> {
         rest.iter().try_fold(self.operand(first, 2)?.to_vec(), step)
     }
 
-    /// The lanes of a quad are its pixels, row by row.
+    /// A lane's derivative. The lanes of a quad are its pixels, row by row.
     fn derivative(&self, lane: usize) -> Option<Vec<Scalar>> {
         let (op, math) = (self.it.op, self.math);
         let is_fine = (Op::DPdxFine..=Op::FwidthFine).contains(&op);

@@ -27,7 +27,7 @@ pub struct Device {
 
 type Named = (vk::PhysicalDevice, String);
 
-/// The loader, and each device.
+/// Loads Vulkan, and lists its devices.
 fn list() -> Result<(ash::Entry, ash::Instance, Vec<Named>)> {
     // SAFETY: the loader is the system's, and each call gets valid structures.
     unsafe {
@@ -58,7 +58,7 @@ fn list() -> Result<(ash::Entry, ash::Instance, Vec<Named>)> {
     }
 }
 
-/// Each device after its number, one a line.
+/// The devices' numbers and names, one device a line.
 pub fn names() -> Result<String> {
     Ok(numbered(&list()?.2))
 }
@@ -70,7 +70,7 @@ fn numbered(devices: &[(vk::PhysicalDevice, String)]) -> String {
 }
 
 impl Device {
-    /// By its number or a part of its name. The first by default.
+    /// Opens the device with this number or this part of a name, or by default the first.
     pub fn open(wanted: Option<&str>) -> Result<Device> {
         let (entry, instance, devices) = list()?;
         let wanted = wanted.unwrap_or("0");
@@ -134,7 +134,7 @@ impl Device {
                 floats: PhysicalDeviceShaderFloatControls2FeaturesKHR if take(khr::shader_float_controls2::NAME);
                 derivatives: PhysicalDeviceComputeShaderDerivativesFeaturesNV if take(c"VK_KHR_compute_shader_derivatives");
             }
-            // These hold only decorations that DXC's `-fspv-reflect` adds.
+            // These extensions hold only decorations that DXC's `-fspv-reflect` adds.
             take(ash::google::hlsl_functionality1::NAME);
             take(ash::google::user_type::NAME);
             instance.get_physical_device_features2(physical, &mut features);
@@ -199,7 +199,7 @@ impl Device {
         }
     }
 
-    /// A driver may crash on what it never claimed to take, and that is no bug.
+    /// Refuses a job beyond the device's limits: a driver may crash on one, and that is no bug.
     pub(super) fn admit(&self, job: &Job) -> Result<()> {
         let (limits, spirv) = (&self.limits, job.code[1] >> 8 & 0xff);
         let exceeds =

@@ -32,7 +32,7 @@ pub enum Error {
 
 type Result<T> = std::result::Result<T, Error>;
 
-/// For `map_err`.
+/// A closure for `map_err` that names the call which failed.
 fn failed(call: &'static str) -> impl Fn(vk::Result) -> Error {
     move |result| Error::Call { call, result }
 }

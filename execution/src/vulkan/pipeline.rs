@@ -142,7 +142,7 @@ fn render_pass(
     }
 }
 
-/// With no depth, blending or culling. Only the channels that the shader has are written.
+/// Builds a pipeline with no depth, blending or culling, which writes only the shader's channels.
 fn graphics_pipeline(
     info: vk::GraphicsPipelineCreateInfo,
     targets: &[Target],

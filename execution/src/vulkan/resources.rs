@@ -10,7 +10,7 @@ use crate::job::{Binding, Job};
 use crate::numeric::Class;
 use crate::slot::Slot;
 
-/// Every image stays in this, so that none needs a transition but its first.
+/// The one layout of every image, so that none needs a transition but its first.
 pub(super) const LAYOUT: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub(super) struct Resources {
     pub set: vk::DescriptorSet,
     pub targets: Vec<Target>,
     outputs: Vec<(Slot, Mapped)>,
-    /// The images among them, and the buffers that they are copied to.
+    /// The images among the outputs, and the buffers that they are copied to.
     copies: Vec<(vk::Image, vk::BufferImageCopy, vk::Buffer)>,
 }
 
@@ -30,7 +30,7 @@ pub(super) struct Target {
     pub channels: u32,
 }
 
-/// Of its three parts, a descriptor's type chooses one.
+/// What one descriptor refers to. Its type chooses one of the three fields.
 #[derive(Clone, Copy, Default)]
 struct Descriptor {
     buffer: vk::DescriptorBufferInfo,
@@ -238,7 +238,7 @@ impl Resources {
         }
     }
 
-    /// The descriptors of a binding repeat until its array is full.
+    /// Makes the descriptor set. The descriptors of a binding repeat until its array is full.
     fn describe(
         &mut self,
         bound: &[(vk::DescriptorSetLayoutBinding, Vec<Descriptor>)],
@@ -303,7 +303,7 @@ impl Resources {
         }
     }
 
-    /// Call it once the device is idle, and before the objects go.
+    /// The writable buffers' contents. Call it once the device is idle, and before the objects go.
     pub fn outputs(&self) -> Buffers {
         // SAFETY: the memory is still mapped, and nothing writes to it.
         let read =
@@ -312,7 +312,7 @@ impl Resources {
     }
 }
 
-/// It takes the nearest texel and repeats, as Vulkan's defaults have it.
+/// A sampler that takes the nearest texel and repeats, as Vulkan's defaults have it.
 fn sampler(binding: &Binding, objects: &mut Objects) -> Result<vk::Sampler> {
     let info = vk::SamplerCreateInfo::default()
         .compare_enable(binding.compares)

@@ -22,7 +22,7 @@ impl Hresult {
 pub(super) struct Guid(u32, u16, u16, [u8; 8]);
 
 impl Guid {
-    /// From its digits in the order in which they are written.
+    /// A GUID from its digits, in the order in which they are written.
     pub const fn new(digits: u128) -> Guid {
         let tail = (digits as u64).to_be_bytes();
         Guid((digits >> 96) as u32, (digits >> 80) as u16, (digits >> 64) as u16, tail)
@@ -35,7 +35,7 @@ pub(super) type WideChar = u16;
 #[cfg(not(windows))]
 pub(super) type WideChar = u32;
 
-/// With the zero that ends it.
+/// A text as a wide string, with the zero that ends it.
 pub(super) fn wide(text: &str) -> Vec<WideChar> {
     #[cfg(windows)]
     let units = text.encode_utf16();

@@ -25,7 +25,7 @@ pub fn host(library: &Path, words: &[String], spirv: DisassembleSpirv) -> Result
     })
 }
 
-/// A library that cannot be loaded is an error of the call, and no verdict on a shader.
+/// Fails if the host could not load the library, since that is no verdict on a shader.
 pub(crate) fn ensure_loaded(finished: &Finished) -> Result<()> {
     let (ending, prefix) = REFUSAL;
     match finished.stderr.strip_prefix(prefix.as_bytes()) {

@@ -126,7 +126,7 @@ impl Blob {
 // SAFETY, for all the calls below: each passes the types that `dxcapi.h` declares for its method,
 // and every string and array outlives the call.
 impl Library {
-    /// The library stays loaded until the process ends.
+    /// Loads the library, which stays loaded until the process ends.
     pub fn load(path: &Path) -> Result<Library, String> {
         let explain = |error: libloading::Error| match std::error::Error::source(&error) {
             Some(cause) => cause.to_string(),
@@ -144,8 +144,8 @@ impl Library {
         Ok(library)
     }
 
-    /// The slot of `GetVersion` holds a destructor in the other kind of table. Calling that on an
-    /// object that is never used again is harmless, and gives no version.
+    /// Finds the library's kind of method table. The slot of `GetVersion` holds a destructor in one
+    /// kind. Calling that on an object never used again is harmless, and gives no version.
     fn find_vtable(&self) -> Result<Vtable, Hresult> {
         let info = self.create(&class::COMPILER, &interface::VERSION_INFO)?;
         let (major, _) = version_of(&std::mem::ManuallyDrop::new(info));
@@ -163,7 +163,7 @@ impl Library {
         unsafe { Object::receive(self.vtable, give) }
     }
 
-    /// The library reads the file, since it also decides on its encoding.
+    /// Has the library read a file, since it also decides on the encoding.
     pub fn read(&self, path: &str) -> Result<Blob, Hresult> {
         let (utilities, path) = (self.create(&class::LIBRARY, &interface::LIBRARY)?, wide(path));
         let (path, any_encoding) = (path.as_ptr(), null_mut::<u32>());
@@ -277,7 +277,7 @@ impl Library {
         Some((Blob(blob.ok()?), name.unwrap_or_default()))
     }
 
-    /// Takes a DXIL container or bitcode.
+    /// The listing of a DXIL container or of bitcode.
     pub fn disassemble(&self, program: &Blob) -> Result<String, Hresult> {
         let compiler = self.create(&class::COMPILER, &interface::COMPILER)?;
         let program = program.0.as_ptr();
@@ -330,7 +330,7 @@ impl Library {
         Ok((Blob(bitcode), printed.unwrap_or_default()))
     }
 
-    /// Such as `1.8(4739-d9a5e97d)(1.8.2407.7)`, as far as the build knows it.
+    /// The library's version, such as `1.8(4739-d9a5e97d)(1.8.2407.7)`, as far as it is known.
     pub fn version(&self) -> Result<String, Hresult> {
         let info = self.create(&class::COMPILER, &interface::VERSION_INFO)?;
         let (major, minor) = version_of(&info);

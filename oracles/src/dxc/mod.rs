@@ -18,7 +18,7 @@ const OPTIONAL: &str = "adce alignment-from-assumptions bdce constmerge correlat
     instcombine ipsccp jump-threading licm loop-deletion loop-unswitch mldst-motion reassociate \
     sccp";
 
-/// The library cannot print SPIR-V, and this crate knows no languages.
+/// A SPIR-V disassembler from the caller: the library has none, and this crate knows no languages.
 pub type DisassembleSpirv = fn(&[u8]) -> Option<String>;
 
 /// A program that the library can stand for.
@@ -43,7 +43,7 @@ impl Program {
         }
     }
 
-    /// The library stands for dxc, unless the first word after it names another program.
+    /// The program that the first word names, or else dxc, and the program's arguments.
     fn split(words: &[String]) -> (Program, &[String]) {
         let others = [Program::Dxopt, Program::Dxv, Program::Dxa];
         match others
@@ -73,7 +73,7 @@ pub(crate) fn is_optional_pass(name: &str) -> bool {
     OPTIONAL.split(' ').any(|optional| optional == name)
 }
 
-/// Whether it is a container, as DXC wraps DXIL in.
+/// Whether the bytes are a container, as DXC wraps DXIL in.
 pub fn is_container(bytes: &[u8]) -> bool {
     bytes.starts_with(b"DXBC")
 }

@@ -14,7 +14,7 @@ use crate::command::Command;
 use crate::error::{Error, Result};
 use crate::text::decode;
 
-/// A file that includes itself would otherwise never end.
+/// The deepest nesting of includes. A file that includes itself would otherwise never end.
 const MAX_INCLUDE_DEPTH: usize = 200;
 
 /// The module, or the diagnostics.
@@ -57,7 +57,7 @@ pub(super) fn compile(
     }))
 }
 
-/// The library takes strings that end at a zero byte.
+/// The text with blanks for its zero bytes, at which the library's strings would end.
 fn c_text(text: &str) -> String {
     text.replace('\0', " ")
 }

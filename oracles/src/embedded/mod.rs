@@ -21,7 +21,7 @@ const SPIRV_MAGIC: u32 = 0x0723_0203;
 const IGNORED: &str = "spirv nologo HV Zi Zpc Ges Gis WX no-warnings Qembed_debug Qstrip_debug \
                        Qstrip_reflect all-resources-bound O1 O2 O3";
 
-/// By the rules of the newest Vulkan, with any layout of buffers.
+/// Validates a module by the rules of the newest Vulkan, with any layout of buffers.
 pub(crate) fn validate(module: &[u8]) -> std::result::Result<(), String> {
     let words = module.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
     let validator =

@@ -8,7 +8,7 @@ use spirv_tools::val::{Validator, ValidatorOptions};
 
 use crate::error::{Error, Result};
 
-/// The front end writes SPIR-V 1.3, which Vulkan 1.0 does not take.
+/// The target environments. The front end writes SPIR-V 1.3, which Vulkan 1.0 does not take.
 const ENVIRONMENTS: [(&str, TargetEnv); 5] = [
     ("vulkan1.0", TargetEnv::Vulkan_1_1),
     ("vulkan1.1", TargetEnv::Vulkan_1_1),
@@ -17,7 +17,7 @@ const ENVIRONMENTS: [(&str, TargetEnv); 5] = [
     ("universal1.6", TargetEnv::Universal_1_6),
 ];
 
-/// Under spirv-opt's names for them.
+/// The optimiser's passes, under spirv-opt's names for them.
 const PASSES: &[(&str, Passes)] = &[
     ("eliminate-dead-branches", Passes::DeadBranchElim),
     ("merge-return", Passes::MergeReturn),

@@ -1,7 +1,7 @@
 //! The upstream revisions that the embedded compiler is built from. They are stated here because
 //! the glslang crate builds with a stale version header.
 
-/// That of glslang, then that of SPIRV-Tools.
+/// The revision of glslang, then that of SPIRV-Tools.
 pub const VERSIONS: [&str; 2] =
     ["glslang 16.6.0 and later commits, at e1b562a", "SPIRV-Tools v2025.3, at 33e02568"];
 

@@ -73,7 +73,8 @@ pub(super) fn in_dialog(Place { line, after, .. }: Place) -> Option<Signature> {
     })
 }
 
-/// `Error: assert(EXPR)` or `Error: MESSAGE`, then `File:`, `FILE(LINE)` and `Func:` on three lines.
+/// DXC's assertion: `Error: assert(EXPR)` or `Error: MESSAGE`, then `File:`, `FILE(LINE)` and
+/// `Func:` on three lines.
 pub(super) fn of_dxc(Place { line, after, .. }: Place) -> Option<Signature> {
     let condition = match line.split_once("Error: assert(") {
         // A build without the strings of assertions prints only the message before.

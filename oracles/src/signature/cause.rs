@@ -8,7 +8,7 @@ use super::{Kind, Signature, base_name, pattern, vendors};
 #[derive(Clone, Copy)]
 pub(super) struct Place<'a> {
     pub(super) before: &'a [&'a str],
-    /// Trimmed.
+    /// The line itself, trimmed.
     pub(super) line: &'a str,
     /// How much white space was trimmed from its start.
     pub(super) indent: usize,
@@ -18,7 +18,7 @@ pub(super) struct Place<'a> {
 /// How far a message's other lines may be from the one that is recognised.
 const REACH: usize = 40;
 
-/// The first that matches wins.
+/// The recogniser of each format. The first that matches wins.
 const FORMATS: &[fn(Place) -> Option<Signature>] = &[
     assertion::on_one_line,
     assertion::in_dialog,
@@ -42,7 +42,7 @@ const FORMATS: &[fn(Place) -> Option<Signature>] = &[
     runtime,
 ];
 
-/// One search rules out nearly every line, before any format is tried.
+/// Whether a text may state a cause. This one search rules out nearly every line.
 pub(super) fn may_be_cause(line: &str) -> bool {
     pattern!(
         r"(?i-u)assert|unreachable|error|unimplemented|missing functionality|failed|\[Src: |terminat|panicked|\(\): |corrupt|smashing|sanitizer|valid|uninitialised|mismatched|incompatible type|NIR |Handler: |crashed|aborted due|SPIRV-Tools"
@@ -93,7 +93,7 @@ fn llvm_fatal(Place { before, line, .. }: Place) -> Option<Signature> {
         Some((message, function)) => (message, Some(function.trim_end_matches(')'))),
         None => (message, None),
     };
-    // These say only that a verifier failed; its complaint came earlier.
+    // These messages say only that a verifier failed; its complaint came earlier.
     let mut earlier = before.iter().rev().take(REACH);
     let complaint = if message.starts_with("Broken ") {
         function = earlier.clone().find_map(|text| text.strip_prefix("in function "));
@@ -153,12 +153,12 @@ fn after_ice(line: &str) -> Option<&str> {
     Some(&line[label.end()..])
 }
 
-/// DXC prints what it caught as an internal error or, in its optimiser, as a plain error.
+/// A line without DXC's label: "internal compiler error" or, from its optimiser, "error".
 fn without_label(line: &str) -> &str {
     after_ice(line).or(line.strip_prefix("error: ")).unwrap_or(line)
 }
 
-/// On Windows, DXC catches what would be a signal elsewhere.
+/// An exception that DXC caught on Windows, which would be a signal elsewhere.
 fn dxc_exception(Place { line, .. }: Place) -> Option<Signature> {
     let text = after_ice(line)?;
     let message = if text.starts_with("access violation") {
@@ -180,7 +180,7 @@ const DXC_CODES: [(&str, Kind, &str); 3] = [
     ("0x80aa001d", Kind::Internal, "cast<X>() argument of incompatible type!"),
 ];
 
-/// dxopt, dxv and dxa print such a code, and so does an old dxc. A newer dxc has words for each.
+/// One of `DXC_CODES`, as dxopt, dxv, dxa and an old dxc print it, or in a newer dxc's words.
 fn dxc_error_code(Place { line, .. }: Place) -> Option<Signature> {
     let code = match pattern!(
         r"^\w+ failed [-:] (?:error code (0x\w+)\.|Internal Compiler Error - (.*)!)$"
@@ -200,7 +200,7 @@ fn dxc_error_code(Place { line, .. }: Place) -> Option<Signature> {
 }
 
 impl Signature {
-    /// Whether it is all that DXC's code for the kind of `other` can say of that failure.
+    /// Whether this signature is only DXC's error code for the failure that `other` describes.
     pub(crate) fn is_dxc_code_for(&self, other: &Signature) -> bool {
         let is_it = |&(_, kind, message): &(&str, Kind, &str)| {
             (kind, message) == (self.kind, &*self.message)
@@ -273,7 +273,7 @@ fn internal_error(Place { line, after, .. }: Place) -> Option<Signature> {
     (!message.starts_with("cannot not load")).then(|| Signature::new(Kind::Internal, message))
 }
 
-/// spirv-val, or spirv-opt or DXC running it.
+/// A complaint of spirv-val, or of spirv-opt or DXC running it.
 fn spirv_validator(Place { line, after, .. }: Place) -> Option<Signature> {
     if let Some((_, message)) = line.split_once("generated SPIR-V is invalid: ") {
         return Some(Signature::new(Kind::Invalid, message));
@@ -297,7 +297,7 @@ fn spirv_validator(Place { line, after, .. }: Place) -> Option<Signature> {
 
 const FAILED_AFTER: &str = "Validation failed after pass ";
 
-/// DXC announces the validator's errors first; dxv only concludes with "Validation failed."
+/// A DXIL validator's error. DXC announces the errors; dxv only ends with "Validation failed."
 fn dxil_validator(Place { before, line, after, .. }: Place) -> Option<Signature> {
     let announces = |text: &str| text.trim_end().ends_with("error: validation errors");
     let complaint = |text: &&str| Some(text.split_once("error: ")?.1.to_owned());

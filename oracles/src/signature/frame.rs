@@ -5,21 +5,21 @@ use super::{base_name, pattern};
 
 #[derive(Clone, Default)]
 pub(super) struct Frame<'a> {
-    /// Without return type, template arguments and parameters.
+    /// The function's name, without return type, template arguments and parameters.
     pub(super) name: Option<String>,
-    /// A base name, or empty.
+    /// The base name of the executable or library, or empty.
     pub(super) module: &'a str,
-    /// From the module's start, if the line says.
+    /// The offset from the module's start, if the line says.
     pub(super) offset: Option<u64>,
     address: Option<u64>,
-    /// As `File.cpp:12`.
+    /// The source location, as `File.cpp:12`.
     pub(super) source: Option<String>,
 }
 
 /// A line that is known to be a frame. Most are never parsed further, which keeps reading fast.
 #[derive(Clone, Copy)]
 pub(super) struct FrameLine<'a> {
-    /// Some formats do not number their frames.
+    /// The frame's number, in the formats that have one.
     pub(super) number: Option<u32>,
     format: Format,
     rest: &'a str,
@@ -54,7 +54,7 @@ enum Format {
 const LONGEST_FUNCTION: u64 = 0x8000;
 
 impl<'a> FrameLine<'a> {
-    /// `line` has no white space at its ends.
+    /// The frame on a trimmed line, if it has one.
     pub(super) fn recognise(line: &'a str) -> Option<Self> {
         let numbered = |text: &'a str, format| {
             let (number, rest) = text.split_once([' ', '\t'])?;
@@ -109,7 +109,7 @@ impl<'a> FrameLine<'a> {
         }
     }
 
-    /// What may stand before the module: a number, then addresses and arguments, then a mark.
+    /// A frame in `Format::Qualified`. A number, addresses and a mark may precede the module.
     fn qualified(line: &'a str) -> Option<Self> {
         if !line.contains('!') && !line.contains("+0x") || line.ends_with([';', '{', ',']) {
             return None;
@@ -132,7 +132,7 @@ impl<'a> FrameLine<'a> {
         })
     }
 
-    /// Whether a program printed it about itself, with the C library's `backtrace`.
+    /// Whether a program printed this frame about itself, with the C library's `backtrace`.
     pub(super) fn is_from_handler(&self) -> bool {
         matches!(self.format, Format::Backtrace)
     }

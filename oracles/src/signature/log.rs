@@ -124,7 +124,7 @@ struct Failure<'a> {
     pass: Option<&'a str>,
     function: Option<&'a str>,
     frames: Vec<FrameLine<'a>>,
-    /// What the arguments of a frame say, which counts if no message was pasted.
+    /// The cause that a frame's arguments give, which counts if no message was pasted.
     cause_in_frame: Option<Signature>,
     notice: Option<Notice>,
     part: Part,
@@ -152,7 +152,7 @@ impl Failure<'_> {
 #[derive(Default)]
 struct Reader<'a> {
     failures: Vec<Failure<'a>>,
-    /// The next frames are of a thread that did not crash, or tell where memory was allocated.
+    /// Whether the next frames are of a thread that did not crash, or of an allocation.
     in_other_stack: bool,
     /// A notice that came after one stack, and so is about the next.
     pending: Option<Notice>,
@@ -176,7 +176,7 @@ impl<'a> Reader<'a> {
         } else if let Some(entry) = dump_entry(line) {
             self.take_entry(entry);
         } else if is_quoted_source_or_warning(line) || self.is_wrapped_frame(place) {
-            // These may hold any words at all.
+            // Such lines are skipped, since they may hold any words at all.
         } else if let Some(cause) =
             cause::may_be_cause(line).then(|| cause::recognise(place)).flatten()
         {
@@ -188,7 +188,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// A line that says whose stack comes next.
+    /// Reads a line that says whose stack comes next.
     fn take_heading(&mut self, line: &str) {
         let thread = pattern!(
             r"^(?:[Tt]hread #?[0-9]+|Stack trace of thread|(?:freed|previously allocated|allocated) by thread)"
@@ -228,7 +228,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// gdb goes on with a long frame's arguments on indented lines.
+    /// Whether the line continues a long frame's arguments, which gdb wraps and indents.
     fn is_wrapped_frame(&mut self, place: Place) -> bool {
         let at = self.at;
         let is_close = |failure: &mut Failure| {
@@ -294,7 +294,7 @@ impl<'a> Reader<'a> {
             self.pending = self.failures.pop().and_then(|failure| failure.notice);
         }
         let failure = self.begin();
-        // These end the run in an orderly way, so a later stack is another command's.
+        // These failures end the run in an orderly way, so a later stack is another command's.
         if cause.kind == Kind::Invalid && !line.contains("NIR validation failed") {
             failure.part = Part::Ended;
         }
@@ -331,7 +331,7 @@ impl<'a> Reader<'a> {
         self.enter(Part::Frames).frames.push(frame);
     }
 
-    /// The entries go from the outermost activity to the innermost, so the last one stands.
+    /// Reads an entry of LLVM's stack dump. The last entry is the innermost activity, and wins.
     fn take_entry(&mut self, entry: &'a str) {
         let running = entry.strip_prefix("Running pass ").and_then(|rest| {
             let quote = rest.chars().next().filter(|c| matches!(c, '\'' | '"'))?;

@@ -67,7 +67,7 @@ pub(super) fn tidy(text: &str) -> String {
     tidy
 }
 
-/// An instruction's flags, operands and types all vary with the shader; its opcode does not.
+/// A complaint with its instruction cut to the opcode, since all the rest varies with the shader.
 fn instruction_to_opcode(text: &str) -> Option<String> {
     let complaint = pattern!(r"(?i-u)^(?:cannot select|unable to [a-z ]+ instruction): ");
     let complaint = complaint.find(text)?.as_str();
@@ -84,7 +84,7 @@ fn instruction_to_opcode(text: &str) -> Option<String> {
     Some(short)
 }
 
-/// `llvm.powi.v4f32.i32` is `llvm.powi` for other types.
+/// An intrinsic's name without its types: `llvm.powi` for `llvm.powi.v4f32.i32`.
 fn without_overload(intrinsic: &str) -> String {
     let types = pattern!(r"(?-u)\.(?:[vaifp]\d|bf16|s_|sl_|tdx\b|tspirv\b)");
     let end = types.find(intrinsic).map_or(intrinsic.len(), |suffix| suffix.start());

@@ -18,9 +18,9 @@ const SHELL_OFFSET: i64 = 128;
 #[derive(Clone, Default)]
 pub(super) struct Notice {
     pub(super) signal: Option<&'static str>,
-    /// Where it says more than a signal does, as for a Windows exception.
+    /// The cause, where the notice says more than a signal does, as for a Windows exception.
     pub(super) cause: Option<Signature>,
-    /// A debugger or a crash handler speaks before the stack, and a shell after it.
+    /// Whether the stack follows. A debugger or crash handler speaks before it, and a shell after.
     pub(super) precedes_stack: bool,
 }
 
@@ -43,7 +43,7 @@ fn caused_by(cause: Signature) -> Notice {
     Notice { cause: Some(cause), ..Notice::default() }
 }
 
-/// `word` is a signal's name, its number, or words for it.
+/// The notice for a signal, given its name, its number, or words for it.
 fn of_signal(word: &str) -> Option<Notice> {
     let word = word.to_lowercase();
     let (name, ..) = SIGNALS.iter().find(|(name, number, words)| {
@@ -54,7 +54,7 @@ fn of_signal(word: &str) -> Option<Notice> {
     Some(Notice { signal: Some(name), ..Notice::default() })
 }
 
-/// Visual Studio, WinDbg, lldb, gdb, the event log, and the handlers of Unreal and Java.
+/// A notice from Visual Studio, WinDbg, lldb, gdb, the event log, or Unreal's or Java's handler.
 fn of_windows_debugger(line: &str) -> Option<Notice> {
     // A C++ exception that was only thrown may yet be caught.
     let uncaught =
@@ -81,7 +81,7 @@ fn of_windows_debugger(line: &str) -> Option<Notice> {
     Some(caused_by(windows_exception(&format!("0x{code}"))))
 }
 
-/// gdb, lldb, Valgrind, Android, macOS's crash reports, and programs' own handlers.
+/// A notice from gdb, lldb, Valgrind, Android, a macOS crash report, or a program's own handler.
 fn of_debugger_or_handler(line: &str) -> Option<Notice> {
     let signal = pattern!(
         r"(?x) (?i:received|terminated\ with|crashed\ with|caught|fatal|default\ action\ of)
@@ -93,7 +93,7 @@ fn of_debugger_or_handler(line: &str) -> Option<Notice> {
     of_signal(signal.captures(line)?.extract::<1>().1[0])
 }
 
-/// A shell, make, cargo, Python, clang's driver or Compiler Explorer.
+/// A notice from a shell, make, cargo, Python, clang's driver or Compiler Explorer.
 fn of_parent(line: &str) -> Option<Notice> {
     if line.starts_with("Killed - processing time exceeded") {
         return Some(caused_by(Signature::new(Kind::Timeout, "")));

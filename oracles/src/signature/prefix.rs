@@ -4,7 +4,7 @@ use regex::Regex;
 
 use super::pattern;
 
-/// A log has few sources, and each shape costs a search of every line.
+/// The most shapes of prefix learnt. A log has few, and each costs a search of every line.
 const MAX_SHAPES: usize = 8;
 
 /// The log's lines without their prefixes. No list could hold every logger's, so a prefix is learnt
@@ -37,7 +37,7 @@ fn strip_shape<'a>(line: &'a str, shapes: &[Regex]) -> &'a str {
     &line[ends.max().unwrap_or(0)..]
 }
 
-/// Markdown's and mail's quotation marks. Visual Studio marks the current frame in the same way.
+/// A line without Markdown's or mail's `>`, which is also Visual Studio's current-frame mark.
 fn without_quotation(mut line: &str) -> &str {
     while let Some(rest) = line.strip_prefix('>') {
         line = rest.strip_prefix(' ').unwrap_or(rest);
@@ -45,7 +45,7 @@ fn without_quotation(mut line: &str) -> &str {
     line.trim_end_matches('`')
 }
 
-/// A diagnostic's own label is no prefix, and neither is quoted source or a FileCheck line.
+/// Whether a prefix is a logger's, and not a diagnostic's label, quoted source or a FileCheck line.
 fn is_of_logger(prefix: &str) -> bool {
     let foreign =
         pattern!(r#"^[0-9]* *\||^[;#] |//|/\*|["']|CHECK|(?:error|warning|note|remark):"#);

@@ -12,7 +12,7 @@ const KEPT: usize = 12;
 
 #[derive(Default)]
 pub(super) struct Stack<'a> {
-    /// From the faulting frame to the last one before the pass manager or the driver.
+    /// The frames from the faulting one to the last before the pass manager or the driver.
     frames: Vec<Frame<'a>>,
     /// What the handlers on the stack say happened, for a stack pasted without its message.
     pub(super) kind: Option<Kind>,
@@ -66,7 +66,7 @@ impl<'a> Stack<'a> {
         names
     }
 
-    /// For a report: no addresses, arguments or folders.
+    /// The stack's lines for a report, with no addresses, arguments or folders.
     pub(super) fn lines(&self) -> Vec<String> {
         let mut lines: Vec<String> = self
             .useful()
@@ -96,7 +96,7 @@ fn is_system(frame: &Frame) -> bool {
     is_system_module(frame.module)
 }
 
-/// The C and C++ runtimes, the loader, our own preloaded library, and code that is in no file.
+/// Whether a module is the C or C++ runtime, the loader, our preloaded library, or no file.
 pub(super) fn is_system_module(module: &str) -> bool {
     pattern!(
         r"(?i-u)^(?:lib(?:c|pthread|stdc\+\+|c\+\+(?:abi)?|gcc_s)[-.]|libsystem_|libdyld|dyld$|ld-(?:linux|musl)|linux-vdso|lib[amt]san|libubsan|memfd:shaderbug|unmapped$|vgpreload|(?:ucrtbased?|ntdll|kernel32|kernelbase|vcruntime\w+|msvcrt|msvcp\w+|verifier|ole32|combase)(?:\.dll|$))"
@@ -123,7 +123,7 @@ fn is_signal_handler(name: &str) -> bool {
     .is_match(name)
 }
 
-/// Whatever runs after the failure, to report it.
+/// Whether a function runs after the failure, to report it.
 fn is_handler(name: &str) -> bool {
     is_signal_handler(name)
         || reported_kind(name).is_some()
@@ -134,14 +134,14 @@ fn is_handler(name: &str) -> bool {
         .is_match(name)
 }
 
-/// Without its own symbol, a function that reports an error is printed under the name of the one
+/// Whether a name stands for an error reporter without a symbol, which is printed as the function
 /// before it in LLVM's ErrorHandling.cpp. None of those could be on a crashed compiler's stack.
 fn is_misnamed_reporter(name: &str) -> bool {
     pattern!(r"^(?:llvm::(?:install|remove)_\w+_handler|LLVM(?:Install|Reset)FatalErrorHandler)$")
         .is_match(name)
 }
 
-/// Functions that many unrelated bugs pass through.
+/// Whether many unrelated bugs pass through a function.
 pub(super) fn is_helper(name: &str) -> bool {
     is_driver(name)
         || pattern!(
@@ -156,7 +156,7 @@ pub(super) fn is_helper(name: &str) -> bool {
         .is_match(name)
 }
 
-/// From here down, the stack is the same for every bug.
+/// Whether a function is the driver's, from which down the stack is the same for every bug.
 fn is_driver(name: &str) -> bool {
     pattern!(
         r"PassManager|PassAdaptor::|^llvm::detail::PassModel|^llvm::MachineFunctionPass::runOnFunction$|^clang::ParseAST$|^(?:cc1_main|w?main|_?start|start_thread|__libc_start[a-z_]*)$"

@@ -60,7 +60,7 @@ impl Signature {
         }
     }
 
-    /// The message without what each C compiler spells in its own way. A signal's is none.
+    /// The message without what each C compiler spells in its own way. `None` for a signal.
     fn words(&self) -> Option<String> {
         let words = self.message.replace("__null", "0").replace("NULL", "0");
         let words = words.replace(|c: char| c.is_whitespace() || c == '(' || c == ')', "");

@@ -9,13 +9,13 @@ use super::{Kind, Signature, mask, pattern};
 
 /// Of a message with more characters than this, a title quotes only the part that says most.
 const SHORT_MESSAGE: usize = 110;
-/// The most that it quotes, which keeps a title within the 256 characters that GitHub allows.
+/// The most characters that a title quotes, which keeps it within the 256 that GitHub allows.
 const LONG_MESSAGE: usize = 180;
 
-/// A message before it was masked. All are equal, so that it never tells two signatures apart.
+/// A message before it was masked. All wordings are equal, so none tells two signatures apart.
 #[derive(Clone, Debug, Default)]
 pub struct Wording {
-    /// What it was masked to. A signature whose message has changed since has no wording.
+    /// The message once masked. A signature whose message has changed since has no wording.
     masked: String,
     text: String,
     /// The signal that a log names. One crash may give different ones.
@@ -70,7 +70,7 @@ impl Signature {
         self.title_with(&self.elided_message())
     }
 
-    /// `assert(0)` says nothing but where it stands.
+    /// Whether the failure is a bare `assert(0)`, which says nothing but where it stands.
     pub(super) fn says_nothing(&self) -> bool {
         self.kind == Kind::Assertion && matches!(&*self.message, "0" | "false")
     }

@@ -9,9 +9,9 @@ const DELIBERATE: [&str; 4] = ["SIGABRT", "SIGILL", "SIGTRAP", "throw"];
 
 /// A thread's stack where it faulted or threw.
 pub(crate) struct Traced {
-    /// Such as `SIGSEGV`, or `throw`.
+    /// The signal, such as `SIGSEGV`, or `throw`.
     pub(crate) signal: String,
-    /// Innermost first. Never empty.
+    /// The frames, innermost first. Never empty.
     pub(crate) frames: Vec<TracedFrame>,
 }
 
@@ -24,8 +24,8 @@ pub(crate) struct TracedFrame {
 }
 
 impl Traced {
-    /// Gives a generic failure its site and frames. Any other gets frames only if its log has no
-    /// stack, since tries compare those of logs. Returns the stack's lines for a report.
+    /// Gives a generic failure its site and frames. Any other failure gets frames only if its log
+    /// has no stack, since tries compare logs' frames. Returns the stack's lines for a report.
     pub(crate) fn explain(&self, signature: &mut Signature, log_has_stack: bool) -> Vec<String> {
         let stack = Stack::of(self.frames.iter().take(DEEPEST).flat_map(with_inlined).collect());
         if signature.is_generic() {
@@ -41,7 +41,7 @@ impl Traced {
         stack.lines()
     }
 
-    /// It does not depend on debug information, which not every run reads.
+    /// The failure's site, found without debug information, which not every run reads.
     fn site(&self, kind: Kind) -> Site {
         let innermost = physical(&self.frames[0]);
         let stack = Stack::of(self.frames.iter().take(DEEPEST).map(physical).collect());

@@ -7,8 +7,8 @@ use regex::Regex;
 use super::cause::{Place, located};
 use super::{Kind, Signature, pattern};
 
-/// The first that matches a line wins. The group `message` is the failure's; `file` and `line`, if
-/// there, are in the compiler's source. `cause::may_be_cause` must let each wording through.
+/// Patterns for a failure, of which the first match wins. `message` captures its text, and `file`
+/// and `line` a place in the compiler. `cause::may_be_cause` must let each wording through.
 const WORDINGS: &[(Kind, &str)] = &[
     // Tint.
     (
@@ -102,7 +102,7 @@ pub(super) fn mesa(Place { line, after, .. }: Place) -> Option<Signature> {
     })
 }
 
-/// Mesa prints the whole shader after this line, with each complaint under its instruction.
+/// A NIR validation failure. Mesa then prints the shader, each complaint under its instruction.
 pub(super) fn nir_validator(Place { line, after, .. }: Place) -> Option<Signature> {
     let (_, when) = line.split_once("NIR validation failed")?;
     let complaint = pattern!(r"error: (.*) \([^ ]*nir_validate\.c:[0-9]+\)");

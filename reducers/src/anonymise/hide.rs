@@ -14,7 +14,7 @@ pub struct Renamed {
     pub at: usize,
 }
 
-/// Some secrets hidden.
+/// The patches that hide some of the secrets.
 #[derive(Clone, Debug, Default)]
 pub struct Attempt {
     pub patches: Vec<Patch>,
@@ -30,7 +30,7 @@ pub struct Kept {
     pub reason: String,
 }
 
-/// The most that could be hidden.
+/// The result: as many secrets hidden as the judge allowed.
 #[derive(Clone, Debug)]
 pub struct Hidden {
     pub accepted: Attempt,

@@ -40,10 +40,10 @@ pub enum Role {
 /// Hiding a secret must never add a token.
 #[derive(Clone, Debug)]
 pub enum Secret {
-    /// Every place is replaced by one new name, a plain identifier. A place covers the name alone,
-    /// without sigil or quotes, and may be a part of a longer token.
+    /// A name. Every place is replaced by one new name, a plain identifier. A place covers the name
+    /// alone, without sigil or quotes, and may be a part of a longer token.
     Name { name: String, role: Role, places: Vec<Span> },
-    /// What has no bearing on the program: a comment, debug information, a file's name.
+    /// A text with no bearing on the program: a comment, debug information, a file's name.
     Remark { what: String, ways: Ways },
     /// A number or a table. Replacing it changes what the program computes, so it is left alone
     /// where no failure can be checked, unless the user asks.
@@ -63,7 +63,7 @@ pub(crate) struct Names<'t> {
 }
 
 impl<'t> Names<'t> {
-    /// The name is what `place` covers. Its first place decides its role.
+    /// Adds a place of the name that `place` covers. A name's first place decides its role.
     pub fn add(&mut self, text: &'t str, place: Span, role: Role, scope: usize) {
         let name = &text[place.clone()];
         let at = *self.known.entry((name, scope)).or_insert(self.found.len());

@@ -7,7 +7,7 @@ use super::Role;
 /// Hands out each name once.
 #[derive(Clone, Default)]
 pub struct Namer {
-    /// In lower case, since semantics and some file systems ignore case.
+    /// The names in use, in lower case, since semantics and some file systems ignore case.
     taken: HashSet<String>,
     next: HashMap<Role, usize>,
 }
@@ -80,7 +80,7 @@ fn spell(role: Role, number: usize) -> String {
     format!("{prefix}{number}")
 }
 
-/// `A` to `Y` and then `ZAA` to `ZZZ`, which is in alphabetical order. What follows is only new.
+/// A number as letters that sort in order: `A` to `Y`, then `ZAA` to `ZZZ`. Later ones only differ.
 fn letters(number: usize) -> String {
     let letter = |number: usize| char::from(b'A' + (number % 26) as u8);
     match number.checked_sub(25) {

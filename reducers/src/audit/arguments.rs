@@ -7,9 +7,9 @@ use super::{Audit, Concern, Survivor, public};
 const DEVICES: [&str; 4] = ["/dev/null", "/dev/stdout", "/dev/stderr", "NUL"];
 /// The stems of the files that we name. A number may follow.
 const OUR_FILES: [&str; 6] = ["repro", "report", "out", "test", "input", "narrowed"];
-/// What a profile such as `cs_6_2` starts with.
+/// The prefixes of profiles such as `cs_6_2`.
 const PROFILES: &str = "vs hs ds gs ps cs ms as lib sm fx rootsig spirv glsl";
-/// What a version may follow, as in `-V100` and `vulkan1.3`.
+/// The words that a version may follow, as in `-V100` and `vulkan1.3`.
 const VERSIONED: &str = "O V G HV hlsl vulkan spv spirv universal opencl opengl CL gfx";
 /// Flags whose value may follow with nothing between.
 const JOINED: &str = "D U E T o x Fo Fc Fh Fd Fe Fi Fre Frs Fsh";
@@ -61,7 +61,7 @@ impl Audit {
             || bare.split('-').all(public::is_triple_part)
     }
 
-    /// A new name, a word that was accepted, or the name of one of our files.
+    /// Whether a value is a new name, a word that was accepted, or the name of one of our files.
     fn is_our_value(&self, value: &str) -> bool {
         let is_known = |word: &str| self.accepted.contains(word) || self.is_ours(word);
         let mut parts = value.split('.');
@@ -80,7 +80,7 @@ fn is_profile(word: &str) -> bool {
         && version.split('_').all(|part| is_harmless_number(part) || ["x", "level"].contains(&part))
 }
 
-/// A small number, or up to three with dots between.
+/// Whether a word is a small number, or up to three with dots between.
 pub(super) fn is_version(word: &str) -> bool {
     word.split('.').count() <= 3 && word.split('.').all(is_harmless_number)
 }

@@ -27,15 +27,15 @@ const SHORTEST_NAME: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Concern {
     Denied,
-    /// The original declares it.
+    /// A name that the original declares.
     Declared,
     /// The name of a file, a folder, the user or the host.
     Place,
     /// The contents of one of the user's buffers.
     Data,
-    /// Neither public nor new.
+    /// A word that is neither public nor new.
     Unknown,
-    /// The original declares it, but it is also a word of the language.
+    /// A name that the original declares, but that is also a word of the language.
     Homonym,
     Number,
 }
@@ -57,7 +57,7 @@ impl fmt::Display for Concern {
 /// Something that is not known to be public.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Survivor {
-    /// As the original or the user spelled it. It may be a part of what `span` covers.
+    /// The word as the original or the user spelled it. It may be a part of what `span` covers.
     pub word: String,
     pub concern: Concern,
     pub span: Span,
@@ -68,12 +68,12 @@ impl Survivor {
         Survivor { word: text[span.clone()].to_owned(), concern, span }
     }
 
-    /// One that is all of a text.
+    /// A survivor that covers the whole of a text.
     pub fn whole(text: &str, concern: Concern) -> Self {
         Survivor::new(text, 0..text.len(), concern)
     }
 
-    /// Whether nothing may be shared while it is there, unless the user allows it.
+    /// Whether this survivor blocks all sharing, unless the user allows it.
     pub fn is_private(&self) -> bool {
         self.concern < Concern::Homonym
     }
@@ -86,7 +86,7 @@ pub struct Audit {
     seen: HashSet<String>,
     numbers: HashSet<String>,
     declared: HashSet<String>,
-    /// What must not turn up in a log or a report.
+    /// The words that must not turn up in a log or a report.
     private: HashMap<String, Concern>,
     denied: Vec<String>,
     /// Words that need no second look outside code.
@@ -242,7 +242,7 @@ impl Audit {
     }
 }
 
-/// By way of capitals, so that `ß` equals `ss` and Greek's two small sigmas are one.
+/// Folds case by way of capitals, so that `ß` equals `ss` and Greek's two small sigmas are one.
 fn fold(character: char) -> impl Iterator<Item = char> {
     character.to_lowercase().flat_map(char::to_uppercase).flat_map(char::to_lowercase)
 }

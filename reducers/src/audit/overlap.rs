@@ -9,11 +9,11 @@ use crate::edit::{Span, fingerprint};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SharedRun {
     pub tokens: usize,
-    /// Where it stands in the result.
+    /// The run's place in the result.
     pub span: Span,
 }
 
-/// Comments and strings are left out on both sides, so that removing them cannot hide a run.
+/// Finds the run, ignoring comments and strings so that removing them cannot hide one.
 pub fn longest_shared_run(lexicon: &dyn Lexicon, original: &str, result: &str) -> SharedRun {
     let read = |text: &str| -> (Vec<u64>, Vec<Span>) {
         let terms = lexicon.terms(text).into_iter().filter(|term| term.kind != TermKind::Text);

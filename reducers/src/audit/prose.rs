@@ -21,9 +21,9 @@ const LONGEST_ADDRESS: usize = 16;
 /// Who wrote a text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Speaker {
-    /// Its identifiers are public if each of their parts is a public word.
+    /// A public compiler, whose identifiers are public if each of their parts is a public word.
     PublicCompiler,
-    /// Only whole words are public, since its identifiers may be secrets themselves.
+    /// Any other tool. Only whole words are public, since its identifiers may be secrets.
     Unknown,
 }
 
@@ -163,7 +163,7 @@ fn mangled_names(symbol: &str) -> Option<Vec<&str>> {
     (is_mangled && !names.is_empty()).then_some(names)
 }
 
-/// Between a symbol's names, a long run of small letters can only be a list of plain types.
+/// Whether the text between a symbol's names is mangling: a long run of small letters lists types.
 fn is_mangling_code(code: &str) -> bool {
     let mut runs = code.split(|c: char| !c.is_ascii_lowercase());
     runs.all(|run| run.len() <= 3 || run.chars().all(|c| "vbcahstijlmxyfd".contains(c)))

@@ -2,14 +2,14 @@
 
 use super::public;
 
-/// What the renamer's names start with. It is repeated here so that the audit trusts no other code.
+/// The prefixes of the renamer's names, repeated here so that the audit trusts no other code.
 const GENERATED: &str = "f S T m p v g buf ns D bb inc str n j k o";
 /// A whole number of more digits could be a serial number, a date or a key.
 const MOST_DIGITS: usize = 5;
 /// A word with more parts of one letter, such as the `v4` and `f32` of `v4f32`, could be a key.
 const MOST_LETTER_PARTS: usize = 3;
 
-/// All but ASCII's punctuation, white space, and the quotes and lines that diagnostics draw.
+/// Whether a character is not ASCII punctuation, white space, or a diagnostic's quote or line.
 pub(super) fn is_word_character(c: char) -> bool {
     match c {
         '\u{2018}'..='\u{201f}' | '\u{2500}'..='\u{257f}' => false,

@@ -14,7 +14,7 @@ use crate::edit::Span;
 /// Text at file level, up to a `;` or a `}`.
 struct Chunk {
     span: Span,
-    /// Where its first `{` is, or else its end.
+    /// The offset of the chunk's first `{`, or else of its end.
     brace: usize,
 }
 
@@ -51,20 +51,20 @@ pub(super) struct Outline<'t> {
     by_text: FxHashMap<&'t str, usize>,
 }
 
-/// The best text and an edited one, without the same bodies.
+/// The best text and an edited one, with the same function bodies left out of both.
 pub(super) struct Abridged {
     pub base: String,
     pub edited: String,
 }
 
-/// Whether a plain word at file level names it.
+/// Whether a declaration is named by a plain word at file level.
 fn is_at_file_level(declaration: Node<'_>) -> bool {
     declaration
         .ancestors()
         .all(|outer| !matches!(outer.kind(), Kind::Record | Kind::Namespace | Kind::Enum))
 }
 
-/// Whether one function can leave a value in it for another, which the validity rules follow.
+/// Whether a global can carry a value between functions, which the validity rules follow.
 fn is_state(shader: &Shader<'_>, symbol: &Symbol<'_>) -> bool {
     let declaration = shader.declaration(symbol).parent().filter(|_| symbol.role == Role::Global);
     declaration.is_some_and(|declaration| {
@@ -157,7 +157,7 @@ impl<'t> Outline<'t> {
             let used = || entry.uses.iter().map(|&index| &shader.symbols[index]);
             let is_needed = match place {
                 Some(_) => used().any(|symbol| affected.contains(symbol.name)),
-                // What it has become is compared with it. If it is gone, nothing is.
+                // A changed function is compared with its new form. A deleted one is not.
                 None => entry.declares.iter().any(|name| changed_words.contains(name)),
             };
             let names =

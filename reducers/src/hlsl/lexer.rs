@@ -13,7 +13,7 @@ pub enum TokenKind {
     Number,
     /// A string or a character, with its quotes.
     String,
-    /// `>` always stands alone, since `>>` can close two lists of template arguments.
+    /// An operator or a sign. `>` always stands alone, since `>>` can close two template lists.
     Punctuation,
     /// A whole preprocessor line with its continuations, without the line break.
     Directive,
@@ -24,7 +24,7 @@ pub enum TokenKind {
 #[derive(Clone, Copy, Debug)]
 pub struct Token<'t> {
     pub kind: TokenKind,
-    /// U+FFFD if the token's bytes are not UTF-8.
+    /// The token's text, or U+FFFD if its bytes are not UTF-8.
     pub text: &'t str,
     start: u32,
     /// The length of a token that is not UTF-8, or else 0. Unlike an end, it fits in the padding.
@@ -41,7 +41,7 @@ impl Token<'_> {
     }
 }
 
-/// By the rules that the dialects share.
+/// The tokens of a source, by the rules that the dialects share.
 pub fn tokens(source: &[u8]) -> impl Iterator<Item = Token<'_>> {
     tokens_in(source, Dialect::Hlsl)
 }
@@ -149,7 +149,7 @@ impl<'t> Lexer<'t> {
         }
     }
 
-    /// `1.xxx` is a number and a swizzle, while `1.e5f` and `1.#INF` are numbers.
+    /// The length of the number here. `1.xxx` ends in a swizzle, while `1.e5f` and `1.#INF` do not.
     fn number_length(&self) -> usize {
         let rest = self.rest();
         let is_hex = matches!(rest, [b'0', b'x' | b'X', ..]);
@@ -211,7 +211,7 @@ fn comment_length(text: &[u8]) -> Option<usize> {
     }
 }
 
-/// Of Slang's `R"end(…)end"`. `None` if it is not closed.
+/// The length of Slang's `R"end(…)end"`. `None` if it is not closed.
 fn raw_string_length(text: &[u8]) -> Option<usize> {
     const LONGEST_DELIMITER: usize = 16;
     let open = text.iter().take(LONGEST_DELIMITER + 3).position(|&byte| byte == b'(')?;
@@ -219,7 +219,7 @@ fn raw_string_length(text: &[u8]) -> Option<usize> {
     Some(open + text[open..].windows(end.len()).position(|run| run == end)? + end.len())
 }
 
-/// `None` if the quote is not closed on its line.
+/// The length of a quoted literal. `None` if the quote is not closed on its line.
 fn quoted_length(text: &[u8]) -> Option<usize> {
     let mut at = 1;
     loop {

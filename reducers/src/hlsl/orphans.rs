@@ -13,7 +13,7 @@ use crate::language::Definition;
 /// What was true of the text before the edit.
 pub(super) struct Before<'t> {
     ghosts: Ghosts<'t>,
-    /// What was unused already is no orphan, and may be the trigger.
+    /// The symbols that were unused already. They are no orphans, and may be the trigger.
     unused: FxHashSet<(&'t str, &'t str)>,
 }
 
@@ -49,7 +49,7 @@ fn before<'a, 't>(base: &'a Shader<'t>) -> &'a Before<'t> {
     base.before.get_or_init(|| Before::new(&base.program))
 }
 
-/// In the result, the names that the edit left without a declaration keep their types.
+/// Parses an edited text. Names that the edit left without a declaration keep their types.
 pub(super) fn parse<'e>(base: &'e Shader<'_>, edited: &'e str) -> Program<'e> {
     Program::with_ghosts(edited.as_bytes(), base.dialect(), &before(base).ghosts)
 }
@@ -190,7 +190,8 @@ pub(super) fn definitions(shader: &Shader<'_>) -> Vec<Definition> {
     shader.symbols.iter().filter(goes).filter_map(definition).collect()
 }
 
-/// Fields, parameters and members of a cbuffer stay, since their neighbours' places depend on them.
+/// Whether an unused symbol is removed. Fields, parameters and members of a cbuffer stay, since
+/// their neighbours' places depend on them.
 fn goes_when_unused(program: &Program<'_>, symbol: &Symbol<'_>) -> bool {
     let declaration = program.declaration(symbol);
     match symbol.role {

@@ -19,7 +19,7 @@ pub enum Role {
     Global,
     Local,
     Parameter,
-    /// A member of a struct. Those of a cbuffer are globals.
+    /// A member of a struct. The members of a cbuffer are globals.
     Field,
     Function,
     /// A struct, class, interface or enum.
@@ -205,7 +205,7 @@ impl<'a, 't> Resolver<'a, 't> {
         self.tree.tokens.get(self.tree.nodes[node.id()].key as usize).map_or("", |token| token.text)
     }
 
-    /// A reopened namespace shares the scope of its first part.
+    /// The scope that stands for `scope`: a reopened namespace shares that of its first part.
     fn canonical(&self, scope: u32) -> u32 {
         let node = self.tree.node(scope as usize);
         let symbol = node.is(Kind::Namespace).then(|| self.meanings[node.id()]);
@@ -379,7 +379,7 @@ impl<'a, 't> Resolver<'a, 't> {
         }
     }
 
-    /// Before HLSL 2021, the variable of a `for` loop outlives the loop.
+    /// The loop variable that a name means after its `for`, which it outlives before HLSL 2021.
     fn leaked_loop_variable(&self, user: Node<'a>) -> Option<u32> {
         if self.tree.dialect != Dialect::Hlsl
             || !user.is_value()
@@ -531,7 +531,7 @@ impl<'a, 't> Resolver<'a, 't> {
         }
     }
 
-    /// Through a generic or an interface, a member's name may mean any member of that name.
+    /// Notes mentions of members: through a generic or interface, a name may mean any so named.
     fn find_mentions_of_members(&mut self) {
         let mut spelt: HashMap<&str, Vec<usize>> = HashMap::new();
         for node in self.tree.nodes() {

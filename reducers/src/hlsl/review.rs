@@ -16,7 +16,7 @@ pub(super) fn of(base: &Shader<'_>, edited: &str, checks: Checks) -> Review {
     }
 }
 
-/// What an edit can affect is known only for preprocessed HLSL, and only for the rules of validity.
+/// Whether what an edit affects can be known: only in preprocessed HLSL that is not executed.
 fn can_be_abridged(base: &Shader<'_>) -> bool {
     base.dialect() == Dialect::Hlsl
         && !base.hints.is_executed
@@ -28,7 +28,7 @@ fn of_abridged(base: &Shader<'_>, edited: &str, checks: Checks) -> Review {
     of_whole(base, Some(&abridged.base), &abridged.edited, checks)
 }
 
-/// `baseline` is what its validity is compared with, in place of the base.
+/// Reviews all of `edited`. Its validity is compared with `baseline` if given, or else with `base`.
 fn of_whole(base: &Shader<'_>, baseline: Option<&str>, edited: &str, checks: Checks) -> Review {
     let mut program = None;
     if checks.orphans {

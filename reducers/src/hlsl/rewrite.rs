@@ -8,7 +8,7 @@ use super::tree::{Kind, Node};
 use super::types::Type;
 use crate::edit::{Edit, Patch, Piece, Span};
 
-/// The blanks keep neighbouring tokens from fusing.
+/// Replaces a span by pieces, between blanks that keep neighbouring tokens from fusing.
 pub(super) fn put(span: Span, pieces: impl IntoIterator<Item = Piece>) -> Patch {
     let pieces = std::iter::once(" ".into()).chain(pieces).chain([" ".into()]).collect();
     Patch { span, pieces }
@@ -22,7 +22,7 @@ pub(super) fn cut(span: Span) -> Patch {
     Patch::replace(span, " ")
 }
 
-/// Cutting around the part lets edits inside it join the same batch.
+/// Cuts all of `whole` around `part`, which lets edits inside the part join the same batch.
 pub(super) fn keep_only(whole: Span, part: Span) -> Vec<Patch> {
     let sides = [whole.start..part.start, part.end..whole.end];
     sides.into_iter().filter(|side| !side.is_empty()).map(cut).collect()

@@ -40,7 +40,7 @@ impl<'t> Shader<'t> {
         Shader { text, hints, program, before, outline, findings }
     }
 
-    /// The same shader without some bodies. What those vouched for stays vouched for.
+    /// The same shader without some function bodies, but still with the findings of those bodies.
     pub fn abridged<'a>(&'a self, text: &'a str) -> Shader<'a> {
         let shader = Shader::new(text, self.hints);
         shader.findings.get_or_init(|| Findings::of(&shader).and(self.findings()));
@@ -51,7 +51,7 @@ impl<'t> Shader<'t> {
         self.findings.get_or_init(|| Findings::of(self))
     }
 
-    /// Whether it has at most so many tokens. Passes with many edits for each node wait for that.
+    /// Whether the shader has at most so many tokens. Passes with many edits a node wait for that.
     pub fn is_within(&self, tokens: usize) -> bool {
         self.tree.tokens().len() <= tokens
     }
@@ -73,7 +73,7 @@ impl<'t> Shader<'t> {
         })
     }
 
-    /// The functions that have a body, each with it.
+    /// Each function that has a body, with that body.
     pub fn functions(&self) -> impl Iterator<Item = (Node<'_>, Node<'_>)> {
         self.tree.all(Kind::Function).filter_map(|it| Some((it, it.find(Kind::Block)?)))
     }

@@ -256,7 +256,7 @@ impl<'a> Node<'a> {
         &self.tree.tokens[self.token_range()]
     }
 
-    /// From its first token to its last. A node without tokens is empty where they would be.
+    /// The span from the node's first token to its last. Without tokens, it is empty at that place.
     pub fn span(self) -> Span {
         match self.tokens() {
             [first, .., last] => first.span().start..last.span().end,
@@ -301,7 +301,7 @@ impl<'a> Node<'a> {
         self.parent().is_some_and(|parent| parent.is(kind))
     }
 
-    /// Its parent, and so on outwards.
+    /// The node's parent, and so on outwards.
     pub fn ancestors(self) -> impl Iterator<Item = Node<'a>> {
         std::iter::successors(self.parent(), |node| node.parent())
     }
@@ -326,7 +326,7 @@ impl<'a> Node<'a> {
         self.children().next_back()
     }
 
-    /// Its place among its parent's children.
+    /// The node's index among its parent's children.
     pub fn position(self) -> usize {
         self.parent().map_or(0, |parent| parent.child_ids().partition_point(|&id| id < self.id))
     }
@@ -339,7 +339,7 @@ impl<'a> Node<'a> {
         self.children().filter(move |child| child.is(kind))
     }
 
-    /// Its descendants, children first, and then itself.
+    /// The node's descendants, children first, and then the node itself.
     pub fn subtree(self) -> impl DoubleEndedIterator<Item = Node<'a>> + Clone {
         (self.data().first_descendant..=self.id).map(move |id| Node { id, ..self })
     }
@@ -353,17 +353,17 @@ impl<'a> Node<'a> {
         self.find_all(Kind::Modifier).any(|modifier| modifier.key() == word)
     }
 
-    /// Whether it is a struct, an interface or an extension of one.
+    /// Whether the node is a struct, an interface or an extension of one.
     pub fn has_members(self) -> bool {
         matches!(self.kind(), Kind::Record | Kind::Extension)
     }
 
-    /// Whether it is an interface block of GLSL that has an instance, or is a buffer reference.
+    /// Whether the node is an interface block of GLSL with an instance, or a buffer reference.
     pub fn is_block(self) -> bool {
         self.is(Kind::Record) && !matches!(self.tokens()[0].text, "struct" | "class" | "interface")
     }
 
-    /// Whether it computes a value, unlike a type's name or the name of what is called.
+    /// Whether the node computes a value, unlike a type's name or the name of what is called.
     pub fn is_value(self) -> bool {
         self.kind().is_expression()
             && self.parent().is_some_and(|parent| match parent.kind() {

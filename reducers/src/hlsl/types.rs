@@ -11,7 +11,7 @@ pub enum Type<'t> {
     #[default]
     Unknown,
     Void,
-    /// A scalar has 0 rows and 0 columns, and a vector 0 rows.
+    /// A scalar (0 rows and 0 columns), a vector (0 rows) or a matrix.
     Numeric {
         scalar: &'static str,
         rows: u8,
@@ -159,7 +159,7 @@ impl<'t> Type<'t> {
         }
     }
 
-    /// GLSL compares whole values, and its `*` on a matrix is that of linear algebra.
+    /// A GLSL operation's type. It compares whole values, and its `*` is the matrix product.
     pub(super) fn of_glsl_operator(operator: &str, left: &Self, right: &Self) -> Self {
         match (operator, left, right) {
             ("==" | "!=" | "<" | ">" | "<=" | ">=" | "&&" | "||" | "^^", ..) => {
@@ -221,7 +221,7 @@ impl<'t> Type<'t> {
         }
     }
 
-    /// Most intrinsics work on each component, so that is the guess for any not listed.
+    /// An intrinsic's result. Most work on each component, so that is the guess for any not listed.
     fn of_intrinsic(name: &str, arguments: &[&Self]) -> Self {
         let combine = |arguments: &[&Self]| {
             let mut types = arguments.iter().map(|&it| it.clone());
@@ -276,13 +276,13 @@ impl<'t> Type<'t> {
         }
     }
 
-    /// Whether one word names it.
+    /// Whether one word names this type.
     pub fn is_nameable(&self) -> bool {
         matches!(self, Type::Numeric { .. } | Type::Record(_))
     }
 }
 
-/// As it is written in HLSL. An array shows its element.
+/// The type as it is written in HLSL. An array shows its element.
 impl fmt::Display for Type<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -39,14 +39,14 @@ impl<'m> Statement<'m> {
         self.members().next_back().filter(|last| last.is_terminator())
     }
 
-    /// One for each edge.
+    /// The blocks that this block branches to, one for each edge.
     pub fn successors(self) -> impl Iterator<Item = Statement<'m>> {
         let named =
             self.terminator().into_iter().flat_map(|it| it.body().tokens()).filter_map(Token::def);
         named.map(Token::statement).filter(|it| it.class() == Class::Label)
     }
 
-    /// One for each edge.
+    /// The blocks that branch to this block, one for each edge.
     pub fn predecessors(self) -> Vec<Statement<'m>> {
         let indices = self.module.flow().predecessors.get(&self.index).into_iter().flatten();
         indices.map(|&index| self.module.statement(index)).collect()

@@ -16,7 +16,7 @@ pub(super) enum Kind {
     Group,
     /// A block's name, without the colon after it.
     Label,
-    /// With any `c` or `!` before the quotes.
+    /// A string, with any `c` or `!` before the quotes.
     Text,
     Word,
     Number,

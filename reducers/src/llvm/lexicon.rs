@@ -57,7 +57,7 @@ fn fixed(span: Span) -> Option<Term> {
     (!span.is_empty()).then_some(Term { span, kind: TermKind::Fixed })
 }
 
-/// A bare word is never the author's in IR that LLVM reads, and each release adds some.
+/// Whether a bare word may be a keyword. It is never the author's, and each release adds some.
 fn is_keyword(word: &str) -> bool {
     word == "..."
         || public::is_llvm_name(word)
@@ -109,7 +109,8 @@ fn symbol(name: &str) -> Vec<Term> {
     }
 }
 
-/// Mangling puts an `s` after a structure's name. Only of a new name is it known which `s` that is.
+/// The length of a new type's name at the start of a text. Mangling puts an `s` after the name, and
+/// only of a new name is it known which `s` that is.
 fn new_type_length(text: &str) -> Option<usize> {
     let digits = text.strip_prefix('S')?;
     let rest = digits.trim_start_matches(|it: char| it.is_ascii_digit());

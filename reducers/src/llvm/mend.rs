@@ -10,14 +10,14 @@ use crate::language::Definition;
 
 type Step = fn(&Module<'_>, &Module<'_>) -> Vec<Patch>;
 
-/// The patches of the first step that has any. Flaws that `base` has too are left, since they may
+/// The patches of the first fix-up that has any. Flaws that `base` has too are left, since they may
 /// be the trigger.
 pub(super) fn patches(base: &Module<'_>, edited: &Module<'_>) -> Vec<Patch> {
     let steps: [Step; 5] = [commas, cut_off_blocks, phis, dangling, orphans];
     steps.iter().map(|step| step(base, edited)).find(|it| !it.is_empty()).unwrap_or_default()
 }
 
-/// What is left when neighbours in a list are deleted together.
+/// Deletes the commas that are left when neighbours in a list are deleted together.
 fn commas(_: &Module<'_>, edited: &Module<'_>) -> Vec<Patch> {
     let is_stray = |it: &Token<'_>| {
         it.text() == ","
@@ -34,7 +34,7 @@ fn cut_off_blocks(base: &Module<'_>, edited: &Module<'_>) -> Vec<Patch> {
     edited.blocks().filter(is_cut_off).map(|block| Patch::delete(block.lines())).collect()
 }
 
-/// One entry for each edge.
+/// Gives each phi one entry for each edge into its block.
 fn phis(base: &Module<'_>, edited: &Module<'_>) -> Vec<Patch> {
     let mut patches = Vec::new();
     for phi in edited.statements().filter(|it| !has_right_entries(*it)) {
@@ -192,13 +192,13 @@ pub(super) fn is_removable(statement: Statement<'_>) -> bool {
     }
 }
 
-/// DXIL names its entry points in metadata alone, and they do not go with that.
+/// Whether only metadata names a function, as with DXIL's entry points. It does not go with that.
 fn is_entry_point(statement: Statement<'_>) -> bool {
     statement.class() == Class::Define
         && statement.uses().all(|it| it.statement().class() == Class::Node)
 }
 
-/// Uses of names that are not defined, or not where they are used.
+/// The number of uses of names that are not defined, or not where they are used.
 pub(super) fn faults(module: &Module<'_>) -> usize {
     let is_misplaced = |token: &Token<'_>| {
         let user = token.statement();
@@ -209,7 +209,7 @@ pub(super) fn faults(module: &Module<'_>) -> usize {
     module.undefined().count() + module.all().tokens().filter(is_misplaced).count()
 }
 
-/// Poison, null pointers, `unreachable`, and stack slots that are read but never written.
+/// Counts poison, null pointers, `unreachable`, and stack slots that are read but never written.
 pub(super) fn undefined_behaviour(module: &Module<'_>) -> usize {
     let words = module.of(Class::Instruction).flat_map(|it| it.body().tokens());
     let is_blank = |it: &Statement<'_>| {

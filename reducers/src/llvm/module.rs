@@ -35,7 +35,7 @@ pub(super) struct TokenEntry {
     pub kind: Kind,
     pub span: Span,
     pub statement: usize,
-    /// The other one of a pair of brackets, or else the token itself.
+    /// The index of the matching bracket, or else of the token itself.
     pub mate: usize,
     /// The token that defines the name which this one uses or defines.
     pub def: Option<usize>,
@@ -44,7 +44,7 @@ pub(super) struct TokenEntry {
 pub(super) struct StatementEntry {
     pub class: Class,
     pub tokens: Range<usize>,
-    /// The token that it defines.
+    /// The token of the name that the statement defines.
     pub name: Option<usize>,
     /// The head of its function.
     pub function: Option<usize>,
@@ -84,7 +84,7 @@ impl<'t> Module<'t> {
         self.tokens.get(token).map_or("", |token| &self.text[token.span.clone()])
     }
 
-    /// The same, but a block's label is no keyword even if it is spelt like one, as `cleanup:` is.
+    /// A token's spelling as a keyword. A label is none, even if spelt like one, as `cleanup:` is.
     fn keyword(&self, token: usize) -> &'t str {
         if self.tokens[token].kind == Kind::Label { "" } else { self.spelling(token) }
     }
@@ -215,7 +215,7 @@ impl<'t> Module<'t> {
         }
     }
 
-    /// For a name that is both a type's and a value's, as numbers can be.
+    /// Whether a name means a type here. It can be both a type's and a value's, as numbers can.
     fn stands_as_type(&self, index: usize) -> bool {
         let token = self.token(index);
         token.next().is_some_and(|next| !lex::is_among(", ) ] to", next.text()))

@@ -38,7 +38,7 @@ impl<'m> Token<'m> {
 }
 
 impl<'m> Run<'m> {
-    /// The type that it starts with.
+    /// The type that the run starts with.
     pub fn leading_type(self) -> Option<Run<'m>> {
         self.first().filter(|first| first.starts_type())?;
         let suffixes =
@@ -86,7 +86,7 @@ impl<'m> Run<'m> {
         self.len() > 0 && !self.tokens().any(is_special)
     }
 
-    /// A constant of this type. For a pointer or a handle, that is undefined behaviour waiting.
+    /// A constant of this type. Using it as a pointer or a handle is undefined behaviour.
     pub fn filler(self) -> &'static str {
         match self.only().map(Token::text) {
             Some("i1") => "false",
@@ -120,7 +120,8 @@ impl<'m> Statement<'m> {
         is_among(TERMINATORS, self.opcode())
     }
 
-    /// Whether it may do more than yield its result. An intrinsic with a result is taken not to.
+    /// Whether an instruction may do more than yield its result. An intrinsic with a result is
+    /// taken not to.
     pub fn has_effect(self) -> bool {
         match self.opcode() {
             "call" => self.name().is_none(),
@@ -147,7 +148,7 @@ impl<'m> Statement<'m> {
         items.into_iter().map(|item| item.operand().unwrap_or(untyped(item))).collect()
     }
 
-    /// This runs before names are linked, so it cannot ask what is a type.
+    /// The names of a head's parameters. Names are not linked yet, so it cannot ask what is a type.
     pub fn parameter_names(self) -> Vec<Token<'m>> {
         let list =
             matches!(self.class(), Class::Define | Class::Declare).then(|| self.callee()).flatten();
@@ -210,7 +211,7 @@ impl<'m> Statement<'m> {
         }
     }
 
-    /// A call may spell its callee's whole type.
+    /// The result's type alone, since a call may spell its callee's whole type.
     fn without_signature(self, ty: Run<'m>) -> Run<'m> {
         let is_list = |it: &Run<'m>| {
             it.word() == "("

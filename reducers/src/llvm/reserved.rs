@@ -10,7 +10,7 @@ use crate::spirv;
 const NAMESPACES: [&str; 6] = ["llvm.", "dx.", "hlsl.", "spirv.", "spv.", "opencl."];
 /// The whole words of LLVM's mangling of types, in `getMangledTypeStr`.
 const MANGLED_WORDS: [&str; 8] = ["isVoid", "Metadata", "vararg", "ppcf", "bf", "nxv", "sl_", "f_"];
-/// Its letters. Most take a number, and `s`, `t` and `f` also close a composite type.
+/// The mangling's letters. Most take a number, and `s`, `t` and `f` also close a composite type.
 const MANGLED_LETTERS: &str = "ifpvast._";
 
 /// Where a reserved name spells what its author chose. `None` if the name is not reserved.
@@ -69,7 +69,7 @@ fn structures_in(
     Some(structures)
 }
 
-/// Of the name of a target's type, such as `dx.RawBuffer`, at the start of a text.
+/// The length of a target type's name, such as `dx.RawBuffer`, at the start of a text.
 fn target_type_length(text: &str) -> Option<usize> {
     let longest = text.bytes().take_while(|it| it.is_ascii_alphanumeric() || *it == b'.').count();
     (1..=longest.min(64))
@@ -174,7 +174,7 @@ pub(super) fn is_compilers_string(text: &str) -> bool {
         || text.split(',').all(is_item)
 }
 
-/// DXIL's validator checks these names, in any case. An index may follow.
+/// Whether a text is a system value, in any case and with any index. DXIL's validator checks these.
 fn is_system_value(text: &str) -> bool {
     let name = text.trim_end_matches(|it: char| it.is_ascii_digit()).to_ascii_lowercase();
     name.starts_with("sv_") && text.len() - name.len() <= 2 && public::is_llvm_name(&name)

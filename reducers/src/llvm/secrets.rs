@@ -8,7 +8,7 @@ use crate::anonymise::{Names, Role, Secret, Secrets, is_plain_number};
 use crate::audit::public;
 use crate::edit::{Patch, Span};
 
-/// Globals share their scope with strings, since metadata names an entry point by one.
+/// The scope of globals, and also of strings, since metadata names an entry point by a string.
 const SYMBOLS: usize = usize::MAX;
 const TYPES: usize = usize::MAX - 1;
 
@@ -102,9 +102,10 @@ fn function_of(local: Token<'_>) -> Option<Statement<'_>> {
 
 /// A module's named types.
 struct Types<'m> {
-    /// The longest first.
+    /// The types' names, the longest first.
     names: Vec<&'m str>,
-    /// DXC tells resources and matrices by their types' names, so only words of those are renamed.
+    /// Whether the IR is DXC's, which tells resources and matrices by their types' names, so that
+    /// only words of those names are renamed.
     is_dxc: bool,
 }
 
@@ -152,7 +153,7 @@ fn target(string: Token<'_>) -> Option<Secret> {
     ways.map(|ways| Secret::Remark { what: text.into(), ways })
 }
 
-/// An array of characters keeps its length, which its type states.
+/// The secret in an array of characters. It keeps its length, which its type states.
 fn bytes(string: Token<'_>) -> Secret {
     let body = string.name().trim_end_matches("\\00");
     let length = body.len().saturating_sub(

@@ -53,7 +53,7 @@ impl<'m> Token<'m> {
         &self.module.text[self.span()]
     }
 
-    /// Without sigil and quotes.
+    /// The token's span without sigil and quotes.
     pub fn inner(self) -> Span {
         lex::inner(self.module.text, self.kind(), self.span())
     }
@@ -66,7 +66,7 @@ impl<'m> Token<'m> {
         self.module.statement(self.module.tokens[self.index].statement)
     }
 
-    /// Within its statement.
+    /// The next token within the statement.
     pub fn next(self) -> Option<Token<'m>> {
         self.statement().run().from(self.index + 1).first()
     }
@@ -93,7 +93,7 @@ impl<'m> Token<'m> {
         self.module.tokens[self.index].def.map(|index| self.module.token(index))
     }
 
-    /// Of a token that defines a name.
+    /// The uses of the name that this token defines.
     pub fn uses(self) -> impl Iterator<Item = Token<'m>> {
         let indices = self.module.uses.get(&self.index).into_iter().flatten();
         indices.map(move |&index| self.module.token(index))
@@ -143,18 +143,18 @@ impl<'m> Run<'m> {
         Run { end: end.clamp(self.start, self.end), ..self }
     }
 
-    /// Without the first and the last token.
+    /// The run without its first and last token.
     pub fn inside(self) -> Run<'m> {
         self.from(self.start + 1).until(self.end.saturating_sub(1))
     }
 
-    /// Single tokens, and bracketed groups.
+    /// The run split into single tokens and bracketed groups.
     pub fn groups(self) -> impl Iterator<Item = Run<'m>> {
         let group_at = move |start| self.from(start).first().map(|it| it.group().until(self.end));
         std::iter::successors(group_at(self.start), move |group| group_at(group.end))
     }
 
-    /// What commas outside brackets keep apart.
+    /// The run split at the commas outside brackets.
     pub fn items(self) -> Vec<Run<'m>> {
         let ends = self.groups().filter(|it| it.word() == ",").map(|it| it.start).chain([self.end]);
         let mut start = self.start;
@@ -183,7 +183,7 @@ impl<'m> Run<'m> {
         Patch::replace(self.span(), with)
     }
 
-    /// Deletes it with the spaces on one side of it.
+    /// Deletes the run with the spaces on one side of it.
     pub fn delete(self) -> Patch {
         let (span, text) = (self.span(), self.module.text);
         match text[span.end..].strip_prefix(' ') {
@@ -230,7 +230,7 @@ impl<'m> Statement<'m> {
         if self.entry().name == Some(run.start) { run.from(run.start + 2) } else { run }
     }
 
-    /// Uses of its name from outside itself.
+    /// The uses of the statement's name from outside the statement.
     pub fn uses(self) -> impl Iterator<Item = Token<'m>> {
         self.name().into_iter().flat_map(Token::uses).filter(move |it| !self.holds(it.statement()))
     }
@@ -260,7 +260,7 @@ impl<'m> Statement<'m> {
         self.members().filter(|it| it.class() == Class::Instruction)
     }
 
-    /// Its whole line, or its share of a line.
+    /// The statement's whole line, or its share of a line.
     pub fn line(self) -> Span {
         let (text, own) = (self.module.text, self.run().span());
         let next = self.module.tokens.get(self.run().end).map_or(text.len(), |it| it.span.start);

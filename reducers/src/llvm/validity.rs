@@ -11,7 +11,7 @@ use super::syntax::{Run, Statement, Token};
 const TARGET_FUNCTIONS: [&str; 4] = ["llvm.spv.", "llvm.dx.", "dx.op.", "dx.hl."];
 /// Where the part of an intrinsic's name starts that spells a handle or a structure.
 pub(super) const MANGLED_TYPES: [&str; 4] = [".tspirv.", ".tdx.", ".s_", ".sl_"];
-/// Without these, a module is not DXIL.
+/// The named metadata without which a module is not DXIL.
 const DXIL_METADATA: [&str; 4] =
     ["!dx.version", "!dx.valver", "!dx.shaderModel", "!dx.entryPoints"];
 
@@ -19,7 +19,7 @@ const DXIL_METADATA: [&str; 4] =
 pub(super) struct Oddities {
     forms: BTreeSet<String>,
     undefined_values: usize,
-    /// These it may not lose.
+    /// The DXIL metadata, which a candidate may not lose.
     metadata: BTreeSet<String>,
 }
 
@@ -76,7 +76,7 @@ fn undeclared_callee(statement: Statement<'_>) -> Option<String> {
     Some(format!("undeclared {}", callee.name()))
 }
 
-/// clang's entry points take and return nothing, and a compute shader's has a thread group.
+/// An entry point's fault: clang's take and return nothing, and a compute one has a thread group.
 fn broken_entry_point(head: Statement<'_>) -> Option<String> {
     Some(head).filter(|head| head.class() == Class::Define)?;
     let groups =
@@ -90,7 +90,7 @@ fn broken_entry_point(head: Statement<'_>) -> Option<String> {
     (has("\"hlsl.shader\"") && is_broken).then(|| "a broken entry point".into())
 }
 
-/// Handles come from intrinsics, globals and parameters.
+/// The handles that are constants. Sound ones come from intrinsics, globals and parameters.
 fn constant_handles(statement: Statement<'_>) -> Vec<String> {
     if statement.class() != Class::Instruction {
         return Vec::new();
@@ -106,7 +106,7 @@ fn constant_handles(statement: Statement<'_>) -> Vec<String> {
         .collect()
 }
 
-/// Its undefined operands and null pointers, or 1 for a stack slot that is read but never written.
+/// Counts undefined operands and null pointers, or 1 for a stack slot read but never written.
 fn undefined_values(instruction: Statement<'_>) -> usize {
     let is_read = |user: Token<'_>| user.statement().opcode() == "load";
     if instruction.opcode() == "alloca" {

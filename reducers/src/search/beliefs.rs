@@ -14,11 +14,11 @@ const RETENTION: f64 = 0.93;
 const PROVEN: f64 = 9.0;
 /// The odds of an edit that failed, relative to a fresh one, once the text has changed a lot.
 const SECOND_CHANCE: f64 = 0.3;
-/// The share of those odds that it regains through any change, however small.
+/// The share of those odds that a failed edit regains through any change, however small.
 const LEAST_CHANGE: f64 = 0.1;
 /// The odds of an edit that repeats a loss, relative to a fresh one.
 const DOOMED: f64 = 0.1;
-/// Such an edit is looked at again once only this share of the text is left.
+/// An edit that repeats a loss is looked at again once only this share of the text is left.
 const DOOM_EXPIRY: f64 = 0.6;
 /// How far one surprise moves the boldness, and the range in which that stays.
 const BOLDNESS_STEP: f64 = 0.6;
@@ -39,13 +39,13 @@ struct Record {
 
 #[derive(Clone, Copy)]
 enum Memory {
-    /// It was one of so many that worked in a round, but another success was taken in its place.
+    /// The edit was one of so many that worked in a round, but another success was taken instead.
     Proven(usize),
-    /// It was in batches that failed, which scaled its odds by this.
+    /// The edit was in batches that failed, which scaled its odds by this factor.
     Suspect(f64),
-    /// It was not tried, since it repeated a loss on a text of so many tokens.
+    /// The edit was not tried, since it repeated a loss on a text of so many tokens.
     Doomed { tokens: usize },
-    /// It failed alone, most recently on the text with this serial number and token count.
+    /// The edit failed alone, most recently on the text with this serial number and token count.
     Failed { times: u32, serial: usize, tokens: usize },
 }
 
@@ -54,9 +54,9 @@ enum Memory {
 pub(super) enum Lesson {
     Lost,
     Kept,
-    /// It was kept once the compiler's complaint had been seen to.
+    /// The failure was kept once the candidate had been mended as the compiler's error suggested.
     Repaired,
-    /// It was not tried, since it repeats an earlier loss.
+    /// The plan was not tried, since it repeats an earlier loss.
     Doomed,
 }
 
@@ -139,7 +139,7 @@ impl Beliefs {
         }
     }
 
-    /// Nothing else is left, so an edit that has only ever failed in company is heard again.
+    /// Starts the last resort, which revives the edits that have only ever failed in batches.
     pub fn start_last_resort(&mut self) {
         self.is_last_resort = true;
         for memory in self.memory.values_mut() {

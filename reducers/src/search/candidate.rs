@@ -9,9 +9,9 @@ const MAX_SWEEPS: usize = 64;
 /// Which candidates may become the best.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Policy {
-    /// Any. Validity only breaks ties.
+    /// Any candidate. Validity only breaks ties.
     Smallest,
-    /// Those in which neither the language's rules nor the compiler find a new fault.
+    /// Candidates in which neither the language's rules nor the compiler find a new fault.
     Valid,
     /// The compiler reports an error in the start already, so only the language's rules count.
     ValidByOwnRules,
@@ -35,7 +35,7 @@ impl Standing {
 pub(super) struct Candidate {
     pub document: Document,
     pub size: Size,
-    /// Whether the language refuses it, or finds it invalid in a search that must keep validity.
+    /// Whether the language refuses the text, or finds it invalid when validity must be kept.
     is_ruled_out: bool,
 }
 
@@ -47,7 +47,7 @@ pub(super) struct Best {
 }
 
 impl Candidate {
-    /// Equal for texts that differ only in layout.
+    /// A hash that is equal for texts that differ only in layout.
     pub fn fingerprint(&self) -> u64 {
         let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
         let mut dense: Vec<u8> = Vec::with_capacity(self.document.text().len());

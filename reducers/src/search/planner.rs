@@ -26,11 +26,11 @@ const POLISH_LIMIT: usize = 300;
 const MOST_WEIGHINGS: usize = 100;
 /// The edits of one pass share so many steps to find their orphans, and each has at least so many.
 const REACH_STEPS: (usize, usize) = (1 << 20, 32);
-/// A shorter text counts as this long there, so that it loses no edit.
+/// A shorter text counts as this many bytes for `MOST_WEIGHINGS`, so that it loses no edit.
 const SMALL_TEXT: usize = 20_000;
 /// Up to this many tokens, each new edit is applied once to learn what it orphans.
 const MEASURE_LIMIT: usize = 160;
-/// What an edit is worth that saves no token but makes the text plainer.
+/// The gain, in tokens, of an edit that saves none but makes the text plainer.
 const PLAINER: f64 = 0.6;
 /// An edit with less chance than this is not worth a try.
 const LEAST_CHANCE: f64 = 0.0015;
@@ -54,13 +54,13 @@ const DOOM_SHARE: f64 = 0.8;
 
 struct Choice {
     edit: Edit,
-    /// That of its anchor.
+    /// The byte offset, in the original text, of the edit's anchor.
     origin: usize,
     key: Key,
     gain: f64,
-    /// The chance that it spares what earlier losses point at.
+    /// The chance that the edit spares what earlier losses point at.
     safety: f64,
-    /// It might grow the text, which a batch would hide.
+    /// Whether the edit must be tried alone: it might grow the text, which a batch would hide.
     alone: bool,
 }
 
@@ -70,7 +70,7 @@ pub(super) struct Member {
     pub pass: usize,
     pub key: Key,
     pub chance: f64,
-    /// It has neither failed nor succeeded before.
+    /// Whether the edit has neither failed nor succeeded before.
     pub is_fresh: bool,
 }
 
@@ -82,7 +82,7 @@ pub(super) struct Plan {
     /// The size of the text that it edits.
     pub tokens: usize,
     pub fingerprint: u64,
-    /// What its candidate lacks, and the part of that which its edits patch themselves.
+    /// What the plan's candidate lacks, and the part of that which its edits patch themselves.
     pub removed: Removed,
     pub patched: Removed,
     pub may_repair: bool,
@@ -102,7 +102,7 @@ pub(super) struct Try {
 /// Tries of one text that all run, whatever each other's answers are.
 pub(super) struct Round<'a> {
     pub tries: Vec<Try>,
-    /// As it is if they all fail.
+    /// The planner as it stands if all the tries fail.
     planner: Planner<'a>,
 }
 
@@ -224,7 +224,7 @@ impl Touched {
 pub(super) struct Planner<'a> {
     rules: &'a Rules<'a>,
     base: Arc<Base<'a>>,
-    /// As they were before the first plan.
+    /// The beliefs as they were before the first plan.
     first_beliefs: Arc<Beliefs>,
     beliefs: Beliefs,
     /// The edits of each pass, once its tier is open.
@@ -235,9 +235,9 @@ pub(super) struct Planner<'a> {
     open: Tier,
     marks: Arc<Marks>,
     dependencies: Arc<Dependencies>,
-    /// With what is assumed of each.
+    /// The plans so far, each with the lesson that is assumed of it.
     plans: Vec<(Arc<Plan>, Lesson)>,
-    /// The tries of this text and all earlier ones, and those of the earlier ones alone.
+    /// How many tries all texts so far have had, and how many the earlier texts alone.
     tries: usize,
     earlier_tries: usize,
 }
@@ -368,8 +368,8 @@ impl<'a> Planner<'a> {
         Some(Try { plan, candidate })
     }
 
-    /// Edits that ignore the grammar hardly ever leave a valid text, unless ours is not the
-    /// compiler's grammar.
+    /// Whether the polish may run. Its edits ignore the grammar, so they hardly ever leave a valid
+    /// text, unless ours is not the compiler's grammar.
     fn may_polish(&self) -> bool {
         self.base.standing.size.tokens <= POLISH_LIMIT
             && (self.rules.policy != Policy::Valid || !self.base.reading().is_well_formed())

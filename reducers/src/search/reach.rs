@@ -13,7 +13,7 @@ pub(super) struct Dependencies {
 
 /// What an edit removes.
 pub(super) struct Reach {
-    /// Its patches, less what they copy, and then its orphans.
+    /// The spans of the edit's patches, less what they copy, and then those of its orphans.
     pub spans: Vec<Span>,
     pub orphaned_tokens: usize,
 }
@@ -30,7 +30,7 @@ impl Dependencies {
         Dependencies { definitions, uses }
     }
 
-    /// Follows at most `steps` uses.
+    /// What an edit removes, found by following at most `steps` uses.
     pub fn reach(&self, edit: &Edit, mut steps: usize) -> Reach {
         let direct = removed_by(edit);
         let is_direct = |offset: usize| {

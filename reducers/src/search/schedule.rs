@@ -69,7 +69,7 @@ struct Node<'a> {
 /// Work that has not started.
 enum Opening {
     Try(usize),
-    /// Whether each of the round's tries keeps the failure.
+    /// A guess at whether each of the round's tries keeps the failure.
     Guess(Vec<bool>),
 }
 
@@ -86,7 +86,7 @@ impl Node<'_> {
         }
     }
 
-    /// Whether all its tries are answered, or all up to one that could not be.
+    /// Whether all the round's tries are answered, or all up to one that could not be.
     fn is_settled(&self) -> bool {
         let first_open = self.slots.iter().find(|slot| !matches!(slot, Slot::Answered(Ok(_))));
         matches!(first_open, None | Some(Slot::Answered(_)))
@@ -139,7 +139,7 @@ pub(super) struct Schedule<'a> {
     /// The longest chain of answered tries in which each started after the one before had ended.
     depth: usize,
     best: Best,
-    /// The small texts that have been the best, the first first.
+    /// The small texts that have been the best, the oldest first.
     milestones: Vec<Best>,
     stats: Stats,
 }

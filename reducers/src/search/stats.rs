@@ -26,9 +26,9 @@ pub struct PassStats {
     pub rejections: usize,
     pub tokens_saved: usize,
     pub tokens_compiled: usize,
-    /// Its edits that kept the failure in their first try, whichever pass that counts for.
+    /// The pass's edits that kept the failure in their first try, whichever pass led that try.
     pub edits_kept: usize,
-    /// Those that lost it. The edits of a batch share one loss, each by its risk.
+    /// The pass's edits that lost the failure. A batch's edits share one loss, each by its risk.
     pub edits_lost: f64,
     pub time: Duration,
 }

@@ -8,10 +8,11 @@ use crate::edit::{Document, Edit, Span, united};
 /// Only so many losses are remembered, the latest first.
 const MOST_LOSSES: usize = 256;
 
-/// The origins of a text's words and signs, in order. They measure a part of it without its layout.
+/// The offset in the original of each word and sign of a text, in order. Counting these marks
+/// measures a part of the text without its layout.
 pub(super) struct Marks(Vec<u32>);
 
-/// The origins of what a candidate lacks, orphans included, in order and apart.
+/// The spans of the original that a candidate lacks, orphans included, in order and apart.
 #[derive(Clone, Default)]
 pub(super) struct Removed(Arc<[Span]>);
 
@@ -83,7 +84,7 @@ impl Marks {
 /// For each part of a text, the chance that the failure needs it.
 pub(super) struct Heat<'m> {
     marks: &'m Marks,
-    /// The sum over all marks before each.
+    /// For each mark, the sum of the chances of all marks before it.
     sums: Vec<f32>,
 }
 
@@ -126,7 +127,7 @@ struct Loss {
     removed: Removed,
     patched: Removed,
     pass: usize,
-    /// How much of it the best text still has.
+    /// How many marks of `removed` the best text still has.
     weight: usize,
 }
 
@@ -147,8 +148,8 @@ impl Trail {
         });
     }
 
-    /// Each loss took something that is needed. The narrowest come first, since a wide one that
-    /// holds a narrow one is explained by it. `None` if nothing has been lost.
+    /// Spreads each loss over the marks that it patched, one of which is needed. The narrowest come
+    /// first, since they explain a wide loss that holds them. `None` if nothing has been lost.
     pub fn heat<'m>(&self, marks: &'m Marks) -> Option<Heat<'m>> {
         let weighed = self.0.iter().map(|loss| (marks.weigh(&loss.patched), &loss.patched));
         let mut losses: Vec<_> = weighed.filter(|(weight, _)| *weight > 0).collect();

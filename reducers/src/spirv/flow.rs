@@ -62,12 +62,12 @@ impl<'m> Inst<'m> {
         self.merge().filter(|merge| merge.op() == Op::LoopMerge)
     }
 
-    /// Whether a header names it as its merge block or its continue target.
+    /// Whether a header names this block as its merge block or its continue target.
     pub fn is_named_by_header(self) -> bool {
         self.users().any(Inst::is_merge)
     }
 
-    /// Each once.
+    /// The blocks that this block branches to, each once.
     pub fn successors(self) -> Vec<Inst<'m>> {
         let mut blocks: Vec<Inst<'m>> = self.terminator().into_iter().flat_map(labels).collect();
         blocks.sort_by_key(|block| block.index);
@@ -105,7 +105,7 @@ impl<'m> Inst<'m> {
         matches!(self.op(), Op::SelectionMerge | Op::LoopMerge)
     }
 
-    /// Whether it is a part of a function's frame, rather than something that a block does.
+    /// Whether the instruction is part of a function's frame, and not something a block does.
     pub fn is_structure(self) -> bool {
         matches!(self.op(), Op::Function | Op::FunctionParameter | Op::FunctionEnd | Op::Label)
             || self.is_merge()

@@ -39,7 +39,7 @@ pub(super) fn has_operand(rule: Rule, kind: OperandKind) -> bool {
 pub(super) struct Enumerant {
     pub name: String,
     pub value: u32,
-    /// Knows which operands must follow, and which capabilities are needed.
+    /// The value in `rspirv`, which knows the operands that follow and the capabilities needed.
     pub operand: Operand,
 }
 

@@ -53,7 +53,7 @@ impl<'m> Inst<'m> {
         self.entry().rule
     }
 
-    /// `Nop` for an instruction that the grammar does not know.
+    /// The opcode, or `Nop` for an instruction that the grammar does not know.
     pub fn op(self) -> Op {
         self.rule().map_or(Op::Nop, |rule| rule.opcode)
     }
@@ -66,7 +66,7 @@ impl<'m> Inst<'m> {
         self.words().next().filter(|_| self.entry().has_result)
     }
 
-    /// The id that it defines, with the `%`, or nothing.
+    /// The id that the instruction defines, with the `%`, or nothing.
     pub fn name(self) -> &'m str {
         self.result().map_or("", Word::text)
     }
@@ -76,7 +76,7 @@ impl<'m> Inst<'m> {
         self.words().skip(if self.entry().has_result { 2 } else { 0 })
     }
 
-    /// Equal for instructions that differ only in their result and layout.
+    /// A text that is equal for instructions that differ only in their result and layout.
     pub fn signature(self) -> String {
         self.body().map(Word::text).collect::<Vec<_>>().join(" ")
     }
@@ -100,7 +100,7 @@ impl<'m> Inst<'m> {
         (index < self.entry().words.end).then_some(Word { module: self.module, index })
     }
 
-    /// What defines an operand.
+    /// The instruction that defines an operand.
     pub fn input(self, position: usize) -> Option<Inst<'m>> {
         self.operand(position)?.def()
     }
@@ -116,7 +116,7 @@ impl<'m> Inst<'m> {
         rest.clone().step_by(2).zip(rest.skip(1).step_by(2))
     }
 
-    /// Every id that it uses, its type included.
+    /// Every id that the instruction uses, its type included.
     pub fn ids(self) -> impl Iterator<Item = Word<'m>> {
         self.body().filter(|word| word.text().starts_with('%'))
     }
@@ -129,7 +129,7 @@ impl<'m> Inst<'m> {
     }
 }
 
-/// Its place in the module.
+/// An instruction's place in the module.
 impl<'m> Inst<'m> {
     pub fn block(self) -> Option<Inst<'m>> {
         self.entry().block.map(|index| self.module.inst(index))
@@ -157,7 +157,7 @@ impl<'m> Inst<'m> {
         self.entry().uses.iter().map(move |&index| Word { module: self.module, index })
     }
 
-    /// The uses that need it, as opposed to those that only describe it.
+    /// The uses that need the instruction's result, as opposed to those that only describe it.
     pub fn real_uses(self) -> impl Iterator<Item = Word<'m>> {
         self.uses().filter(|word| !word.is_mention())
     }
@@ -170,7 +170,7 @@ impl<'m> Inst<'m> {
         self.real_uses().next().is_none()
     }
 
-    /// Whether it only describes the id in its first operand.
+    /// Whether the instruction only describes the id in its first operand.
     pub fn is_annotation(self) -> bool {
         use Op::*;
         matches!(
@@ -180,7 +180,7 @@ impl<'m> Inst<'m> {
             && !matches!(self.op(), DecorationGroup | GroupDecorate | GroupMemberDecorate)
     }
 
-    /// Its own decorations and its members'.
+    /// The decorations of the instruction's id, and of its members.
     pub fn decorations(self) -> impl Iterator<Item = Inst<'m>> {
         let mentions = self.uses().filter(|word| word.is_mention()).map(Word::inst);
         mentions.filter(|inst| inst.op().is_annotation())
@@ -199,7 +199,7 @@ impl<'m> Inst<'m> {
         self.literal(if self.is_member_annotation() { 2 } else { 1 })
     }
 
-    /// Whether it is debug information, or belongs to another set that has no meaning.
+    /// Whether the instruction is debug information, or of another non-semantic set.
     pub fn is_debug(self) -> bool {
         match self.op() {
             Op::ExtInstImport => {
@@ -214,15 +214,15 @@ impl<'m> Inst<'m> {
     }
 }
 
-/// Its place in the text, and patches.
+/// An instruction's place in the text, and the patches that change it.
 impl Inst<'_> {
-    /// From its first word to its last.
+    /// The span from the instruction's first word to its last.
     pub fn span(self) -> Span {
         let words = &self.module.words[self.entry().words.clone()];
         words[0].span.start..words[words.len() - 1].span.end
     }
 
-    /// Its whole line, or its share of a line. For a block or a function, all of their lines.
+    /// The instruction's line, or its share of one. For a block or a function, all their lines.
     pub fn lines(self) -> Span {
         self.line().start..self.module.inst(self.entry().end - 1).line().end
     }
@@ -241,8 +241,8 @@ impl Inst<'_> {
         Patch::delete(self.line())
     }
 
-    /// Deletes it with what it holds, and with the names, decorations and interface entries of
-    /// all of that.
+    /// Deletes the instruction with what it holds, and with the names, decorations and interface
+    /// entries of all of that.
     pub fn erase(self) -> Vec<Patch> {
         let uses = [self].into_iter().chain(self.contents()).flat_map(Inst::uses);
         let mentions = uses.filter(|word| word.is_mention()).map(Word::delete_mention);
@@ -295,7 +295,7 @@ impl<'m> Word<'m> {
         self.module.words[self.index].def.map(|index| self.module.inst(index))
     }
 
-    /// Which operand it is. A result's type is none.
+    /// The word's index among the operands. A result's type is no operand.
     pub fn position(self) -> Option<usize> {
         self.index.checked_sub(self.inst().entry().operands)
     }
@@ -310,8 +310,8 @@ impl<'m> Word<'m> {
         lex::integer(literal)?.try_into().ok()
     }
 
-    /// Whether it describes an id rather than needing it: a name's or a decoration's target, or
-    /// an entry of an interface.
+    /// Whether the word describes an id rather than needing it: a name's or a decoration's target,
+    /// or an entry of an interface.
     pub fn is_mention(self) -> bool {
         match (self.inst().op(), self.position()) {
             (Op::EntryPoint, Some(3..)) => true,
@@ -329,13 +329,13 @@ impl<'m> Word<'m> {
         }
     }
 
-    /// Deletes it with the space before it.
+    /// Deletes the word with the space before it.
     pub fn delete(self) -> Patch {
         let before = self.index.checked_sub(1).map_or(0, |it| self.module.words[it].span.end);
         Patch::delete(before..self.span().end)
     }
 
-    /// Deletes it and the operand after it.
+    /// Deletes the word and the operand after it.
     pub fn delete_pair(self) -> Patch {
         let last = self.position().and_then(|at| self.inst().operand(at + 1)).unwrap_or(self);
         Patch::delete(self.delete().span.start..last.span().end)

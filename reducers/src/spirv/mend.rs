@@ -11,14 +11,14 @@ use crate::language::Definition;
 
 type Step = fn(&Module<'_>, &Module<'_>) -> Vec<Patch>;
 
-/// The patches of the first step that has any. Flaws that `base` has too are left, since they may
+/// The patches of the first fix-up that has any. Flaws that `base` has too are left, since they may
 /// be the trigger.
 pub(super) fn patches(base: &Module<'_>, edited: &Module<'_>) -> Vec<Patch> {
     let steps: [Step; 6] = [repeats, aliases, cut_off_blocks, phis, dangling, orphans];
     steps.iter().map(|step| step(base, edited)).find(|it| !it.is_empty()).unwrap_or_default()
 }
 
-/// Declarations that two edits both added, or that an edit made equal to an earlier one.
+/// Merges declarations that two edits both added, or that an edit made equal to an earlier one.
 fn repeats(base: &Module<'_>, edited: &Module<'_>) -> Vec<Patch> {
     let declarations = Declarations::of(edited);
     let mut patches = Vec::new();
@@ -74,7 +74,7 @@ fn cut_off_blocks(base: &Module<'_>, edited: &Module<'_>) -> Vec<Patch> {
     patches
 }
 
-/// One entry for each predecessor.
+/// Gives each phi one entry for each predecessor of its block.
 fn phis(base: &Module<'_>, edited: &Module<'_>) -> Vec<Patch> {
     let declarations = Declarations::of(edited);
     let mut patches = Vec::new();
@@ -177,7 +177,7 @@ pub(super) fn is_removable(inst: Inst<'_>) -> bool {
         && (inst.op() == Op::Function || !inst.is_structure())
 }
 
-/// Uses of ids that are not defined, or not where they are used.
+/// The number of uses of ids that are not defined, or not where they are used.
 pub(super) fn faults(module: &Module<'_>) -> usize {
     let is_misplaced = |word: &Word<'_>| {
         let user = word.inst();
@@ -191,7 +191,7 @@ pub(super) fn faults(module: &Module<'_>) -> usize {
     module.insts().flat_map(Inst::ids).filter(is_misplaced).count()
 }
 
-/// Undefined values, and variables that are read but never written.
+/// Counts undefined values, and variables that are read but never written.
 pub(super) fn undefined_reads(module: &Module<'_>) -> usize {
     let is_write = |inst: &Inst<'_>| inst.op() != Op::Load && !inst.is_access_chain();
     let pointers =

@@ -103,7 +103,7 @@ impl Parsed<'_> {
             && (!self.hints.no_new_ub || self.has_no_more(candidate, mend::undefined_reads))
     }
 
-    /// The rest is left to a real validator.
+    /// Judges a candidate by its undefined reads alone. The rest is left to a real validator.
     fn validity_of(&self, candidate: &Module<'_>) -> Validity {
         self.has_no_more(candidate, mend::undefined_reads).into()
     }

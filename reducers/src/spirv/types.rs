@@ -78,7 +78,7 @@ impl<'m> Inst<'m> {
         self.ty().is_some_and(|ty| matches!(ty.op(), Op::TypePointer | Op::TypeUntypedPointerKHR))
     }
 
-    /// Whether it yields a value. A function has a type too, but is none.
+    /// Whether the instruction yields a value. A function has a type too, but is none.
     pub fn is_value(self) -> bool {
         self.op() != Op::Function && self.ty().is_some_and(|ty| ty.op() != Op::TypeVoid)
     }
@@ -104,7 +104,7 @@ impl<'m> Inst<'m> {
         std::iter::successors(Some(self), base).take(MAX_STEPS).last().unwrap_or(self)
     }
 
-    /// Whether it may do more than yield its result.
+    /// Whether the instruction may do more than yield its result.
     pub fn has_effect(self) -> bool {
         let Some(rule) = self.rule() else { return true };
         match self.op() {
@@ -116,7 +116,7 @@ impl<'m> Inst<'m> {
         }
     }
 
-    /// The steps that its indices take, as far as they can be followed.
+    /// The instruction's indices, each with the type it indexes, as far as they can be followed.
     pub fn path(self) -> Option<Vec<Step<'m>>> {
         let (mut ty, first) = match self.op() {
             Op::AccessChain | Op::InBoundsAccessChain => (self.input(0)?.ty()?.pointee(), 1),
@@ -135,7 +135,7 @@ impl<'m> Inst<'m> {
         Some(steps)
     }
 
-    /// Whether it makes a composite of its operands.
+    /// Whether the instruction makes a composite of its operands.
     pub fn is_construction(self) -> bool {
         use Op::*;
         matches!(self.op(), CompositeConstruct | ConstantComposite | SpecConstantComposite)

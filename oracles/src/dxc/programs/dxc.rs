@@ -74,7 +74,7 @@ struct Dxc<'a> {
 }
 
 impl Dxc<'_> {
-    /// The real program gives status 0 even if this fails.
+    /// Preprocesses the input. The real program gives status 0 even if this fails.
     fn preprocess(&self) -> Result<(), Failure> {
         let done = self.library.preprocess(&self.source, self.input, &self.options.for_library)?;
         complain(&done.errors);
@@ -84,7 +84,7 @@ impl Dxc<'_> {
         }
     }
 
-    /// The exit status is the compilation's HRESULT.
+    /// Compiles the input, and gives the exit status, which is the compilation's HRESULT.
     fn compile(&self) -> Result<i32, Failure> {
         let (library, options) = (self.library, &self.options);
         let profile =
@@ -138,7 +138,7 @@ impl Dxc<'_> {
         Ok(done.status)
     }
 
-    /// The listing goes to stdout unless a flag names a file.
+    /// Writes the compiled program. Its listing goes to stdout unless a flag names a file.
     fn write_program(&self, program: &Blob) -> Result<(), Failure> {
         let [object, listing, header] = ["Fo", "Fc", "Fh"].map(|flag| self.options.value(flag));
         if let Some(path) = object {
@@ -185,7 +185,7 @@ impl Dxc<'_> {
     }
 }
 
-/// A profile of shader model 4 or 5 compiles as 6.0, and before 5.1 it keeps fxc's registers.
+/// Promotes a profile of shader model 4 or 5 to 6.0. Before 5.1, it keeps fxc's registers.
 fn promote(profile: &str, args: &mut Vec<String>) -> String {
     let Some((stage, model @ ("4_0" | "4_1" | "5_0" | "5_1"))) = profile.split_once('_') else {
         return profile.to_owned();

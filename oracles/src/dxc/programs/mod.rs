@@ -14,7 +14,7 @@ use super::{DisassembleSpirv, Program};
 
 /// Why a program gives up.
 enum Failure {
-    /// Each program has its own words for a code.
+    /// An HRESULT, for which each program has its own words.
     Code(Hresult),
     Message(String),
 }
@@ -55,7 +55,7 @@ fn coded(step: &str, Hresult(code): Hresult) -> String {
     format!("{step} failed - error code {code:#010x}.")
 }
 
-/// A closed stream is no reason to fail.
+/// Prints a text, and ignores a closed stream.
 fn print(text: &str) {
     if !text.is_empty() {
         writeln!(io::stdout(), "{text}").ok();

@@ -6,22 +6,22 @@ use std::path::Path;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Takes {
     Nothing,
-    /// The next word.
+    /// The value is the next word.
     Separate,
-    /// The rest of the word, or else the next one.
+    /// The value is the rest of the word, or else the next word.
     Attached,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Reader {
-    /// The library would refuse the flag, or is told in another way.
+    /// Only the program reads the flag. The library would refuse it, or is told in another way.
     Program,
-    /// The library gets it. It is listed for the program to see it, or because its value may name a
-    /// file that is not the input.
+    /// The library gets the flag too. It is listed for the program to see it, or because its value
+    /// may name a file that is not the input.
     Both,
 }
 
-/// From DXC's `HLSLOptions.td`. Each may start with `-` or `/`.
+/// The flags that the program knows, from DXC's `HLSLOptions.td`. Each may start with `-` or `/`.
 const FLAGS: &[(&str, Takes, Reader)] = &[
     (
         "-version nologo verbose v Cc Ni No Lx dumpbin P disable-exception-handling",
@@ -50,8 +50,8 @@ pub(super) struct Options<'a> {
 }
 
 impl<'a> Options<'a> {
-    /// Only the library knows which plain words are values of its flags, so the input is taken to
-    /// be the last one that names a file.
+    /// Parses dxc's arguments. Only the library knows which plain words are values of its flags, so
+    /// the input is taken to be the last one that names a file.
     pub fn parse(args: &'a [String], is_file: impl Fn(&Path) -> bool) -> Result<Self, String> {
         let mut options = Options::default();
         let mut plain: Vec<(usize, &str)> = Vec::new();

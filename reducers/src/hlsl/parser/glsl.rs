@@ -33,7 +33,7 @@ impl<'t> Parser<'t> {
         }
     }
 
-    /// Its members are globals, as those of a cbuffer are.
+    /// Parses a block without an instance. Its members are globals, as those of a cbuffer are.
     fn nameless_block(&mut self, start: Mark) -> Parsed {
         let key = self.name()?;
         self.braces(Kind::Members, Self::item)?;

@@ -207,7 +207,7 @@ impl<'t> Parser<'t> {
         })
     }
 
-    /// Inside a list or an expression, a directive is passed over as a comment would be.
+    /// Passes over directives, which inside a list or an expression are treated as comments.
     fn past_directives(&mut self) -> &mut Self {
         while self.peek_kind(0) == Some(TokenKind::Directive) {
             self.at += 1;

@@ -6,7 +6,7 @@ use crate::hlsl::lexer::TokenKind;
 use crate::hlsl::tree::Kind;
 
 impl<'t> Parser<'t> {
-    /// A type may be used before it is declared.
+    /// Notes the names of all types first, since a type may be used before it is declared.
     pub(super) fn note_types_ahead(&mut self) {
         let introducers = ["struct", "class", "interface", "enum", "typealias", "associatedtype"];
         let pairs = self.tree.tokens.windows(2);
@@ -379,7 +379,7 @@ impl<'t> Parser<'t> {
         })
     }
 
-    /// `sizeof(T*)` has an argument that is no value.
+    /// Parses `sizeof(T*)`, whose argument is no value.
     pub(super) fn size_of(&mut self) -> Parsed {
         let start = self.mark();
         self.path(false)?;
@@ -406,7 +406,7 @@ impl<'t> Parser<'t> {
         self.finish(start, Kind::Assembly, start.token)
     }
 
-    /// `$value`, `&variable` and `$$Type` come from the shader. All else is SPIR-V's.
+    /// Parses an assembly operand. Only `$value`, `&variable` and `$$Type` come from the shader.
     fn operand_of_instruction(&mut self) -> Parsed {
         match self.tree.tokens[self.at].text {
             "$$" => self.eat("$$").and_then(|()| self.attempt(Self::type_name)),

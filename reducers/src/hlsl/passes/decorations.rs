@@ -21,7 +21,7 @@ pub(super) fn remove(shader: &Shader<'_>) -> Vec<Edit> {
             {
                 return None;
             }
-            // A block is none without its storage qualifier.
+            // An interface block is no longer one without its storage qualifier.
             Kind::Modifier
                 if matches!(node.key(), "uniform" | "buffer" | "in" | "out")
                     && node.parent().is_some_and(is_block) =>

@@ -116,7 +116,7 @@ pub(super) fn constants(shader: &Shader<'_>) -> Vec<Edit> {
     edits
 }
 
-/// Unlike a constant, a variable keeps the optimiser from folding the failure away.
+/// Replaces an expression by a variable, which unlike a constant the optimiser cannot fold away.
 pub(super) fn live_value(shader: &Shader<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();
     let mut variables: Vec<_> =

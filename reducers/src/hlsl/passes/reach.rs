@@ -22,7 +22,7 @@ fn is_unit(node: Node<'_>) -> bool {
     }) && !node.is(Kind::Namespace)
 }
 
-/// Such as GLSL's `precision highp float;` or `layout(triangles) in;`.
+/// Whether a node is a GLSL setting, such as `precision highp float;` or `layout(triangles) in;`.
 fn is_setting(node: Node<'_>) -> bool {
     node.dialect() == Dialect::Glsl
         && node.is(Kind::Declaration)

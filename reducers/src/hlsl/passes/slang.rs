@@ -12,7 +12,7 @@ fn is_interface(node: Node<'_>) -> bool {
     node.is(Kind::Record) && node.tokens()[0].text == "interface"
 }
 
-/// What the `Type` under a node names.
+/// The symbol that the `Type` under a node names.
 pub(super) fn named<'a, 't>(shader: &'a Shader<'t>, holder: Node<'_>) -> Option<&'a Symbol<'t>> {
     shader.symbol(holder.find(Kind::Type)?.find(Kind::Name)?)
 }
@@ -34,7 +34,7 @@ pub(super) fn conformers<'a>(
 fn without_base(base: Node<'_>) -> Patch {
     let Some(owner) = base.parent() else { return cut(base.span()) };
     match owner.child(base.position() + 1).filter(|next| next.is(Kind::Base)) {
-        // The next one takes over the colon.
+        // The next base takes over the colon.
         Some(next) => cut(base.key_span().end..next.key_span().end),
         None if owner.is(Kind::Constraint) && base.key() == ":" => cut(owner.span()),
         None => cut(base.span()),
@@ -55,7 +55,7 @@ pub(super) fn requirement(shader: &Shader<'_>) -> Vec<Edit> {
     members.into_values().filter_map(removal).collect()
 }
 
-/// Drops a conformance or a constraint, or an interface with every one of those that names it.
+/// Drops a conformance or a constraint, or an interface along with each of them that names it.
 pub(super) fn conformance(shader: &Shader<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();
     for node in shader.tree.nodes() {

@@ -99,7 +99,8 @@ pub(super) fn first_store(shader: &Shader<'_>) -> Vec<Edit> {
     declarations.filter(|_| shader.is_within(PAIR_LIMIT / 4)).filter_map(edit).collect()
 }
 
-/// A parameter needs no semicolon, a global no semantic, and a local no storage class.
+/// Moves a variable to where it is shorter to declare: a parameter needs no semicolon, a global no
+/// semantic, and a local no storage class.
 pub(super) fn relocate(shader: &Shader<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (symbol, declarator) in

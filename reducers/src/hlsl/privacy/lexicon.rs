@@ -138,7 +138,7 @@ fn is_number(token: &str) -> bool {
         || digits.strip_suffix("#in").is_some_and(|it| it.parse::<f64>().is_ok())
 }
 
-/// Free text, but for the numbers of a root signature and the conversions of `printf`.
+/// A string's terms: free text, but for a root signature's numbers and `printf`'s conversions.
 fn string(token: &str, span: Span) -> Vec<Term> {
     let mut terms = Vec::new();
     let mut start = 0;

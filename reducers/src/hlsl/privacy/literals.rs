@@ -32,7 +32,7 @@ const CHOOSERS: [&str; 8] = [
     "image_format",
 ];
 
-/// Strings that are prose. The names in any other string, or in a path, join `mentions`.
+/// The secrets of strings that are prose. Names in any other string, or in a path, join `mentions`.
 pub(super) fn strings(
     source: &Source,
     survey: &Survey,
@@ -106,7 +106,7 @@ pub(super) fn strings(
     secrets
 }
 
-/// What a string says. That of a raw string is between its parentheses.
+/// The span of a string's contents: between its quotes, or a raw string's parentheses.
 fn inside_quotes(string: &Item) -> Span {
     let open = string.text.find('(').filter(|_| string.text.starts_with('R'));
     let (before, after) = open.map_or((1, 1), |open| (open + 1, open));
@@ -316,7 +316,7 @@ impl<'t> Number<'t> {
         Some(Number { value, is_float, suffix })
     }
 
-    /// A whole number first keeps its magnitude, since it may be the size of an array.
+    /// The numbers to try instead. An integer may size an array, so the first keeps its magnitude.
     fn stand_ins(&self) -> [f64; 2] {
         let exponent = self.value.log2();
         match self.is_float {

@@ -13,7 +13,7 @@ use crate::edit::Span;
 pub(super) enum Scope {
     /// Declared outside functions and structs.
     Outer,
-    /// It could mean anything of its spelling: it is in a macro, or the resolver did not find it.
+    /// The word is in a macro or was not resolved, so it could mean anything of its spelling.
     Unsure,
     Member,
     Local {
@@ -21,7 +21,7 @@ pub(super) enum Scope {
         function: usize,
         sees_members: bool,
     },
-    /// In the macro whose name is at this offset.
+    /// A parameter of the macro whose name is at this offset.
     MacroParameter(usize),
     Semantic,
     File,
@@ -37,12 +37,12 @@ pub(super) struct Mention {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Certainty {
-    /// It may as well be the language's word, as `min` in `#define PICK min`. Then the name must stay.
+    /// The word may be the language's, as `min` in `#define PICK min`. Then the name must stay.
     Ambiguous,
-    /// The same after a dot, as `.x` in a template. It binds only a name that may be a member's.
+    /// An ambiguous word after a dot, as `.x` in a template. Only a possible member must stay.
     AmbiguousMember,
     Declared,
-    /// Nothing declares it, so its role is a guess.
+    /// Nothing declares the word, so its role is a guess.
     Guessed,
 }
 
@@ -105,7 +105,7 @@ struct Spread {
     outer: bool,
     unsure: bool,
     member: bool,
-    /// It may be declared where the parser does not see it.
+    /// Whether the name may be declared where the parser does not see it.
     guessed: bool,
 }
 

@@ -62,7 +62,7 @@ fn ambiguous(place: &Place) -> Option<Mention> {
 }
 
 impl Reader<'_, '_> {
-    /// `None` if the word is certainly the language's here.
+    /// The mention that a word makes. `None` if the word is certainly the language's here.
     fn word(&self, place: &Place) -> Option<Mention> {
         let (word, survey) = (place.word(), self.survey);
         if word == "main" || place.dialect.is_fixed(word) {

@@ -21,7 +21,7 @@ pub(super) enum Context {
 pub(super) struct Place<'a> {
     pub dialect: Dialect,
     pub item: &'a Item<'a>,
-    /// The tokens before it, the nearest first.
+    /// The two tokens before the word, the nearest first.
     pub before: [&'a str; 2],
     pub next: Option<&'a Item<'a>>,
     /// The word before the innermost open parenthesis.
@@ -99,7 +99,7 @@ impl<'a> Place<'a> {
         self.next_is(&["(", "<"])
     }
 
-    /// Whether it is a macro's whole argument or replacement, and so may land anywhere.
+    /// Whether the word is a macro's whole argument or replacement, and so may land anywhere.
     pub fn floats(&self, survey: &Survey) -> bool {
         let is_argument = survey.macros.contains(self.head)
             && ["(", ","].contains(&self.before[0])

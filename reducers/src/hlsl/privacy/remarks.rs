@@ -57,7 +57,7 @@ fn blank_between_tokens(text: &str, gap: Span) -> String {
     }
 }
 
-/// As many bytes and lines as before, with `x` for all but punctuation.
+/// A patch that keeps a span's bytes and lines in number, with `x` for all but punctuation.
 pub(super) fn crossed_out(text: &str, span: Span) -> Patch {
     let cross = |byte: u8| {
         let stays = byte.is_ascii_whitespace() || (byte.is_ascii_punctuation() && byte != b'_');

@@ -29,7 +29,7 @@ impl Reading {
     }
 }
 
-/// `None` if the usual rules apply.
+/// How a word reads in one of these places. `None` if the usual rules apply.
 pub(super) fn read(place: &Place, survey: &Survey) -> Option<Reading> {
     let (word, [before, earlier]) = (place.word(), place.before);
     let declared = |role| {
@@ -90,7 +90,7 @@ pub(super) fn is_attribute_type(declaration: Node<'_>) -> bool {
             .is_some_and(|it| it.find_all(Kind::Attribute).any(|it| it.key() == "__AttributeUsage"))
 }
 
-/// Such as `_0` or `_2_1`.
+/// Whether a word selects from a tuple, as `_0` and `_2_1` do.
 pub(super) fn is_tuple_swizzle(word: &str) -> bool {
     word.len().is_multiple_of(2)
         && word.len() <= 8

@@ -35,21 +35,21 @@ pub(super) struct Survey<'a> {
     declared: HashMap<&'a str, Vec<Sort>>,
     /// The names of members, functions and types that are a struct here and something else there.
     two_faced: HashSet<&'a str>,
-    /// Macros and techniques put the language's words in places that say nothing about them.
+    /// Whether macros or techniques put the language's words in places that say nothing of them.
     pub is_loose: bool,
-    /// A macro or a branch of an `#if` leaves a bracket open, so the tree's scopes may be wrong.
+    /// Whether a macro or an `#if` leaves a bracket open, so that the tree's scopes may be wrong.
     pub is_misread: bool,
-    /// GLSL's functions and variables are there, as they are in Slang that imports them.
+    /// Whether GLSL's functions and variables are in scope, as in Slang that imports them.
     pub is_glsl: bool,
     pub has_conditionals: bool,
     pub has_system_values: bool,
-    /// A macro or a macro's parameter follows a dot, so any word may end up as a swizzle.
+    /// Whether a macro or its parameter follows a dot, so that any word may end up as a swizzle.
     pub computes_members: bool,
-    /// A macro makes a string of its argument, such as a root signature.
+    /// Whether a macro makes a string of its argument, such as a root signature.
     pub makes_strings: bool,
-    /// The shader uses or adds to a namespace of the language, whose names then need no qualifier.
+    /// Whether the shader uses or adds to a language namespace, whose names then need no qualifier.
     pub opens_namespace: bool,
-    /// The shader includes a header that comes with a compiler, or is a part of one.
+    /// Whether the shader includes a header that comes with a compiler, or is a part of one.
     pub uses_library: bool,
     /// The instructions of each `spirv_asm`, in order.
     assembly: Vec<Span>,

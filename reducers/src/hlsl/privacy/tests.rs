@@ -10,7 +10,7 @@ use crate::hlsl::{
 };
 use crate::language::Hints;
 
-/// Also checks that the audit passes the result, and that it has no more tokens than before.
+/// The text with everything hidden. Checks that it passes the audit, and has gained no tokens.
 fn hidden(text: &str) -> String {
     let hlsl = Hlsl::new(Hints::default());
     let mut namer = Namer::default();

@@ -30,7 +30,7 @@ const SUBOBJECTS: [&str; 9] = [
 pub enum Entries<'a> {
     /// At the functions of these names.
     Named(&'a [String]),
-    /// At those, and at all that is marked as a shader, an export or a subobject.
+    /// At the named functions, and at all that is marked as a shader, an export or a subobject.
     Library(&'a [String]),
 }
 
@@ -217,7 +217,7 @@ fn is_used_unnamed(unit: Node<'_>) -> bool {
         || uses_builtin
 }
 
-/// Takes the white space before the unit too, so that no empty lines pile up.
+/// Removes a unit with the white space before it, so that no empty lines pile up.
 fn removal(text: &str, unit: Node<'_>) -> Patch {
     let span = unit.span();
     let before = text[..span.start].trim_end();

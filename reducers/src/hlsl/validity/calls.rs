@@ -29,7 +29,7 @@ impl Direction {
         }
     }
 
-    /// `In` for any expression that is not an argument.
+    /// The direction in which an argument is passed. `In` for any other expression.
     pub(super) fn of_argument(shader: &Shader<'_>, argument: Node<'_>) -> Direction {
         let list = argument.parent().filter(|list| list.is(Kind::Arguments));
         let Some(call) = list.and_then(Node::parent).filter(|call| call.is(Kind::Call)) else {
@@ -61,7 +61,7 @@ impl Direction {
     }
 }
 
-/// `GetDimensions` has a form with a mip level first, and the number of levels last.
+/// Whether a `GetDimensions` has the form with a mip level first, and the number of levels last.
 fn takes_mip_level(shader: &Shader<'_>, method: Node<'_>, arguments: usize) -> bool {
     let Some(Type::Object(name, _)) = method.child(0).map(|object| shader.type_of(object)) else {
         return false;
@@ -200,7 +200,7 @@ fn constructor(shader: &Shader<'_>, call: Node<'_>, findings: &mut Findings) {
     }
 }
 
-/// An intrinsic or a method of a resource. A scalar may stand for a vector, since it spreads.
+/// Checks a call of an intrinsic or a resource's method. A scalar may stand for a vector.
 fn built_in(shader: &Shader<'_>, callee: Node<'_>, call: Node<'_>, findings: &mut Findings) {
     let object = callee.child(0).filter(|_| callee.is(Kind::Member));
     let owner = object.map_or("", |object| class(shader.type_of(object)));
@@ -233,7 +233,7 @@ fn built_in(shader: &Shader<'_>, callee: Node<'_>, call: Node<'_>, findings: &mu
                 declaration.map(|it| it.has_modifier("groupshared"))
             ));
         }
-        // These reinterpret bits, or work on them, so they convert nothing.
+        // These intrinsics reinterpret bits, or work on them, so they convert nothing.
         let takes_bits = name.starts_with("as") && name != "asin"
             || name.contains("bit")
             || name.contains("Bit");

@@ -17,7 +17,7 @@ fn initialiser<'a>(shader: &'a Shader<'_>, name: Node<'_>) -> Option<Node<'a>> {
     declarator.find(Kind::Initializer).filter(|_| is_constant)?.child(0)
 }
 
-/// Whether it depends on no variable and calls none of the shader's functions.
+/// Whether an expression depends on no variable and calls none of the shader's functions.
 pub(super) fn is_constant(shader: &Shader<'_>, expression: Node<'_>) -> bool {
     let is_fixed = |name: Node| match shader.symbol(name) {
         Some(symbol) if symbol.role.is_variable() => {

@@ -12,7 +12,7 @@ pub(super) fn is_loop(node: Node<'_>) -> bool {
     matches!(node.kind(), Kind::For | Kind::While | Kind::Do)
 }
 
-/// `None` for `for (;;)`.
+/// The condition of a branch or a loop. `None` for `for (;;)`.
 pub(super) fn condition(control: Node<'_>) -> Option<Node<'_>> {
     let holder = control.find_all(Kind::ForClause).nth(1).unwrap_or(control);
     holder.children().find(|child| child.is_value())
@@ -70,7 +70,7 @@ fn is_invariant(shader: &Shader<'_>, test: Node<'_>, repeated: Node<'_>) -> bool
     !test.subtree().any(varies)
 }
 
-/// False for the `i` of `i = 1`, which stores the same on every round.
+/// Whether a store to `target` can differ between iterations, as that of `i = 1` cannot.
 fn depends_on_state(shader: &Shader<'_>, target: Node<'_>) -> bool {
     let store = target.parent().filter(|store| store.is(Kind::Assignment));
     store.and_then(|store| store.child(1)).is_none_or(|value| {

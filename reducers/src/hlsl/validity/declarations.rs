@@ -264,7 +264,7 @@ fn variable(shader: &Shader<'_>, declarator: Node<'_>, findings: &mut Findings) 
     }
 }
 
-/// A register or an offset must suit its variable.
+/// Checks that a register or an offset suits its variable.
 fn binding(shader: &Shader<'_>, annotation: Node<'_>, findings: &mut Findings) {
     let Some(owner) = annotation.parent() else { return };
     let is_semantic = annotation.tokens().len() == 2

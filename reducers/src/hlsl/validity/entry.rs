@@ -14,11 +14,11 @@ use crate::hlsl::types::Type;
 /// Attributes without which some stage does not compile, in lower case.
 const STAGE_ATTRIBUTES: &str = "shader numthreads maxvertexcount domain partitioning outputtopology \
     outputcontrolpoints patchconstantfunc nodelaunch nodedispatchgrid nodemaxdispatchgrid";
-/// These mark the primitive of a geometry shader, and the outputs of a mesh shader.
+/// The modifiers that mark the primitive of a geometry shader, and the outputs of a mesh shader.
 const STAGE_MODIFIERS: &str = "point line triangle lineadj triangleadj vertices indices";
 /// Stages whose parameters are payloads, which have no semantics.
 const PAYLOAD_STAGES: &str = "closesthit anyhit miss callable";
-/// An amplification or a mesh shader must call these.
+/// The intrinsics that an amplification or a mesh shader must call.
 const STAGE_CALLS: &str = "DispatchMesh SetMeshOutputCounts";
 /// How deep structs are followed, since malformed ones can contain themselves.
 const MAX_DEPTH: usize = 6;
@@ -72,7 +72,7 @@ fn patch_function<'a>(shader: &'a Shader<'_>, hull: Node<'_>) -> Option<Node<'a>
 struct Element<'a, 't> {
     /// `in`, `out`, or the object or modifier that it comes with, such as `InputPatch`.
     channel: &'a str,
-    /// In lower case.
+    /// The element's semantic, in lower case.
     semantic: Option<String>,
     kind: &'a Type<'t>,
     node: Node<'a>,
@@ -289,7 +289,7 @@ fn fixed_numbers(shader: &Shader<'_>, entry: Node<'_>) -> BTreeSet<String> {
     stage_attributes(entry).filter(is_fixed).map(spelling).chain(patches).collect()
 }
 
-/// A library may lose all of its shaders or exported functions but one.
+/// Whether a candidate keeps its entry points whole. A library may lose all of them but one.
 pub(super) fn is_kept(base: &Shader<'_>, candidate: &Shader<'_>) -> bool {
     let (before, after) = (entry_points(base), entry_points(candidate));
     let is_whole = |entry: &Node| {

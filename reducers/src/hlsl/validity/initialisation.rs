@@ -98,7 +98,7 @@ struct Variable<'a> {
 struct Walk<'a, 't> {
     shader: &'a Shader<'t>,
     findings: &'a mut Findings,
-    /// Those that start with no value, by symbol.
+    /// The variables that start with no value, by symbol.
     variables: HashMap<usize, Variable<'a>>,
     outputs: Vec<usize>,
     unwritten: State,
@@ -233,7 +233,7 @@ impl<'a> Walk<'a, '_> {
         self.unwritten = join(ends, before.filter(|_| !has_default));
     }
 
-    /// The caller reads the outputs.
+    /// Leaves the function, whereupon the caller reads the outputs.
     fn leave(&mut self) {
         for symbol in self.outputs.clone() {
             self.read(symbol, Mask::MAX);
@@ -241,7 +241,7 @@ impl<'a> Walk<'a, '_> {
         self.unwritten = None;
     }
 
-    /// All its reads are taken to come before its writes.
+    /// Walks an expression, taking all its reads to come before its writes.
     fn expression(&mut self, expression: Node<'a>) {
         let mut writes = Vec::new();
         for name in expression.subtree().filter(|node| node.is(Kind::Name)) {
@@ -271,7 +271,7 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
-    /// Whether it names a method that stores to a field. That is taken to fill the whole object.
+    /// Whether a path names a method that stores to a field, which is taken to fill the object.
     fn is_setter(&self, path: Node<'_>) -> bool {
         let method = self.shader.symbol(path).filter(|symbol| symbol.role == Role::Function);
         let is_field = |name: Node| {

@@ -13,9 +13,9 @@ const MAX_DEPTH: usize = 6;
 pub(super) enum Layout<'a> {
     /// A resource, or something whose type is not known.
     Opaque,
-    /// A scalar has one. A matrix is an array of rows.
+    /// A vector of so many components. A scalar has one, and a matrix is an array of rows.
     Components(usize),
-    /// `None` if the length is not known.
+    /// An array, with its length if that is known.
     Array(Option<usize>, Box<Layout<'a>>),
     Record(Vec<(&'a str, Layout<'a>)>),
 }
@@ -59,7 +59,7 @@ impl<'a> Layout<'a> {
         }
     }
 
-    /// How many numbers it holds, if that is known.
+    /// How many numbers the variable holds, if that is known.
     pub(super) fn scalars(&self) -> Option<usize> {
         match self {
             Layout::Opaque => None,

@@ -39,7 +39,7 @@ enum Rule {
     MissingReturn,
     /// Nothing is stored in a variable before it is read.
     Uninitialised,
-    /// Something is, but not on every path.
+    /// Something is stored in a variable before it is read, but not on every path.
     MaybeUninitialised,
     Semantic,
     /// `groupshared` in a stage that has no thread groups.
@@ -67,7 +67,7 @@ impl Findings {
         findings
     }
 
-    /// These and `others`, for a shader that candidates are only compared with.
+    /// These findings and `others`, for a shader that candidates are only compared with.
     pub(super) fn and(mut self, others: &Findings) -> Findings {
         self.0.extend(others.0.iter().map(|(key, &id)| (key.clone(), id)));
         self
@@ -111,7 +111,7 @@ pub(super) fn gains_undefined_read(base: &Shader<'_>, candidate: &Shader<'_>) ->
     })
 }
 
-/// Whether it parses, declares its names, returns its results and has its entry point.
+/// Whether a shader parses, declares its names, returns its results and has its entry point.
 pub(super) fn is_well_formed(shader: &Shader<'_>) -> bool {
     let has_macros = shader.tree.all(Kind::Directive).any(|line| line.text().contains("define"));
     let is_known = |name: Node| {

@@ -17,28 +17,28 @@ pub enum Class {
     Accessor,
     Type,
     Constant,
-    /// With its number of arguments, where user's overloads are common enough for that to help.
+    /// An intrinsic, with its number of arguments where users often overload it.
     Function(Option<usize>),
     GlslFunction,
-    /// A GLSL shader may declare it again, to qualify it.
+    /// A built-in variable, which a GLSL shader may declare again to qualify it.
     GlslVariable,
-    /// Only some compilers declare it, so a shader that declares it means its own.
+    /// A name that only some compilers declare, so a shader that declares it means its own.
     Predeclared,
     Method,
     /// A member of a class in a header that comes with a compiler.
     LibraryMember,
     /// A member of a type in Slang's core module.
     CoreMember,
-    /// What an interface of that module asks for, by this very name.
+    /// A member that an interface of Slang's core module asks for, by this very name.
     Requirement,
     /// A target, a stage or a feature that Slang code can require or switch on.
     Capability,
     Field,
     Namespace,
-    /// After one of the language's namespaces.
+    /// A name after one of the language's namespaces.
     Qualified,
     Attribute,
-    /// In `layout(…)`, `register(…)`, a state block or the like.
+    /// A word in `layout(…)`, `register(…)`, a state block or the like.
     Setting,
     /// A semantic that Direct3D 9 gave a meaning.
     Semantic,
@@ -92,7 +92,7 @@ impl Class {
         }
     }
 
-    /// The lists have such words in lower case.
+    /// Whether words of this class match in any case. The lists have them in lower case.
     fn ignores_case(self) -> bool {
         use Class::*;
         matches!(
@@ -106,7 +106,7 @@ type Words = HashMap<String, Vec<Class>>;
 
 const OF_GLSL: [&str; 3] =
     [include_str!("preprocessor.txt"), include_str!("glsl.txt"), include_str!("glslang.txt")];
-/// Headers are shared between the languages, and glslang and slangc bring their own words to HLSL.
+/// HLSL's word lists. Headers are shared between languages, and glslang and slangc add words.
 const OF_HLSL: [&str; 3] =
     [include_str!("hlsl.txt"), include_str!("slang.txt"), include_str!("compilers.txt")];
 const GLSL_ONLY: &str = include_str!("glsl-only.txt");
@@ -201,7 +201,7 @@ impl Dialect {
     }
 }
 
-/// Such as `t0` or `space1`.
+/// Whether a word is a register or a space, such as `t0` or `space1`.
 pub fn is_register(word: &str) -> bool {
     register_number(word).is_some()
 }

@@ -10,7 +10,7 @@ pub(super) static KEYWORDS: Words = LazyLock::new(|| {
     )
 });
 
-/// Most came with some version or extension, and can name a variable without it.
+/// GLSL's qualifiers. Most came with a version or extension, and can name a variable without it.
 pub(super) static QUALIFIERS: Words = LazyLock::new(|| {
     words(
         "const uniform buffer shared in out inout attribute varying centroid patch sample subroutine
@@ -63,7 +63,7 @@ const SCALARS: [(&str, &str); 16] = [
     ("uint64_t", "u64"),
 ];
 
-/// GLSL's `mat2x3` is two vectors of three, as HLSL's `float2x3` is, so it counts as two rows.
+/// A type's scalar, rows and columns. `mat2x3` is two vectors of three, so it has two rows.
 pub(super) fn numeric_type(word: &str) -> Option<(&'static str, u8, u8)> {
     SCALARS
         .into_iter()

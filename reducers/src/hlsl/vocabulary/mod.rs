@@ -54,7 +54,7 @@ static OBJECTS: Words = LazyLock::new(|| {
     )
 });
 
-/// Longer names come before those that they start with.
+/// HLSL's scalar types. Longer names come before those that they start with.
 const SCALARS: [&str; 21] = [
     "float16_t",
     "float32_t",
@@ -105,7 +105,7 @@ impl Dialect {
         }
     }
 
-    /// Whether it is a modifier with a list in parentheses, as `layout` is.
+    /// Whether a word is a modifier with a list in parentheses, as `layout` is.
     pub(in crate::hlsl) fn takes_settings(self, word: &str) -> bool {
         match self {
             Dialect::Hlsl => word == "layout",

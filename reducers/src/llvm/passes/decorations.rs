@@ -84,7 +84,7 @@ pub(super) fn remove<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
     module.statements().flat_map(decorations).map(edit).collect()
 }
 
-/// Each of these at once: debug information, what is unused, and the decorations of each class.
+/// Removes each group at once: debug information, what is unused, and each class's decorations.
 pub(super) fn strip<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
     let of = |class| module.of(class).flat_map(decorations).collect();
     let groups = [
@@ -134,7 +134,7 @@ pub(in crate::llvm) fn debug_information(module: &Module<'_>) -> Vec<Patch> {
     patches
 }
 
-/// A function must use tokens for all of its convergent calls or for none.
+/// Removes all of a function's convergence tokens, since it must use them for all calls or none.
 pub(super) fn convergence<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
     let edit = |function: Statement<'m>| {
         let patch = |call: Statement<'m>| match call
@@ -167,7 +167,7 @@ pub(super) fn inline_group<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
     module.of(Class::Attributes).filter_map(edit).collect()
 }
 
-/// Any word with its brackets, and any item of a statement, for what no other pass knows.
+/// Removes any word with its brackets, or any item of a statement, for what no other pass knows.
 pub(super) fn words<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
     let mut patches = Vec::new();
     for token in module.all().tokens().filter(|it| it.text() == "(") {

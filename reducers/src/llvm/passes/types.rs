@@ -43,7 +43,7 @@ fn is_structure(group: Run<'_>) -> bool {
             .all(|it| it.leading_type().is_some_and(|ty| ty.end == it.end))
 }
 
-/// With the angle brackets of a packed structure.
+/// A type with the angle brackets around it, if it is a packed structure.
 fn whole(ty: Run<'_>) -> Run<'_> {
     let outer = ty.first().and_then(Token::previous).map(Token::group);
     outer.filter(|it| it.word() == "<" && it.end == ty.end + 1 && ty.word() == "{").unwrap_or(ty)

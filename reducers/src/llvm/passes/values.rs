@@ -13,7 +13,7 @@ fn is_root(statement: &Statement<'_>) -> bool {
         && (statement.has_effect() || statement.is_unused())
 }
 
-/// Runs of a function's stores and calls. What they need follows as orphans.
+/// Removes runs of a function's stores and calls. What they need follows as orphans.
 pub(super) fn halve<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
     let mut edits = Vec::new();
     for function in module.of(Class::Define) {
@@ -29,7 +29,7 @@ pub(super) fn effect<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
     module.statements().filter(is_root).map(|it| it.edit(0, vec![it.erase()])).collect()
 }
 
-/// Leaves an instruction's operands behind, since dead code can be the trigger.
+/// Removes an instruction but leaves its operands behind, since dead code can be the trigger.
 pub(super) fn alone<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
     let edit = |it: Statement<'m>| match it.operands()[..] {
         [result] if it.opcode() == "ret" => {

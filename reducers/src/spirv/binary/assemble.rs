@@ -13,7 +13,7 @@ use crate::spirv::inst::{Inst, Word};
 use crate::spirv::module::Module;
 use crate::spirv::{grammar, lex};
 
-/// What spirv-as writes when it is not told.
+/// The version that spirv-as writes when it is not told one.
 const LATEST_VERSION: u32 = 0x0001_0600;
 
 /// Encodes assembly, valid or not. Numbered ids keep their numbers, and named ones follow them.

@@ -31,7 +31,7 @@ pub fn disassemble(bytes: &[u8]) -> Result<String, Error> {
     Ok(text)
 }
 
-/// A length that cannot be right makes all that follows one instruction.
+/// Splits words into instructions. After a length that cannot be right, the rest is one.
 fn instructions(mut rest: &[u32]) -> impl Iterator<Item = &[u32]> {
     std::iter::from_fn(move || match (rest.first()? >> 16) as usize {
         0 => rest.split_off(..rest.len()),
@@ -86,7 +86,7 @@ impl Writer {
         line
     }
 
-    /// A word that could be an id is written as one, so that its definition stays.
+    /// Spells an unexplained word: as an id if it could be one, so that its definition stays.
     fn unexplained(&self, word: u32) -> String {
         format!("{}{word}", if self.defined.contains(&word) { '%' } else { '!' })
     }

@@ -54,7 +54,7 @@ fn from_half(bits: u16) -> f64 {
     if bits >> 15 == 1 { -value } else { value }
 }
 
-/// Rounds towards zero. The first exponent that is too large spells infinities and NaNs.
+/// A narrower float's bits, rounded towards zero. The first exponent too large is infinity or NaN.
 fn narrow(value: f64, exponent_bits: u32, fraction_bits: u32) -> u64 {
     let bits = value.to_bits();
     let exponent = (bits >> 52 & 0x7ff) as i64 - 1023 + (1 << (exponent_bits - 1)) - 1;

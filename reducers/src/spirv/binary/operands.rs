@@ -78,13 +78,13 @@ pub(super) fn enumerants_named(kind: OperandKind, word: &str) -> Option<Vec<Enum
 /// What earlier instructions say about the operands of later ones.
 #[derive(Default)]
 pub(super) struct Context {
-    /// For numeric types, and for values of such types.
+    /// The numeric type of each id that is such a type, or a value of one.
     numerics: HashMap<u32, Numeric>,
     sets: HashMap<u32, &'static InstructionTable<ExtInstOp>>,
 }
 
 impl Context {
-    /// `words` are those after the opcode.
+    /// Learns from an instruction, whose `words` are those after the opcode.
     pub fn note(&mut self, rule: Rule, words: &[u32]) {
         match (rule.opcode, words) {
             (Op::TypeInt, &[id, width, signedness]) => {

@@ -7,7 +7,7 @@ use crate::spirv::inst::Inst;
 use crate::spirv::mend::{erase_unused, is_removable};
 use crate::spirv::module::Module;
 
-/// All debug information at once, and all that is unused at once.
+/// Removes all debug information at once, or all that is unused at once.
 pub(super) fn strip(module: &Module<'_>) -> Vec<Edit> {
     let debug = module.insts().filter(|inst| inst.is_debug()).flat_map(Inst::erase).collect();
     let unused = erase_unused(module, |_| true);
@@ -24,7 +24,7 @@ pub(super) fn callers(module: &Module<'_>) -> Vec<Edit> {
     Edit::starts_of(&erase_unused(module, |inst| inst.op() == Op::Function))
 }
 
-/// A function with its calls, a variable with its loads and stores, or one entry point of several.
+/// Removes a function with its calls, a variable with its accesses, or one entry point of several.
 pub(super) fn used(module: &Module<'_>) -> Vec<Edit> {
     let has_spare_entry = module.all(Op::EntryPoint).count() > 1
         || module.all(Op::Capability).any(|it| it.literal(0) == "Linkage");
@@ -37,7 +37,7 @@ pub(super) fn used(module: &Module<'_>) -> Vec<Edit> {
     module.insts().filter(can_go).map(|inst| inst.edit(0, inst.erase())).collect()
 }
 
-/// A capability, an extension, a mode, a name or a decoration.
+/// Removes a capability, an extension, a mode, a name or a decoration.
 pub(super) fn annotation(module: &Module<'_>) -> Vec<Edit> {
     let can_go = |inst: &Inst<'_>| {
         inst.result().is_none() && !matches!(inst.op(), Op::MemoryModel | Op::EntryPoint)

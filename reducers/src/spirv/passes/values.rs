@@ -13,7 +13,7 @@ fn in_blocks<'m>(module: &'m Module<'m>) -> impl Iterator<Item = Inst<'m>> {
     module.insts().filter(|inst| inst.block().is_some() && !inst.is_structure())
 }
 
-/// Runs of a function's stores and calls. What they need follows as orphans.
+/// Removes runs of a function's stores and calls. What they need follows as orphans.
 pub(super) fn halve(module: &Module<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();
     for function in module.all(Op::Function) {
@@ -30,7 +30,7 @@ pub(super) fn effect(module: &Module<'_>) -> Vec<Edit> {
     in_blocks(module).filter(|it| it.has_effect()).map(|it| it.edit(0, it.erase())).collect()
 }
 
-/// Leaves an instruction's operands behind, since dead code can be the trigger.
+/// Removes an instruction but leaves its operands behind, since dead code can be the trigger.
 pub(super) fn alone(module: &Module<'_>) -> Vec<Edit> {
     in_blocks(module).filter(|it| it.is_unused()).map(|it| it.edit(0, it.erase())).collect()
 }
@@ -119,7 +119,7 @@ pub(super) fn share_store(module: &Module<'_>) -> Vec<Edit> {
     stores.array_windows().filter_map(edit).collect()
 }
 
-/// Memory and image operands, initialisers, weights, and a switch's cases.
+/// Drops memory and image operands, initialisers, weights, and a switch's cases.
 pub(super) fn optional_operands(module: &Module<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();
     for inst in module.insts() {
