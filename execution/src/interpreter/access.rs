@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rspirv::spirv::{GlslStd450Op, Op};
 
-use super::machine::{Machine, Step};
+use super::machine::{Machine, OrHazard};
 use super::memory::Access;
 use super::scalar::{Math, Scalar};
 use super::thread::{Pointer, Space, Thread};
@@ -137,7 +137,7 @@ impl Machine<'_> {
         pointer: Pointer,
         value: &[Scalar],
         math: Math,
-    ) -> Option<Step<()>> {
+    ) -> Option<OrHazard<()>> {
         match (pointer.space, pointer.hazard) {
             (Space::Own(_), Some(hazard)) => return Some(Err(hazard)),
             (Space::Own(id), None) => {

@@ -6,7 +6,7 @@ use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 
 use super::machine::Machine;
 use super::scalar::{Math, Precision, Scalar};
-use super::thread::{State, Thread};
+use super::thread::{Thread, ThreadState};
 use crate::hazard::{Cause, Hazard};
 use crate::inputs::Buffers;
 use crate::interface::{Kind, Resource};
@@ -89,7 +89,7 @@ impl Launch<'_> {
             machine.run_group(&mut threads, wave_size as usize);
             for (thread, index) in threads.iter().zip(0..) {
                 ending.most_steps = ending.most_steps.max(thread.steps);
-                if let State::Abandoned(hazard) = thread.state {
+                if let ThreadState::Abandoned(hazard) = thread.state {
                     ending.abandoned.push((thread.number, hazard));
                 }
                 self.write_pixel(machine, thread, place(index).global());
@@ -146,7 +146,7 @@ impl Launch<'_> {
                 let own =
                     || thread.variables.get(&variable)?.get((before + channel) as usize).copied();
                 let value = match thread.state {
-                    State::Abandoned(hazard) => Some(Scalar::undefined(numeric, hazard)),
+                    ThreadState::Abandoned(hazard) => Some(Scalar::undefined(numeric, hazard)),
                     _ if thread.is_discarded || channel >= count => None,
                     _ => own(),
                 };

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use rspirv::spirv::{GlslStd450Op, Op, Scope, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::memory::{Conflicts, Memory, Region};
+use super::memory::{Conflicts, Region, ShaderMemory};
 use super::scalar::{Data, Math, Scalar};
-use super::thread::{Pointer, Space, State, Thread, Value};
+use super::thread::{Pointer, Space, Thread, ThreadState, Value};
 use super::{Budget, arithmetic, library, together};
 use crate::hazard::{Cause, Hazard};
 use crate::inputs::Buffers;
@@ -20,11 +20,11 @@ use crate::program::Program;
 const LARGEST_VALUE: usize = 1 << 20;
 
 /// A result whose error is a hazard that makes the interpreter abandon the thread.
-pub(super) type Step<T> = Result<T, Hazard>;
+pub(super) type OrHazard<T> = Result<T, Hazard>;
 
 pub(super) struct Machine<'a> {
     pub module: &'a Module,
-    pub memory: Memory<'a>,
+    pub memory: ShaderMemory<'a>,
     /// The first hazard of each cause that was executed, or reached a buffer, branch or index.
     pub hazards: Vec<Hazard>,
     /// The initial value of each variable that is private to a thread.
@@ -52,7 +52,7 @@ impl<'a> Machine<'a> {
         };
         let mut machine = Machine {
             module,
-            memory: Memory { regions: Vec::new(), known, found: Conflicts::default() },
+            memory: ShaderMemory { regions: Vec::new(), known, found: Conflicts::default() },
             hazards: Vec::new(),
             variables: FxHashMap::default(),
             group: 0,
@@ -217,7 +217,7 @@ impl<'a> Machine<'a> {
 
     /// Runs a thread until it waits or ends.
     pub fn advance(&mut self, thread: &mut Thread) {
-        while thread.state == State::Running {
+        while thread.state == ThreadState::Running {
             let hazard = |cause| Hazard { cause, at: thread.next as u32 };
             let (endless, unknown) = (hazard(Cause::Endless), hazard(Cause::NotInterpreted));
             (thread.steps, self.budget.in_all) =
@@ -235,11 +235,11 @@ impl<'a> Machine<'a> {
 
     pub fn abandon(&mut self, thread: &mut Thread, hazard: Hazard) {
         self.note(hazard);
-        thread.state = State::Abandoned(hazard);
+        thread.state = ThreadState::Abandoned(hazard);
     }
 
     /// Executes one instruction. `None` if it cannot be interpreted.
-    fn step(&mut self, thread: &mut Thread, it: &Instruction) -> Option<Step<()>> {
+    fn step(&mut self, thread: &mut Thread, it: &Instruction) -> Option<OrHazard<()>> {
         let math = self.math(it, thread.next as u32);
         match it.op {
             Op::Label => thread.block = it.id,
@@ -256,7 +256,7 @@ impl<'a> Machine<'a> {
             Op::Return | Op::ReturnValue => self.give_back(thread, it, math)?,
             Op::Unreachable => return Some(Err(math.hazard(Cause::MissingReturn))),
             Op::Kill | Op::TerminateInvocation => {
-                (thread.is_discarded, thread.state) = (true, State::Done)
+                (thread.is_discarded, thread.state) = (true, ThreadState::Done)
             }
             Op::DemoteToHelperInvocation => thread.is_discarded = true,
             Op::ControlBarrier if self.module.constant(it.arg(0))? != Scope::Workgroup as u32 => {}
@@ -267,7 +267,7 @@ impl<'a> Machine<'a> {
             | Op::LifetimeStop => {}
             _ if self.is_remark(it) => {}
             op if together::is_collective(op) => {
-                thread.state = State::Waiting;
+                thread.state = ThreadState::Waiting;
                 return Some(Ok(()));
             }
             Op::Variable => {
@@ -386,7 +386,7 @@ impl<'a> Machine<'a> {
             true => {
                 thread.values.extend(value.map(|it| (self.module.instructions[thread.next].id, it)))
             }
-            false => thread.state = State::Done,
+            false => thread.state = ThreadState::Done,
         }
         Some(())
     }

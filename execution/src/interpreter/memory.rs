@@ -50,13 +50,13 @@ pub(super) struct Region<'a> {
 
 /// The regions that threads share, and the races on them. A read cannot see a later write, so a
 /// shader with conflicts is run again, with each `known` one undefined from the start.
-pub(super) struct Memory<'a> {
+pub(super) struct ShaderMemory<'a> {
     pub regions: Vec<Region<'a>>,
     pub known: Conflicts,
     pub found: Conflicts,
 }
 
-impl Memory<'_> {
+impl ShaderMemory<'_> {
     fn meet(&mut self, place: (usize, usize), access: Access, other: Access) {
         let are_atomic = access.atomic.and(other.atomic).is_some();
         let cause = if are_atomic { Cause::AtomicOrder } else { Cause::Race };

@@ -37,7 +37,7 @@ pub(super) enum Space {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum State {
+pub(super) enum ThreadState {
     Running,
     /// The thread is at an instruction that it executes together with others.
     Waiting,
@@ -59,7 +59,7 @@ struct Construct {
 
 pub(super) struct Thread {
     pub number: u64,
-    pub state: State,
+    pub state: ThreadState,
     pub values: FxHashMap<u32, Value>,
     pub variables: FxHashMap<u32, Data>,
     /// The index of its next instruction.
@@ -75,7 +75,7 @@ pub(super) struct Thread {
 impl Thread {
     pub fn new(number: u64, next: usize, variables: FxHashMap<u32, Data>) -> Thread {
         let (values, constructs) = Default::default();
-        let state = State::Running;
+        let state = ThreadState::Running;
         Thread {
             number,
             state,

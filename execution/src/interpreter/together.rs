@@ -6,7 +6,7 @@ use rspirv::spirv::{GlslStd450Op, GroupOperation, MemorySemantics, Op};
 
 use super::machine::Machine;
 use super::scalar::{Data, Math, Scalar, componentwise};
-use super::thread::{State, Thread, Value};
+use super::thread::{Thread, ThreadState, Value};
 use super::{arithmetic, library};
 use crate::hazard::{Cause, Hazard};
 use crate::module::{Instruction, Stage};
@@ -28,7 +28,7 @@ fn is_derivative(op: Op) -> bool {
 
 fn abandoned(threads: &[Thread]) -> Option<Hazard> {
     threads.iter().find_map(|thread| match thread.state {
-        State::Abandoned(hazard) => Some(hazard),
+        ThreadState::Abandoned(hazard) => Some(hazard),
         _ => None,
     })
 }
@@ -36,14 +36,17 @@ fn abandoned(threads: &[Thread]) -> Option<Hazard> {
 impl Machine<'_> {
     /// Runs the threads of one group to their ends.
     pub fn run_group(&mut self, threads: &mut [Thread], wave_size: usize) {
-        while threads.iter().any(|it| matches!(it.state, State::Running | State::Waiting)) {
+        while threads
+            .iter()
+            .any(|it| matches!(it.state, ThreadState::Running | ThreadState::Waiting))
+        {
             let mut has_moved = false;
             for wave in threads.chunks_mut(wave_size) {
                 loop {
                     for thread in wave.iter_mut() {
                         self.advance(thread);
                         // The others would only use up the time as well.
-                        if matches!(thread.state, State::Abandoned(it) if it.cause == Cause::Endless)
+                        if matches!(thread.state, ThreadState::Abandoned(it) if it.cause == Cause::Endless)
                         {
                             self.budget.of_a_thread = 0;
                         }
@@ -61,15 +64,17 @@ impl Machine<'_> {
     }
 
     fn pass_barrier(&mut self, threads: &mut [Thread]) {
-        let Some(first) = threads.iter().find(|it| it.state == State::Waiting) else { return };
+        let Some(first) = threads.iter().find(|it| it.state == ThreadState::Waiting) else {
+            return;
+        };
         let (at, position) = (first.next, first.position());
         let is_whole =
-            threads.iter().all(|it| it.state == State::Waiting && it.position() == position);
+            threads.iter().all(|it| it.state == ThreadState::Waiting && it.position() == position);
         let hazard =
             abandoned(threads).unwrap_or(Hazard { cause: Cause::PartialBarrier, at: at as u32 });
-        for thread in threads.iter_mut().filter(|it| it.state == State::Waiting) {
+        for thread in threads.iter_mut().filter(|it| it.state == ThreadState::Waiting) {
             match is_whole {
-                true => (thread.state, thread.next) = (State::Running, at + 1),
+                true => (thread.state, thread.next) = (ThreadState::Running, at + 1),
                 false => self.abandon(thread, hazard),
             }
         }
@@ -82,8 +87,10 @@ impl Machine<'_> {
 
     /// Executes the earliest instruction that lanes wait at, unless that is a barrier.
     fn step_wave(&mut self, wave: &mut [Thread]) -> bool {
-        let positions: Vec<_> =
-            wave.iter().map(|it| (it.state == State::Waiting).then(|| it.position())).collect();
+        let positions: Vec<_> = wave
+            .iter()
+            .map(|it| (it.state == ThreadState::Waiting).then(|| it.position()))
+            .collect();
         let Some(earliest) = positions.iter().flatten().min() else { return false };
         let active: Vec<usize> =
             (0..wave.len()).filter(|&lane| positions[lane].as_ref() == Some(earliest)).collect();
@@ -108,7 +115,7 @@ impl Machine<'_> {
             active.iter().map(|lane| result(lane).or_else(|| self.unknown(it, math))).collect();
         for (&lane, result) in active.iter().zip(results) {
             wave[lane].values.extend(result.map(|result| (it.id, Value::Data(Rc::new(result)))));
-            (wave[lane].state, wave[lane].next) = (State::Running, at + 1);
+            (wave[lane].state, wave[lane].next) = (ThreadState::Running, at + 1);
         }
         true
     }

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use super::lex::{self, Kind};
+use super::lex::{self, TokenKind};
 use super::module::{Class, Module};
 use super::syntax::{Statement, Token};
 use crate::edit::Patch;
@@ -17,7 +17,7 @@ pub(super) fn patches(module: &Module<'_>) -> Vec<Patch> {
     let mut patches = layout(module);
     for token in module.all().tokens() {
         let is_type = token.def().is_some_and(|def| def.statement().class() == Class::Type);
-        if matches!(token.kind(), Kind::Local | Kind::Global | Kind::Label)
+        if matches!(token.kind(), TokenKind::Local | TokenKind::Global | TokenKind::Label)
             && !is_type
             && lex::is_numbered(token.name())
             && !token.text().contains('"')
@@ -61,7 +61,7 @@ fn layout(module: &Module<'_>) -> Vec<Patch> {
 fn implicit_names(function: Statement<'_>, prefix: &str) -> Vec<Patch> {
     let tokens = function.members().flat_map(|it| it.run().tokens());
     let wanted: HashSet<&str> = tokens
-        .filter(|it| it.kind() == Kind::Local && it.def().is_none())
+        .filter(|it| it.kind() == TokenKind::Local && it.def().is_none())
         .map(Token::name)
         .collect();
     let (mut patches, mut next) = (Vec::new(), 0_usize);

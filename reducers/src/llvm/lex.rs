@@ -3,7 +3,7 @@
 use crate::edit::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Kind {
+pub(super) enum TokenKind {
     /// `%name`: a value, a block or a type.
     Local,
     Global,
@@ -24,7 +24,7 @@ pub(super) enum Kind {
     Comment,
 }
 
-pub(super) fn tokens(text: &str) -> impl Iterator<Item = (Kind, Span)> {
+pub(super) fn tokens(text: &str) -> impl Iterator<Item = (TokenKind, Span)> {
     let bytes = text.as_bytes();
     let run = move |from: usize, test: fn(&u8) -> bool| {
         from + bytes[from..].iter().take_while(|it| test(it)).count()
@@ -45,47 +45,53 @@ pub(super) fn tokens(text: &str) -> impl Iterator<Item = (Kind, Span)> {
         let (start, next) = (at, bytes.get(at + 1).copied().unwrap_or(b' '));
         let named = |kind| (kind, if next == b'"' { string(start + 1) } else { name(start + 1) });
         let (mut kind, end) = match bytes[at] {
-            b';' => (Kind::Comment, run(at, |it| !b"\r\n".contains(it))),
-            b'"' => (Kind::Text, string(at)),
-            b'c' | b'!' if next == b'"' => (Kind::Text, string(at + 1)),
-            b'%' => named(Kind::Local),
-            b'@' => named(Kind::Global),
-            b'$' => named(Kind::Comdat),
-            b'!' if next.is_ascii_digit() => named(Kind::Node),
-            b'!' if name(at + 1) > at + 1 => named(Kind::MetaName),
-            b'#' if next.is_ascii_digit() => named(Kind::Group),
-            b'#' => named(Kind::Word),
+            b';' => (TokenKind::Comment, run(at, |it| !b"\r\n".contains(it))),
+            b'"' => (TokenKind::Text, string(at)),
+            b'c' | b'!' if next == b'"' => (TokenKind::Text, string(at + 1)),
+            b'%' => named(TokenKind::Local),
+            b'@' => named(TokenKind::Global),
+            b'$' => named(TokenKind::Comdat),
+            b'!' if next.is_ascii_digit() => named(TokenKind::Node),
+            b'!' if name(at + 1) > at + 1 => named(TokenKind::MetaName),
+            b'#' if next.is_ascii_digit() => named(TokenKind::Group),
+            b'#' => named(TokenKind::Word),
             b'0'..=b'9' | b'-' => match name(at) {
-                end if bytes.get(end) == Some(&b'+') => (Kind::Number, name(end + 1)),
-                end => (Kind::Number, end),
+                end if bytes.get(end) == Some(&b'+') => (TokenKind::Number, name(end + 1)),
+                end => (TokenKind::Number, end),
             },
-            _ if name(at) > at => (Kind::Word, name(at)),
-            _ => (Kind::Punctuation, at + 1),
+            _ if name(at) > at => (TokenKind::Word, name(at)),
+            _ => (TokenKind::Punctuation, at + 1),
         };
         if opens_line
             && bytes.get(end) == Some(&b':')
-            && matches!(kind, Kind::Word | Kind::Number | Kind::Text)
+            && matches!(kind, TokenKind::Word | TokenKind::Number | TokenKind::Text)
         {
-            kind = Kind::Label;
+            kind = TokenKind::Label;
         }
         (at, opens_line) = (end, false);
         Some((kind, start..end))
     })
 }
 
-pub(super) fn code(text: &str) -> impl Iterator<Item = (Kind, Span)> {
-    tokens(text).filter(|(kind, _)| *kind != Kind::Comment)
+pub(super) fn code(text: &str) -> impl Iterator<Item = (TokenKind, Span)> {
+    tokens(text).filter(|(kind, _)| *kind != TokenKind::Comment)
 }
 
 /// A name or a string without its sigil and quotes.
-pub(super) fn inner(text: &str, kind: Kind, span: Span) -> Span {
+pub(super) fn inner(text: &str, kind: TokenKind, span: Span) -> Span {
     let spelling = &text[span.clone()];
     match spelling.find('"') {
         Some(quote) => {
             let is_closed = spelling.len() > quote + 1 && spelling.ends_with('"');
             span.start + quote + 1..span.end - usize::from(is_closed)
         }
-        None if matches!(kind, Kind::Label | Kind::Word | Kind::Number | Kind::Punctuation) => span,
+        None if matches!(
+            kind,
+            TokenKind::Label | TokenKind::Word | TokenKind::Number | TokenKind::Punctuation
+        ) =>
+        {
+            span
+        }
         None => span.start + 1..span.end,
     }
 }

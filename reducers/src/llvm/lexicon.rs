@@ -1,6 +1,6 @@
 //! LLVM IR as the audit reads it: token by token, without the parser.
 
-use super::lex::{self, Kind};
+use super::lex::{self, TokenKind};
 use super::{Llvm, reserved};
 use crate::audit::words::{is_harmless_number, is_made_of_public_words, looks_generated};
 use crate::audit::{Lexicon, Term, TermKind, public};
@@ -10,7 +10,7 @@ use crate::language::Hints;
 
 impl Lexicon for Llvm {
     fn terms(&self, text: &str) -> Vec<Term> {
-        let tokens: Vec<(Kind, Span)> = lex::tokens(text).collect();
+        let tokens: Vec<(TokenKind, Span)> = lex::tokens(text).collect();
         let spelling = |at: usize| tokens.get(at).map_or("", |it| &text[it.1.clone()]);
         let mut terms = Vec::new();
         for (at, (kind, whole)) in tokens.iter().enumerate() {
@@ -18,19 +18,21 @@ impl Lexicon for Llvm {
             let name = &text[inner.clone()];
             let all = |kind| vec![Term { span: 0..name.len(), kind }];
             let parts = match kind {
-                Kind::Comment => {
+                TokenKind::Comment => {
                     terms.push(Term { span: whole.clone(), kind: TermKind::Text });
                     continue;
                 }
-                Kind::Punctuation => Vec::new(),
-                Kind::Number if is_number(name) => all(TermKind::Number),
-                Kind::Word if is_keyword(name) => Vec::new(),
-                Kind::Text => string(name, spelling(at.wrapping_sub(2))),
-                Kind::Number | Kind::Word => all(TermKind::Word),
+                TokenKind::Punctuation => Vec::new(),
+                TokenKind::Number if is_number(name) => all(TermKind::Number),
+                TokenKind::Word if is_keyword(name) => Vec::new(),
+                TokenKind::Text => string(name, spelling(at.wrapping_sub(2))),
+                TokenKind::Number | TokenKind::Word => all(TermKind::Word),
                 _ if is_harmless_number(name) => Vec::new(),
                 _ if lex::is_numbered(name) => all(TermKind::Number),
-                Kind::MetaName | Kind::Node | Kind::Group => all(TermKind::Word),
-                Kind::Global | Kind::Local | Kind::Label | Kind::Comdat => symbol(name),
+                TokenKind::MetaName | TokenKind::Node | TokenKind::Group => all(TermKind::Word),
+                TokenKind::Global | TokenKind::Local | TokenKind::Label | TokenKind::Comdat => {
+                    symbol(name)
+                }
             };
             // What is not singled out of a token is the grammar's. A sigil is not counted as a term.
             let mut done = whole.start;

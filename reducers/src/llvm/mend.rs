@@ -2,19 +2,20 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::lex::Kind;
+use super::lex::TokenKind;
 use super::module::{Class, Module};
 use super::syntax::{Run, Statement, Token};
 use crate::edit::Patch;
 use crate::language::Definition;
 
-type Step = fn(&Module<'_>, &Module<'_>) -> Vec<Patch>;
+type Fixup = fn(&Module<'_>, &Module<'_>) -> Vec<Patch>;
 
 /// The patches of the first fix-up that has any. Flaws that `base` has too are left, since they may
 /// be the trigger.
 pub(super) fn patches(base: &Module<'_>, edited: &Module<'_>) -> Vec<Patch> {
-    let steps: [Step; 5] = [commas, cut_off_blocks, phis, dangling, orphans];
-    steps.iter().map(|step| step(base, edited)).find(|it| !it.is_empty()).unwrap_or_default()
+    let fixups: [Fixup; 5] = [commas, cut_off_blocks, phis, dangling, orphans];
+    let mut patches = fixups.iter().map(|fixup| fixup(base, edited));
+    patches.find(|patches| !patches.is_empty()).unwrap_or_default()
 }
 
 /// Deletes the commas that are left when neighbours in a list are deleted together.
@@ -90,14 +91,14 @@ fn dangling<'m>(base: &Module<'_>, edited: &'m Module<'_>) -> Vec<Patch> {
         };
         let item = || innermost_item(token);
         let patch = match (user.class(), token.kind(), types.get(&token.index).copied()) {
-            (_, Kind::Group, _) => token.group().delete(),
+            (_, TokenKind::Group, _) => token.group().delete(),
             (Class::Node, _, _) => item().replace("null"),
             (Class::NamedNode, _, _) => item().delete_item(),
-            (Class::Define | Class::Declare, Kind::Node, _) => token
+            (Class::Define | Class::Declare, TokenKind::Node, _) => token
                 .previous()
                 .map_or(token.group(), |it| Run { start: it.index, ..token.group() })
                 .delete(),
-            (_, Kind::Node, _) if item().word().starts_with('!') && item().len() == 2 => {
+            (_, TokenKind::Node, _) if item().word().starts_with('!') && item().len() == 2 => {
                 item().delete_item()
             }
             (Class::Instruction, _, Some(ty))

@@ -15,7 +15,7 @@ mod validity;
 
 use std::sync::OnceLock;
 
-use self::lex::Kind;
+use self::lex::TokenKind;
 use self::module::{Class, Module};
 use crate::edit::{Edit, Patch};
 use crate::language::{Checks, Definition, Hints, Language, Pass, Reading, Review, Size, Validity};
@@ -59,8 +59,8 @@ impl Language for Llvm {
             let weight = match (kind, &text[span]) {
                 (_, "0" | "0.0" | "false" | "zeroinitializer" | "void") => 1,
                 (_, "undef" | "poison" | "null") => 4,
-                (Kind::Number | Kind::Text, spelling) => 1 + spelling.len(),
-                (Kind::Global, name) if name.starts_with("@llvm.") => name.len(),
+                (TokenKind::Number | TokenKind::Text, spelling) => 1 + spelling.len(),
+                (TokenKind::Global, name) if name.starts_with("@llvm.") => name.len(),
                 _ => 3,
             };
             Size { tokens: size.tokens + 1, weight: size.weight + weight }

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 
 use super::flow::Flow;
-use super::lex::{self, Kind};
+use super::lex::{self, TokenKind};
 use super::syntax::{Run, Statement, Token};
 use crate::edit::Span;
 
@@ -32,7 +32,7 @@ pub(super) enum Class {
 }
 
 pub(super) struct TokenEntry {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub span: Span,
     pub statement: usize,
     /// The index of the matching bracket, or else of the token itself.
@@ -55,7 +55,7 @@ pub(super) struct StatementEntry {
 }
 
 /// A name's function (or nothing), its sigil's kind, and its spelling.
-pub(super) type Key<'t> = (&'t str, Kind, &'t str);
+pub(super) type Key<'t> = (&'t str, TokenKind, &'t str);
 
 pub(super) struct Module<'t> {
     pub text: &'t str,
@@ -86,7 +86,7 @@ impl<'t> Module<'t> {
 
     /// A token's spelling as a keyword. A label is none, even if spelt like one, as `cleanup:` is.
     fn keyword(&self, token: usize) -> &'t str {
-        if self.tokens[token].kind == Kind::Label { "" } else { self.spelling(token) }
+        if self.tokens[token].kind == TokenKind::Label { "" } else { self.spelling(token) }
     }
 
     fn opens_line(&self, token: usize) -> bool {
@@ -111,7 +111,7 @@ impl<'t> Module<'t> {
             }
             let name = match class {
                 Class::Define | Class::Declare => {
-                    tokens.clone().find(|&it| self.tokens[it].kind == Kind::Global)
+                    tokens.clone().find(|&it| self.tokens[it].kind == TokenKind::Global)
                 }
                 Class::Attributes => Some(start + 1).filter(|it| tokens.contains(it)),
                 Class::Label => Some(start),
@@ -142,18 +142,18 @@ impl<'t> Module<'t> {
             (_, "define") => Class::Define,
             (_, "declare") => Class::Declare,
             (_, "}") if in_function => Class::End,
-            (Kind::Label, _) if in_function => Class::Label,
+            (TokenKind::Label, _) if in_function => Class::Label,
             _ if in_function => Class::Instruction,
             (_, "attributes") => Class::Attributes,
             (
                 _,
                 "target" | "source_filename" | "module" | "uselistorder" | "uselistorder_bb" | "^",
             ) => Class::Directive,
-            (Kind::Local, _) if assigns => Class::Type,
-            (Kind::Global, _) if assigns => Class::Global,
-            (Kind::Comdat, _) if assigns => Class::Comdat,
-            (Kind::Node, _) if assigns => Class::Node,
-            (Kind::MetaName, _) if assigns => Class::NamedNode,
+            (TokenKind::Local, _) if assigns => Class::Type,
+            (TokenKind::Global, _) if assigns => Class::Global,
+            (TokenKind::Comdat, _) if assigns => Class::Comdat,
+            (TokenKind::Node, _) if assigns => Class::Node,
+            (TokenKind::MetaName, _) if assigns => Class::NamedNode,
             _ => Class::Other,
         }
     }
@@ -177,7 +177,7 @@ impl<'t> Module<'t> {
                     return at;
                 }
             }
-            has_name |= self.tokens[at].kind == Kind::Global;
+            has_name |= self.tokens[at].kind == TokenKind::Global;
             match word {
                 "{" if class == Class::Define && has_name && open.is_empty() => return at + 1,
                 "(" | "[" | "{" | "<" => open.push(at),
@@ -230,11 +230,11 @@ impl<'t> Module<'t> {
             &self.text[lex::inner(self.text, *kind, span.clone())]
         };
         match self.tokens[index].kind {
-            Kind::Local | Kind::Label => {
+            TokenKind::Local | TokenKind::Label => {
                 let function = self.entries[self.tokens[index].statement].function;
                 (
                     function.and_then(|it| self.entries[it].name).map_or("", name),
-                    Kind::Local,
+                    TokenKind::Local,
                     name(index),
                 )
             }

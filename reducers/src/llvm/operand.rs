@@ -1,7 +1,7 @@
 //! Finds the types and values inside statements. It reads shapes and not a list of flags and
 //! attributes, so that it holds for every version.
 
-use super::lex::{Kind, is_among, is_numbered};
+use super::lex::{TokenKind, is_among, is_numbered};
 use super::module::Class;
 use super::syntax::{Run, Statement, Token};
 
@@ -27,11 +27,13 @@ pub(super) struct Operand<'m> {
 impl<'m> Token<'m> {
     fn starts_type(self) -> bool {
         match self.kind() {
-            Kind::Word => {
+            TokenKind::Word => {
                 is_among(TYPES, self.text())
                     || self.text().strip_prefix(['i', 'b']).is_some_and(is_numbered)
             }
-            Kind::Local => self.def().is_some_and(|def| def.statement().class() == Class::Type),
+            TokenKind::Local => {
+                self.def().is_some_and(|def| def.statement().class() == Class::Type)
+            }
             _ => matches!(self.text(), "[" | "{" | "<"),
         }
     }
@@ -65,8 +67,8 @@ impl<'m> Run<'m> {
                     groups.find(|it| it.word() == "(").map_or(group.end, |it| it.end)
                 }
                 (_, word) if is_among(CONSTANTS, word) => group.end,
-                (Some(Kind::Word), _) | (_, "(") => continue,
-                (Some(Kind::MetaName), _) | (_, "!") => self.end,
+                (Some(TokenKind::Word), _) | (_, "(") => continue,
+                (Some(TokenKind::MetaName), _) | (_, "!") => self.end,
                 _ => group.end,
             };
             return self.from(group.start).until(end);
@@ -154,7 +156,7 @@ impl<'m> Statement<'m> {
             matches!(self.class(), Class::Define | Class::Declare).then(|| self.callee()).flatten();
         let items = list.map(|(_, list)| list.inside().items()).unwrap_or_default();
         let named = items.into_iter().filter(|item| item.len() > 1);
-        named.filter_map(Run::last).filter(|it| it.kind() == Kind::Local).collect()
+        named.filter_map(Run::last).filter(|it| it.kind() == TokenKind::Local).collect()
     }
 
     /// Each incoming value of a phi, and the block that it comes from.
@@ -250,7 +252,7 @@ impl<'m> Token<'m> {
         let def = self.statement();
         match def.class() {
             Class::Instruction => def != user && def.dominates(user),
-            _ => self.kind() == Kind::Global || user.function() == Some(def),
+            _ => self.kind() == TokenKind::Global || user.function() == Some(def),
         }
     }
 }

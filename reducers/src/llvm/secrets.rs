@@ -1,6 +1,6 @@
 //! What a module's author chose: symbols, types, strings, debug information and constants.
 
-use super::lex::{self, Kind};
+use super::lex::{self, TokenKind};
 use super::module::{Class, Module};
 use super::syntax::{Statement, Token};
 use super::{Llvm, passes, reserved};
@@ -20,8 +20,8 @@ impl Secrets for Llvm {
         for token in module.all().tokens() {
             let (name, owner) = (token.name(), token.def().map(Token::statement));
             let class = owner.map(|it| it.class());
-            let is_type = token.kind() == Kind::Local && class == Some(Class::Type);
-            if (is_type || token.kind() == Kind::Global)
+            let is_type = token.kind() == TokenKind::Local && class == Some(Class::Type);
+            if (is_type || token.kind() == TokenKind::Global)
                 && let Some(parts) = types.chosen_parts(name, is_type)
             {
                 let start = token.inner().start;
@@ -31,38 +31,38 @@ impl Secrets for Llvm {
                 continue;
             }
             let (role, scope) = match token.kind() {
-                Kind::Number => {
+                TokenKind::Number => {
                     others.extend(constant(token));
                     continue;
                 }
-                Kind::Text if token.text().starts_with('c') => {
+                TokenKind::Text if token.text().starts_with('c') => {
                     others.push(bytes(token));
                     continue;
                 }
-                Kind::Text if token.statement().run().word() == "target" => {
+                TokenKind::Text if token.statement().run().word() == "target" => {
                     others.extend(target(token));
                     continue;
                 }
                 _ if name.is_empty() || name == "main" => continue,
-                Kind::Text if is_constraints(token) => continue,
-                Kind::Text if !reserved::is_compilers_string(name) => (Role::Text, SYMBOLS),
+                TokenKind::Text if is_constraints(token) => continue,
+                TokenKind::Text if !reserved::is_compilers_string(name) => (Role::Text, SYMBOLS),
                 _ if lex::is_numbered(name) => continue,
-                Kind::Global if matches!(class, Some(Class::Define | Class::Declare)) => {
+                TokenKind::Global if matches!(class, Some(Class::Define | Class::Declare)) => {
                     (Role::Function, SYMBOLS)
                 }
-                Kind::Global | Kind::Comdat => (Role::Global, SYMBOLS),
-                Kind::Local | Kind::Label => {
+                TokenKind::Global | TokenKind::Comdat => (Role::Global, SYMBOLS),
+                TokenKind::Local | TokenKind::Label => {
                     let role =
                         if class == Some(Class::Label) { Role::Label } else { Role::Variable };
                     (role, function_of(token).map_or(0, |it| it.index))
                 }
-                Kind::MetaName if !public::is_llvm_name(name) => (Role::Other, SYMBOLS),
+                TokenKind::MetaName if !public::is_llvm_name(name) => (Role::Other, SYMBOLS),
                 _ => continue,
             };
             names.add(text, token.inner(), role, scope);
         }
         let comments =
-            lex::tokens(text).filter(|it| it.0 == Kind::Comment).map(|it| Patch::delete(it.1));
+            lex::tokens(text).filter(|it| it.0 == TokenKind::Comment).map(|it| Patch::delete(it.1));
         let file_names = module
             .of(Class::Directive)
             .filter(|it| it.run().word() == "source_filename")

@@ -4,7 +4,7 @@
 
 use std::hash::Hash;
 
-use super::lex::{self, Kind};
+use super::lex::{self, TokenKind};
 use super::module::{Class, Module, StatementEntry};
 use crate::edit::{Edit, Patch, Piece, Span};
 
@@ -41,7 +41,7 @@ impl PartialEq for Statement<'_> {
 }
 
 impl<'m> Token<'m> {
-    pub fn kind(self) -> Kind {
+    pub fn kind(self) -> TokenKind {
         self.module.tokens[self.index].kind
     }
 
@@ -82,11 +82,18 @@ impl<'m> Token<'m> {
     }
 
     pub fn is_reference(self) -> bool {
-        matches!(self.kind(), Kind::Local | Kind::Global | Kind::Comdat | Kind::Node | Kind::Group)
+        matches!(
+            self.kind(),
+            TokenKind::Local
+                | TokenKind::Global
+                | TokenKind::Comdat
+                | TokenKind::Node
+                | TokenKind::Group
+        )
     }
 
     pub fn is_intrinsic(self) -> bool {
-        self.kind() == Kind::Global && self.name().starts_with("llvm.")
+        self.kind() == TokenKind::Global && self.name().starts_with("llvm.")
     }
 
     pub fn def(self) -> Option<Token<'m>> {
@@ -101,7 +108,7 @@ impl<'m> Token<'m> {
 
     /// How an operand names what this token defines.
     pub fn reference(self) -> String {
-        format!("{}{}", if self.kind() == Kind::Label { "%" } else { "" }, self.text())
+        format!("{}{}", if self.kind() == TokenKind::Label { "%" } else { "" }, self.text())
     }
 
     pub fn replace(self, with: impl Into<Piece>) -> Patch {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::lex::Kind;
+use super::lex::TokenKind;
 use super::module::{Class, Module};
 use super::syntax::{Run, Statement, Token};
 
@@ -52,7 +52,7 @@ fn is_handle(ty: Run<'_>) -> bool {
 fn outline(ty: Run<'_>) -> String {
     match ty.first() {
         _ if ty.word() == "target" => ty.tokens().take(3).map(Token::text).collect(),
-        Some(name) if name.kind() == Kind::Local && !name.name().starts_with("dx.types.") => {
+        Some(name) if name.kind() == TokenKind::Local && !name.name().starts_with("dx.types.") => {
             "{}".into()
         }
         _ if ty.word() == "{" => "{}".into(),
@@ -80,7 +80,7 @@ fn undeclared_callee(statement: Statement<'_>) -> Option<String> {
 fn broken_entry_point(head: Statement<'_>) -> Option<String> {
     Some(head).filter(|head| head.class() == Class::Define)?;
     let groups =
-        head.run().tokens().filter(|token| token.kind() == Kind::Group).filter_map(Token::def);
+        head.run().tokens().filter(|token| token.kind() == TokenKind::Group).filter_map(Token::def);
     let runs = groups.map(|group| group.statement().run()).chain([head.run()]);
     let attributes: Vec<&str> = runs.flat_map(Run::tokens).map(Token::text).collect();
     let has = |word: &str| attributes.contains(&word);
@@ -96,7 +96,7 @@ fn constant_handles(statement: Statement<'_>) -> Vec<String> {
         return Vec::new();
     }
     let is_constant =
-        |value: Run<'_>| value.only().is_some_and(|value| value.kind() != Kind::Local);
+        |value: Run<'_>| value.only().is_some_and(|value| value.kind() != TokenKind::Local);
     let constants = statement
         .operands()
         .into_iter()

@@ -38,7 +38,7 @@ struct Record {
 }
 
 #[derive(Clone, Copy)]
-enum Memory {
+enum EditHistory {
     /// The edit was one of so many that worked in a round, but another success was taken instead.
     Proven(usize),
     /// The edit was in batches that failed, which scaled its odds by this factor.
@@ -65,7 +65,7 @@ pub(super) struct Beliefs {
     priors: Vec<f64>,
     records: Vec<Record>,
     idle_repairs: usize,
-    memory: FxHashMap<Key, Memory>,
+    history: FxHashMap<Key, EditHistory>,
     /// Counts the texts that have been the best.
     serial: usize,
     idle_polish: usize,
@@ -86,7 +86,7 @@ impl Beliefs {
             priors: passes.iter().map(|pass| pass.prior).collect(),
             records: vec![Record::default(); passes.len()],
             idle_repairs: 0,
-            memory: FxHashMap::default(),
+            history: FxHashMap::default(),
             serial: 0,
             idle_polish: 0,
             tier: Tier::Coarse,
@@ -110,17 +110,19 @@ impl Beliefs {
     /// `safety` is the chance that it spares what earlier losses point at.
     pub fn chance(&self, key: Key, odds: f64, safety: f64, tokens: usize) -> f64 {
         let fresh = if self.is_last_resort { odds } else { odds * safety };
-        let odds = match self.memory.get(&key) {
+        let odds = match self.history.get(&key) {
             None => fresh,
-            Some(&Memory::Proven(batch)) => PROVEN * batch as f64,
-            Some(Memory::Suspect(factor)) => fresh * factor,
-            Some(Memory::Doomed { .. }) if self.is_last_resort => odds.min(1.0) * DOOMED,
-            Some(&Memory::Doomed { tokens: then }) if tokens as f64 > then as f64 * DOOM_EXPIRY => {
+            Some(&EditHistory::Proven(batch)) => PROVEN * batch as f64,
+            Some(EditHistory::Suspect(factor)) => fresh * factor,
+            Some(EditHistory::Doomed { .. }) if self.is_last_resort => odds.min(1.0) * DOOMED,
+            Some(&EditHistory::Doomed { tokens: then })
+                if tokens as f64 > then as f64 * DOOM_EXPIRY =>
+            {
                 0.0
             }
-            Some(Memory::Doomed { .. }) => fresh.min(1.0) * SECOND_CHANCE,
-            Some(&Memory::Failed { serial, .. }) if serial == self.serial => 0.0,
-            Some(&Memory::Failed { times, tokens: then, .. }) => {
+            Some(EditHistory::Doomed { .. }) => fresh.min(1.0) * SECOND_CHANCE,
+            Some(&EditHistory::Failed { serial, .. }) if serial == self.serial => 0.0,
+            Some(&EditHistory::Failed { times, tokens: then, .. }) => {
                 let change = 1.0 - tokens as f64 / then.max(1) as f64;
                 let regained = (LEAST_CHANGE + 1.5 * change).min(1.0);
                 odds.min(1.0) * SECOND_CHANCE * regained / f64::from(times * times)
@@ -132,9 +134,9 @@ impl Beliefs {
     /// Whether an edit has failed before, or would have. A rewrite that was put off still gets its
     /// try in the end, since what it puts in may stand for what it removes.
     pub fn has_failed(&self, key: Key, tier: Tier) -> bool {
-        match self.memory.get(&key) {
-            Some(Memory::Failed { .. }) => true,
-            Some(Memory::Doomed { .. }) => tier == Tier::Coarse || !self.is_last_resort,
+        match self.history.get(&key) {
+            Some(EditHistory::Failed { .. }) => true,
+            Some(EditHistory::Doomed { .. }) => tier == Tier::Coarse || !self.is_last_resort,
             _ => false,
         }
     }
@@ -142,19 +144,19 @@ impl Beliefs {
     /// Starts the last resort, which revives the edits that have only ever failed in batches.
     pub fn start_last_resort(&mut self) {
         self.is_last_resort = true;
-        for memory in self.memory.values_mut() {
-            if let Memory::Suspect(factor) = memory {
+        for history in self.history.values_mut() {
+            if let EditHistory::Suspect(factor) = history {
                 *factor = factor.max(DOOMED);
             }
         }
     }
 
     pub fn is_fresh(&self, key: Key) -> bool {
-        !self.memory.contains_key(&key)
+        !self.history.contains_key(&key)
     }
 
     pub fn is_proven(&self, key: Key) -> bool {
-        matches!(self.memory.get(&key), Some(Memory::Proven(_)))
+        matches!(self.history.get(&key), Some(EditHistory::Proven(_)))
     }
 
     pub fn boldness(&self) -> f64 {
@@ -200,7 +202,7 @@ impl Beliefs {
         self.idle_polish += usize::from(plan.tier == Tier::Polish);
         let doubt: f64 = plan.members.iter().map(|member| 1.0 - member.chance).sum();
         for member in &plan.members {
-            if !matches!(self.memory.get(&member.key), Some(Memory::Failed { .. })) {
+            if !matches!(self.history.get(&member.key), Some(EditHistory::Failed { .. })) {
                 self.records[member.pass].failures += (1.0 - member.chance) / doubt;
             }
         }
@@ -209,8 +211,8 @@ impl Beliefs {
 
     fn put_off(&mut self, plan: &Plan) {
         match plan.members[..] {
-            [only] if !matches!(self.memory.get(&only.key), Some(Memory::Failed { .. })) => {
-                self.memory.insert(only.key, Memory::Doomed { tokens: plan.tokens });
+            [only] if !matches!(self.history.get(&only.key), Some(EditHistory::Failed { .. })) => {
+                self.history.insert(only.key, EditHistory::Doomed { tokens: plan.tokens });
             }
             _ => self.blame(plan),
         }
@@ -222,30 +224,31 @@ impl Beliefs {
         for member in &plan.members {
             let risk = (1.0 - member.chance) / (1.0 - plan.chance);
             let factor = (1.0 - risk) / risk * (1.0 - member.chance) / member.chance;
-            let failed = |times| Memory::Failed { times, serial: self.serial, tokens: plan.tokens };
-            let memory = match self.memory.get(&member.key) {
-                Some(&Memory::Failed { times, .. }) => failed(times + 1),
+            let failed =
+                |times| EditHistory::Failed { times, serial: self.serial, tokens: plan.tokens };
+            let history = match self.history.get(&member.key) {
+                Some(&EditHistory::Failed { times, .. }) => failed(times + 1),
                 _ if plan.members.len() == 1 => failed(1),
                 // A floor keeps every edit alive until it has failed alone.
-                Some(Memory::Suspect(old)) => Memory::Suspect((old * factor).max(1e-3)),
-                Some(Memory::Proven(_) | Memory::Doomed { .. }) | None => {
-                    Memory::Suspect(factor.max(1e-3))
+                Some(EditHistory::Suspect(old)) => EditHistory::Suspect((old * factor).max(1e-3)),
+                Some(EditHistory::Proven(_) | EditHistory::Doomed { .. }) | None => {
+                    EditHistory::Suspect(factor.max(1e-3))
                 }
             };
-            self.memory.insert(member.key, memory);
+            self.history.insert(member.key, history);
         }
     }
 
     /// Notes the edits of all the successes in a round, which are likely to work together too.
     pub fn prove(&mut self, keys: &[Key]) {
-        self.memory.extend(keys.iter().map(|&key| (key, Memory::Proven(keys.len()))));
+        self.history.extend(keys.iter().map(|&key| (key, EditHistory::Proven(keys.len()))));
     }
 
     /// Notes that a plan's result is the new best. Its keys may now name other edits.
     pub fn forget(&mut self, plan: &Plan) {
         self.serial += 1;
         for member in &plan.members {
-            self.memory.remove(&member.key);
+            self.history.remove(&member.key);
             self.orphaned.remove(&member.key);
         }
     }

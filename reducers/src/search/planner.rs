@@ -13,7 +13,7 @@ use super::Options;
 use super::beliefs::{Beliefs, Key, Lesson};
 use super::candidate::{Base, Best, Candidate, Policy};
 use super::reach::Dependencies;
-use super::trail::{Heat, Marks, Removed};
+use super::trail::{Marks, Removed, RiskMap};
 use crate::edit::{Edit, Piece, Span, fingerprint};
 use crate::language::{Language, Pass, Size, Tier};
 
@@ -120,7 +120,7 @@ pub(super) fn winner<'o>(outcomes: impl Iterator<Item = &'o Outcome>) -> Option<
 }
 
 /// All that a round is planned from. Unlike a round, it holds no text that has been beaten.
-pub(super) enum State<'a> {
+pub(super) enum RoundStart<'a> {
     /// The last round changed nothing.
     Unchanged(Planner<'a>),
     Changed {
@@ -141,16 +141,16 @@ pub(super) struct Rules<'a> {
     pub room: usize,
 }
 
-impl<'a> State<'a> {
+impl<'a> RoundStart<'a> {
     pub fn first(rules: &'a Rules<'a>, best: Best, tries: usize) -> Self {
-        State::Changed { rules, best, beliefs: Beliefs::new(&rules.passes), tries }
+        RoundStart::Changed { rules, best, beliefs: Beliefs::new(&rules.passes), tries }
     }
 
     /// A round without tries ends the search. Once `cancel` is set, the round is of no use.
     pub fn plan(self, cancel: &AtomicBool) -> Round<'a> {
         let mut planner = match self {
-            State::Unchanged(planner) => planner,
-            State::Changed { rules, best, beliefs, tries } => {
+            RoundStart::Unchanged(planner) => planner,
+            RoundStart::Changed { rules, best, beliefs, tries } => {
                 Planner::new(rules, best, beliefs, tries)
             }
         };
@@ -165,10 +165,10 @@ impl<'a> Round<'a> {
 
     /// The smallest success becomes the best. The edits of the others are now proven, so the next
     /// round starts by merging them into it.
-    pub fn conclude(&self, outcomes: &[Outcome]) -> State<'a> {
+    pub fn conclude(&self, outcomes: &[Outcome]) -> RoundStart<'a> {
         let Planner { rules, first_beliefs, plans, tries, .. } = &self.planner;
         let Some((at, best)) = winner(outcomes.iter()) else {
-            return State::Unchanged(self.planner.clone());
+            return RoundStart::Unchanged(self.planner.clone());
         };
         let mut beliefs = Beliefs::clone(first_beliefs);
         for (plan, assumed) in plans {
@@ -180,7 +180,7 @@ impl<'a> Round<'a> {
             kept.flat_map(|(tried, _)| &tried.plan.members).map(|member| member.key),
         ));
         beliefs.forget(&self.tries[at].plan);
-        State::Changed { rules, best: best.clone(), beliefs, tries: *tries }
+        RoundStart::Changed { rules, best: best.clone(), beliefs, tries: *tries }
     }
 }
 
@@ -397,15 +397,15 @@ impl<'a> Planner<'a> {
 
     fn gather_tiers(&mut self, tiers: RangeInclusive<Tier>, measure: bool) {
         let marks = self.marks.clone();
-        let heat = self.beliefs.trail.heat(&marks);
+        let risk_map = self.beliefs.trail.risk_map(&marks);
         for pass in 0..self.rules.passes.len() {
             if tiers.contains(&self.rules.passes[pass].tier) {
-                self.gather(pass, heat.as_ref(), measure);
+                self.gather(pass, risk_map.as_ref(), measure);
             }
         }
     }
 
-    fn gather(&mut self, pass: usize, heat: Option<&Heat<'_>>, measure: bool) {
+    fn gather(&mut self, pass: usize, risk_map: Option<&RiskMap<'_>>, measure: bool) {
         let base = &self.base;
         let Pass { takes_orphans, tier, .. } = self.rules.passes[pass];
         let least_safety = if tier == Tier::Coarse { LEAST_SAFETY.0 } else { LEAST_SAFETY.1 };
@@ -432,7 +432,8 @@ impl<'a> Planner<'a> {
             let gain = direct + measured.unwrap_or(reach.orphaned_tokens as f64);
             let alone = added >= removed && gain <= 0.0;
             if takes_orphans || !alone {
-                let risk = heat.map_or(0.0, |heat| heat.risk(base.document(), &reach.spans));
+                let risk =
+                    risk_map.map_or(0.0, |risk_map| risk_map.risk(base.document(), &reach.spans));
                 let safety = (1.0 - risk).max(least_safety);
                 choices.push(Choice { edit, origin, key, safety, gain: gain.max(PLAINER), alone });
             }

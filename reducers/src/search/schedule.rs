@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use super::beliefs::Lesson;
 use super::candidate::Best;
-use super::planner::{Outcome, Round, Rules, State, winner};
+use super::planner::{Outcome, Round, RoundStart, Rules, winner};
 use super::{Event, Reduced, Stats, Stop, TesterError};
 
 /// Work starts ahead of its turn if its chance to count, times the number of threads, reaches this.
@@ -32,7 +32,7 @@ pub(super) struct Job<'a> {
 }
 
 pub(super) enum Task<'a> {
-    Plan(Box<State<'a>>),
+    Plan(Box<RoundStart<'a>>),
     Try { round: Arc<Round<'a>>, index: usize, depth: usize },
 }
 
@@ -135,7 +135,7 @@ pub(super) struct Schedule<'a> {
     root: NodeId,
     last: NodeId,
     /// What the root is to be planned from, until a thread takes that up.
-    unplanned: Option<State<'a>>,
+    unplanned: Option<RoundStart<'a>>,
     /// The longest chain of answered tries in which each started after the one before had ended.
     depth: usize,
     best: Best,
@@ -151,7 +151,7 @@ impl<'a> Schedule<'a> {
             nodes: HashMap::from([(0, Node::default())]),
             root: 0,
             last: 0,
-            unplanned: Some(State::first(rules, best.clone(), 0)),
+            unplanned: Some(RoundStart::first(rules, best.clone(), 0)),
             milestones: Vec::new(),
             depth: 0,
             best,
@@ -320,7 +320,7 @@ impl<'a> Schedule<'a> {
         let least = factor * self.best.standing.size.tokens;
         let index = self.milestones.iter().rposition(|old| old.standing.size.tokens >= least);
         let Some(start) = self.milestones.drain(index.unwrap_or(0)..).next() else { return false };
-        self.unplanned = Some(State::first(self.rules, start, self.stats.tries));
+        self.unplanned = Some(RoundStart::first(self.rules, start, self.stats.tries));
         self.root = self.add_node();
         true
     }

@@ -82,13 +82,13 @@ impl Marks {
 }
 
 /// For each part of a text, the chance that the failure needs it.
-pub(super) struct Heat<'m> {
+pub(super) struct RiskMap<'m> {
     marks: &'m Marks,
     /// For each mark, the sum of the chances of all marks before it.
     sums: Vec<f32>,
 }
 
-impl Heat<'_> {
+impl RiskMap<'_> {
     /// The chance that these spans of the best text hold something that is needed.
     pub fn risk(&self, base: &Document, spans: &[Span]) -> f64 {
         let origins = spans.iter().flat_map(|span| base.origins(span.clone()));
@@ -150,7 +150,7 @@ impl Trail {
 
     /// Spreads each loss over the marks that it patched, one of which is needed. The narrowest come
     /// first, since they explain a wide loss that holds them. `None` if nothing has been lost.
-    pub fn heat<'m>(&self, marks: &'m Marks) -> Option<Heat<'m>> {
+    pub fn risk_map<'m>(&self, marks: &'m Marks) -> Option<RiskMap<'m>> {
         let weighed = self.0.iter().map(|loss| (marks.weigh(&loss.patched), &loss.patched));
         let mut losses: Vec<_> = weighed.filter(|(weight, _)| *weight > 0).collect();
         losses.sort_by_key(|(weight, _)| *weight);
@@ -166,7 +166,7 @@ impl Trail {
             total += f64::from(*sum);
             *sum = total as f32;
         }
-        Some(Heat { marks, sums })
+        Some(RiskMap { marks, sums })
     }
 
     /// The largest share of any loss that a candidate repeats. A rewrite may well succeed where
@@ -208,6 +208,6 @@ mod tests {
         assert_eq!(best.text(), "c d e f");
         assert_eq!([0..3, 2..7, 4..7].map(|span| repeated(span, None)), [1.0, 0.5, 0.0]);
         assert_eq!([0..3, 0..7].map(|span| repeated(span, Some(1))), [0.0, 1.0]);
-        assert_eq!(trail.heat(&marks).unwrap().risk(&best, &[0..1, 4..7]), 0.5);
+        assert_eq!(trail.risk_map(&marks).unwrap().risk(&best, &[0..1, 4..7]), 0.5);
     }
 }

@@ -9,13 +9,14 @@ use super::module::Module;
 use crate::edit::Patch;
 use crate::language::Definition;
 
-type Step = fn(&Module<'_>, &Module<'_>) -> Vec<Patch>;
+type Fixup = fn(&Module<'_>, &Module<'_>) -> Vec<Patch>;
 
 /// The patches of the first fix-up that has any. Flaws that `base` has too are left, since they may
 /// be the trigger.
 pub(super) fn patches(base: &Module<'_>, edited: &Module<'_>) -> Vec<Patch> {
-    let steps: [Step; 6] = [repeats, aliases, cut_off_blocks, phis, dangling, orphans];
-    steps.iter().map(|step| step(base, edited)).find(|it| !it.is_empty()).unwrap_or_default()
+    let fixups: [Fixup; 6] = [repeats, aliases, cut_off_blocks, phis, dangling, orphans];
+    let mut patches = fixups.iter().map(|fixup| fixup(base, edited));
+    patches.find(|patches| !patches.is_empty()).unwrap_or_default()
 }
 
 /// Merges declarations that two edits both added, or that an edit made equal to an earlier one.

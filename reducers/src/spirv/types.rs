@@ -10,7 +10,7 @@ const MAX_STEPS: usize = 256;
 
 /// One index of an access chain, an extraction or an insertion.
 #[derive(Clone, Copy)]
-pub(super) struct Step<'m> {
+pub(super) struct PathIndex<'m> {
     pub index: Word<'m>,
     /// The type that it indexes.
     pub container: Inst<'m>,
@@ -117,7 +117,7 @@ impl<'m> Inst<'m> {
     }
 
     /// The instruction's indices, each with the type it indexes, as far as they can be followed.
-    pub fn path(self) -> Option<Vec<Step<'m>>> {
+    pub fn path(self) -> Option<Vec<PathIndex<'m>>> {
         let (mut ty, first) = match self.op() {
             Op::AccessChain | Op::InBoundsAccessChain => (self.input(0)?.ty()?.pointee(), 1),
             Op::PtrAccessChain | Op::InBoundsPtrAccessChain => (self.input(0)?.ty()?.pointee(), 2),
@@ -129,7 +129,7 @@ impl<'m> Inst<'m> {
         let mut steps = Vec::new();
         for index in self.operands().skip(first) {
             let Some(container) = ty else { break };
-            steps.push(Step { index, container });
+            steps.push(PathIndex { index, container });
             ty = container.part(index.index());
         }
         Some(steps)

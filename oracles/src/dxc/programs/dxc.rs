@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::options::Options;
+use super::options::DxcArguments;
 use super::{Failure, complain, print, read, write};
 use crate::dxc::DisassembleSpirv;
 use crate::dxc::com::Hresult;
@@ -27,7 +27,7 @@ pub(super) fn run(
     args: &[String],
     spirv: DisassembleSpirv,
 ) -> Result<i32, Failure> {
-    let options = Options::parse(args, Path::is_file).map_err(|why| refusal(&why))?;
+    let options = DxcArguments::parse(args, Path::is_file).map_err(|why| refusal(&why))?;
     if options.has("-version") {
         print(&format!("{}: {}", library.name, library.version()?));
         return Ok(0);
@@ -67,7 +67,7 @@ fn refusal(why: &str) -> Failure {
 
 struct Dxc<'a> {
     library: &'a Library,
-    options: Options<'a>,
+    options: DxcArguments<'a>,
     input: &'a str,
     source: Blob,
     spirv: DisassembleSpirv,

@@ -42,18 +42,18 @@ const FLAGS: &[(&str, Takes, Reader)] = &[
 ];
 
 #[derive(Debug, Default)]
-pub(super) struct Options<'a> {
+pub(super) struct DxcArguments<'a> {
     pub input: Option<&'a str>,
     pub for_library: Vec<String>,
     /// The listed flags, with their values.
     flags: Vec<(&'static str, &'a str)>,
 }
 
-impl<'a> Options<'a> {
+impl<'a> DxcArguments<'a> {
     /// Parses dxc's arguments. Only the library knows which plain words are values of its flags, so
     /// the input is taken to be the last one that names a file.
     pub fn parse(args: &'a [String], is_file: impl Fn(&Path) -> bool) -> Result<Self, String> {
-        let mut options = Options::default();
+        let mut options = DxcArguments::default();
         let mut plain: Vec<(usize, &str)> = Vec::new();
         let mut words = args.iter();
         while let Some(word) = words.next() {
@@ -131,7 +131,7 @@ mod tests {
         ];
         for (line, input, for_library) in cases {
             let args = words(line);
-            let options = Options::parse(&args, is_file).unwrap();
+            let options = DxcArguments::parse(&args, is_file).unwrap();
             assert_eq!((options.input, options.for_library), (Some(input), words(for_library)));
         }
     }
@@ -139,10 +139,10 @@ mod tests {
     #[test]
     fn a_value_is_attached_or_separate_and_the_last_one_counts() {
         let args = words("-T ps_6_0 /Tcs_6_6 -Fo a -MD a.hlsl");
-        let options = Options::parse(&args, is_file).unwrap();
+        let options = DxcArguments::parse(&args, is_file).unwrap();
         assert_eq!((options.value("T"), options.value("Fo")), (Some("cs_6_6"), Some("a")));
         assert!(options.has("MD") && !options.has("M") && !options.has("D"));
-        let error = Options::parse(&words("a.hlsl -Fo"), is_file).unwrap_err();
+        let error = DxcArguments::parse(&words("a.hlsl -Fo"), is_file).unwrap_err();
         assert_eq!(error, "Argument to '-Fo' is missing.");
     }
 }

@@ -6,7 +6,7 @@
 
 use super::items::Source;
 use super::mentions::{Certainty, Mention, Scope};
-use super::place::{self, Context, Place};
+use super::place::{self, Place, TextKind};
 use super::semantics::Semantics;
 use super::slang;
 use super::survey::{Sort, Survey, is_local, sort};
@@ -102,10 +102,10 @@ impl Reader<'_, '_> {
             };
         }
         let role = match place.next {
-            _ if place.context == Context::Condition => Role::Macro,
+            _ if place.context == TextKind::Condition => Role::Macro,
             Some(next) if next.text == "(" => Role::Function,
             Some(next) if next.text == "::" => Role::Namespace,
-            Some(next) if next.is_word() && place.context == Context::Code => Role::Type,
+            Some(next) if next.is_word() && place.context == TextKind::Code => Role::Type,
             _ => Role::Variable,
         };
         match self.owner_of_unresolved(place) {
@@ -275,7 +275,7 @@ impl Reader<'_, '_> {
                 !is_declared && place.node.is_none() && !place.next.is_some_and(|it| it.is_word());
             return if may_be_declared || is_unseen { Owner::Either } else { Owner::Language };
         }
-        let is_placeless = survey.is_loose || place.context != Context::Code;
+        let is_placeless = survey.is_loose || place.context != TextKind::Code;
         let may_be_quoted =
             place.in_macro_call && survey.makes_strings && place.is(Class::RootSignature);
         let may_land_anywhere = place.floats(survey)
@@ -285,7 +285,7 @@ impl Reader<'_, '_> {
             };
         match is_declared {
             false if is_placeless => Owner::Either,
-            true if may_be_quoted || may_land_anywhere || place.context == Context::Directive => {
+            true if may_be_quoted || may_land_anywhere || place.context == TextKind::Directive => {
                 Owner::Either
             }
             _ => Owner::Author,

@@ -8,7 +8,7 @@ use crate::hlsl::vocabulary::builtins::Class;
 
 /// The kind of text that a word stands in.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Context {
+pub(super) enum TextKind {
     Code,
     /// The name that a `#define` defines, or its replacement.
     Macro,
@@ -27,32 +27,32 @@ pub(super) struct Place<'a> {
     /// The word before the innermost open parenthesis.
     pub head: &'a str,
     pub node: Option<Node<'a>>,
-    pub context: Context,
+    pub context: TextKind,
     pub in_macro_call: bool,
 }
 
 /// Every word but the parameters of macros and the paths of includes.
 pub(super) fn all<'a>(source: &'a Source<'a>, survey: &Survey<'a>) -> Vec<Place<'a>> {
-    let mut places = of_run(&source.code, Context::Code, survey);
+    let mut places = of_run(&source.code, TextKind::Code, survey);
     for directive in source.directives.iter().filter(|it| it.header().is_none()) {
         if let Some(definition) = directive.definition() {
-            places.extend(of_run(std::slice::from_ref(definition.name), Context::Macro, survey));
-            let body = of_run(definition.body, Context::Macro, survey);
+            places.extend(of_run(std::slice::from_ref(definition.name), TextKind::Macro, survey));
+            let body = of_run(definition.body, TextKind::Macro, survey);
             places.extend(body.into_iter().filter(|place| !definition.takes(place.word())));
             continue;
         }
         let context = match directive.name() {
             "if" | "elif" | "ifdef" | "ifndef" | "elifdef" | "elifndef" | "undef" => {
-                Context::Condition
+                TextKind::Condition
             }
-            _ => Context::Directive,
+            _ => TextKind::Directive,
         };
         places.extend(of_run(directive.operands(), context, survey));
     }
     places
 }
 
-fn of_run<'a>(run: &'a [Item<'a>], context: Context, survey: &Survey<'a>) -> Vec<Place<'a>> {
+fn of_run<'a>(run: &'a [Item<'a>], context: TextKind, survey: &Survey<'a>) -> Vec<Place<'a>> {
     // For each open parenthesis, the word before it and whether it is within a macro's call.
     let mut open: Vec<(&str, bool)> = Vec::new();
     let mut places = Vec::new();
@@ -105,7 +105,7 @@ impl<'a> Place<'a> {
             && ["(", ","].contains(&self.before[0])
             && self.next_is(&[")", ","]);
         is_argument
-            || (self.context == Context::Macro && self.before[0].is_empty() && self.next.is_none())
+            || (self.context == TextKind::Macro && self.before[0].is_empty() && self.next.is_none())
     }
 
     /// Whether no name of the author's can stand here, and the word is one that the language
@@ -168,7 +168,7 @@ impl<'a> Place<'a> {
             && [Class::Namespace, Class::Qualified, Class::Type]
                 .iter()
                 .any(|&class| self.dialect.has(self.before[1], class));
-        let ends_macro = self.context == Context::Macro && self.next.is_none();
+        let ends_macro = self.context == TextKind::Macro && self.next.is_none();
         let follows_qualifier = [Class::Qualifier, Class::Keyword]
             .iter()
             .any(|&it| self.dialect.has(self.before[0], it));

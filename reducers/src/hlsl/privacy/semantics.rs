@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use super::place::{Context, Place};
+use super::place::{Place, TextKind};
 use super::survey::{Sort, Survey};
 use crate::hlsl::tree::Kind;
 use crate::hlsl::vocabulary::builtins;
@@ -16,7 +16,7 @@ pub(super) struct Semantics<'a> {
 
 impl<'a> Semantics<'a> {
     pub fn new(places: &[Place<'a>], survey: &Survey<'a>) -> Self {
-        let in_conditions = places.iter().filter(|place| place.context == Context::Condition);
+        let in_conditions = places.iter().filter(|place| place.context == TextKind::Condition);
         let tested: HashSet<&str> = in_conditions.map(Place::word).collect();
         let annotations = places.iter().filter(|place| is_annotation(place, survey));
         let names: HashSet<String> = annotations.map(|place| folded(place.word())).collect();

@@ -7,7 +7,7 @@ use super::items::Source;
 use super::literals;
 use super::mentions::{Certainty, Scope};
 use super::names;
-use super::place::{Context, Place};
+use super::place::{Place, TextKind};
 use super::remarks::is_remark;
 use super::survey::Survey;
 use crate::hlsl::Dialect;
@@ -47,7 +47,7 @@ pub fn undeclared_names(expanded: &str, whole: &str, dialect: Dialect) -> BTreeS
     let remarks: Vec<_> =
         source.directives.iter().filter(|it| is_remark(it)).map(|it| &it.span).collect();
     let is_needed = |place: &Place| {
-        place.context == Context::Code
+        place.context == TextKind::Code
             || !remarks.iter().any(|span| span.contains(&place.item.span.start))
     };
 

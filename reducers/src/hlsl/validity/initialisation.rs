@@ -22,7 +22,7 @@ const MAX_ELEMENTS: usize = 8;
 
 /// For each variable, the scalars that some path to here leaves unwritten. `None` if no path
 /// leads here.
-type State = Option<HashMap<usize, Mask>>;
+type Unwritten = Option<HashMap<usize, Mask>>;
 
 pub(super) fn check(shader: &Shader<'_>, findings: &mut Findings) {
     for (function, body) in shader.functions() {
@@ -101,12 +101,12 @@ struct Walk<'a, 't> {
     /// The variables that start with no value, by symbol.
     variables: HashMap<usize, Variable<'a>>,
     outputs: Vec<usize>,
-    unwritten: State,
+    unwritten: Unwritten,
     /// For each loop or switch around here, the state that its `break`s bring together.
-    at_breaks: Vec<State>,
+    at_breaks: Vec<Unwritten>,
 }
 
-fn join(one: State, other: State) -> State {
+fn join(one: Unwritten, other: Unwritten) -> Unwritten {
     let (mut one, other) = match (one, other) {
         (Some(one), Some(other)) => (one, other),
         (one, other) => return one.or(other),

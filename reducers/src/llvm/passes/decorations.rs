@@ -2,7 +2,7 @@
 
 use crate::edit::{Edit, Patch};
 use crate::language::Hints;
-use crate::llvm::lex::{Kind, is_among};
+use crate::llvm::lex::{TokenKind, is_among};
 use crate::llvm::mend::erase_unused;
 use crate::llvm::module::{Class, Module};
 use crate::llvm::syntax::{Run, Statement, Token};
@@ -18,20 +18,24 @@ fn optional_words<'m>(run: Run<'m>) -> Vec<Run<'m>> {
         let kind = group.first().map(Token::kind);
         match words.last_mut().filter(|last| last.end == group.start) {
             Some(last)
-                if matches!(kind, Some(Kind::Number | Kind::Node))
+                if matches!(kind, Some(TokenKind::Number | TokenKind::Node))
                     || matches!(group.word(), "(" | "=") =>
             {
                 last.end = group.end
             }
             Some(last)
-                if kind == Some(Kind::Text)
+                if kind == Some(TokenKind::Text)
                     && last
                         .last()
                         .is_some_and(|it| matches!(it.text(), "=" | "section" | "gc")) =>
             {
                 last.end = group.end
             }
-            _ if matches!(kind, Some(Kind::Word | Kind::Group | Kind::Text | Kind::MetaName)) => {
+            _ if matches!(
+                kind,
+                Some(TokenKind::Word | TokenKind::Group | TokenKind::Text | TokenKind::MetaName)
+            ) =>
+            {
                 words.push(group)
             }
             _ => {}
@@ -120,7 +124,8 @@ pub(in crate::llvm) fn debug_information(module: &Module<'_>) -> Vec<Patch> {
             continue;
         }
         for token in statement.body().tokens().filter(|it| {
-            it.kind() == Kind::Node && it.def().is_some_and(|def| is_debug_node(def.statement()))
+            it.kind() == TokenKind::Node
+                && it.def().is_some_and(|def| is_debug_node(def.statement()))
         }) {
             let attachment = Run { start: token.index - 1, ..token.group() };
             patches.push(match statement.class() {
@@ -171,7 +176,7 @@ pub(super) fn inline_group<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
 pub(super) fn words<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
     let mut patches = Vec::new();
     for token in module.all().tokens().filter(|it| it.text() == "(") {
-        let word = token.previous().filter(|it| it.kind() == Kind::Word);
+        let word = token.previous().filter(|it| it.kind() == TokenKind::Word);
         patches.extend(word.map(|word| Run { start: word.index, ..token.group() }.delete()));
     }
     patches.extend(

@@ -2,7 +2,7 @@
 
 use crate::edit::{Edit, Patch};
 use crate::language::Hints;
-use crate::llvm::lex::Kind;
+use crate::llvm::lex::TokenKind;
 use crate::llvm::mend::erase_unused;
 use crate::llvm::module::{Class, Module};
 use crate::llvm::syntax::{Statement, Token};
@@ -93,8 +93,11 @@ pub(super) fn node<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
 
 /// Cuts the types off an intrinsic's name. LLVM's reader works them out again.
 pub(super) fn intrinsic<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
-    let mut names: Vec<Token<'m>> =
-        module.all().tokens().filter(|it| it.kind() == Kind::Global && it.is_intrinsic()).collect();
+    let mut names: Vec<Token<'m>> = module
+        .all()
+        .tokens()
+        .filter(|it| it.kind() == TokenKind::Global && it.is_intrinsic())
+        .collect();
     names.sort_by_key(|it| it.name());
     let edit = |places: &[Token<'m>]| {
         let name = places[0].name();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::edit::{Edit, Patch};
 use crate::language::Hints;
-use crate::llvm::lex::Kind;
+use crate::llvm::lex::TokenKind;
 use crate::llvm::module::{Class, Module};
 use crate::llvm::syntax::{Run, Token};
 
@@ -102,7 +102,7 @@ pub(super) fn simplify<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
     }
     let mut spaces: BTreeMap<&str, Vec<Patch>> = BTreeMap::new();
     for word in
-        module.all().tokens().filter(|it| it.kind() == Kind::Word && it.text() == "addrspace")
+        module.all().tokens().filter(|it| it.kind() == TokenKind::Word && it.text() == "addrspace")
     {
         let Some(space) = word.next().map(|it| Run { start: word.index, ..it.group() }) else {
             continue;

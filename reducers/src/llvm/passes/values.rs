@@ -2,7 +2,7 @@
 
 use crate::edit::{Edit, Patch, halves};
 use crate::language::Hints;
-use crate::llvm::lex::Kind;
+use crate::llvm::lex::TokenKind;
 use crate::llvm::module::{Class, Module};
 use crate::llvm::syntax::{Statement, Token};
 
@@ -95,7 +95,7 @@ pub(super) fn one_use<'m>(module: &'m Module<'m>, _: &Hints) -> Vec<Edit> {
             let is_named = operand
                 .value
                 .only()
-                .is_some_and(|it| matches!(it.kind(), Kind::Local | Kind::Global));
+                .is_some_and(|it| matches!(it.kind(), TokenKind::Local | TokenKind::Global));
             if is_named || operand.value.len() > 1 {
                 let others = statement
                     .live_values(operand.ty)

@@ -8,7 +8,7 @@ use rspirv::spirv::MAGIC_NUMBER;
 use super::Error;
 use super::header::{self, Header};
 use super::literal::{Numeric, encode_string};
-use super::operands::{Context, Expected, enumerants_named};
+use super::operands::{Expected, OperandContext, enumerants_named};
 use crate::spirv::inst::{Inst, Word};
 use crate::spirv::module::Module;
 use crate::spirv::{grammar, lex};
@@ -24,7 +24,7 @@ pub fn assemble(text: &str) -> Result<Vec<u8>, Error> {
         words: vec![0; header::WORDS],
         named: HashMap::new(),
         last_id: numbers.max().unwrap_or(0),
-        context: Context::default(),
+        context: OperandContext::default(),
     };
     for inst in module.insts() {
         encoder.instruction(inst).map_err(|span| Error::Word {
@@ -49,7 +49,7 @@ struct Encoder<'m> {
     words: Vec<u32>,
     named: HashMap<&'m str, u32>,
     last_id: u32,
-    context: Context,
+    context: OperandContext,
 }
 
 impl<'m> Encoder<'m> {

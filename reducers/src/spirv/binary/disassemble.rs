@@ -7,7 +7,7 @@ use rspirv::grammar::OperandKind;
 use super::Error;
 use super::header::{self, Header};
 use super::literal::spell_string;
-use super::operands::{Context, Expected, enumerants_in, is_id};
+use super::operands::{Expected, OperandContext, enumerants_in, is_id};
 use crate::spirv::grammar::{self, Rule};
 
 /// The text of a binary module. `assemble` gives back the same bytes.
@@ -22,7 +22,8 @@ pub fn disassemble(bytes: &[u8]) -> Result<String, Error> {
         return Err(Error::PartialWord(bytes.len()));
     }
     let defined = instructions(body).filter_map(|words| words.get(result_at(rule_of(words)?)?));
-    let mut writer = Writer { defined: defined.copied().collect(), context: Context::default() };
+    let mut writer =
+        Writer { defined: defined.copied().collect(), context: OperandContext::default() };
     let mut text = Header::write(*head, is_big_endian);
     for words in instructions(body) {
         text += &writer.instruction(words).join(" ");
@@ -51,7 +52,7 @@ fn rule_of(words: &[u32]) -> Option<Rule> {
 
 struct Writer {
     defined: HashSet<u32>,
-    context: Context,
+    context: OperandContext,
 }
 
 impl Writer {

@@ -77,13 +77,13 @@ pub(super) fn enumerants_named(kind: OperandKind, word: &str) -> Option<Vec<Enum
 
 /// What earlier instructions say about the operands of later ones.
 #[derive(Default)]
-pub(super) struct Context {
+pub(super) struct OperandContext {
     /// The numeric type of each id that is such a type, or a value of one.
     numerics: HashMap<u32, Numeric>,
     sets: HashMap<u32, &'static InstructionTable<ExtInstOp>>,
 }
 
-impl Context {
+impl OperandContext {
     /// Learns from an instruction, whose `words` are those after the opcode.
     pub fn note(&mut self, rule: Rule, words: &[u32]) {
         match (rule.opcode, words) {
