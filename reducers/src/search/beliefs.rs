@@ -20,9 +20,12 @@ const LEAST_CHANGE: f64 = 0.1;
 const DOOMED: f64 = 0.1;
 /// An edit that repeats a loss is looked at again once only this share of the text is left.
 const DOOM_EXPIRY: f64 = 0.6;
-/// How far one surprise moves the boldness, and the range in which that stays.
+/// How far one surprise moves the boldness.
 const BOLDNESS_STEP: f64 = 0.6;
-const BOLDNESS: (f64, f64) = (-0.5, 1.5);
+/// The least boldness, so that a run of losses does not shrink every batch to one edit.
+const LEAST_BOLDNESS: f64 = -0.5;
+/// The most boldness, so that a run of successes does not outweigh what is known of each edit.
+const MOST_BOLDNESS: f64 = 1.5;
 /// The polish ends after this many tries in a row that gained nothing.
 const POLISH_PATIENCE: usize = 160;
 /// Repairs stop after this many tries in which none has succeeded.
@@ -178,7 +181,7 @@ impl Beliefs {
         self.tried.insert(plan.fingerprint);
         self.tier = self.tier.max(plan.tier);
         let surprise = f64::from(lesson != Lesson::Lost) - plan.chance;
-        self.boldness = (self.boldness + BOLDNESS_STEP * surprise).clamp(BOLDNESS.0, BOLDNESS.1);
+        self.boldness = (self.boldness + BOLDNESS_STEP * surprise).clamp(LEAST_BOLDNESS, MOST_BOLDNESS);
         self.idle_repairs = if lesson == Lesson::Repaired { 0 } else { self.idle_repairs + 1 };
         let mut passes: Vec<usize> = plan.members.iter().map(|member| member.pass).collect();
         passes.sort_unstable();

@@ -24,21 +24,28 @@ const POLISH_LIMIT: usize = 300;
 /// The edits of one pass may cover the text so many times, and further large ones wait until it has
 /// shrunk. Otherwise brackets that nest thousands deep take quadratic time.
 const MOST_WEIGHINGS: usize = 100;
-/// The edits of one pass share so many steps to find their orphans, and each has at least so many.
-const REACH_STEPS: (usize, usize) = (1 << 20, 32);
 /// A shorter text counts as this many bytes for `MOST_WEIGHINGS`, so that it loses no edit.
 const SMALL_TEXT: usize = 20_000;
+/// The steps that the edits of one pass share to find their orphans, which bounds the time taken.
+const SHARED_REACH_STEPS: usize = 1 << 20;
+/// The steps that each edit gets however many there are, so that it finds its nearest orphans.
+const LEAST_REACH_STEPS: usize = 32;
 /// Up to this many tokens, each new edit is applied once to learn what it orphans.
 const MEASURE_LIMIT: usize = 160;
 /// The gain, in tokens, of an edit that saves none but makes the text plainer.
 const PLAINER: f64 = 0.6;
 /// An edit with less chance than this is not worth a try.
 const LEAST_CHANCE: f64 = 0.0015;
-/// Nor is one that has failed before, if it is expected to save fewer tokens than this, unless size
-/// comes before all else. The second figure holds once nothing else is left.
-const LEAST_SECOND_GAIN: (f64, f64) = (0.2, 0.05);
-/// The least that earlier losses leave of the odds of a deletion, and of a rewrite.
-const LEAST_SAFETY: (f64, f64) = (0.03, 0.3);
+/// An edit that has failed before is tried again only if it is expected to save this many tokens,
+/// unless size comes before all else.
+const LEAST_RETRY_GAIN: f64 = 0.2;
+/// The lower bar for such a retry once nothing else is left, when it delays no better try.
+const LEAST_LAST_RESORT_GAIN: f64 = 0.05;
+/// The least share of a deletion's odds that earlier losses leave. It is low, since deleting what a
+/// loss points at nearly always loses the failure again.
+const LEAST_DELETION_SAFETY: f64 = 0.03;
+/// The least share of a rewrite's odds. It is higher, since the new code may stand for the old.
+const LEAST_REWRITE_SAFETY: f64 = 0.3;
 /// Only this many plans over one text may be repaired: later ones are long shots already.
 const REPAIRABLE_PLANS: usize = 12;
 /// The most tries in a round.
@@ -331,7 +338,7 @@ impl<'a> Planner<'a> {
     fn prepare(&mut self, mut plan: Plan) -> Option<Try> {
         let is_doomed = |member: &&Member| {
             let steps = if self.rules.passes[member.pass].takes_orphans {
-                REACH_STEPS.0 / plan.members.len()
+                SHARED_REACH_STEPS / plan.members.len()
             } else {
                 0
             };
@@ -408,12 +415,12 @@ impl<'a> Planner<'a> {
     fn gather(&mut self, pass: usize, risk_map: Option<&RiskMap<'_>>, measure: bool) {
         let base = &self.base;
         let Pass { takes_orphans, tier, .. } = self.rules.passes[pass];
-        let least_safety = if tier == Tier::Coarse { LEAST_SAFETY.0 } else { LEAST_SAFETY.1 };
+        let least_safety = if tier == Tier::Coarse { LEAST_DELETION_SAFETY } else { LEAST_REWRITE_SAFETY };
         let mut bytes_left = MOST_WEIGHINGS * base.document().text().len().max(SMALL_TEXT);
         let mut choices = Vec::new();
         let edits = base.reading().propose(pass);
         let steps =
-            if takes_orphans { (REACH_STEPS.0 / edits.len().max(1)).max(REACH_STEPS.1) } else { 0 };
+            if takes_orphans { (SHARED_REACH_STEPS / edits.len().max(1)).max(LEAST_REACH_STEPS) } else { 0 };
         for edit in edits {
             let bytes: usize = edit.patches.iter().map(|patch| patch.span.len()).sum();
             let Some(rest) = bytes_left.checked_sub(bytes) else { continue };
@@ -439,8 +446,8 @@ impl<'a> Planner<'a> {
             }
             if choices.len() >= 2 * self.room {
                 let tokens = base.standing.size.tokens;
-                let value = |it: &Choice| {
-                    it.gain * self.beliefs.chance(it.key, it.edit.odds, it.safety, tokens)
+                let value = |choice: &Choice| {
+                    choice.gain * self.beliefs.chance(choice.key, choice.edit.odds, choice.safety, tokens)
                 };
                 choices.select_nth_unstable_by(self.room, |a, b| value(b).total_cmp(&value(a)));
                 choices.truncate(self.room);
@@ -480,8 +487,8 @@ impl<'a> Planner<'a> {
     /// Every edit still worth a try, with its expected worth, best first.
     fn rank(&self) -> Vec<(f64, Member)> {
         let tokens = self.base.standing.size.tokens;
-        let least_second_gain =
-            if self.beliefs.is_last_resort { LEAST_SECOND_GAIN.1 } else { LEAST_SECOND_GAIN.0 };
+        let least_retry_gain =
+            if self.beliefs.is_last_resort { LEAST_LAST_RESORT_GAIN } else { LEAST_RETRY_GAIN };
         let mut ranked = Vec::new();
         for (pass, choices) in self.choices.iter().enumerate() {
             if self.rules.passes[pass].tier == Tier::Polish && self.beliefs.polish_is_spent() {
@@ -501,7 +508,7 @@ impl<'a> Planner<'a> {
                     self.beliefs.chance(choice.key, odds, choice.safety, tokens).min(0.9999);
                 let is_long_shot = || {
                     self.rules.policy != Policy::Smallest
-                        && chance * choice.gain < least_second_gain
+                        && chance * choice.gain < least_retry_gain
                         && self.beliefs.has_failed(choice.key, self.rules.passes[pass].tier)
                 };
                 if chance >= LEAST_CHANCE && !is_long_shot() {
