@@ -5,6 +5,7 @@ mod beliefs;
 mod candidate;
 mod planner;
 mod reach;
+mod round;
 mod schedule;
 mod stats;
 #[cfg(test)]

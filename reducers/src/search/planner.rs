@@ -106,38 +106,6 @@ pub(super) struct Try {
     pub candidate: Candidate,
 }
 
-/// Tries of one text that all run, whatever each other's answers are.
-pub(super) struct Round<'a> {
-    pub tries: Vec<Try>,
-    /// The planner as it stands if all the tries fail.
-    planner: Planner<'a>,
-}
-
-/// What a round's try came to.
-#[derive(Clone)]
-pub(super) struct Outcome {
-    pub kept: Option<Best>,
-    pub lesson: Lesson,
-}
-
-/// The index of the outcome that becomes the best: the smallest, and the first of equals.
-pub(super) fn winner<'o>(outcomes: impl Iterator<Item = &'o Outcome>) -> Option<(usize, &'o Best)> {
-    let kept = outcomes.enumerate().filter_map(|(at, outcome)| Some((at, outcome.kept.as_ref()?)));
-    kept.reduce(|old, new| if new.1.standing.beats(old.1.standing) { new } else { old })
-}
-
-/// All that a round is planned from. Unlike a round, it holds no text that has been beaten.
-pub(super) enum RoundStart<'a> {
-    /// The last round changed nothing.
-    Unchanged(Planner<'a>),
-    Changed {
-        rules: &'a Rules<'a>,
-        best: Best,
-        beliefs: Beliefs,
-        tries: usize,
-    },
-}
-
 /// What stays the same throughout a search.
 pub(super) struct Rules<'a> {
     pub language: &'a dyn Language,
@@ -146,49 +114,6 @@ pub(super) struct Rules<'a> {
     pub options: Options,
     /// Only the best so many edits of a pass are kept in memory, until they are spent.
     pub room: usize,
-}
-
-impl<'a> RoundStart<'a> {
-    pub fn first(rules: &'a Rules<'a>, best: Best, tries: usize) -> Self {
-        RoundStart::Changed { rules, best, beliefs: Beliefs::new(&rules.passes), tries }
-    }
-
-    /// A round without tries ends the search. Once `cancel` is set, the round is of no use.
-    pub fn plan(self, cancel: &AtomicBool) -> Round<'a> {
-        let mut planner = match self {
-            RoundStart::Unchanged(planner) => planner,
-            RoundStart::Changed { rules, best, beliefs, tries } => {
-                Planner::new(rules, best, beliefs, tries)
-            }
-        };
-        Round { tries: planner.next_round(cancel), planner }
-    }
-}
-
-impl<'a> Round<'a> {
-    pub fn base(&self) -> &Base<'a> {
-        &self.planner.base
-    }
-
-    /// The smallest success becomes the best. The edits of the others are now proven, so the next
-    /// round starts by merging them into it.
-    pub fn conclude(&self, outcomes: &[Outcome]) -> RoundStart<'a> {
-        let Planner { rules, first_beliefs, plans, tries, .. } = &self.planner;
-        let Some((at, best)) = winner(outcomes.iter()) else {
-            return RoundStart::Unchanged(self.planner.clone());
-        };
-        let mut beliefs = Beliefs::clone(first_beliefs);
-        for (plan, assumed) in plans {
-            let index = self.tries.iter().position(|tried| Arc::ptr_eq(&tried.plan, plan));
-            beliefs.learn(plan, index.map_or(*assumed, |index| outcomes[index].lesson));
-        }
-        let kept = self.tries.iter().zip(outcomes).filter(|(_, outcome)| outcome.kept.is_some());
-        beliefs.prove(&Vec::from_iter(
-            kept.flat_map(|(tried, _)| &tried.plan.members).map(|member| member.key),
-        ));
-        beliefs.forget(&self.tries[at].plan);
-        RoundStart::Changed { rules, best: best.clone(), beliefs, tries: *tries }
-    }
 }
 
 /// Disjoint spans, by start.
@@ -229,10 +154,10 @@ impl Touched {
 /// Plans the tries of one text. Each plan assumes that all before it failed.
 #[derive(Clone)]
 pub(super) struct Planner<'a> {
-    rules: &'a Rules<'a>,
-    base: Arc<Base<'a>>,
+    pub rules: &'a Rules<'a>,
+    pub base: Arc<Base<'a>>,
     /// The beliefs as they were before the first plan.
-    first_beliefs: Arc<Beliefs>,
+    pub first_beliefs: Arc<Beliefs>,
     beliefs: Beliefs,
     /// The edits of each pass, once its tier is open.
     choices: Vec<Arc<Vec<Choice>>>,
@@ -243,14 +168,14 @@ pub(super) struct Planner<'a> {
     marks: Arc<Marks>,
     dependencies: Arc<Dependencies>,
     /// The plans so far, each with the lesson that is assumed of it.
-    plans: Vec<(Arc<Plan>, Lesson)>,
+    pub plans: Vec<(Arc<Plan>, Lesson)>,
     /// How many tries all texts so far have had, and how many the earlier texts alone.
-    tries: usize,
+    pub tries: usize,
     earlier_tries: usize,
 }
 
 impl<'a> Planner<'a> {
-    fn new(rules: &'a Rules<'a>, best: Best, beliefs: Beliefs, tries: usize) -> Self {
+    pub fn new(rules: &'a Rules<'a>, best: Best, beliefs: Beliefs, tries: usize) -> Self {
         let tokens = best.standing.size.tokens;
         let open = beliefs.tier.max(if tokens <= FINE_LIMIT { Tier::Fine } else { Tier::Coarse });
         let base = Base::new(rules.language, best, rules.policy);
@@ -279,7 +204,7 @@ impl<'a> Planner<'a> {
         &self.choices[member.pass][member.choice]
     }
 
-    fn next_round(&mut self, cancel: &AtomicBool) -> Vec<Try> {
+    pub fn next_round(&mut self, cancel: &AtomicBool) -> Vec<Try> {
         // Losses count only from here on, so none of this round's own is taken for granted.
         self.beliefs.trail.narrow(&self.marks);
         let max_tries = self.rules.options.max_tries;

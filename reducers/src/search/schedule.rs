@@ -12,7 +12,8 @@ use std::time::Duration;
 
 use super::beliefs::Lesson;
 use super::candidate::Best;
-use super::planner::{Outcome, Round, RoundStart, Rules, winner};
+use super::planner::Rules;
+use super::round::{Outcome, Round, RoundStart, winner};
 use super::{Event, Reduced, Stats, Stop, TesterError};
 
 /// Work starts ahead of its turn if its chance to count, times the number of threads, reaches this.

@@ -6,7 +6,7 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use super::beliefs::Lesson;
-use super::planner::{Outcome, Round};
+use super::round::{Outcome, Round};
 use super::schedule::{Done, Job, Schedule, Task, Trial};
 use super::{Answer, Event, Stop, Tester, TesterError};
 
