@@ -181,7 +181,8 @@ impl Beliefs {
         self.tried.insert(plan.fingerprint);
         self.tier = self.tier.max(plan.tier);
         let surprise = f64::from(lesson != Lesson::Lost) - plan.chance;
-        self.boldness = (self.boldness + BOLDNESS_STEP * surprise).clamp(LEAST_BOLDNESS, MOST_BOLDNESS);
+        self.boldness =
+            (self.boldness + BOLDNESS_STEP * surprise).clamp(LEAST_BOLDNESS, MOST_BOLDNESS);
         self.idle_repairs = if lesson == Lesson::Repaired { 0 } else { self.idle_repairs + 1 };
         let mut passes: Vec<usize> = plan.members.iter().map(|member| member.pass).collect();
         passes.sort_unstable();

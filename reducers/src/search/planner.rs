@@ -340,12 +340,16 @@ impl<'a> Planner<'a> {
     fn gather(&mut self, pass: usize, risk_map: Option<&RiskMap<'_>>, measure: bool) {
         let base = &self.base;
         let Pass { takes_orphans, tier, .. } = self.rules.passes[pass];
-        let least_safety = if tier == Tier::Coarse { LEAST_DELETION_SAFETY } else { LEAST_REWRITE_SAFETY };
+        let least_safety =
+            if tier == Tier::Coarse { LEAST_DELETION_SAFETY } else { LEAST_REWRITE_SAFETY };
         let mut bytes_left = MOST_WEIGHINGS * base.document().text().len().max(SMALL_TEXT);
         let mut choices = Vec::new();
         let edits = base.reading().propose(pass);
-        let steps =
-            if takes_orphans { (SHARED_REACH_STEPS / edits.len().max(1)).max(LEAST_REACH_STEPS) } else { 0 };
+        let steps = if takes_orphans {
+            (SHARED_REACH_STEPS / edits.len().max(1)).max(LEAST_REACH_STEPS)
+        } else {
+            0
+        };
         for edit in edits {
             let bytes: usize = edit.patches.iter().map(|patch| patch.span.len()).sum();
             let Some(rest) = bytes_left.checked_sub(bytes) else { continue };
@@ -372,7 +376,8 @@ impl<'a> Planner<'a> {
             if choices.len() >= 2 * self.room {
                 let tokens = base.standing.size.tokens;
                 let value = |choice: &Choice| {
-                    choice.gain * self.beliefs.chance(choice.key, choice.edit.odds, choice.safety, tokens)
+                    choice.gain
+                        * self.beliefs.chance(choice.key, choice.edit.odds, choice.safety, tokens)
                 };
                 choices.select_nth_unstable_by(self.room, |a, b| value(b).total_cmp(&value(a)));
                 choices.truncate(self.room);

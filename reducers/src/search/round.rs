@@ -82,4 +82,3 @@ impl<'a> Round<'a> {
         RoundStart::Changed { rules, best: best.clone(), beliefs, tries: *tries }
     }
 }
-

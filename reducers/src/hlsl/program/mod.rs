@@ -109,4 +109,3 @@ pub(super) fn owner_of(declaration: Node<'_>) -> Option<Node<'_>> {
     };
     item.parent().filter(|it| it.is(Kind::Members))?.parent().filter(|it| it.has_members())
 }
-

@@ -14,22 +14,22 @@ use crate::hlsl::types::{MAX_RANK, Type};
 const MAX_IMPORTS: usize = 32;
 
 pub(super) fn resolve<'t>(tree: Tree<'t>, ghosts: &Ghosts<'t>) -> Program<'t> {
-        let count = tree.nodes.len();
-        let mut resolver = Resolver {
-            tree: &tree,
-            ghosts,
-            scopes: vec![NONE; count],
-            names: HashMap::new(),
-            records: HashMap::new(),
-            inner_scopes: HashMap::new(),
-            imports: HashMap::new(),
-            symbols: Vec::new(),
-            meanings: vec![NONE; count],
-            types: TypeTable::new(count),
-        };
-        resolver.run();
-        let Resolver { symbols, meanings, types, .. } = resolver;
-        Program { tree, symbols, meanings, types }
+    let count = tree.nodes.len();
+    let mut resolver = Resolver {
+        tree: &tree,
+        ghosts,
+        scopes: vec![NONE; count],
+        names: HashMap::new(),
+        records: HashMap::new(),
+        inner_scopes: HashMap::new(),
+        imports: HashMap::new(),
+        symbols: Vec::new(),
+        meanings: vec![NONE; count],
+        types: TypeTable::new(count),
+    };
+    resolver.run();
+    let Resolver { symbols, meanings, types, .. } = resolver;
+    Program { tree, symbols, meanings, types }
 }
 
 struct Resolver<'a, 't> {
