@@ -8,7 +8,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use histories::{FAILURE_RATE, History, State};
+use histories::{FAILURE_RATE, Health, History};
 
 const HISTORIES: u64 = 50;
 const BUILD: &str = "echo >>$WORK/builds; ! grep -q unbuildable state";
@@ -62,10 +62,10 @@ fn import(history: &History, work: &Path) -> String {
             stream += &format!("{} :{}\n", if index == 0 { "from" } else { "merge" }, parent + 1);
         }
         let state = match history.states[at] {
-            State::Sound => "sound",
-            State::Buggy => "buggy",
-            State::Unbuildable => "unbuildable",
-            State::CrashesOtherwise => "other",
+            Health::Sound => "sound",
+            Health::Buggy => "buggy",
+            Health::Unbuildable => "unbuildable",
+            Health::CrashesOtherwise => "other",
         };
         stream += &format!("M 644 inline state\ndata {}\n{state}\n", state.len());
     }

@@ -6,11 +6,13 @@ mod bisect;
 mod case;
 mod cli;
 mod diff;
-mod execute;
+
 mod interrupt;
 mod lookahead;
 mod markdown;
+mod miscompile;
 mod output;
+mod problem;
 mod progress;
 mod reduce;
 mod share;

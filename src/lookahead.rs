@@ -2,13 +2,14 @@
 //! go. Idle jobs answer the questions that are the likeliest to come next, which are found by
 //! replaying the procedure with guessed answers. Its result stays that of a single job.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use anyhow::{Result, anyhow};
-use oracles::Oracle;
+use oracles::context;
 use reducers::edit::fingerprint;
 
 use crate::case::Case;
+use crate::problem::Problem;
 
 /// Replays take quadratic time, so nothing is guessed for a longer text or after more questions.
 const MOST_BYTES: usize = 32 << 10;
@@ -19,25 +20,29 @@ const LEAST_CHANCE: f64 = 0.02;
 pub(crate) type Ask<'a, A> = &'a mut dyn FnMut(&Case) -> Result<A>;
 
 pub(crate) struct Lookahead<'a, A> {
-    pub oracle: &'a Oracle,
+    pub problem: &'a Problem,
     /// The usual answers, each with its chance.
     pub guesses: [(A, f64); 2],
-    pub answer: &'a (dyn Fn(&Case) -> Result<A> + Sync),
+    /// Answers a question by confirming its case.
+    pub answer: &'a dyn Fn(&Case) -> Result<A>,
 }
 
 impl<A: Clone + Send> Lookahead<'_, A> {
     /// `procedure` must ask the same for the same answers, and end with the first error.
     pub(crate) fn run<T>(&self, procedure: &dyn Fn(Ask<'_, A>) -> Result<T>) -> Result<T> {
-        let (mut answers, mut ready) = (Vec::new(), HashMap::new());
+        let (mut answers, mut anticipated, problem) = (Vec::new(), HashSet::new(), self.problem);
         procedure(&mut |case| {
-            if !ready.contains_key(&key(case)) {
+            let is_small = case.text().len() <= MOST_BYTES && answers.len() < MOST_QUESTIONS;
+            if is_small && context().jobs() > 1 && !anticipated.contains(&key(case)) {
                 let mut cases = vec![case.clone()];
-                if case.text().len() <= MOST_BYTES && answers.len() < MOST_QUESTIONS {
-                    self.add_likely(&mut cases, &answers, procedure);
-                }
-                ready = cases.iter().map(key).zip(self.oracle.map(&cases, self.answer)).collect();
+                self.add_likely(&mut cases, &answers, procedure);
+                context()
+                    .map(&cases, |case| problem.anticipate(case))
+                    .into_iter()
+                    .collect::<Result<()>>()?;
+                anticipated = cases.iter().map(key).collect();
             }
-            let answer = ready.remove(&key(case)).expect("it has just been answered")?;
+            let answer = (self.answer)(case)?;
             answers.push(answer.clone());
             Ok(answer)
         })
@@ -54,7 +59,7 @@ impl<A: Clone + Send> Lookahead<'_, A> {
             self.guesses.clone().map(|(guess, its)| ([answers, &[guess]].concat(), chance * its))
         };
         let mut paths = Vec::from(after(answers, 1.0));
-        while cases.len() < self.oracle.jobs() {
+        while cases.len() < context().jobs() {
             paths.sort_by(|a, b| a.1.total_cmp(&b.1));
             let Some((path, chance)) = paths.pop_if(|path| path.1 >= LEAST_CHANCE) else { return };
             if let Some(case) = next_question(&path, procedure) {

@@ -15,28 +15,31 @@ const RESULT: &str = "result.json";
 /// The jobs that can share one folder. `result.json` is that of the last to finish, and the
 /// others' are named after them.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Job {
+pub(crate) enum JobKind {
     /// Also `anonymise`.
     Reduce,
     Bisect,
     Triage,
 }
 
-impl Job {
+impl JobKind {
     /// The job that wrote a result, by a field that only its results have.
-    pub(crate) fn of_result(path: &Path) -> Option<Job> {
+    pub(crate) fn of_result(path: &Path) -> Option<JobKind> {
         let json: serde_json::Value = serde_json::from_str(&read_text(path).ok()?).ok()?;
-        let fields =
-            [("tokens_after", Job::Reduce), ("suspects", Job::Bisect), ("groups", Job::Triage)];
+        let fields = [
+            ("tokens_after", JobKind::Reduce),
+            ("suspects", JobKind::Bisect),
+            ("groups", JobKind::Triage),
+        ];
         fields.into_iter().find(|(field, _)| json.get(field).is_some()).map(|(_, job)| job)
     }
 
     /// Where its result goes when another job takes `result.json`.
     pub(crate) fn file(self) -> &'static str {
         match self {
-            Job::Reduce => "reduce.json",
-            Job::Bisect => "bisect.json",
-            Job::Triage => "triage.json",
+            JobKind::Reduce => "reduce.json",
+            JobKind::Bisect => "bisect.json",
+            JobKind::Triage => "triage.json",
         }
     }
 }
@@ -72,9 +75,9 @@ impl OutputDir {
     }
 
     /// Moves a job's result and its other files to a new `earlier/N`, in that order.
-    pub(crate) fn set_aside(&self, job: Job, others: &[&str]) -> Result<()> {
+    pub(crate) fn set_aside(&self, job: JobKind, others: &[&str]) -> Result<()> {
         let results = [RESULT, job.file()].into_iter();
-        let own = results.filter(|name| Job::of_result(&self.path(name)) == Some(job));
+        let own = results.filter(|name| JobKind::of_result(&self.path(name)) == Some(job));
         self.move_to_earlier(own.chain(others.iter().copied()))
     }
 
@@ -91,7 +94,7 @@ impl OutputDir {
 
     /// Writes `result.json`: `format`, then the fields of `figures`. Only the same job's earlier
     /// result is replaced.
-    pub(crate) fn write_result(&self, job: Job, figures: &impl Serialize) -> Result<()> {
+    pub(crate) fn write_result(&self, job: JobKind, figures: &impl Serialize) -> Result<()> {
         #[derive(Serialize)]
         struct Versioned<T> {
             format: u32,
@@ -99,7 +102,7 @@ impl OutputDir {
             figures: T,
         }
         let json = serde_json::to_string_pretty(&Versioned { format: RESULT_FORMAT, figures })?;
-        match Job::of_result(&self.path(RESULT)) {
+        match JobKind::of_result(&self.path(RESULT)) {
             Some(last) if last == job => {}
             Some(last) => {
                 self.move_to_earlier([last.file()])?;
@@ -110,7 +113,7 @@ impl OutputDir {
         }
         self.write(RESULT, json + "\n")?;
         let superseded = self.path(job.file());
-        if Job::of_result(&superseded) == Some(job) {
+        if JobKind::of_result(&superseded) == Some(job) {
             fs::remove_file(superseded).context("cannot remove the earlier result")?;
         }
         Ok(())

@@ -31,6 +31,6 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     }
     let mut patches = preprocess::macro_expansions(text).flatten();
     assert!(patches.all(|patch| text.get(patch.span).is_some()));
-    preprocess::from_line_markers(text, &mut |_| Some(0));
+    preprocess::from_line_markers(text, |_| true);
     preprocess::without_system_headers(text);
 });

@@ -21,18 +21,6 @@ pub enum Error {
          `--`, or build with the cargo feature `embedded`"
     )]
     NotEmbedded,
-    #[error(
-        "the command does not fail: it compiles the input on {runs} of {runs} runs. If it fails \
-         only now and then, ask for more with --runs N. Its output:\n{output}"
-    )]
-    DoesNotFail { runs: u32, output: String },
-    #[error(
-        "the command ends with an ordinary compile error, not a compiler failure. If this error \
-         is the bug, name it with --expect REGEX. Its output:\n{output}"
-    )]
-    OrdinaryError { output: String },
-    #[error("{reason}. The output:\n{output}")]
-    GoalNotMet { reason: String, output: String },
     #[error("the compiler cannot be kept resident, since {0}")]
     NotResident(&'static str),
     #[error("{0}")]

@@ -1,36 +1,28 @@
-//! Compiler command lines, running them, the embedded pipeline, and failure signatures. No passes.
+//! Compiler command lines, running them, the embedded pipeline, and failure signatures. No passes and no verdicts.
 //!
 //! This crate is an internal part of `shaderbug`: its items are not a stable interface.
 
 pub mod command;
 pub mod compiler;
+mod context;
+pub mod device;
 pub mod dxc;
 pub mod dxil;
 #[cfg(feature = "embedded")]
 mod embedded;
 mod error;
-pub mod execute;
 pub mod extension;
-mod goal;
-mod judge;
-mod oracle;
+pub mod files;
 pub mod process;
-pub mod retry;
-mod run;
-mod sandbox;
+pub mod run;
 pub mod signature;
 mod symbols;
 mod sys;
 pub mod text;
 
+pub use context::{STACK_BYTES, Settings, context};
 pub use error::{Error, Result};
-pub use goal::{Criteria, Goal};
-pub use judge::{Builds, Judge, Tried, Verdict};
-pub use oracle::Oracle;
-pub use run::{Candidate, Detail, Outcome, Run, RunOptions, Runner, Script, Settings};
-pub use run::{IN_RUN, copy_inputs};
-pub use sandbox::{Scratch, copy_tree};
-pub use sys::return_large_blocks;
+pub use sys::{Address, return_large_blocks};
 
 /// The passes that the embedded compiler's `-Oconfig` takes, if it is part of this build.
 pub fn embedded_passes() -> Vec<&'static str> {

@@ -146,6 +146,18 @@ pub fn fingerprint(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
+/// A place in a [`Document`] at which one of its files starts or ends. It is no part of the text.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Boundary {
+    /// The start of a file that nothing includes, such as a module or a linked shader.
+    Unit { file: usize, extension: String },
+    /// The start of an included file, which stands where it is first included.
+    Include { file: usize },
+    /// The end of the innermost included file.
+    End,
+}
+
 /// A text with, for each byte, its offset in the text that the edits started from. New bytes
 /// take the origin of what they replaced. Clones share their memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -156,6 +168,8 @@ struct Contents {
     text: String,
     /// They cover the text, in order.
     stretches: Vec<Stretch>,
+    /// Each boundary with its offset, in order. A text of one file has none.
+    boundaries: Vec<(usize, Boundary)>,
 }
 
 /// Bytes whose origins follow from that of the first.
@@ -200,8 +214,27 @@ impl Contents {
 
 impl Document {
     pub fn new(text: String) -> Self {
+        Document::of_files(text, Vec::new())
+    }
+
+    pub fn of_files(text: String, boundaries: Vec<(usize, Boundary)>) -> Self {
         let whole = (!text.is_empty()).then_some(Stretch { start: 0, origin: 0, is_new: false });
-        Document(Arc::new(Contents { text, stretches: whole.into_iter().collect() }))
+        Document(Arc::new(Contents { text, stretches: whole.into_iter().collect(), boundaries }))
+    }
+
+    pub fn boundaries(&self) -> &[(usize, Boundary)] {
+        &self.0.boundaries
+    }
+
+    /// The same text without the boundaries whose indices are `dropped`.
+    pub(crate) fn without_boundaries(&self, dropped: impl Fn(usize) -> bool) -> Document {
+        let kept = self.boundaries().iter().enumerate().filter(|(index, _)| !dropped(*index));
+        let (text, stretches) = (self.0.text.clone(), self.0.stretches.clone());
+        Document(Arc::new(Contents {
+            text,
+            stretches,
+            boundaries: kept.map(|(_, it)| it.clone()).collect(),
+        }))
     }
 
     pub fn text(&self) -> &str {
@@ -227,6 +260,9 @@ impl Document {
 
     /// Applies patches given in any order. Of two that overlap, the one that starts first wins,
     /// or else the longer, so a patch inside a deleted span goes with that span.
+    ///
+    /// Every boundary stays, and in its order. One inside a replaced span goes with the bytes that
+    /// the patch copies from around it, or else behind the replacement.
     #[must_use]
     pub fn apply<'p>(&self, patches: impl IntoIterator<Item = &'p Patch>) -> Document {
         let mut patches: Vec<&Patch> = patches.into_iter().collect();
@@ -234,19 +270,34 @@ impl Document {
             (patch.span.start, !patch.span.is_empty(), std::cmp::Reverse(patch.span.end))
         });
         let (mut edited, mut done) = (Contents::default(), 0);
+        let mut boundaries = self.boundaries().iter().peekable();
+        // Moves each boundary that `is_due` to its place in the copy from `start` that comes next.
+        let mut carry = |edited: &mut Contents, start: usize, is_due: &dyn Fn(usize) -> bool| {
+            while let Some((at, boundary)) = boundaries.next_if(|(at, _)| is_due(*at)) {
+                let offset = edited.text.len() + at.saturating_sub(start);
+                edited.boundaries.push((offset, boundary.clone()));
+            }
+        };
         for patch in patches {
             if patch.span.start < done {
                 continue;
             }
+            carry(&mut edited, done, &|at| at <= patch.span.start);
             edited.copy(&self.0, done..patch.span.start);
             for piece in &patch.pieces {
                 match piece {
-                    Piece::Copy(span) => edited.copy(&self.0, span.clone()),
+                    Piece::Copy(span) => {
+                        carry(&mut edited, span.start, &|at| {
+                            at < span.end && span.end <= patch.span.end
+                        });
+                        edited.copy(&self.0, span.clone());
+                    }
                     Piece::New(text) => edited.push(text, self.origin(patch.span.start), true),
                 }
             }
             done = patch.span.end;
         }
+        carry(&mut edited, done, &|_| true);
         edited.copy(&self.0, done..self.text().len());
         edited.text.shrink_to_fit();
         Document(Arc::new(edited))

@@ -1,8 +1,9 @@
 //! What the search needs from a language. Knows nothing of how edits are scheduled or judged.
 
+use crate::analysis::Analysis;
 use crate::anonymise::Secrets;
-use crate::audit::Lexicon;
 use crate::edit::{Edit, Patch, Span};
+use crate::lexicon::Lexicon;
 
 /// The one meaning of "smaller". The search accepts only a strict decrease, so it ends.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,13 +48,24 @@ impl Pass {
     }
 }
 
+/// The shader languages that share one parser.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Dialect {
+    #[default]
+    Hlsl,
+    Glsl,
+    Slang,
+}
+
 /// What the user and the failure tell a language about the case.
 #[derive(Clone, Debug, Default)]
 pub struct Hints {
     /// The language of a shader. It means nothing to an IR.
-    pub dialect: crate::hlsl::Dialect,
+    pub dialect: Dialect,
     /// The entry point that the command names.
     pub entry: Option<String>,
+    /// The macros that the compiler and the command define, spelt as after `-D`, if the text is not expanded.
+    pub defines: Option<Vec<String>>,
     /// The function that the crash names, as the compiler printed it (perhaps mangled).
     pub blamed: Option<String>,
     /// Propose nothing that brings in poison, null pointers or uninitialised reads.
@@ -182,6 +194,6 @@ pub trait Reading: Send + Sync {
 }
 
 /// A language that can be reduced, anonymised and audited.
-pub trait FullLanguage: Language + Secrets + Lexicon {}
+pub trait FullLanguage: Language + Analysis + Secrets + Lexicon {}
 
-impl<T: Language + Secrets + Lexicon> FullLanguage for T {}
+impl<T: Language + Analysis + Secrets + Lexicon> FullLanguage for T {}

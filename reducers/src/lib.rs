@@ -2,12 +2,15 @@
 //!
 //! This crate is an internal part of `shaderbug`: its items are not a stable interface.
 
+pub mod analysis;
 pub mod anonymise;
 pub mod audit;
 mod dominance;
 pub mod edit;
+pub mod files;
 pub mod hlsl;
 pub mod language;
+pub mod lexicon;
 pub mod llvm;
 pub mod preprocess;
 pub mod search;

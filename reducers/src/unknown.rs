@@ -2,12 +2,12 @@
 //! brackets, and shrinks by lines, brackets and tokens. None of its words is known to be public.
 
 use crate::anonymise::{Secret, Secrets};
-use crate::audit::{Lexicon, Term};
 use crate::edit::{Edit, Patch, Span, halves};
 use crate::hlsl::lexer::{self, Token};
 use crate::hlsl::match_brackets;
 use crate::language::Tier::{Coarse, Fine};
 use crate::language::{Language, Pass, Reading, Size, Validity};
+use crate::lexicon::{Lexicon, Term};
 
 /// The longest run of tokens that is deleted with no regard to what it is.
 const WIDEST: usize = 6;
@@ -31,6 +31,8 @@ struct Text<'t> {
     /// The indices of the tokens that open and close each pair of brackets.
     pairs: Vec<(usize, usize)>,
 }
+
+impl crate::analysis::Analysis for Unknown {}
 
 impl Language for Unknown {
     fn passes(&self) -> Vec<Pass> {

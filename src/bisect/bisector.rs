@@ -8,15 +8,15 @@ use std::time::Instant;
 use anyhow::{Context as _, Result};
 use oracles::command::Command;
 use oracles::process::Ending;
-use oracles::retry::{Mark, Tally, Timeouts};
-use oracles::{Builds, Candidate, Criteria, Detail, Judge, RunOptions, Runner, Verdict};
+use oracles::run::Detail;
 
-use super::journal::{Journal, Source, Step};
+use super::journal::{BuildOrigin, Journal, Step};
 use super::search::{Conclusion, Cost, Graph, Next, Repeats, Seeking, Verdicts};
-use super::{Context, DEFAULT_RUNS};
+use super::{Bisection, DEFAULT_RUNS};
 use crate::case::render;
-use crate::interrupt;
 use crate::output::digest;
+use crate::problem::retry::{Mark, Tally};
+use crate::problem::{Builds, Criteria, Effort, Input, Problem, Verdict};
 
 /// Why the ends of a range allow no search. Unlike other errors, it discards the verdicts.
 #[derive(Debug, thiserror::Error)]
@@ -29,24 +29,22 @@ pub(super) trait SearchSpace {
     const BUILDS: Builds = Builds::Different;
 
     /// The command that tests `id`, or why there is none. What making it prints goes to `log`.
-    fn prepare(&mut self, id: &str, log: &Path) -> Result<(Source, Result<Command, String>)>;
+    fn prepare(&mut self, id: &str, log: &Path) -> Result<(BuildOrigin, Result<Command, String>)>;
 
-    /// The user's criteria, for the compiler that `command` runs.
-    fn criteria(&self, criteria: &Criteria, _command: &Command) -> Criteria {
-        criteria.clone()
-    }
+    /// Makes the user's criteria fit the compiler that `command` runs.
+    fn adapt(&self, _criteria: &mut Criteria, _command: &Command) {}
 
-    /// For the user to know `id` by.
+    /// The words that the user knows `id` by.
     fn title(&self, id: &str) -> String;
 }
 
 pub(super) struct Bisector<'a, S> {
     pub space: S,
-    pub context: Context<'a>,
+    pub context: Bisection<'a>,
     pub journal: Journal,
     pub repeats: Repeats,
-    runner: Runner,
-    timeouts: Timeouts,
+    /// The user's problem, with the time limits that this search learns.
+    problem: Problem,
     /// Holds this call's logs, and its verdicts until it ends.
     folder: String,
 }
@@ -56,18 +54,22 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
     pub(super) fn open(
         space: S,
         call: &impl serde::Serialize,
-        context: Context<'a>,
+        context: Bisection<'a>,
     ) -> Result<Self> {
         let options = context.options;
-        let input = options.command.input_path().and_then(|path| fs::read(path).ok());
-        let Criteria { goal, reference, execution, runs } = &options.criteria;
+        let input = options.problem.command().input_path().and_then(|path| fs::read(path).ok());
+        let Criteria { goal, reference, symptom, runs, .. } = options.problem.criteria();
         // Stopped searches are found by this name, so it must stay the same from release to release.
-        let call =
-            (call, options.command.to_string(), input.map(|it| digest(&it)), goal.patterns());
+        let call = (
+            call,
+            options.problem.command().to_string(),
+            input.map(|it| digest(&it)),
+            goal.patterns(),
+        );
         let mut call = serde_json::to_vec(&call)?;
         call.extend(reference.iter().flat_map(|it| it.to_string().into_bytes()));
         call.extend(goal.script().map_or(Ok(Vec::new()), serde_json::to_vec)?);
-        call.extend(execution.iter().flat_map(|it| it.identity()));
+        call.extend(symptom.fingerprint());
         let folder = format!("steps/{}", digest(&call));
         let journal = Journal::load(&context.out.path(&folder).join("state.json"))?;
         if let Some(journal) = &journal {
@@ -76,8 +78,8 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
         let journal = journal.unwrap_or_else(Journal::new);
         let mut repeats = Repeats::new(runs.unwrap_or(DEFAULT_RUNS), options.confidence);
         journal.steps.iter().for_each(|step| repeats.learn(step.runs));
-        let (runner, timeouts) = (Runner::new(options.settings)?, Timeouts::default());
-        Ok(Bisector { space, context, journal, repeats, runner, timeouts, folder })
+        let problem = options.problem.with_learned_timeouts();
+        Ok(Bisector { space, context, journal, repeats, problem, folder })
     }
 
     pub(super) fn step(&self, id: &str) -> Option<&Step> {
@@ -110,15 +112,14 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
             log,
         };
         let checked = command.and_then(|command| {
-            let criteria = self.space.criteria(&self.context.options.criteria, &command);
-            let verified = match criteria.goal.script() {
-                Some(_) => command.verify_input(),
-                None => criteria.reference.iter().chain([&command]).try_for_each(Command::verify),
-            };
-            verified.map(|()| (command, criteria)).map_err(|error| error.to_string())
+            let problem = self
+                .wanting()
+                .with_criteria(|it| self.space.adapt(it, &command))
+                .for_command(command);
+            problem.verify().map(|()| problem).map_err(|error| error.to_string())
         });
         match checked {
-            Ok((command, criteria)) => self.judge(&command, criteria, &mut step)?,
+            Ok(problem) => self.judge(&problem, &mut step)?,
             Err(reason) => step.reason = Some(reason),
         }
         (step.verdict, step.seconds) = (step.runs.mark(), started.elapsed().as_secs_f64());
@@ -130,35 +131,31 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
         Ok(self.journal.steps[self.journal.steps.len() - 1].verdict)
     }
 
-    fn judge(&mut self, command: &Command, criteria: Criteria, step: &mut Step) -> Result<()> {
-        let judge = Judge::new(criteria, S::BUILDS, self.journal.failure.clone());
+    /// The problem of the failure that the failing end has shown.
+    fn wanting(&self) -> Problem {
+        self.problem.wanting(self.journal.failure.clone(), S::BUILDS)
+    }
+
+    fn judge(&mut self, problem: &Problem, step: &mut Step) -> Result<()> {
         // Across builds only names can be compared, so it is worth finding them all.
         let detail = if S::BUILDS == Builds::Same { Detail::Stack } else { Detail::Full };
-        let once = || {
-            self.timeouts.patiently(|limit| {
-                let options = RunOptions::new(detail).within(limit).keeping_outputs();
-                judge.test(&self.runner, &Candidate::original(command), &options, interrupt::flag())
-            })
-        };
         let tried;
-        if judge.known().is_empty() {
-            let mut sample = self.repeats.study().measure(|| {
-                let mut tried = once()?;
-                crate::execute::excuse(&mut tried, command, &judge.criteria).map(|()| tried)
-            })?;
+        if problem.wanted().is_empty() {
+            let mut sample = problem.study(self.repeats.study(), detail)?;
             self.journal.failure = sample.signatures();
             (step.runs, tried) = (sample.tally, sample.examples.swap_remove(0));
         } else {
-            (step.runs, tried) = self.repeats.patience().repeat(once)?;
+            tried =
+                problem.test(Input::Original, Effort::Repeat(self.repeats.patience(), detail))?;
+            step.runs = tried.tally;
         }
         step.weak_match = tried.verdict == Verdict::Reproduces { weak: true };
         step.reason = tried.obstacle();
         let run = tried.run;
         let path = self.context.out.path(&step.log);
-        let appended = fs::OpenOptions::new()
-            .append(true)
-            .open(&path)
-            .and_then(|mut log| writeln!(log, "$ {command}\n{}({})", run.log, run.ending));
+        let appended = fs::OpenOptions::new().append(true).open(&path).and_then(|mut log| {
+            writeln!(log, "$ {}\n{}({})", problem.command(), run.log, run.ending)
+        });
         appended.with_context(|| format!("cannot write {}", path.display()))?;
         let product =
             if run.ending == Ending::Exit(0) { run.product(render) } else { String::new() };
@@ -180,9 +177,7 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
     }
 
     pub(super) fn search(&mut self, graph: &Graph, seeking: Seeking) -> Result<Conclusion> {
-        let criteria = self.context.options.criteria.clone();
-        let can_be_sure =
-            Judge::new(criteria, S::BUILDS, self.journal.failure.clone()).can_be_sure();
+        let can_be_sure = self.wanting().can_be_sure();
         loop {
             let ids = || graph.nodes.iter().map(|node| &node.id);
             let verdicts = Verdicts {
@@ -217,7 +212,7 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
     pub(super) fn run<R>(mut self, search: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
         let result = search(&mut self);
         match &result {
-            Err(_) if interrupt::requested() => {}
+            Err(_) if oracles::context().is_cancelled() => {}
             Err(error) if !error.is::<Refusal>() => {
                 // What broke the search, such as a full disk, may have broken the last builds too.
                 while self.journal.steps.pop_if(|step| step.runs.runs() == 0).is_some() {}

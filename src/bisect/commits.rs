@@ -3,18 +3,18 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use crate::problem::retry::Mark;
+use crate::problem::{Criteria, Goal};
 use anyhow::{Result, bail, ensure};
-use oracles::Criteria;
 use oracles::command::Command;
-use oracles::retry::Mark;
 
 use super::bisector::{Bisector, Refusal, SearchSpace, short};
 use super::history::{History, Parents};
-use super::journal::Source;
+use super::journal::BuildOrigin;
 use super::report::{REPLAY_LOG, Report, Wording};
 use super::search::{Conclusion, Cost, Graph, Seeking};
 use super::worktree::{Recipe, Worktree};
-use super::{Context, TREE, git};
+use super::{Bisection, TREE, git};
 
 /// With no good end, the first step back. Each further one is as many times longer.
 const STRIDE: usize = 4;
@@ -35,22 +35,31 @@ pub(crate) fn resolve(repository: &Path, revision: &str) -> Result<String> {
     History::open(repository)?.resolve(revision)
 }
 
-struct Builder<'a> {
+struct CommitBuilds<'a> {
     history: &'a History,
     worktree: Worktree,
     command: Command,
 }
 
-impl SearchSpace for Builder<'_> {
+impl SearchSpace for CommitBuilds<'_> {
     const COST: Cost = Cost::Build;
 
-    fn prepare(&mut self, commit: &str, log: &Path) -> Result<(Source, Result<Command, String>)> {
+    fn prepare(
+        &mut self,
+        commit: &str,
+        log: &Path,
+    ) -> Result<(BuildOrigin, Result<Command, String>)> {
         let (source, made) = self.worktree.make(commit, log)?;
         Ok((source, made.map(|()| self.command.clone())))
     }
 
-    fn criteria(&self, criteria: &Criteria, _command: &Command) -> Criteria {
-        criteria.replacing(TREE, &self.worktree.tree().to_string_lossy())
+    fn adapt(&self, criteria: &mut Criteria, _command: &Command) {
+        let tree = self.worktree.tree().display().to_string();
+        criteria.reference =
+            criteria.reference.take().map(|reference| reference.replacing(TREE, &tree));
+        if let Goal::Script(script) = &mut criteria.goal {
+            script.args.iter_mut().for_each(|word| *word = word.replace(TREE, &tree));
+        }
     }
 
     fn title(&self, commit: &str) -> String {
@@ -58,7 +67,7 @@ impl SearchSpace for Builder<'_> {
     }
 }
 
-pub(super) fn bisect(commits: &Commits, context: Context<'_>) -> Result<Report> {
+pub(super) fn bisect(commits: &Commits, context: Bisection<'_>) -> Result<Report> {
     let history = History::open(&commits.repository)?;
     let bad = history.resolve(&commits.bad)?;
     let good = commits.good.as_ref().map(|good| history.resolve(good)).transpose()?;
@@ -69,18 +78,19 @@ pub(super) fn bisect(commits: &Commits, context: Context<'_>) -> Result<Report> 
         "--good and --bad have no history in common{}",
         history.if_shallow()
     );
-    let (command, script) = (&context.options.command, context.options.criteria.goal.script());
+    let (command, script) =
+        (context.options.problem.command(), context.options.problem.goal().script());
     ensure!(
         *command != command.replacing(TREE, "")
             || script.is_some_and(|script| script.args.iter().any(|word| word.contains(TREE))),
         "the command does not mention {TREE}, so every commit would run the same compiler"
     );
-    if context.options.command.input().is_none_or(|input| !input.contains(TREE)) {
-        context.options.command.verify_input()?;
+    if context.options.problem.command().input().is_none_or(|input| !input.contains(TREE)) {
+        context.options.problem.command().verify_input()?;
     }
     let worktree = Worktree::open(&commits.repository, history.common_folder()?, &commits.recipe)?;
     let command = command.replacing(TREE, &worktree.tree().to_string_lossy());
-    let builder = Builder { history: &history, worktree, command };
+    let builder = CommitBuilds { history: &history, worktree, command };
 
     Bisector::open(builder, &(&bad, &commits.recipe), context)?.run(|bisector| {
         context.progress.status("testing both ends");
@@ -130,7 +140,7 @@ pub(super) fn bisect(commits: &Commits, context: Context<'_>) -> Result<Report> 
     })
 }
 
-fn step_back(bisector: &mut Bisector<'_, Builder<'_>>, bad: &str) -> Result<String> {
+fn step_back(bisector: &mut Bisector<'_, CommitBuilds<'_>>, bad: &str) -> Result<String> {
     let (history, mut at, mut stride) = (bisector.space.history, bad.to_owned(), STRIDE);
     loop {
         let older = history.back(&at, stride)?;
@@ -145,7 +155,12 @@ fn step_back(bisector: &mut Bisector<'_, Builder<'_>>, bad: &str) -> Result<Stri
     }
 }
 
-fn candidates(commits: &Commits, builder: &Builder<'_>, old: &str, new: &str) -> Result<Graph> {
+fn candidates(
+    commits: &Commits,
+    builder: &CommitBuilds<'_>,
+    old: &str,
+    new: &str,
+) -> Result<Graph> {
     let follow = if commits.first_parent { Parents::First } else { Parents::All };
     let mut graph = builder.history.between(old, new, follow)?;
     if !commits.paths.is_empty() {
@@ -173,7 +188,7 @@ fn candidates(commits: &Commits, builder: &Builder<'_>, old: &str, new: &str) ->
 /// For `git bisect replay`. git heeds only the last commit of the newer kind, so the oldest of
 /// those comes last.
 fn replay_log(
-    bisector: &Bisector<'_, Builder<'_>>,
+    bisector: &Bisector<'_, CommitBuilds<'_>>,
     graph: &Graph,
     seeking: Seeking,
     commits: &Commits,

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
+use crate::problem::Criteria;
+use crate::problem::retry::Mark;
 use anyhow::{Context as _, Result, bail};
-use oracles::Criteria;
 use oracles::command::Command;
-use oracles::retry::Mark;
 
-use super::Context;
+use super::Bisection;
 use super::bisector::{Bisector, Refusal, SearchSpace};
-use super::journal::Source;
+use super::journal::BuildOrigin;
 use super::report::{Report, Wording};
 use super::search::{Cost, Graph, Seeking};
 
@@ -35,18 +35,16 @@ impl SearchSpace for Releases<'_> {
         &mut self,
         compiler: &str,
         _log: &Path,
-    ) -> Result<(Source, Result<Command, String>)> {
-        Ok((Source::Given, Ok(self.command(compiler)?)))
+    ) -> Result<(BuildOrigin, Result<Command, String>)> {
+        Ok((BuildOrigin::Given, Ok(self.command(compiler)?)))
     }
 
     /// A reference that runs the command's own compiler goes with it from release to release.
-    fn criteria(&self, criteria: &Criteria, command: &Command) -> Criteria {
-        let mut criteria = criteria.clone();
+    fn adapt(&self, criteria: &mut Criteria, command: &Command) {
         let first = criteria.reference.as_mut().map(|reference| &mut reference.stages[0]);
         if let Some(stage) = first.filter(|stage| stage.program == self.0.stages[0].program) {
             stage.program.clone_from(&command.stages[0].program);
         }
-        criteria
     }
 
     fn title(&self, compiler: &str) -> String {
@@ -54,8 +52,8 @@ impl SearchSpace for Releases<'_> {
     }
 }
 
-pub(super) fn bisect(compilers: &[String], context: Context<'_>) -> Result<Report> {
-    let releases = Releases(&context.options.command);
+pub(super) fn bisect(compilers: &[String], context: Bisection<'_>) -> Result<Report> {
+    let releases = Releases(context.options.problem.command());
     compilers.iter().try_for_each(|compiler| anyhow::Ok(releases.command(compiler)?.verify()?))?;
     Bisector::open(releases, &compilers, context)?.run(|bisector| {
         // The newest that fails says what the failure is.

@@ -8,8 +8,6 @@ use anyhow::{Result, ensure};
 use oracles::process::Process;
 use oracles::text::decode;
 
-use crate::interrupt;
-
 /// Set inside git's hooks. They would point a command at the user's own checkout.
 const REDIRECTS: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 
@@ -21,7 +19,7 @@ pub(super) fn within(process: Process, folder: &Path) -> Process {
 /// Its stdout. The user's hooks do not run.
 pub(super) fn run(folder: &Path, args: &[impl AsRef<OsStr>]) -> Result<String> {
     let git = Process::new("git").args(["-c", "core.hooksPath=/dev/null"]).args(args);
-    let finished = within(git, folder).env("GIT_TERMINAL_PROMPT", "0").run(interrupt::flag())?;
+    let finished = within(git, folder).env("GIT_TERMINAL_PROMPT", "0").run()?;
     let words: Vec<_> = args.iter().map(|it| it.as_ref().to_string_lossy()).collect();
     ensure!(
         finished.success(),

@@ -4,8 +4,8 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
+use crate::problem::retry::{Mark, Tally};
 use anyhow::{Context as _, Result};
-use oracles::retry::{Mark, Tally};
 use oracles::signature::Signature;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +17,7 @@ const FORMAT: u32 = 1;
 /// Where a step's compiler came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Source {
+pub(super) enum BuildOrigin {
     Built,
     Fetched,
     Cached,
@@ -35,7 +35,7 @@ pub(super) struct Step {
     pub(super) reason: Option<String>,
     /// It failed, and little more than "it crashed" says that the failure is ours.
     pub(super) weak_match: bool,
-    pub(super) source: Source,
+    pub(super) source: BuildOrigin,
     pub(super) runs: Tally,
     pub(super) seconds: f64,
     /// From the output folder.
@@ -62,7 +62,7 @@ impl Journal {
                 .map_err(anyhow::Error::from)
                 .and_then(|bytes| stored::parse::<Journal>(&bytes, FORMAT))
                 .map(|journal| {
-                    let failure = journal.failure.into_iter().map(Signature::remasked).collect();
+                    let failure = journal.failure.into_iter().map(Signature::migrated).collect();
                     Some(Journal { failure, ..journal })
                 })
                 .with_context(|| format!("cannot resume from {}", path.display())),

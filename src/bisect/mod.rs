@@ -15,14 +15,12 @@ mod search;
 mod worktree;
 
 use anyhow::{Result, bail};
-use oracles::command::Command;
-use oracles::{Criteria, Settings};
 
 pub(crate) use self::commits::{Commits, resolve};
 pub(crate) use self::report::{Report, sentence};
 pub(crate) use self::worktree::Recipe;
-use crate::interrupt;
-use crate::output::{Job, OutputDir};
+use crate::output::{JobKind, OutputDir};
+use crate::problem::Problem;
 use crate::progress::Progress;
 
 /// How often the failing end is run, to learn whether its failure is steady.
@@ -41,15 +39,13 @@ pub(crate) enum Over {
 
 pub(crate) struct Options {
     pub over: Over,
-    pub command: Command,
-    pub criteria: Criteria,
-    pub settings: Settings,
+    pub problem: Problem,
     /// The wanted chance that no verdict on a flaky failure is luck.
     pub confidence: f64,
 }
 
 #[derive(Clone, Copy)]
-struct Context<'a> {
+struct Bisection<'a> {
     options: &'a Options,
     out: &'a OutputDir,
     progress: &'a Progress,
@@ -57,18 +53,18 @@ struct Context<'a> {
 
 /// Bisects, or resumes where the same call was stopped, and writes the result into `out`.
 pub(crate) fn run(options: &Options, out: &OutputDir, progress: &Progress) -> Result<Report> {
-    let context = Context { options, out, progress };
+    let context = Bisection { options, out, progress };
     let result = match &options.over {
         Over::Commits(commits) => commits::bisect(commits, context),
         Over::Compilers(compilers) => compilers::bisect(compilers, context),
         Over::Passes => passes::bisect(context),
     };
     let report = match result {
-        Err(_) if interrupt::requested() => bail!("interrupted; the same call resumes"),
+        Err(_) if oracles::context().is_cancelled() => bail!("interrupted; the same call resumes"),
         result => result?,
     };
-    out.set_aside(Job::Bisect, &[report::REPLAY_LOG, report::OUTPUT_DIFF])?;
+    out.set_aside(JobKind::Bisect, &[report::REPLAY_LOG, report::OUTPUT_DIFF])?;
     report.files.iter().try_for_each(|(name, text)| out.write(name, text))?;
-    out.write_result(Job::Bisect, &report)?;
+    out.write_result(JobKind::Bisect, &report)?;
     Ok(report)
 }

@@ -8,9 +8,9 @@ use oracles::signature::Signature;
 use serde::{Deserialize, Serialize};
 
 use super::bisector::{Bisector, SearchSpace};
-use super::journal::{Source, Step};
+use super::journal::{BuildOrigin, Step};
 use super::search::{Conclusion, Graph, Seeking};
-use crate::output::{Job, read_text};
+use crate::output::{JobKind, read_text};
 use crate::{diff, stored};
 
 pub(super) const REPLAY_LOG: &str = "bisect.log";
@@ -139,7 +139,7 @@ impl Report {
             files,
             confirmed: matches!(conclusion, Conclusion::Culprit { confirmed: true, .. }),
             signature: bisector.journal.failure.first().cloned(),
-            builds: steps.iter().filter(|step| step.source == Source::Built).count(),
+            builds: steps.iter().filter(|step| step.source == BuildOrigin::Built).count(),
             suspects,
             seeking,
             summary,
@@ -169,8 +169,9 @@ pub(crate) fn sentence(path: &Path) -> Result<String> {
     struct Stored {
         summary: String,
     }
-    let moved = path.with_file_name(Job::Bisect.file());
-    let has_moved = Job::of_result(path).is_some_and(|job| job != Job::Bisect) && moved.is_file();
+    let moved = path.with_file_name(JobKind::Bisect.file());
+    let has_moved =
+        JobKind::of_result(path).is_some_and(|job| job != JobKind::Bisect) && moved.is_file();
     let json = read_text(if has_moved { &moved } else { path })?;
     let stored: Stored = stored::parse(json.as_bytes(), 1)
         .context("--bisection needs the result.json of `bisect`")?;

@@ -7,9 +7,8 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 use oracles::process::{Process, fill_in};
 
-use super::journal::Source;
+use super::journal::BuildOrigin;
 use super::{TREE, git};
-use crate::interrupt;
 use crate::output::{OutputDir, digest};
 
 /// Lists the files in the worktree that its own build did not make.
@@ -81,7 +80,11 @@ impl Worktree {
     }
 
     /// Makes the worktree hold a commit and its compiler. The inner error is why it has none.
-    pub(super) fn make(&self, commit: &str, log: &Path) -> Result<(Source, Result<(), String>)> {
+    pub(super) fn make(
+        &self,
+        commit: &str,
+        log: &Path,
+    ) -> Result<(BuildOrigin, Result<(), String>)> {
         let tree = self.tree();
         // A build system would take files from elsewhere for its own, and perhaps for up to date.
         let foreign: Vec<PathBuf> = fs::read(self.home.path(FOREIGN))
@@ -92,35 +95,38 @@ impl Worktree {
             .context("cannot tidy the worktree")?;
         self.prepare_tree(commit)?;
         match self.check_out(commit) {
-            Err(error) if interrupt::requested() || error.to_string().contains("No space left") => {
+            Err(error)
+                if oracles::context().is_cancelled()
+                    || error.to_string().contains("No space left") =>
+            {
                 return Err(error);
             }
             Err(error) => {
                 let error = error.to_string();
                 let cause = error.lines().last().unwrap_or_default();
-                return Ok((Source::Given, Err(format!("it cannot be checked out: {cause}"))));
+                return Ok((BuildOrigin::Given, Err(format!("it cannot be checked out: {cause}"))));
             }
             Ok(()) => {}
         }
         self.home.write(FOREIGN, serde_json::to_vec(&self.recipe.keep)?)?;
         if self.is_cached(commit) {
             self.copy_kept(&self.builds.join(commit), &tree)?;
-            return Ok((Source::Cached, Ok(())));
+            return Ok((BuildOrigin::Cached, Ok(())));
         }
-        let mut result = (Source::Given, Ok(()));
+        let mut result = (BuildOrigin::Given, Ok(()));
         for (source, verb, script) in [
-            (Source::Fetched, "fetch", &self.recipe.fetch),
-            (Source::Built, "build", &self.recipe.build),
+            (BuildOrigin::Fetched, "fetch", &self.recipe.fetch),
+            (BuildOrigin::Built, "build", &self.recipe.build),
         ] {
             let Some(script) = script else { continue };
-            if source == Source::Built {
+            if source == BuildOrigin::Built {
                 self.home.write(FOREIGN, "[]")?;
             }
             let script = fill_in(script, TREE, &tree.to_string_lossy())
                 .replace("{rev}", commit)
                 .replace("{jobs}", &self.recipe.jobs.to_string());
             let process = Process::shell(script).env("SHADERBUG_REVISION", commit).log(log);
-            let finished = git::within(process, &tree).run(interrupt::flag())?;
+            let finished = git::within(process, &tree).run()?;
             result = (
                 source,
                 finished
@@ -153,7 +159,7 @@ impl Worktree {
         self.recipe.keep.iter().try_for_each(|path| {
             let (from, to) = (from.join(path), to.join(path));
             remove(&to)
-                .and_then(|()| oracles::copy_tree(&from, &to))
+                .and_then(|()| oracles::files::copy_tree(&from, &to))
                 .with_context(|| format!("cannot copy {}", from.display()))
         })
     }

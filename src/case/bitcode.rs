@@ -12,7 +12,6 @@ use oracles::process::{self, Process};
 use oracles::text::decode;
 
 use super::llvm_tools::{beside, names};
-use crate::interrupt;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -46,7 +45,7 @@ impl Tools {
                     Err(why) => bail!("{} cannot read the input: {why}", disassembler.display()),
                 }
             }
-            Tools::Dxc(converter) => (converter.disassemble(binary, interrupt::flag())?)
+            Tools::Dxc(converter) => (converter.disassemble(binary)?)
                 .map_err(|why| anyhow!("DXC cannot read the input as DXIL: {why}")),
         }
     }
@@ -58,7 +57,7 @@ impl Tools {
             Tools::Llvm { assembler, .. } => {
                 convert(Process::new(assembler).arg("-disable-verify"), text.as_bytes())
             }
-            Tools::Dxc(converter) => Ok(converter.assemble(text, interrupt::flag())?),
+            Tools::Dxc(converter) => Ok(converter.assemble(text)?),
         }
     }
 }
@@ -73,10 +72,10 @@ fn find(tool: &str, compiler: &Path) -> Result<PathBuf> {
 
 fn convert(tool: Process, input: &[u8]) -> Result<Result<Vec<u8>, String>> {
     let cannot = "cannot write a temporary file";
-    let folder = tempfile::tempdir().context(cannot)?;
+    let folder = oracles::context().scratch()?;
     fs::write(folder.path().join("repro"), input).context(cannot)?;
     let tool = tool.args(["repro", "-o", "converted"]).folder(folder.path()).timeout(TIMEOUT);
-    let finished = tool.run(interrupt::flag())?;
+    let finished = tool.run()?;
     if !finished.success() {
         return Ok(Err(format!("{} ({})", decode(&finished.stderr).trim_end(), finished.ending)));
     }

@@ -1,34 +1,47 @@
-//! From a case's one text back to the files that its compiler reads, and the command that names them.
+//! From a case's one text to the files that its compiler reads, and the command that names them.
 
 use std::path::Path;
 
+use anyhow::{Result, anyhow};
 use oracles::command::{Command, Role};
-use reducers::hlsl::modules::stem;
-use reducers::preprocess::FileStart;
+use oracles::files::FileSet;
+use reducers::edit::{Boundary, Document};
+use reducers::files::{self, stem};
 
-use super::{Case, Format, Layout, tree};
+use super::{Case, Format};
 
 impl Case {
-    /// The name and the text of each file, the input first. A binary's is its disassembly.
+    /// The name and the text of each file, the input first. A binary's text is its disassembly.
     pub(crate) fn texts(&self) -> Vec<(String, String)> {
-        self.texts_of(self.text())
+        self.texts_of(&self.document)
     }
 
-    pub(super) fn texts_of(&self, text: &str) -> Vec<(String, String)> {
-        let units = self.units(text).into_iter();
-        if self.layout != Layout::Tree {
-            return units.map(|(name, text)| (name, text.to_owned())).collect();
-        }
-        let mut files: Vec<(String, String)> = Vec::new();
-        for file in
-            units.flat_map(|(name, text)| tree::split(&name, text, self.format.header_extension()))
+    fn texts_of(&self, document: &Document) -> Vec<(String, String)> {
+        let mut texts = files::split(document, self.name(), self.format.header_extension());
+        // Once the input's stage is gone, the next one takes its place.
+        if let (Format::Glsl, Some((0, Boundary::Unit { extension, .. }))) =
+            (self.format, document.boundaries().first())
         {
-            // Several units may include one header.
-            if files.iter().all(|(name, _)| *name != file.0) {
-                files.push(file);
-            }
+            texts.remove(0);
+            texts[0].0 = format!("{}.{extension}", stem(0));
         }
-        files
+        texts
+    }
+
+    /// What the compiler reads, or else why the text cannot be assembled.
+    pub(crate) fn encode(&self) -> Result<Result<FileSet, String>> {
+        if self.format.has_preprocessor() {
+            return Ok(Ok(self
+                .texts()
+                .into_iter()
+                .map(|(name, text)| (name, text.into()))
+                .collect()));
+        }
+        Ok(self.source.encode(self.text())?.map(|bytes| FileSet::of_one(self.name(), bytes)))
+    }
+
+    pub(crate) fn files(&self) -> Result<FileSet> {
+        self.encode()?.map_err(|why| anyhow!("cannot assemble {}: {why}", self.name()))
     }
 
     /// All the files as one text to read, each under its name if there are several.
@@ -43,50 +56,38 @@ impl Case {
         }
     }
 
-    /// The name of each module and linked shader, with the user's file that it came from.
-    pub(crate) fn other_units(&self) -> impl Iterator<Item = (String, &Path)> {
-        let starts = FileStart::all(self.text()).filter(|_| self.format.has_preprocessor());
-        starts
-            .filter_map(|(_, start)| Some((name(start), &*self.source.files.get(start.file)?.path)))
+    /// The offset and the name of each module and linked shader, and the user's file that it came from.
+    pub(crate) fn other_units(&self) -> impl Iterator<Item = (usize, String, &Path)> {
+        self.document.boundaries().iter().filter_map(|(at, boundary)| match boundary {
+            Boundary::Unit { file, extension } => Some((
+                *at,
+                format!("{}.{extension}", stem(*file)),
+                &*self.source.files.get(*file)?.path,
+            )),
+            Boundary::Include { .. } | Boundary::End => None,
+        })
     }
 
-    fn units<'t>(&self, text: &'t str) -> Vec<(String, &'t str)> {
-        let (mut units, mut start) = (vec![(self.name().to_owned(), text)], 0);
-        for (line, unit) in FileStart::all(text).filter(|_| self.format.has_preprocessor()) {
-            if let Some((_, last)) = units.last_mut() {
-                let own = &text[start..line.start];
-                *last = own.strip_suffix('\n').filter(|it| it.ends_with('\n')).unwrap_or(own);
-            }
-            start = text.len() - text[line.end..].trim_start_matches(['\r', '\n']).len();
-            units.push((name(unit), &text[start..]));
-        }
-        // Once the input's stage is gone, the next one takes its place.
-        if self.format == Format::Glsl && units.len() > 1 && units[0].1.trim().is_empty() {
-            units.remove(0);
-            let extension = units[0].0.split_once('.').map_or("", |(_, extension)| extension);
-            units[0].0 = format!("{}.{extension}", stem(0));
-        }
-        units
+    /// This case with fewer modules or linked shaders, in each way.
+    pub(crate) fn with_fewer_units(&self) -> Vec<Case> {
+        let references = self.other_units().next().map(|_| self.language().references(self.text()));
+        let fewer = files::with_fewer_units(&self.document, &references.unwrap_or_default());
+        fewer.into_iter().map(|document| self.with(document)).collect()
     }
 
-    pub(super) fn has_linked_shaders(&self) -> bool {
-        self.command.values(Role::Linked).next().is_some()
+    /// This case with fewer included files, in each way.
+    pub(crate) fn with_fewer_includes(&self) -> Vec<Case> {
+        files::with_fewer_includes(&self.document).into_iter().map(|it| self.with(it)).collect()
     }
 
-    /// The command without the linked shaders that `text` has lost.
-    pub(super) fn command_for(&self, text: &str) -> Command {
+    /// The command without the linked shaders that `document` has lost.
+    pub(super) fn command_for(&self, document: &Document) -> Command {
         let mut command = self.command.clone();
-        if self.has_linked_shaders() {
-            let units = self.units(text);
-            command.set_input(&units[0].0);
-            command.retain(|arg| {
-                arg.role != Role::Linked || units.iter().any(|(name, _)| name == arg.value())
-            });
+        if command.values(Role::Linked).next().is_some() {
+            let texts = self.texts_of(document);
+            command.set_input(&texts[0].0);
+            command.drop_linked(|linked| texts.iter().all(|(name, _)| name != linked));
         }
         command
     }
-}
-
-fn name(start: FileStart<'_>) -> String {
-    format!("{}.{}", stem(start.file), start.extension)
 }

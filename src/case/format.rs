@@ -66,7 +66,7 @@ impl Format {
         self.is_source() && self != Format::Wgsl
     }
 
-    pub(crate) fn dialect(self) -> Dialect {
+    fn dialect(self) -> Dialect {
         match self {
             Format::Glsl => Dialect::Glsl,
             Format::Slang => Dialect::Slang,
@@ -138,6 +138,8 @@ impl Format {
         }
     }
 }
+
+pub(crate) use spirv::{assemble as assemble_spirv, disassemble as disassemble_spirv};
 
 /// A compiler's output as text that patterns can match.
 pub(crate) fn render(bytes: &[u8]) -> String {

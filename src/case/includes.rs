@@ -1,4 +1,4 @@
-//! Finds and reads a shader's files as its compiler would.
+//! Finds and reads a shader's files as its compiler would. It is the one scanner of includes.
 
 use std::collections::HashMap;
 use std::fs;
@@ -8,17 +8,55 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use oracles::command::{Command, Role};
 use oracles::compiler::IncludeOrder;
+use oracles::extension::Content;
+use oracles::files::in_any_case;
+use oracles::run::Named;
 use oracles::text::decode;
-use reducers::hlsl::modules::Reference;
-use reducers::preprocess::{FileId, Files, Header, MAX_BYTES};
+use reducers::analysis::Reference;
+use reducers::preprocess::{FileId, Files, Header, MAX_BYTES, Macros, preprocess_file};
 
-use super::SourceFile;
+use super::units::Units;
+use super::{Format, SourceFile};
+
+/// Every file that the command's shaders may include or import, in any branch. A shader that is past
+/// a limit gives those that were found by then.
+pub(crate) fn scan(command: &Command, named: &Named) -> Vec<PathBuf> {
+    let mut disk =
+        Disk { more_folders: named.folders.iter().cloned().collect(), ..Disk::new(command) };
+    let format = Format::of(command, &[]);
+    if format.has_preprocessor()
+        && command.input().is_some_and(|input| disk.open(input.as_ref()).is_ok())
+    {
+        Units::read(&mut disk, command, format).ok();
+        let implicit = command
+            .compiler()
+            .implicit_includes
+            .iter()
+            .map(|name| Header { name: name.clone(), angled: false });
+        let implicit: Vec<_> = implicit.filter_map(|header| disk.locate(&header, &[0])).collect();
+        // A flag such as `-include` names a file that has includes of its own.
+        let is_text =
+            |path: &&PathBuf| Content::of(&path.to_string_lossy()).is_none_or(Content::is_source);
+        for path in implicit.iter().chain(named.files.iter().filter(is_text)) {
+            if let Some(root) =
+                Some(disk.files.len()).filter(|new| disk.open(path).ok() == Some(*new))
+            {
+                preprocess_file(&mut disk, root, &command.all_defines(), Macros::Keep, &[]).ok();
+            }
+        }
+    }
+    disk.paths.into_iter().map(|path| command.folder.join(path)).collect()
+}
 
 /// The user's files. Paths are relative to the command's folder, or absolute.
 pub(super) struct Disk<'c> {
     command: &'c Command,
     pub(super) files: Vec<SourceFile>,
     by_real_path: HashMap<PathBuf, FileId>,
+    /// Each path under which a file has been found.
+    paths: std::collections::BTreeSet<PathBuf>,
+    /// Where includes are looked for last.
+    more_folders: Vec<PathBuf>,
     bytes_left: usize,
     /// Whether a file is not plain UTF-8, or an `#include` is spelt in a way that not all take.
     pub(super) is_respelt: bool,
@@ -32,6 +70,8 @@ impl<'c> Disk<'c> {
             command,
             files: Vec::new(),
             by_real_path: HashMap::new(),
+            paths: Default::default(),
+            more_folders: Vec::new(),
             bytes_left: MAX_BYTES,
             is_respelt: false,
             is_slang: false,
@@ -57,12 +97,13 @@ impl<'c> Disk<'c> {
         let text = decode(bytes);
         self.is_respelt |= text.as_bytes() != bytes || includes_by_macro(&text);
         self.by_real_path.insert(self.real(path), self.files.len());
-        self.files.push(SourceFile { path: path.to_owned(), text: text.into() });
+        self.files.push(SourceFile::new(path, text));
         self.files.len() - 1
     }
 
     /// Reads a file, unless it is known already under some name.
     pub(super) fn open(&mut self, path: &Path) -> Result<FileId> {
+        self.paths.insert(path.to_owned());
         if let Some(&file) = self.by_real_path.get(&self.real(path)) {
             return Ok(file);
         }
@@ -90,13 +131,13 @@ impl<'c> Disk<'c> {
     }
 
     pub(super) fn precompiled_module(
-        &self,
+        &mut self,
         reference: &Reference,
         within: FileId,
     ) -> Option<PathBuf> {
         let names: Vec<String> =
             reference.paths().into_iter().map(|path| path + "-module").collect();
-        self.locate_module(&names, within)
+        self.locate_module(&names, within).inspect(|path| _ = self.paths.insert(path.clone()))
     }
 
     fn real(&self, path: &Path) -> PathBuf {
@@ -115,23 +156,16 @@ impl<'c> Disk<'c> {
         });
         let name = header.name.replace('\\', "/");
         let folders = first.chain(named).chain(near()).chain([Path::new("")]);
+        let folders = folders.chain(self.more_folders.iter().map(PathBuf::as_path));
         let is_file = |path: &PathBuf| self.command.folder.join(path).is_file();
         let folders: Vec<&Path> = folders.collect();
         let as_spelt = folders.iter().map(|folder| folder.join(&name)).find(is_file);
-        as_spelt
-            .or_else(|| folders.iter().filter_map(|it| self.in_any_case(it, &name)).find(is_file))
-    }
-
-    /// Shaders that are written on Windows often spell a file's name in another case.
-    fn in_any_case(&self, folder: &Path, name: &str) -> Option<PathBuf> {
-        name.split('/').try_fold(folder.to_owned(), |folder, part| {
-            let whole = self.command.folder.join(&folder);
-            if whole.join(part).exists() {
-                return Some(folder.join(part));
-            }
-            let names = fs::read_dir(whole).ok()?.flatten().map(|entry| entry.file_name());
-            Some(folder.join(names.filter(|name| name.eq_ignore_ascii_case(part)).min()?))
-        })
+        // Shaders that are written on Windows often spell a file's name in another case.
+        let respelt = |folder: &&Path| {
+            let whole = in_any_case(&self.command.folder.join(folder).join(&name))?;
+            Some(whole.strip_prefix(&self.command.folder).unwrap_or(&whole).to_owned())
+        };
+        as_spelt.or_else(|| folders.iter().filter_map(respelt).find(is_file))
     }
 }
 

@@ -7,14 +7,11 @@ use anyhow::{Context, Result, ensure};
 use oracles::command::Command;
 use reducers::edit::Document;
 use reducers::language::Hints;
-use reducers::preprocess::{self, LineMap};
-use reducers::spirv;
+use reducers::preprocess::{self, Origins, Place};
 
 use super::includes::Disk;
 use super::units::Units;
-use super::validator::Validator;
-use super::{Format, Layout, SecondOpinion, bitcode};
-use crate::progress::Progress;
+use super::{Format, Layout, assemble_spirv, bitcode, disassemble_spirv};
 
 /// How deep brackets may nest. Compilers stop at a few hundred, or overflow their stacks.
 const MAX_NESTING: usize = 10_000;
@@ -23,6 +20,29 @@ pub(crate) struct SourceFile {
     /// Relative to the command's folder, or absolute.
     pub(crate) path: PathBuf,
     pub(crate) text: Arc<str>,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl SourceFile {
+    pub(super) fn new(path: impl Into<PathBuf>, text: impl Into<Arc<str>>) -> SourceFile {
+        SourceFile { path: path.into(), text: text.into(), line_starts: OnceLock::new() }
+    }
+
+    /// The line of an offset, from 1.
+    pub(crate) fn line_of(&self, offset: usize) -> usize {
+        self.line_starts()
+            .partition_point(|&start| start <= offset.min(self.text.len().saturating_sub(1)))
+    }
+
+    pub(super) fn start_of_line(&self, line: usize) -> usize {
+        self.line_starts().get(line.saturating_sub(1)).copied().unwrap_or(self.text.len())
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        self.line_starts.get_or_init(|| {
+            [0].into_iter().chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect()
+        })
+    }
 }
 
 pub(crate) struct Source {
@@ -33,11 +53,8 @@ pub(crate) struct Source {
     pub(crate) files: Vec<SourceFile>,
     /// Whether some compiler might refuse the files as they are saved, but not their plain text.
     pub(crate) is_respelt: bool,
-    /// Once it is set, it must accept each candidate that shows the failure.
-    pub(crate) second_opinion: OnceLock<SecondOpinion>,
     units: Option<Units>,
     bitcode: Option<bitcode::Tools>,
-    validator: OnceLock<Option<Validator>>,
 }
 
 impl Source {
@@ -54,7 +71,7 @@ impl Source {
         let disassembled = match &bitcode {
             Some(tools) => Some(tools.disassemble(&bytes)?),
             None if format == Format::Spirv => Some(
-                spirv::disassemble(&bytes)
+                disassemble_spirv(&bytes)
                     .with_context(|| format!("cannot read {} as SPIR-V", input.display()))?,
             ),
             None => None,
@@ -79,25 +96,28 @@ impl Source {
             input.display()
         );
         let Disk { files, is_respelt, .. } = disk;
-        Ok(Arc::new(Source {
-            command: command.clone(),
-            format,
-            files,
-            is_respelt,
-            units,
-            bitcode,
-            validator: OnceLock::new(),
-            second_opinion: OnceLock::new(),
-        }))
+        Ok(Arc::new(Source { command: command.clone(), format, files, is_respelt, units, bitcode }))
     }
 
-    pub(super) fn text(&self, layout: Layout) -> Result<(Document, LineMap)> {
+    pub(super) fn text(&self, layout: Layout) -> Result<(Document, Origins)> {
         if let Some(units) = &self.units {
             return units.join(&self.files, layout);
         }
-        let text = self.files[0].text.replace("\r\n", "\n");
-        let lines = LineMap::of_one_file(&text);
-        Ok((Document::new(text), lines))
+        let (mut text, mut origins, mut offset) = (String::new(), Origins::default(), 0);
+        for part in self.files[0].text.split_inclusive("\r\n") {
+            origins.mark(text.len(), Place { file: 0, offset });
+            text += &part.replace("\r\n", "\n");
+            offset += part.len();
+        }
+        Ok((Document::new(text), origins))
+    }
+
+    /// Whether a file that the compiler has read is one of these, or one that they may name.
+    pub(crate) fn may_hold(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default();
+        self.files
+            .iter()
+            .any(|file| file.path.ends_with(name) || file.text.contains(&*name.to_string_lossy()))
     }
 
     pub(super) fn linked_names(&self) -> impl Iterator<Item = String> {
@@ -109,24 +129,12 @@ impl Source {
         self.units.as_ref()?.missing_module.as_deref()
     }
 
-    /// From now on, `admits` holds SPIR-V to the rules that the original meets.
-    pub(super) fn choose_validator(&self, progress: &Progress) {
-        if matches!(self.format, Format::Spirv | Format::SpirvText) {
-            self.validator.get_or_init(|| Validator::of(&self.files[0].text, progress));
-        }
-    }
-
-    /// Whether a text is as valid as the original, as far as that can be checked.
-    pub(super) fn admits(&self, text: &str) -> Result<bool> {
-        self.validator.get().and_then(Option::as_ref).map_or(Ok(true), |it| it.accepts(text))
-    }
-
     /// The bytes that a compiler reads, or else why the text cannot be assembled.
     pub(super) fn encode(&self, text: &str) -> Result<Result<Vec<u8>, String>> {
         match &self.bitcode {
             Some(tools) => tools.assemble(text),
             None if self.format == Format::Spirv => {
-                Ok(spirv::assemble(text).map_err(|error| error.to_string()))
+                Ok(assemble_spirv(text).map_err(|error| error.to_string()))
             }
             None => Ok(Ok(text.into())),
         }
@@ -141,7 +149,7 @@ impl Source {
                 let tidying = self.format.language(Hints::default()).format(text.text());
                 Ok(text.apply(&tidying).text().to_owned())
             }
-            None if self.format == Format::Spirv => Ok(spirv::disassemble(bytes)?),
+            None if self.format == Format::Spirv => Ok(disassemble_spirv(bytes)?),
             None => Ok(String::from_utf8_lossy(bytes).into_owned()),
         }
     }

@@ -1,19 +1,21 @@
 //! Reads a shader's units, which are the files that are preprocessed on their own: the input, the
 //! shaders linked with it, and Slang's modules. Makes one text of them for the search.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use anyhow::{Result, anyhow, bail, ensure};
-use oracles::command::{Command, Role};
-use reducers::edit::{Document, Patch};
-use reducers::hlsl::modules::{references, stem};
+use anyhow::{Result, bail, ensure};
+use oracles::command::{Command, Purpose, Role};
+use reducers::analysis::Reference;
+use reducers::edit::{Boundary, Document, Patch};
+use reducers::files::stem;
+use reducers::language::Hints;
 use reducers::preprocess::{
-    self, FileId, FileStart, LineMap, Macros, Place, Preprocessed, preprocess_file,
+    self, FileId, Include, MAX_DEPTH, Macros, Origins, Place, Preprocessed, preprocess_file,
 };
 
 use super::includes::Disk;
-use super::{Format, Layout, SourceFile, tree};
+use super::{Format, Layout, SourceFile};
 
 pub(super) struct Units {
     /// The input first.
@@ -62,7 +64,7 @@ impl Units {
             missing_module: None,
             header_extension: format.header_extension(),
         };
-        let (defines, named) = (command.all_defines(), macros_named_by(command));
+        let named = macros_named_by(command);
         let mut pending: Vec<FileId> = units.linked.iter().rev().copied().chain([0]).collect();
         while let Some(file) = pending.pop() {
             if units.all.iter().any(|unit| unit.file == file) {
@@ -74,6 +76,7 @@ impl Units {
                 }
                 false => "slang".into(),
             };
+            let defines = defines_for(command, &disk.files[file].path);
             let expanded = preprocess_file(disk, file, &defines, Macros::Expand, &named)?;
             let macros_kept = preprocess_file(disk, file, &defines, Macros::Keep, &[]);
             let declarations = units.modules.iter().flat_map(|_| references(&expanded.text));
@@ -96,7 +99,8 @@ impl Units {
             for reference in
                 references(&form.text).into_iter().filter(|it| !it.is_own_name && it.name != "glsl")
             {
-                let within = form.lines.place(reference.span.start).map_or(unit.file, |it| it.file);
+                let within =
+                    form.origins.place(reference.span.start).map_or(unit.file, |it| it.file);
                 // `implementing` may use the name after `module`, which need not be the file's.
                 let declared = self.all.iter().find(|it| it.declares_module(&reference.name));
                 let on_disk = disk.find_module(&reference, within)?;
@@ -131,62 +135,122 @@ impl Units {
     }
 
     /// One unit after the other, with each module under the name that the case gives to its file.
-    pub(super) fn join(&self, files: &[SourceFile], layout: Layout) -> Result<(Document, LineMap)> {
-        let (mut text, mut lines, mut names) = (String::new(), LineMap::default(), Vec::new());
+    pub(super) fn join(&self, files: &[SourceFile], layout: Layout) -> Result<(Document, Origins)> {
+        let (mut joined, mut names) = (Joined::default(), Vec::new());
         for unit in &self.all {
             if unit.file != 0 {
-                lines.mark(text.len(), Place { file: unit.file, line: 1 });
-                text +=
-                    &format!("\n{}\n", FileStart { file: unit.file, extension: &unit.extension });
+                joined.part(Boundary::Unit { file: unit.file, extension: unit.extension.clone() });
             }
-            let (own, own_lines) = self.text_of(unit, files, layout)?;
-            for reference in self.modules.iter().flat_map(|_| references(&own)) {
-                let within = own_lines.place(reference.span.start).map_or(unit.file, |it| it.file);
-                let file = match reference.is_own_name {
-                    true => Some(unit.file),
-                    false => self
-                        .modules
-                        .as_ref()
-                        .and_then(|it| it.get(&(within, reference.name)).copied()),
-                };
-                let span = text.len() + reference.span.start..text.len() + reference.span.end;
-                names.extend(file.map(|file| Patch::replace(span, stem(file))));
+            let start = joined.text.len();
+            match (layout, &unit.macros_kept) {
+                (Layout::Expanded, _) => joined.append(&unit.expanded),
+                (Layout::MacrosKept, Err(error)) => bail!("{error}"),
+                (Layout::MacrosKept, Ok(kept)) => {
+                    ensure!(
+                        self.modules.is_none() || !unit.names_module_by_macro(kept),
+                        "a macro names a module, so the module can only be renamed once it is expanded"
+                    );
+                    joined.append(kept);
+                }
+                (Layout::Tree, kept) => {
+                    let mut includes: Vec<_> =
+                        kept.as_ref().unwrap_or(&unit.expanded).includes.iter().collect();
+                    includes.sort_by_key(|include| (include.within, include.span.start));
+                    let tree = Tree { files, includes, header_extension: self.header_extension };
+                    tree.append(unit.file, &mut HashSet::from([unit.file]), 0, &mut joined);
+                }
             }
-            lines.append(text.len(), &own_lines);
-            text += &own;
+            let Some(modules) = &self.modules else { continue };
+            for Reference { is_own_name, name, span, .. } in references(&joined.text[start..]) {
+                let span = start + span.start..start + span.end;
+                let within = joined.origins.place(span.start).map_or(unit.file, |it| it.file);
+                let file =
+                    if is_own_name { Some(&unit.file) } else { modules.get(&(within, name)) };
+                names.extend(file.map(|file| Patch::replace(span, stem(*file))));
+            }
         }
-        Ok((Document::new(text).apply(&names), lines))
+        Ok((Document::of_files(joined.text, joined.boundaries).apply(&names), joined.origins))
+    }
+}
+
+/// The one text of a case, while it is put together.
+#[derive(Default)]
+struct Joined {
+    text: String,
+    origins: Origins,
+    boundaries: Vec<(usize, Boundary)>,
+}
+
+impl Joined {
+    fn append(&mut self, unit: &Preprocessed) {
+        unit.origins.runs().for_each(|(at, place)| self.origins.mark(self.text.len() + at, place));
+        self.text += &unit.text;
     }
 
-    fn text_of(
-        &self,
-        unit: &Unit,
-        files: &[SourceFile],
-        layout: Layout,
-    ) -> Result<(String, LineMap)> {
-        let preprocessed = match layout {
-            Layout::Expanded => &unit.expanded,
-            Layout::MacrosKept => {
-                let kept = unit.macros_kept.as_ref().map_err(|error| anyhow!("{error}"))?;
-                ensure!(
-                    self.modules.is_none() || !unit.names_module_by_macro(kept),
-                    "a macro names a module, so the module can only be renamed once it is expanded"
-                );
-                kept
-            }
-            Layout::Tree => {
-                let widest = unit.macros_kept.as_ref().unwrap_or(&unit.expanded);
-                return Ok(tree::join(files, unit.file, &widest.includes, self.header_extension));
-            }
-        };
-        Ok((preprocessed.text.clone(), preprocessed.lines.clone()))
+    fn part(&mut self, boundary: Boundary) {
+        if !self.text.is_empty() && !self.text.ends_with('\n') {
+            self.text.push('\n');
+        }
+        self.boundaries.push((self.text.len(), boundary));
     }
+}
+
+/// A unit's files just as they are, comments and all, apart from the names in their `#include` lines.
+struct Tree<'a> {
+    files: &'a [SourceFile],
+    /// The directives, by their file and their place in it.
+    includes: Vec<&'a Include>,
+    header_extension: &'a str,
+}
+
+impl Tree<'_> {
+    fn append(
+        &self,
+        file: FileId,
+        entered: &mut HashSet<FileId>,
+        depth: usize,
+        joined: &mut Joined,
+    ) {
+        let (source, mut done) = (&self.files[file].text, 0);
+        let copy = |joined: &mut Joined, span: std::ops::Range<usize>| {
+            joined.origins.mark(joined.text.len(), Place { file, offset: span.start });
+            joined.text += &source[span];
+        };
+        let own = &self.includes[self.includes.partition_point(|it| it.within < file)..];
+        for include in own.iter().take_while(|it| it.within == file) {
+            copy(joined, std::mem::replace(&mut done, include.span.end)..include.span.start);
+            if depth < MAX_DEPTH && entered.insert(include.file) {
+                joined.part(Boundary::Include { file: include.file });
+                self.append(include.file, entered, depth + 1, joined);
+                joined.part(Boundary::End);
+            } else {
+                joined.text +=
+                    &format!("#include \"{}.{}\"", stem(include.file), self.header_extension);
+            }
+        }
+        copy(joined, done..source.len());
+    }
+}
+
+/// slangc reads references to modules in any language.
+fn references(text: &str) -> Vec<Reference> {
+    Format::Slang.language(Hints::default()).references(text)
+}
+
+/// A shader that a later stage compiles for linking has that stage's macros.
+fn defines_for(command: &Command, file: &Path) -> Vec<String> {
+    let mut later = command.stages[1..]
+        .iter()
+        .map(|stage| Command { stages: vec![stage.clone()], ..Command::default() });
+    let own =
+        later.find(|stage| stage.values(Role::Linked).any(|linked| Path::new(linked) == file));
+    own.unwrap_or(Command { stages: command.stages[..1].into(), ..Command::default() })
+        .all_defines()
 }
 
 /// The macros that the compiler reads by itself, such as a root signature's.
 fn macros_named_by(command: &Command) -> Vec<&str> {
-    let flags = ["rootsig-define", "fdx-rootsignature-define", "binding-table-define"];
-    let named = command.args().filter(|arg| flags.contains(&arg.flag())).map(|arg| arg.value());
+    let named = command.args_for(Purpose::NamesMacro).map(|arg| arg.value());
     let makes_root_signature = command.profile().is_some_and(|it| it.starts_with("rootsig_"));
     named.chain(command.entry().filter(|_| makes_root_signature)).collect()
 }

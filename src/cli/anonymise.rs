@@ -47,28 +47,28 @@ pub(super) struct Anonymise {
 
 impl Anonymise {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let criteria = self.failure.criteria(self.limits.settings())?;
+        self.limits.apply(self.work.jobs());
+        let criteria = self.failure.criteria()?;
         ensure!(
             !(self.no_run
                 && (criteria.goal.is_stated()
                     || criteria.reference.is_some()
-                    || criteria.execution.is_some())),
+                    || criteria.symptom.runs_output())),
             "--no-run runs nothing, so it cannot check for a failure"
         );
         let is_runnable =
             !self.no_run && (self.subject.names_a_compiler() || criteria.goal.is_stated());
-        let command = self.subject.command(&criteria, is_runnable)?;
+        let problem = self.subject.problem(criteria, is_runnable)?;
         let privacy = Privacy {
             constants: self.constants,
             rename_undeclared: self.rename_undeclared,
             ..self.secrecy.privacy()?
         };
-        let options =
-            Options { criteria, privacy, ..Options::new(self.limits.settings(), self.work.jobs()) };
+        let options = Options::new(privacy);
         let out = OutputDir::open(&self.work.output)?;
         let extent = if self.used_only { Extent::Used } else { Extent::Whole };
         let figures = reduce::anonymise(
-            &command,
+            &problem,
             is_runnable,
             extent,
             &options,

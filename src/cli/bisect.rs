@@ -61,7 +61,8 @@ impl Bisect {
             0.0 < self.confidence && self.confidence < 1.0,
             "--confidence must lie between 0 and 1"
         );
-        let criteria = self.failure.criteria(self.limits.settings())?;
+        self.limits.apply(self.work.jobs());
+        let criteria = self.failure.criteria()?;
         let words = match (criteria.goal.script(), &self.input) {
             _ if !self.command.is_empty() => self.command,
             (Some(script), Some(input)) if !self.passes && self.compilers.is_empty() => {
@@ -70,13 +71,16 @@ impl Bisect {
             _ => bail!("give the failing command after `--`, or --repo with --test and --input"),
         };
         let command = Command::parse(&words, Path::new("."), self.input.as_deref())?;
-        let over = match self.building.commits(self.bad, &self.work)? {
+        let over = match self.building.commits(self.bad)? {
             Some(commits) => Over::Commits(Commits { good: self.good, ..commits }),
             None if self.passes => Over::Passes,
             None => Over::Compilers(self.compilers),
         };
-        let (settings, confidence) = (self.limits.settings(), self.confidence);
-        let options = Options { over, command, criteria, settings, confidence };
+        let options = Options {
+            over,
+            problem: crate::problem::Problem::new(command, criteria),
+            confidence: self.confidence,
+        };
         let out = OutputDir::open(&self.work.output)?;
         let report = bisect::run(&options, &out, &Progress::on_stderr())?;
         say(format_args!("{}The logs are in {}", report.text, self.work.output.display()))?;

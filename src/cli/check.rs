@@ -4,20 +4,19 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use oracles::Error;
 use oracles::command::{Command, Role};
-use oracles::retry::Patience;
+use oracles::run::{Detail, Outcome};
 use oracles::signature::{Signature, compile_error};
-use oracles::{
-    Builds, Candidate, Detail, Error, Judge, Outcome, RunOptions, Runner, Tried, Verdict,
-};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::common::{Limits, Subject};
 use super::failure::FailureFlags;
 use super::{FINDING, say};
-use crate::interrupt;
 use crate::output::read_text;
+use crate::problem::retry::Patience;
+use crate::problem::{Builds, Effort, Input, Tried, Verdict};
 
 /// Tells `git bisect run` that a commit cannot be tested.
 const SKIP: u8 = 125;
@@ -62,15 +61,17 @@ struct Recorded {
 
 impl Check {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let criteria = self.failure.criteria(self.limits.settings())?;
+        self.limits.apply(1);
+        let criteria = self.failure.criteria()?;
         let wanted = self.like.map(|path| {
             let recorded = serde_json::from_str::<Recorded>(&read_text(&path)?);
             recorded
-                .map(|it| it.signature.remasked())
+                .map(|it| it.signature.migrated())
                 .with_context(|| format!("{} holds no signature", path.display()))
         });
         let wanted = wanted.transpose()?;
-        let command = match self.subject.command(&criteria, true) {
+        let runs = criteria.runs.unwrap_or(1);
+        let problem = match self.subject.problem(criteria, true) {
             Err(error)
                 if self.git_bisect
                     && matches!(error.downcast_ref(), Some(Error::NoSuchProgram(_))) =>
@@ -78,25 +79,27 @@ impl Check {
                 eprintln!("shaderbug: {error}");
                 return Ok(ExitCode::from(SKIP));
             }
-            command => command?,
+            problem => problem?,
         };
-        let (runner, runs) = (Runner::new(self.limits.settings())?, criteria.runs.unwrap_or(1));
+
         let builds = if self.git_bisect { Builds::Different } else { Builds::Same };
-        let judge = Judge::new(criteria, builds, wanted.into_iter().collect());
-        let (candidate, options) = (Candidate::original(&command), RunOptions::new(Detail::Stack));
+        let problem = problem.wanting(wanted.into_iter().collect(), builds);
         let patience =
             Patience { rejections: runs, other_failures: runs, ..Patience::of_passes(runs) };
-        let (_, mut tried) =
-            patience.repeat(|| judge.test(&runner, &candidate, &options, interrupt::flag()))?;
-        crate::execute::excuse(&mut tried, &command, &judge.criteria)?;
-        print(&tried, &command, self.json)?;
+        let tried = problem.test(Input::Original, Effort::Repeat(patience, Detail::Stack))?;
+        if let Some(shortfall) =
+            tried.shortfall.clone().filter(|it| it.is_of_set_up() && !self.git_bisect)
+        {
+            return Err(shortfall.into());
+        }
+        print(&tried, problem.command(), self.json)?;
         let is_weak = tried.verdict == Verdict::Reproduces { weak: true };
         if is_weak && !self.interesting {
             eprintln!("shaderbug: the match is weak, so another crash could be taken for this one");
         }
         Ok(ExitCode::from(match tried.verdict {
             verdict if self.interesting => u8::from(!verdict.reproduces()),
-            _ if self.git_bisect && is_weak && judge.can_be_sure() => SKIP,
+            _ if self.git_bisect && is_weak && problem.can_be_sure() => SKIP,
             Verdict::Reproduces { .. } => FINDING,
             Verdict::Absent => 0,
             _ if self.git_bisect => SKIP,
@@ -106,13 +109,11 @@ impl Check {
 }
 
 fn print(tried: &Tried, command: &Command, as_json: bool) -> Result<()> {
-    let Tried { failure, shortfall, run, .. } = tried;
+    let Tried { failure, shortfall, caveats, run, .. } = tried;
     let is_failure = shortfall.is_none() && !run.outcome.is_hang();
     let verdict = if is_failure { "failed" } else { run.outcome.name() };
     // Why there is no answer, if that is not the run's own error.
-    let obstacle =
-        shortfall.as_ref().filter(|_| tried.verdict == Verdict::OtherFailure && failure.is_none());
-    let caveats: Vec<String> = tried.wrong_result.iter().flat_map(|it| it.caveats()).collect();
+    let obstacle = tried.obstacle().filter(|_| tried.verdict == Verdict::Unknown);
     let values = |role| command.values(role).collect::<Vec<_>>();
     if as_json {
         return say(format_args!(

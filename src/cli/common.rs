@@ -7,10 +7,11 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use oracles::command::Command;
 use oracles::extension::Content;
-use oracles::{Criteria, Settings};
+use oracles::{Settings, context};
 
 use crate::bisect::{self, Commits, Recipe};
 use crate::output::read_text;
+use crate::problem::{Criteria, Problem};
 use crate::share::Privacy;
 
 /// A failing command, or a file for the embedded compiler or a test script.
@@ -42,7 +43,7 @@ impl Subject {
         !self.command.is_empty() || self.profile.is_some()
     }
 
-    pub(super) fn command(&self, criteria: &Criteria, needs_compiler: bool) -> Result<Command> {
+    pub(super) fn problem(&self, criteria: Criteria, needs_compiler: bool) -> Result<Problem> {
         let goal = &criteria.goal;
         let command = match &self.file {
             _ if !self.command.is_empty() => {
@@ -68,7 +69,9 @@ impl Subject {
                     Command::parse(&words, Path::new("."), Some(file))?
                 } else {
                     let is_ir = Content::of(&words[0]) == Some(Content::SpirvBinary);
-                    if criteria.execution.is_some() {
+                    if criteria.symptom.runs_output()
+                        || matches!(goal, crate::problem::Goal::WrongOutput { .. })
+                    {
                         words.extend(["-Fo", "out.spv"].map(String::from));
                     }
                     let command = Command::embedded(&words, Path::new("."))?;
@@ -81,13 +84,9 @@ impl Subject {
                 }
             }
         };
-        if goal.script().is_none() && needs_compiler {
-            command.verify()
-        } else {
-            command.verify_input()
-        }?;
-        criteria.reference.iter().try_for_each(Command::verify)?;
-        Ok(command)
+        let problem = Problem::new(command, criteria);
+        if needs_compiler { problem.verify() } else { problem.command().verify_input() }?;
+        Ok(problem)
     }
 }
 
@@ -103,11 +102,10 @@ pub(super) struct Limits {
 }
 
 impl Limits {
-    pub(super) fn settings(&self) -> Settings {
-        Settings {
-            timeout: self.timeout,
-            memory: self.memory.map(|megabytes| u64::from(megabytes) << 20),
-        }
+    /// Sets the limits of this process.
+    pub(super) fn apply(&self, jobs: usize) {
+        let memory = self.memory.map(|megabytes| u64::from(megabytes) << 20);
+        context().configure(Settings { timeout: self.timeout, memory, jobs });
     }
 }
 
@@ -198,7 +196,7 @@ pub(super) struct Building {
 
 impl Building {
     /// `None` without `--repo`.
-    pub(super) fn commits(self, bad: Option<String>, work: &Work) -> Result<Option<Commits>> {
+    pub(super) fn commits(self, bad: Option<String>) -> Result<Option<Commits>> {
         let Building {
             repo: Some(repository),
             build,
@@ -217,7 +215,7 @@ impl Building {
             repository,
             good: None,
             bad,
-            recipe: Recipe { build, fetch, keep, cache, jobs: work.jobs() },
+            recipe: Recipe { build, fetch, keep, cache, jobs: context().jobs() },
             first_parent,
             paths,
         }))

@@ -16,7 +16,7 @@ pub(super) struct DxcHost {
 
 impl DxcHost {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let disassemble = |module: &[u8]| reducers::spirv::disassemble(module).ok();
+        let disassemble = |module: &[u8]| crate::case::disassemble_spirv(module).ok();
         let status =
             oracles::dxc::host(&PathBuf::from(&self.words[0]), &self.words[1..], disassemble)?;
         // On Windows the status is an HRESULT, for which `ExitCode` has no room.

@@ -5,10 +5,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use execution::{Buffers, Fill, Inputs, Slot, Tolerance};
-use oracles::Settings;
-use oracles::execute::{Device, Execution};
+use oracles::device::Device;
 
-use crate::execute::buffers;
+use crate::miscompile::{Miscompile, buffers};
 
 #[derive(clap::Args)]
 pub(super) struct Dispatch {
@@ -78,7 +77,7 @@ fn tolerance(text: &str) -> Result<Tolerance> {
 }
 
 impl ExecutionFlags {
-    pub(super) fn execution(self, settings: Settings) -> Result<Option<Execution>> {
+    pub(super) fn symptom(self) -> Result<Option<Miscompile>> {
         let Dispatch { device, groups, buffer, buffers } = &self.dispatch;
         if !self.execute {
             let is_idle =
@@ -90,18 +89,7 @@ impl ExecutionFlags {
             self.reference_device.map(Some).map(Device::new),
             self.tolerance.unwrap_or(Tolerance::DEFAULT),
         );
-        let execution = Execution::new(
-            self.dispatch.device(),
-            other,
-            self.dispatch.inputs()?,
-            tolerance,
-            settings,
-        );
-        // Without a device, a night would otherwise give one error for each of its commands.
-        for device in execution.devices() {
-            device.describe(crate::interrupt::flag())?;
-        }
-        Ok(Some(execution))
+        Miscompile::new(self.dispatch.device(), other, self.dispatch.inputs()?, tolerance).map(Some)
     }
 }
 
@@ -114,6 +102,6 @@ pub(super) struct DeviceHost {
 
 impl DeviceHost {
     pub(super) fn run(self) -> Result<ExitCode> {
-        std::process::exit(oracles::execute::host(&self.folder, self.device.as_deref()))
+        std::process::exit(oracles::device::host(&self.folder, self.device.as_deref()))
     }
 }

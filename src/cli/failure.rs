@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use oracles::command::Command;
-use oracles::{Criteria, Goal, Script, Settings};
+use oracles::run::Script;
 use regex::Regex;
 
 use super::execution::ExecutionFlags;
-use crate::case::render;
+use crate::problem::{Criteria, Goal};
 
 #[derive(clap::Args)]
 #[command(
@@ -42,7 +42,7 @@ pub(super) struct FailureFlags {
 }
 
 impl FailureFlags {
-    pub(super) fn criteria(self, settings: Settings) -> Result<Criteria> {
+    pub(super) fn criteria(self) -> Result<Criteria> {
         let FailureFlags { expect: log, output_has: has, output_lacks: lacks, .. } = self;
         let goal = match self.test {
             Some(script) => Goal::Script(Script {
@@ -50,13 +50,21 @@ impl FailureFlags {
                 args: self.test_arg,
                 input_name: None,
             }),
-            None if has.len() + lacks.len() > 0 => Goal::WrongOutput { has, lacks, log, render },
+            None if has.len() + lacks.len() > 0 => Goal::WrongOutput { has, lacks, log },
             None if !log.is_empty() => Goal::LogMatches(log),
             None => Goal::Crash,
         };
         let reference = self.reference.map(|line| Command::parse(&[line], Path::new("."), None));
-        let (reference, execution) = (reference.transpose()?, self.execution.execution(settings)?);
-        Ok(Criteria { goal, reference, execution, runs: self.runs })
+        let mut criteria = Criteria {
+            goal,
+            reference: reference.transpose()?,
+            runs: self.runs,
+            ..Criteria::default()
+        };
+        if let Some(miscompile) = self.execution.symptom()? {
+            criteria.symptom = std::sync::Arc::new(miscompile);
+        }
+        Ok(criteria)
     }
 }
 

@@ -26,11 +26,11 @@ use clap::{Parser, Subcommand};
 #[command(name = "shaderbug", version, about, max_term_width = 100)]
 struct Cli {
     #[command(subcommand)]
-    job: Job,
+    job: Action,
 }
 
 #[derive(Subcommand)]
-enum Job {
+enum Action {
     Reduce(Box<reduce::Reduce>),
     #[command(alias = "anonymize")]
     Anonymise(Box<anonymise::Anonymise>),
@@ -54,7 +54,7 @@ enum Job {
 /// The status of a job that ended with a finding, such as a failure that `check` saw.
 const FINDING: u8 = 1;
 /// The status of a wrong call, or of a job that could not be done.
-pub(crate) const TROUBLE: u8 = 2;
+const TROUBLE: u8 = 2;
 
 /// Prints a line of the result. A reader such as `head` may have left, which is no error.
 fn say(line: impl std::fmt::Display) -> Result<()> {
@@ -78,44 +78,44 @@ pub fn main() -> ExitCode {
         }
         Err(help) => help.exit(),
     };
+    oracles::run::shut_down();
     result.unwrap_or_else(|error| {
         eprintln!("shaderbug: {error:#}");
         ExitCode::from(trouble)
     })
 }
 
-impl Job {
+impl Action {
     fn run(self) -> Result<ExitCode> {
-        if matches!(self, Job::Reduce(_) | Job::Anonymise(_)) {
+        if matches!(self, Action::Reduce(_) | Action::Anonymise(_)) {
             oracles::return_large_blocks();
         }
         if matches!(
             self,
-            Job::Reduce(_) | Job::Anonymise(_) | Job::Bisect(_) | Job::Triage(_) | Job::Check(_)
+            Action::Reduce(_)
+                | Action::Anonymise(_)
+                | Action::Bisect(_)
+                | Action::Triage(_)
+                | Action::Check(_)
+                | Action::Run(_)
         ) {
-            add_users_compilers()?;
+            oracles::compiler::add_users()?;
+            crate::interrupt::handle(TROUBLE);
         }
         match self {
-            Job::Reduce(args) => args.run(),
-            Job::Anonymise(args) => args.run(),
-            Job::Bisect(args) => args.run(),
-            Job::Triage(args) => args.run(),
-            Job::Watch(args) => args.run(),
-            Job::Check(args) => args.run(),
-            Job::Signature(args) => args.run(),
-            Job::Compile(args) => args.run(),
-            Job::Run(args) => args.run(),
-            Job::DeviceHost(args) => args.run(),
-            Job::DxcHost(args) => args.run(),
-            Job::Completions(args) => args.run(),
-            Job::Man(args) => args.run(),
+            Action::Reduce(args) => args.run(),
+            Action::Anonymise(args) => args.run(),
+            Action::Bisect(args) => args.run(),
+            Action::Triage(args) => args.run(),
+            Action::Watch(args) => args.run(),
+            Action::Check(args) => args.run(),
+            Action::Signature(args) => args.run(),
+            Action::Compile(args) => args.run(),
+            Action::Run(args) => args.run(),
+            Action::DeviceHost(args) => args.run(),
+            Action::DxcHost(args) => args.run(),
+            Action::Completions(args) => args.run(),
+            Action::Man(args) => args.run(),
         }
     }
-}
-
-/// From the `shaderbug.toml` in the current folder, or the nearest above it.
-pub(crate) fn add_users_compilers() -> Result<()> {
-    let here = std::env::current_dir().context("cannot find the current folder")?;
-    let nearest = here.ancestors().map(|it| it.join("shaderbug.toml")).find(|it| it.is_file());
-    Ok(nearest.map_or(Ok(()), |path| oracles::compiler::add_users(&path))?)
 }

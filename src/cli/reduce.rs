@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use oracles::command::Command;
-use reducers::search::{self, Stats};
+use reducers::search::Stats;
 
 use super::common::{Limits, Secrecy, Subject, Work, seconds};
 use super::failure::FailureFlags;
 use super::say;
 use crate::case::OtherCompiler;
 use crate::output::OutputDir;
+use crate::problem::Residence;
 use crate::progress::Progress;
 use crate::reduce::{self, Figures, Options};
 use crate::share::Privacy;
@@ -38,11 +39,8 @@ pub(super) struct Reduce {
     #[arg(long, conflicts_with = "execute")]
     to_ir: bool,
     /// Give up validity and the entry point where that makes the result smaller
-    #[arg(long, conflicts_with_all = ["keep_valid", "valid_with"])]
+    #[arg(long, conflicts_with = "valid_with")]
     smallest: bool,
-    /// Keep a valid program valid. This is the default
-    #[arg(long)]
-    keep_valid: bool,
     /// A second compiler that must accept the result: a program, or a whole command as one string
     #[arg(long, value_name = "COMMAND")]
     valid_with: Option<String>,
@@ -83,32 +81,35 @@ pub(super) struct Reduce {
 
 impl Reduce {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let criteria = self.failure.criteria(self.limits.settings())?;
-        let command = self.subject.command(&criteria, true)?;
+        self.limits.apply(self.work.jobs());
+        let criteria = self.failure.criteria()?;
+        let problem = self.subject.problem(criteria, true)?;
+        let command = problem.command().clone();
         let origin = self.bisection.map(|path| crate::bisect::sentence(&path)).transpose()?;
         let valid_with = self.valid_with.map(|text| OtherCompiler::parse(&text, &command));
         let valid_with = valid_with.transpose().context("cannot use --valid-with")?;
         let also = self.also.iter().map(|text| OtherCompiler::parse(text, &command));
         let also = also.collect::<Result<_>>().context("cannot use --also")?;
+        let suggests_dxc = !self.smallest && valid_with.is_none();
+        let problem = problem.with_criteria(|criteria| criteria.valid_with = valid_with);
         let options = Options {
-            criteria,
-            settings: self.limits.settings(),
-            search: search::Options {
-                jobs: self.work.jobs(),
-                keep_valid: self.keep_valid || !self.smallest,
-                max_tries: self.max_tries,
-            },
-            valid_with,
+            keep_valid: !self.smallest,
+            max_tries: self.max_tries,
             also,
             no_new_ub: self.no_new_ub,
-            resident: !self.no_resident,
+            residence: match (self.no_resident, self.verbose) {
+                (true, _) => Residence::Never,
+                (false, false) => Residence::IfPossible,
+                (false, true) => Residence::Explained,
+            },
+            searched: None,
             verbose: self.verbose,
             time_limit: self.time_limit,
             to_ir: self.to_ir,
             privacy: Privacy { keep_names: self.keep_names, origin, ..self.secrecy.privacy()? },
         };
         let out = OutputDir::open(&self.work.output)?;
-        let figures = reduce::reduce(&command, &options, &out, &Progress::on_stderr())?;
+        let figures = reduce::reduce(&problem, &options, &out, &Progress::on_stderr())?;
         let warning = figures.published.warning.as_ref();
         if let Some(warning) = warning {
             say(format_args!("WARNING: {warning}"))?;
@@ -127,7 +128,7 @@ impl Reduce {
         say(format_args!(
             "{tokens_before} -> {tokens_after} tokens in {compiler_runs} compiler runs and {seconds:.1} s{ending}"
         ))?;
-        if options.search.keep_valid && options.valid_with.is_none() && has_other_dxc(&command) {
+        if suggests_dxc && has_other_dxc(&command) {
             say("DXC is on PATH: with `--valid-with dxc`, it must accept the result too")?;
         }
         conclude(&figures, &self.work)

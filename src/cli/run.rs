@@ -8,15 +8,14 @@ use execution::{
     Budget, Buffers, Cause, Fill, Inputs, Job, Mismatch, Program, Tolerance, Trace, compare,
     interpret,
 };
-use oracles::Run;
-use oracles::execute::Ran;
+use oracles::device::Ran;
+use oracles::run::Run;
 use serde_json::json;
 
 use super::common::Limits;
 use super::execution::Dispatch;
 use super::{FINDING, say};
-use crate::execute::{buffers, picture};
-use crate::interrupt;
+use crate::miscompile::{buffers, picture};
 use crate::output::OutputDir;
 
 const EXAMPLES: &str = "\
@@ -51,9 +50,10 @@ pub(super) struct RunModule {
 
 impl RunModule {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let (device, cancel) = (self.dispatch.device(), interrupt::flag());
+        self.limits.apply(1);
+        let device = self.dispatch.device();
         let Some(path) = &self.module else {
-            return say(device.list(cancel)?).map(|()| ExitCode::SUCCESS);
+            return say(device.list()?).map(|()| ExitCode::SUCCESS);
         };
         let inputs =
             Inputs { fill: Fill::VARIED[usize::from(self.fill) - 1], ..self.dispatch.inputs()? };
@@ -61,19 +61,19 @@ impl RunModule {
             std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         let cannot = || format!("cannot run {}", path.display());
         let program = Program::new(&bytes).with_context(cannot)?;
-        if let Some(objection) = device.objection(&bytes, cancel)? {
+        if let Some(objection) = device.objection(&bytes)? {
             return self.fail(&objection);
         }
         inputs.verify(&[&program]).with_context(cannot)?;
         let (before, description) =
-            (inputs.buffers(&[&program]).with_context(cannot)?, device.describe(cancel)?);
+            (inputs.buffers(&[&program]).with_context(cannot)?, device.describe()?);
         let trace =
             interpret(&program, &before, inputs.groups, description.wave_size, Budget::DEFAULT);
         let hazards = trace.hazards.iter().filter(|it| it.cause != Cause::NotInterpreted);
         let hazards: Vec<String> = hazards.map(|it| program.describe(*it)).collect();
         hazards.iter().for_each(|hazard| eprintln!("shaderbug: the shader {hazard}"));
         let job = Job::new(&program, &before, inputs.groups);
-        let after = match device.run(job, self.limits.settings().timeout, cancel)? {
+        let after = match device.run(job, oracles::context().settings().timeout, None)? {
             Ran::Outputs(outputs, _) => outputs,
             Ran::Unfit(reason) => bail!("{}: {reason}", cannot()),
             Ran::Failed(run) => return self.fail(&run),

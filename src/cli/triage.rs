@@ -13,7 +13,7 @@ use super::{FINDING, TROUBLE, say};
 use crate::output::OutputDir;
 use crate::progress::Progress;
 use crate::spool::Spool;
-use crate::triage::{self, Bisection, Decision, History, Inputs, Night, Options, Shard};
+use crate::triage::{self, CulpritSearch, Decision, History, Inputs, Night, Options, Shard};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,7 +31,7 @@ Examples:
 #[command(group = ArgGroup::new("compiler").multiple(true).args(["command", "test"]))]
 pub(super) struct Triage {
     #[command(subcommand)]
-    action: Option<Action>,
+    action: Option<TriageAction>,
     /// Shaders, or folders of them, for COMMAND or --test
     #[arg(value_name = "PATH", requires = "compiler")]
     shaders: Vec<PathBuf>,
@@ -93,7 +93,7 @@ struct Group {
 }
 
 #[derive(Subcommand)]
-enum Action {
+enum TriageAction {
     /// Finish a night that ran as shards
     Merge {
         /// Each shard's folder
@@ -150,18 +150,22 @@ impl Triage {
                     Night::run(&inputs, shard, options, out, progress)
                 });
             }
-            Some(Action::Merge { shards, common }) => {
+            Some(TriageAction::Merge { shards, common }) => {
                 return common.run(false, |_, _, _| Night::merge(&shards));
             }
-            Some(Action::MergeGroups { group: Group { db, id }, others }) => {
+            Some(TriageAction::MergeGroups { group: Group { db, id }, others }) => {
                 (db, Decision::Merge { into: id, others })
             }
-            Some(Action::Split { group: Group { db, id }, members }) => {
+            Some(TriageAction::Split { group: Group { db, id }, members }) => {
                 (db, Decision::Split { id, inputs: members })
             }
-            Some(Action::Mute(Group { db, id })) => (db, Decision::Mute { id, muted: true }),
-            Some(Action::Unmute(Group { db, id })) => (db, Decision::Mute { id, muted: false }),
-            Some(Action::Link { group: Group { db, id }, url }) => (db, Decision::Link { id, url }),
+            Some(TriageAction::Mute(Group { db, id })) => (db, Decision::Mute { id, muted: true }),
+            Some(TriageAction::Unmute(Group { db, id })) => {
+                (db, Decision::Mute { id, muted: false })
+            }
+            Some(TriageAction::Link { group: Group { db, id }, url }) => {
+                (db, Decision::Link { id, url })
+            }
         };
         ensure!(db.is_file(), "no such history: {}", db.display());
         say(History::open(Some(&db))?.decide(&decision)?)?;
@@ -175,15 +179,16 @@ impl Common {
         is_shard: bool,
         night: impl FnOnce(&Options, &OutputDir, &Progress) -> Result<Night>,
     ) -> Result<ExitCode> {
-        let commits = self.building.commits(self.revision, &self.work)?;
+        self.limits.apply(self.work.jobs());
+        let commits = self.building.commits(self.revision)?;
         let options = Options {
             reference: self.failure.reference.take(),
-            criteria: self.failure.criteria(self.limits.settings())?,
-            settings: self.limits.settings(),
-            jobs: self.work.jobs(),
+            problem: crate::problem::Problem::new(Default::default(), self.failure.criteria()?)
+                .with_learned_timeouts(),
             time_limit: Some(self.time_limit).filter(|_| !self.no_reduce),
             privacy: self.secrecy.privacy()?,
-            bisection: commits.map(|commits| Bisection { commits, compiler: self.built_compiler }),
+            bisection: commits
+                .map(|commits| CulpritSearch { commits, compiler: self.built_compiler }),
         };
         let (mut history, out) =
             (History::open(self.db.as_deref())?, OutputDir::open(&self.work.output)?);

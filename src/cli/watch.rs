@@ -35,7 +35,7 @@ impl Watch {
     /// Does the job and never returns, if that is what this process was started for. A build pays
     /// for each start, so the other subcommands' flags are not even set up.
     pub(super) fn run_if_called() {
-        if let Some(watch) = watch::as_compiler(super::Job::has_subcommand) {
+        if let Some(watch) = watch::as_compiler(super::Action::has_subcommand) {
             watch.run();
         }
         let words = || std::env::args_os().skip(1);

@@ -1,18 +1,16 @@
 //! The job `anonymise`, which is `reduce` without the search.
 
-use std::time::Instant;
-
 use anyhow::{Context, Result, bail, ensure};
-use oracles::command::{Command, Role};
-use oracles::{Criteria, Error, Goal, Oracle};
-use reducers::hlsl::{Entries, unused_declarations};
+use oracles::command::{Command, Purpose, Role};
+use reducers::analysis::Entries;
 
-use super::saved::{Purpose, Saved};
-use super::{Figures, Options};
-use crate::case::{Case, Layout, Running, Source, establish};
-use crate::output::{Job, OutputDir};
+use super::saved::{Saved, SavedJob};
+use super::{Figures, Options, Start, hand_over};
+use crate::case::{Case, Layout, Source};
+use crate::output::{JobKind, OutputDir};
+use crate::problem::{Criteria, Goal, NotShown, Problem, Residence};
 use crate::progress::Progress;
-use crate::share;
+use crate::share::Extras;
 
 /// How much of a shader is kept.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,14 +22,14 @@ pub(crate) enum Extent {
 
 /// Hides without shrinking. Unless `is_runnable`, the command only tells about includes and macros.
 pub(crate) fn anonymise(
-    command: &Command,
+    stated: &Problem,
     is_runnable: bool,
     extent: Extent,
     options: &Options,
     out: &OutputDir,
     progress: &Progress,
 ) -> Result<Figures> {
-    let started = Instant::now();
+    let (started, command) = (Start::now(), stated.command());
     let source = Source::load(command)?;
     if let Some(language) = source.format.unknown_language() {
         bail!("{language} is not a language that shaderbug knows, so it cannot be anonymised");
@@ -46,18 +44,21 @@ pub(crate) fn anonymise(
         progress.note("a macro pastes tokens with ##, so macros are expanded and #if is settled");
         layouts.swap(0, 1);
     }
-    let running = Running { is_resident: false, ..options.running() };
-    let with = |criteria: &Criteria| establish(&source, criteria, running, layouts, progress);
+    let establish =
+        |problem: &Problem| problem.establish(&source, layouts, Residence::Never, progress);
     let mut privacy = options.privacy.clone();
-    let criteria = super::inputs::freeze(&source, options, progress)?;
-    let (oracle, case) = match is_runnable.then(|| with(&criteria)) {
-        Some(Err(error)) if matches!(error.downcast_ref(), Some(Error::DoesNotFail { .. })) => {
+
+    let (problem, case) = match is_runnable.then(|| establish(stated)) {
+        Some(Err(error)) if matches!(error.downcast_ref(), Some(NotShown::DoesNotFail { .. })) => {
             progress.note("the command does not fail, so each step is checked to compile");
-            let (oracle, case) = with(&Criteria { goal: Goal::Compiles, ..Criteria::default() })?;
+            let (problem, case) = establish(&Problem::new(
+                command.clone(),
+                Criteria { goal: Goal::Compiles, ..Criteria::default() },
+            ))?;
             privacy.has_failure = false;
-            (Some(oracle), case)
+            (Some(problem), case)
         }
-        Some(established) => established.map(|(oracle, case)| (Some(oracle), case))?,
+        Some(established) => established.map(|(problem, case)| (Some(problem), case))?,
         None => {
             ensure_can_go_unchecked(command)?;
             if layouts[0] == Layout::Expanded && command.compiler().is_embedded() {
@@ -77,33 +78,26 @@ pub(crate) fn anonymise(
     }
     let (whole, case) = match extent {
         Extent::Whole => (case.clone(), case),
-        Extent::Used => (case.clone(), used_part(&case, oracle.as_ref())?),
+        Extent::Used => (case.clone(), used_part(&case, problem.as_ref())?),
     };
-    Saved::open(out, &source, options, Purpose::Anonymise)?.keep(&case)?;
+    Saved::open(out, &source, stated, options, SavedJob::Anonymise)?.keep(&case)?;
     // The layout of a whole shader is the owner's to read, but IR has comments to lose.
     let tidy = Some(case.formatted()).filter(|_| !case.format.is_source());
-    let start = match (tidy, &oracle) {
-        (Some(tidy), Some(oracle)) if !tidy.confirm(oracle)? => case.clone(),
+    let start = match (tidy, &problem) {
+        (Some(tidy), Some(problem)) if !problem.confirms(&tidy)? => case.clone(),
         (tidy, _) => tidy.unwrap_or_else(|| case.clone()),
     };
-    let (hidden, published) = share::publish(
-        &start,
-        oracle.as_ref(),
-        &privacy,
-        &share::Extras::default(),
-        out,
-        progress,
-    )?;
-    let mut figures = Figures::new(&whole, &hidden, oracle.as_ref(), published, started);
+    let (hidden, published) =
+        hand_over(&start, problem.as_ref(), &privacy, &Extras::default(), out, progress)?;
+    let mut figures = Figures::new(&whole, &hidden, problem.as_ref(), published, started);
     figures.signature.take_if(|_| !privacy.has_failure);
-    out.write_result(Job::Reduce, &figures)?;
+    out.write_result(JobKind::Reduce, &figures)?;
     Ok(figures)
 }
 
 /// A binding table names resources in a text that the renamer does not follow.
 fn ensure_can_go_unchecked(command: &Command) -> Result<()> {
-    let flags = ["import-binding-table", "binding-table-define"];
-    match command.args().find(|arg| flags.contains(&arg.flag())) {
+    match command.args_for(Purpose::BindingTable).next() {
         Some(arg) => bail!(
             "-{} finds resources by their names, so only the compiler can tell which may be \
              renamed; let it run",
@@ -113,23 +107,23 @@ fn ensure_can_go_unchecked(command: &Command) -> Result<()> {
     }
 }
 
-fn used_part(case: &Case, oracle: Option<&Oracle>) -> Result<Case> {
+fn used_part(case: &Case, problem: Option<&Problem>) -> Result<Case> {
     ensure!(
         case.layout == Layout::Expanded,
         "--used-only has to expand the macros, and the command then behaves differently; use `reduce`"
     );
     let mut names: Vec<String> = case.command.values(Role::Entry).map(str::to_owned).collect();
     let is_library = case.command.profile().is_some_and(|profile| profile.starts_with("lib_"));
-    let unused = |entries| unused_declarations(case.text(), entries, case.format.dialect());
+    let unused = |entries: Entries<'_>| case.language().unused_declarations(case.text(), entries);
     let patches = if is_library {
-        let exports = case.command.args().filter(|arg| arg.flag() == "exports");
+        let exports = case.command.args_for(Purpose::Exports);
         let listed = exports.flat_map(|arg| arg.value().split([';', ',', '=']));
         names = listed.map(str::to_owned).collect();
         unused(Entries::Library(&names))
             .context("--used-only finds nothing that the library exports")?
     } else if names.is_empty() {
         let main = ["main".to_owned()];
-        let found = unused_declarations(case.text(), Entries::Named(&main), case.format.dialect());
+        let found = unused(Entries::Named(&main));
         (found.or_else(|| unused(Entries::Library(&[]))))
             .context("--used-only finds no function `main`; name the entry point with -E")?
     } else {
@@ -138,7 +132,7 @@ fn used_part(case: &Case, oracle: Option<&Oracle>) -> Result<Case> {
     };
     let used = case.with(case.document.apply(&patches));
     ensure!(
-        oracle.map_or(Ok(true), |oracle| used.confirm(oracle))?,
+        problem.map_or(Ok(true), |problem| problem.confirms(&used))?,
         "the command behaves differently without the code that the entry point does not reach; \
          use `reduce`, or leave out --used-only"
     );

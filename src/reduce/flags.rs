@@ -3,21 +3,21 @@
 use std::cell::RefCell;
 
 use anyhow::Result;
-use oracles::Oracle;
+
 use oracles::command::Role;
 use oracles::signature::compile_error;
 
 use super::validity::Assurance;
 use crate::case::Case;
-use crate::interrupt;
 use crate::lookahead::{Ask, Lookahead};
+use crate::problem::{Effort, Input, Problem};
 
 /// Up to this many arguments are tried one by one, and more in halves.
 const FEW: usize = 6;
 
-pub(super) fn drop_needless(case: Case, oracle: &Oracle, assurance: Assurance) -> Result<Case> {
+pub(super) fn drop_needless(case: Case, problem: &Problem, assurance: Assurance) -> Result<Case> {
     // A script does not see the command, and a reference is only fair beside the flags it was for.
-    if oracle.goal().script().is_some() || oracle.criteria().reference.is_some() {
+    if problem.goal().script().is_some() || problem.criteria().reference.is_some() {
         return Ok(case);
     }
     let mut places = case.command.droppable();
@@ -31,22 +31,21 @@ pub(super) fn drop_needless(case: Case, oracle: &Oracle, assurance: Assurance) -
             Role::Entry => !defines_entry && !keeps_valid,
             Role::Profile => !keeps_valid,
             // The report says how to run that file.
-            Role::Output if oracle.criteria().execution.is_some() => false,
+            Role::Output if problem.symptom().runs_output() => false,
             Role::Other if stage.compiler.is_validator => !keeps_valid,
             _ => !(keeps_valid && stage.kept_flags().any(|flag| flag == arg)),
         }
     });
     let has_error = |case: &Case| {
-        let tried =
-            case.try_with(case.text(), |candidate| oracle.confirm(candidate, interrupt::flag()))?;
-        let failing = tried.filter(|tried| tried.verdict.reproduces());
+        let failing = Some(problem.test(Input::Case(case), Effort::Confirm)?)
+            .filter(|it| it.verdict.reproduces());
         anyhow::Ok(failing.map(|tried| compile_error(&tried.run.log).is_some()))
     };
     let allows_error = !keeps_valid || has_error(&case)? == Some(true);
     let holds = |shorter: &Case| {
         Ok(has_error(shorter)?.is_some_and(|has_error| allows_error || !has_error))
     };
-    let lookahead = Lookahead { oracle, guesses: [(false, 0.5), (true, 0.5)], answer: &holds };
+    let lookahead = Lookahead { problem, guesses: [(false, 0.5), (true, 0.5)], answer: &holds };
     lookahead.run(&|holds| drop_each(case.clone(), &places, holds))
 }
 

@@ -2,72 +2,72 @@
 
 mod anonymise;
 mod flags;
-mod inputs;
 mod saved;
 mod search_thread;
 mod shrink;
 mod to_ir;
 mod validity;
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use oracles::command::Command;
 use oracles::signature::Signature;
-use oracles::{Criteria, Oracle, Settings};
-use reducers::search::{self, Stats, Stop};
-use serde::Serialize;
+use reducers::edit::Document;
+use reducers::search::{Stats, Stop};
+use serde::{Deserialize, Serialize};
 
 pub(crate) use self::anonymise::{Extent, anonymise};
-use self::saved::{Purpose, Saved};
+use self::saved::{Saved, SavedJob};
+use self::shrink::{Search, Shrunk};
 use self::validity::Assurance;
-use crate::case::{Case, Layout, OtherCompiler, Running, SecondOpinion, Source, establish};
-use crate::interrupt;
-use crate::output::{Job, OutputDir};
+use crate::case::{Case, Layout, OtherCompiler, Source, Stored};
+use crate::output::{JobKind, OutputDir};
+use crate::problem::{Effort, Input, Problem, Residence};
 use crate::progress::Progress;
-use crate::share::{self, Comparison, Extras, Privacy, Published};
+use crate::share::{self, Extras, Privacy, Published};
 
 #[derive(Clone)]
 pub(crate) struct Options {
-    pub criteria: Criteria,
-    pub settings: Settings,
-    pub search: search::Options,
-    /// A second compiler that must accept the result.
-    pub valid_with: Option<OtherCompiler>,
+    /// False if validity may be traded for size.
+    pub keep_valid: bool,
+    pub max_tries: Option<usize>,
     /// Compilers to run on the result, for a table in the report.
     pub also: Vec<OtherCompiler>,
     pub no_new_ub: bool,
-    pub resident: bool,
+    pub residence: Residence,
     /// Show each accepted change.
     pub verbose: bool,
     /// When to stop searching and hand over the best so far.
     pub time_limit: Option<Duration>,
     pub to_ir: bool,
     pub privacy: Privacy,
+    /// The result of an earlier search, which is handed over without another.
+    pub searched: Option<Searched>,
 }
 
 impl Options {
-    pub(crate) fn new(settings: Settings, jobs: usize) -> Self {
+    pub(crate) fn new(privacy: Privacy) -> Self {
+        let (max_tries, also, no_new_ub, verbose, time_limit, to_ir, searched) = Default::default();
         Options {
-            criteria: Criteria::default(),
-            settings,
-            search: search::Options { jobs, keep_valid: true, ..search::Options::default() },
-            valid_with: None,
-            also: Vec::new(),
-            no_new_ub: false,
-            resident: true,
-            verbose: false,
-            time_limit: None,
-            to_ir: false,
-            privacy: Privacy { has_failure: true, ..Privacy::default() },
+            keep_valid: true,
+            max_tries,
+            also,
+            no_new_ub,
+            residence: Residence::IfPossible,
+            verbose,
+            time_limit,
+            to_ir,
+            privacy,
+            searched,
         }
     }
+}
 
-    fn running(&self) -> Running {
-        let (settings, jobs) = (self.settings, self.search.jobs);
-        Running { settings, jobs, is_resident: self.resident, is_verbose: self.verbose }
-    }
+/// The result of a search that has not been handed over yet.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Searched {
+    case: Stored,
+    is_finished: bool,
 }
 
 /// What `result.json` holds.
@@ -89,21 +89,49 @@ pub(crate) struct Figures {
     pub published: Published,
     /// The same figures for the IR that `--to-ir` captured.
     pub ir: Option<Box<Figures>>,
-    /// What the result is made of, by which triage groups wrong results.
-    #[serde(skip)]
-    pub form: Option<String>,
     #[serde(skip)]
     pub stats: Stats,
 }
 
+/// When a job started, and how many compiler runs the process had made by then.
+#[derive(Clone, Copy)]
+struct Start(Instant, usize);
+
+impl Start {
+    fn now() -> Start {
+        Start(Instant::now(), oracles::run::runs_so_far())
+    }
+}
+
+/// A reduction whose search has ended.
+pub(crate) struct Reduction<'a> {
+    start: Start,
+    original: Case,
+    assurance: Assurance,
+    shrunk: Shrunk,
+    saved: Saved<'a>,
+}
+
 pub(crate) fn reduce(
-    command: &Command,
+    problem: &Problem,
     options: &Options,
     out: &OutputDir,
     progress: &Progress,
 ) -> Result<Figures> {
-    let started = Instant::now();
-    let source = Source::load(command)?;
+    let reduction = search(problem, options, out, progress)?;
+    let figures = reduction.publish(options, out, progress);
+    figures.map_err(|error| reduction.saved.explain(error, &reduction.original))
+}
+
+/// Establishes the failure and shrinks its input, but hands nothing over.
+pub(crate) fn search<'a>(
+    stated: &Problem,
+    options: &Options,
+    out: &'a OutputDir,
+    progress: &Progress,
+) -> Result<Reduction<'a>> {
+    let start = Start::now();
+    let source = Source::load(stated.command())?;
     if options.to_ir {
         to_ir::ensure_possible(&source)?;
     }
@@ -113,19 +141,58 @@ pub(crate) fn reduce(
         ));
     }
     let layouts = [Layout::Expanded, Layout::MacrosKept, Layout::Tree];
-    let criteria = inputs::freeze(&source, options, progress)?;
-    let (oracle, original) = establish(&source, &criteria, options.running(), layouts, progress)?;
-    let mut oracle = Arc::new(oracle);
-    progress.note(&format!("failure: {}", oracle.signature()));
-    if oracle.flaky_rate().is_some() {
+    let (problem, original) = stated.establish(&source, layouts, options.residence, progress)?;
+    progress.note(&format!("failure: {}", problem.signature()));
+    if problem.flaky_rate().is_some() {
         progress.note("it shows only on some runs, so each try is repeated");
     }
-    let mut assurance = validity::establish(&original, &oracle, options, progress)?;
-    if original.test(&oracle, "", interrupt::flag())?.reproduces() {
-        // A script that accepts everything is a mistake, but a compiler can fail on everything.
-        let is_script = oracle.goal().script().is_some();
-        if is_script || assurance == Assurance::None || validity::is_kept(&original, "", assurance)
-        {
+    let (problem, mut assurance) = validity::establish(problem, &original, options, progress)?;
+    ensure_input_matters(&problem, &original, assurance, progress)?;
+
+    let saved = Saved::open(out, &source, stated, options, SavedJob::Reduce)?;
+    let earlier = options.searched.as_ref().map(|it| Case::restore(&source, it.case.clone()));
+    let resumed = saved.resume(earlier, &problem, progress)?;
+    let searched = options.searched.as_ref().filter(|_| resumed.is_some());
+    let (problem, case) = match resumed {
+        Some(resumed) => resumed,
+        None => (problem.clone(), problem.symptom().prepare(&problem, &original)?),
+    };
+    saved.keep(&case)?;
+    if matches!(assurance, Assurance::Checked | Assurance::OriginalRejected)
+        && case.text() != original.text()
+        && case.layout == Layout::Expanded
+        && case.format.is_source()
+        && !validity::is_kept(&original, case.text(), assurance)
+    {
+        progress
+            .note("an earlier release gave up validity on the way; use another -o to start anew");
+        assurance = Assurance::None;
+    }
+    let deadline = options.time_limit.map(|limit| start.0 + limit);
+    let shrunk = match searched {
+        Some(searched) => {
+            let stop = if searched.is_finished { Stop::NoProgress } else { Stop::Budget };
+            Shrunk { problem, case, stop, stats: Stats::default() }
+        }
+        None => {
+            let search = Search { options, assurance, deadline, saved: &saved, progress };
+            search.run(problem, case).map_err(|error| saved.explain(error, &original))?
+        }
+    };
+    Ok(Reduction { start, original, assurance, shrunk, saved })
+}
+
+/// A script that accepts everything is a mistake, but a compiler can fail on everything.
+fn ensure_input_matters(
+    problem: &Problem,
+    original: &Case,
+    assurance: Assurance,
+    progress: &Progress,
+) -> Result<()> {
+    let empty = original.with(Document::new(String::new()));
+    if problem.test(Input::Case(&empty), Effort::Try(None))?.verdict.reproduces() {
+        let is_script = problem.goal().script().is_some();
+        if is_script || assurance == Assurance::None || validity::is_kept(original, "", assurance) {
             let judge = if is_script { "the test" } else { "the command" };
             bail!(
                 "{judge} shows the failure on an empty file too, so a reduction would leave nothing"
@@ -133,83 +200,99 @@ pub(crate) fn reduce(
         }
         progress.note("an empty file shows it too, so little but the entry point will remain");
     }
-    let saved = Saved::open(out, &source, options, Purpose::Reduce)?;
-    inputs::resume(&saved, &mut oracle, options)?;
-    let start = saved
-        .resume(&oracle, progress)?
-        .map_or_else(|| inputs::unambiguous(&original, &oracle), Ok)?;
-    saved.keep(&start)?;
-    let is_checked = matches!(assurance, Assurance::Checked | Assurance::OriginalRejected);
-    if is_checked
-        && start.text() != original.text()
-        && start.layout == Layout::Expanded
-        && start.format.is_source()
-        && !validity::is_kept(&original, start.text(), assurance)
-    {
-        progress
-            .note("an earlier release gave up validity on the way; use another -o to start anew");
-        assurance = Assurance::None;
+    Ok(())
+}
+
+impl Reduction<'_> {
+    fn extent(&self) -> share::SearchExtent {
+        share::SearchExtent {
+            tokens_before: self.original.tokens(),
+            is_finished: self.shrunk.stop == Stop::NoProgress,
+        }
     }
 
-    let deadline = options.time_limit.map(|limit| started + limit);
-    let search = |start, oracle: &Arc<Oracle>| {
-        shrink::run(start, oracle, options, assurance, deadline, &saved, progress)
-    };
-    let shrunk = inputs::alternate(start, &mut oracle, options, &search);
-    let shrunk = shrunk.map_err(|error| saved.explain(error, &original))?;
-    let finish = || {
-        let case = flags::drop_needless(shrunk.case.clone(), &oracle, assurance)?;
-        saved.keep(&case)?;
-        let ir = options.to_ir.then(|| to_ir::follow(&case, &oracle, options, out, progress));
+    pub(crate) fn searched(&self) -> Searched {
+        Searched { case: self.shrunk.case.store(), is_finished: self.extent().is_finished }
+    }
+
+    /// The signature by which triage groups the failure of `input`, if its symptom gives it one.
+    pub(crate) fn identify(&self, input: &str) -> Result<Option<Signature>> {
+        let (Shrunk { problem, case, .. }, extent) = (&self.shrunk, self.extent());
+        let is_small = extent.is_finished || extent.warning(case.tokens()).is_none();
+        let privacy = Privacy { has_failure: true, ..Privacy::default() };
+        let hidden = is_small.then(|| share::hide(case, Some(problem), &privacy)).transpose()?;
+        Ok(problem.symptom().identify(
+            problem.signature(),
+            input,
+            hidden.as_ref().map(|it| &it.case),
+        ))
+    }
+
+    fn publish(&self, options: &Options, out: &OutputDir, progress: &Progress) -> Result<Figures> {
+        let Shrunk { problem, case, stats, .. } = &self.shrunk;
+        let case = flags::drop_needless(case.clone(), problem, self.assurance)?;
+        self.saved.keep(&case)?;
+        let ir = options.to_ir.then(|| to_ir::follow(&case, problem, options, out, progress));
         let ir = ir.transpose()?.flatten();
-        let comparison = Comparison { compilers: &options.also, settings: options.settings };
         let extras = Extras {
             ir: ir.as_ref().map(|(test, _)| test),
-            comparison: Some(comparison).filter(|_| !options.also.is_empty()),
-            has_regression_test: assurance != Assurance::None,
+            also: &options.also,
+            has_regression_test: self.assurance != Assurance::None,
         };
-        let is_finished = shrunk.stop == Stop::NoProgress;
-        let search = Some(share::Search { tokens_before: original.tokens(), is_finished });
-        let privacy = Privacy { search, ..options.privacy.clone() };
-        let (case, published) =
-            share::publish(&case, Some(&oracle), &privacy, &extras, out, progress)?;
+        let privacy = Privacy { search: Some(self.extent()), ..options.privacy.clone() };
+        let (case, published) = hand_over(&case, Some(problem), &privacy, &extras, out, progress)?;
         let figures = Figures {
-            finished: is_finished,
-            resident: oracle.is_resident(),
-            validity: assurance,
+            finished: self.extent().is_finished,
+            resident: problem.is_resident(),
+            validity: self.assurance,
             ir: ir.map(|(_, figures)| Box::new(figures)),
-            stats: shrunk.stats.clone(),
-            form: crate::execute::form(&case),
-            ..Figures::new(&original, &case, Some(&oracle), published, started)
+            stats: stats.clone(),
+            ..Figures::new(&self.original, &case, Some(problem), published, self.start)
         };
-        out.write_result(Job::Reduce, &figures)?;
+        out.write_result(JobKind::Reduce, &figures)?;
         Ok(figures)
-    };
-    finish().map_err(|error| saved.explain(error, &original))
+    }
+}
+
+/// Anonymises a case, makes its other inputs as plain as they can then be, and writes the folders.
+/// Returns the case as it is shared.
+fn hand_over(
+    case: &Case,
+    problem: Option<&Problem>,
+    privacy: &Privacy,
+    extras: &Extras<'_>,
+    out: &OutputDir,
+    progress: &Progress,
+) -> Result<(Case, Published)> {
+    if let Some(language) = case.format.unknown_language().filter(|_| !privacy.keep_names) {
+        return Ok((case.clone(), share::withhold(language, out)?));
+    }
+    progress.status("anonymising");
+    let hidden = share::hide(case, problem, privacy)?;
+    let problem = problem.map(|it| it.symptom().simplify_inputs(it, &hidden.case)).transpose()?;
+    Ok((hidden.case.clone(), share::publish(case, hidden, problem.as_ref(), privacy, extras, out)?))
 }
 
 impl Figures {
     fn new(
         before: &Case,
         after: &Case,
-        oracle: Option<&Oracle>,
+        problem: Option<&Problem>,
         published: Published,
-        started: Instant,
+        start: Start,
     ) -> Figures {
         Figures {
-            signature: oracle.map(|oracle| oracle.signature().clone()),
-            flaky_rate: oracle.and_then(Oracle::flaky_rate),
+            signature: problem.map(|problem| problem.signature().clone()),
+            flaky_rate: problem.and_then(Problem::flaky_rate),
             tokens_before: before.tokens(),
             tokens_after: after.tokens(),
-            compiler_runs: oracle.map_or(0, Oracle::runs)
-                + after.source.second_opinion.get().map_or(0, SecondOpinion::runs),
-            seconds: (started.elapsed().as_secs_f64() * 100.0).round() / 100.0,
+            compiler_runs: oracles::run::runs_so_far() - start.1,
+            seconds: (start.0.elapsed().as_secs_f64() * 100.0).round() / 100.0,
             finished: true,
             resident: false,
             validity: Assurance::None,
             published,
             ir: None,
-            form: None,
             stats: Stats::default(),
         }
     }

@@ -8,19 +8,18 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
-use oracles::Oracle;
+use oracles::signature::compile_error;
+use oracles::{STACK_BYTES, context};
 use reducers::edit::Document;
 use reducers::language::Hints;
 use reducers::search::{self, Answer, Event, Stats, Stop, Tester, TesterError};
 
 use crate::case::Case;
-use crate::interrupt;
+use crate::problem::{Effort, Input, Problem, Shortfall, Verdict};
 
 const STOP_LATENCY: Duration = Duration::from_millis(20);
 /// A search that has not stopped this long after it was asked to is left to stop by itself.
 const GRACE: Duration = Duration::from_millis(500);
-/// As a main thread has, since parsers recurse.
-const STACK_BYTES: usize = 8 << 20;
 
 pub(super) enum Update {
     /// A line for the progress display.
@@ -42,13 +41,13 @@ pub(super) struct SearchThread {
 impl SearchThread {
     pub(super) fn start(
         case: &Case,
-        oracle: &Arc<Oracle>,
+        problem: &Problem,
         hints: Hints,
-        options: &search::Options,
+        options: search::Options,
     ) -> Result<SearchThread> {
         let ((sender, updates), stop) = (sync_channel(0), Arc::new(AtomicBool::new(false)));
-        let tester = CaseTester(case.clone(), oracle.clone());
-        let (options, its_stop) = (*options, stop.clone());
+        let tester = CaseTester(case.clone(), problem.clone());
+        let its_stop = stop.clone();
         let work = move || {
             let mut watch = |event: Event<'_>| {
                 let update = match event {
@@ -65,8 +64,6 @@ impl SearchThread {
             let (language, start) = (tester.0.format.language(hints), tester.0.document.clone());
             let reduced =
                 search::reduce(&*language, start, &tester, &options, &its_stop, &mut watch);
-            // The oracle removes its folders when its last holder goes, which must be the job.
-            drop(tester);
             let ending = reduced.map(|it| (it.stop, it.stats)).map_err(|error| anyhow!(error));
             sender.send(Update::Ended(ending)).ok();
         };
@@ -78,7 +75,7 @@ impl SearchThread {
     /// Waits for news. Past the deadline or after Ctrl-C, the end comes promptly.
     pub(super) fn next(&self, deadline: Option<Instant>) -> Update {
         loop {
-            if interrupt::requested() || deadline.is_some_and(|it| Instant::now() > it) {
+            if context().is_cancelled() || deadline.is_some_and(|it| Instant::now() > it) {
                 self.stop.store(true, Ordering::Relaxed);
                 let since = self.stopped_at.get().unwrap_or_else(Instant::now);
                 self.stopped_at.set(Some(since));
@@ -103,13 +100,33 @@ impl Drop for SearchThread {
     }
 }
 
-struct CaseTester(Case, Arc<Oracle>);
+struct CaseTester(Case, Problem);
 
 impl Tester for CaseTester {
-    fn test(&self, text: &str, cancel: &AtomicBool) -> Result<Answer, TesterError> {
-        match self.0.test(&self.1, text, cancel) {
+    fn test(&self, document: &Document, cancel: &AtomicBool) -> Result<Answer, TesterError> {
+        match answer(&self.1, &self.0.with(document.clone()), Some(cancel)) {
             Err(_) if cancel.load(Ordering::Relaxed) => Ok(Answer::Unknown),
             answer => Ok(answer?),
         }
     }
+}
+
+/// One try of a case, in the search's terms.
+pub(super) fn answer(
+    problem: &Problem,
+    case: &Case,
+    cancel: Option<&AtomicBool>,
+) -> Result<Answer> {
+    let tried = problem.test(Input::Case(case), Effort::Try(cancel))?;
+    Ok(match (tried.verdict, tried.shortfall) {
+        (Verdict::Reproduces { .. }, _) => {
+            Answer::Reproduces { valid: compile_error(&tried.run.log).is_none() }
+        }
+        (Verdict::Absent, _) => Answer::Absent,
+        // The search mends a candidate by the errors in it, whichever compiler reports them.
+        (Verdict::Rejected, _) | (_, Some(Shortfall::ReferenceRejects(_))) => {
+            Answer::Rejected(tried.run.log)
+        }
+        (Verdict::OtherFailure | Verdict::Hang | Verdict::Unknown, _) => Answer::Unknown,
+    })
 }

@@ -1,114 +1,176 @@
-//! Runs the search against the oracle, and makes sure that a plain run agrees with its result.
+//! Runs the search on a problem, and makes sure that a plain run agrees with its result.
 
-use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Result, bail};
-use oracles::signature::Kind;
-use oracles::{Candidate, Oracle};
+use anyhow::Result;
+use oracles::context;
 use reducers::language::Hints;
-use reducers::search::{Stats, Stop};
+use reducers::search::{self, Answer, Stats, Stop};
 
 use super::Options;
 use super::saved::Saved;
-use super::search_thread::{SearchThread, Update};
+use super::search_thread::{SearchThread, Update, answer};
 use super::validity::{self, Assurance};
 use crate::case::Case;
+use crate::diff;
+use crate::problem::Problem;
 use crate::progress::Progress;
-use crate::{diff, interrupt};
+
+/// How often a symptom may simplify the problem, with a search after each time.
+const SIMPLIFICATIONS: usize = 2;
 
 pub(super) struct Shrunk {
+    /// The problem that the case shows, which may be simpler than the first.
+    pub problem: Problem,
     pub case: Case,
     pub stop: Stop,
     pub stats: Stats,
 }
 
-pub(super) fn run(
-    start: Case,
-    oracle: &Arc<Oracle>,
-    options: &Options,
-    assurance: Assurance,
-    deadline: Option<Instant>,
-    saved: &Saved,
-    progress: &Progress,
-) -> Result<Shrunk> {
-    // IR is edited in its tidy form, in which no value depends on its place for its name.
-    let tidy = (!start.format.is_source()).then(|| start.formatted());
-    let start = match tidy {
-        Some(tidy) if tidy.confirm(oracle)? => tidy,
-        _ => start,
-    };
-    // Each is at most half of the one before, so together they take little memory.
-    let mut milestones = vec![start];
-    loop {
-        let seemed_steady = oracle.flaky_rate().is_none();
-        let (best, stop, stats) =
-            search(&mut milestones, oracle, options, assurance, deadline, saved, progress)?;
-        let candidate = Candidate { command: &best.command, files: &best.files(best.text())? };
-        let tidy = best.formatted();
-        let (checked, is_tidy_confirmed) =
-            oracle.join(|| oracle.recheck(&candidate, interrupt::flag()), || tidy.confirm(oracle));
-        checked?;
-        if seemed_steady && oracle.flaky_rate().is_some() && stop == Stop::NoProgress {
-            progress.note("it shows only on some runs after all; searching again, with repeats");
-            milestones.push(best);
-            continue;
-        }
-        if is_tidy_confirmed? {
-            return Ok(Shrunk { case: tidy, stop, stats });
-        }
-        if best.confirm(oracle)? {
-            return Ok(Shrunk { case: best, stop, stats });
-        }
-        // A forked compiler's heap differs from a fresh one's, and a flaky failure can be lucky.
-        while milestones.len() > 1 && !milestones[milestones.len() - 1].confirm(oracle)? {
-            milestones.pop();
-        }
-        let case = milestones[milestones.len() - 1].clone();
-        saved.keep(&case)?;
-        if !oracle.stop_resident() {
-            progress.note("smaller results failed during the search, but not when run again");
-            return Ok(Shrunk { case, stop, stats });
-        }
-        progress.note("a plain run disagrees with the resident compiler; going on without it");
-    }
+pub(super) struct Search<'a> {
+    pub options: &'a Options,
+    pub assurance: Assurance,
+    pub deadline: Option<Instant>,
+    pub saved: &'a Saved<'a>,
+    pub progress: &'a Progress,
 }
 
-fn search(
-    milestones: &mut Vec<Case>,
-    oracle: &Arc<Oracle>,
-    options: &Options,
-    assurance: Assurance,
-    deadline: Option<Instant>,
-    saved: &Saved,
-    progress: &Progress,
-) -> Result<(Case, Stop, Stats)> {
-    let start = milestones[milestones.len() - 1].clone();
-    let hints = Hints {
-        blamed: oracle.signature().function.clone(),
-        no_new_ub: options.no_new_ub || oracle.signature().kind == Kind::Miscompile,
-        is_executed: oracle.signature().kind == Kind::Miscompile,
-        ..validity::hints(&start, assurance)
-    };
-    let search = SearchThread::start(&start, oracle, hints, &options.search)?;
-    let mut best = start.clone();
-    loop {
-        match search.next(deadline) {
-            Update::Tried(status) => progress.status(&status),
-            Update::Improved { document, title } => {
-                let old = std::mem::replace(&mut best, start.with(document));
-                if options.verbose {
-                    let (old, new) = (old.formatted(), best.formatted());
-                    progress.note(&diff::unified("before", old.text(), &title, new.text()));
+impl Search<'_> {
+    /// Searches, and again whenever the result allows fewer files or a simpler problem.
+    pub(super) fn run(&self, problem: Problem, start: Case) -> Result<Shrunk> {
+        let start =
+            self.with_fewer_files(&problem, &start, Case::with_fewer_units)?.unwrap_or(start);
+        let (mut shrunk, mut simplifications) =
+            (self.confirmed(problem, start)?, 0..SIMPLIFICATIONS);
+        while shrunk.stop == Stop::NoProgress {
+            let Shrunk { problem, case, .. } = &shrunk;
+            let fewer =
+                |case: &Case| [case.with_fewer_includes(), case.with_fewer_units()].concat();
+            let next = match self.with_fewer_files(problem, case, fewer)? {
+                Some(case) => Some((problem.clone(), case)),
+                None if simplifications.next().is_some() => {
+                    problem.symptom().simplify(problem, case)?
                 }
-                saved.keep(&best)?;
-                if milestones.last().is_some_and(|last| 2 * best.text().len() <= last.text().len())
-                {
-                    milestones.push(best.clone());
+                None => None,
+            };
+            let Some((problem, case)) = next else { break };
+            shrunk = Shrunk { stats: shrunk.stats, ..self.confirmed(problem, case)? };
+        }
+        Ok(shrunk)
+    }
+
+    /// Takes each of the `ways` to have fewer files that keeps the failure. `None` if none does.
+    fn with_fewer_files(
+        &self,
+        problem: &Problem,
+        case: &Case,
+        ways: impl Fn(&Case) -> Vec<Case>,
+    ) -> Result<Option<Case>> {
+        let (mut best, mut fewer, mut next) = (None, ways(case), 0);
+        let needs_no_error = matches!(self.assurance, Assurance::Checked | Assurance::Accepted);
+        while let Some(case) =
+            fewer.get(next).filter(|_| self.deadline.is_none_or(|at| Instant::now() < at))
+        {
+            match answer(problem, case, None)? {
+                Answer::Reproduces { valid } if valid || !needs_no_error => {
+                    self.saved.keep(case)?;
+                    (best, fewer) = (Some(case.clone()), ways(case));
+                }
+                _ => next += 1,
+            }
+        }
+        Ok(best)
+    }
+
+    fn confirmed(&self, problem: Problem, start: Case) -> Result<Shrunk> {
+        // IR is edited in its tidy form, in which no value depends on its place for its name.
+        let start = match (!start.format.is_source()).then(|| start.formatted()) {
+            Some(tidy) if problem.confirms(&tidy)? => tidy,
+            _ => start,
+        };
+        // Each milestone is at most half of the one before, so together they take little memory.
+        let mut milestones = vec![start];
+        loop {
+            let seemed_steady = problem.flaky_rate().is_none();
+            let (best, stop, stats) = self.once(&problem, &mut milestones)?;
+            let tidy = best.formatted();
+            let (checked, is_tidy_confirmed) =
+                context().join(|| problem.recheck(&best), || problem.confirms(&tidy));
+            checked?;
+            if seemed_steady && problem.flaky_rate().is_some() && stop == Stop::NoProgress {
+                self.progress
+                    .note("it shows only on some runs after all; searching again, with repeats");
+                milestones.push(best);
+                continue;
+            }
+            if is_tidy_confirmed? {
+                return Ok(Shrunk { problem, case: tidy, stop, stats });
+            }
+            if problem.confirms(&best)? {
+                return Ok(Shrunk { problem, case: best, stop, stats });
+            }
+            // A forked compiler's heap differs from a fresh one's, and a flaky failure can be lucky.
+            while milestones.len() > 1 && !problem.confirms(&milestones[milestones.len() - 1])? {
+                milestones.pop();
+            }
+            let case = milestones[milestones.len() - 1].clone();
+            self.saved.keep(&case)?;
+            if !problem.stop_resident() {
+                self.progress
+                    .note("smaller results failed during the search, but not when run again");
+                return Ok(Shrunk { problem, case, stop, stats });
+            }
+            self.progress
+                .note("a plain run disagrees with the resident compiler; going on without it");
+        }
+    }
+
+    fn once(&self, problem: &Problem, milestones: &mut Vec<Case>) -> Result<(Case, Stop, Stats)> {
+        let (start, is_executed) = (
+            milestones[milestones.len() - 1].clone(),
+            problem.symptom().compares_results(problem.signature()),
+        );
+        let hints = Hints {
+            blamed: problem.signature().function.clone(),
+            no_new_ub: self.options.no_new_ub || is_executed,
+            is_executed,
+            ..validity::hints(&start, self.assurance)
+        };
+        let Options { keep_valid, max_tries, .. } = *self.options;
+        let search = SearchThread::start(
+            &start,
+            problem,
+            hints,
+            search::Options { jobs: context().jobs(), keep_valid, max_tries },
+        )?;
+        let mut best = start.clone();
+        loop {
+            match search.next(self.deadline) {
+                Update::Tried(status) => self.progress.status(&status),
+                Update::Improved { document, title } => {
+                    let old = std::mem::replace(&mut best, start.with(document));
+                    if self.options.verbose {
+                        let (old, new) = (old.formatted(), best.formatted());
+                        self.progress.note(&diff::unified(
+                            "before",
+                            old.text(),
+                            &title,
+                            new.text(),
+                        ));
+                    }
+                    self.saved.keep(&best)?;
+                    if milestones
+                        .last()
+                        .is_some_and(|last| 2 * best.text().len() <= last.text().len())
+                    {
+                        milestones.push(best.clone());
+                    }
+                }
+                Update::Ended(ending) => {
+                    context().ensure_not_cancelled()?;
+                    return ending.map(|(stop, stats)| (best, stop, stats));
                 }
             }
-            Update::Ended(_) if interrupt::requested() => bail!("interrupted"),
-            Update::Ended(ending) => return ending.map(|(stop, stats)| (best, stop, stats)),
         }
     }
 }

@@ -1,15 +1,17 @@
 //! Decides, before a search, how far its result can be held valid, and by whom.
 
 use anyhow::{Result, bail};
-use oracles::Oracle;
-use oracles::command::Command;
+use oracles::command::{Command, Purpose};
+use oracles::compiler::IrCapture;
+use oracles::run::Outcome;
 use reducers::language::{Hints, Validity};
 use reducers::search::Answer;
 use serde::Serialize;
 
 use super::Options;
-use crate::case::{Case, Format, OtherCompiler, SecondOpinion, beside};
-use crate::interrupt;
+use super::search_thread::answer;
+use crate::case::{Case, Format, Layout, OtherCompiler, beside};
+use crate::problem::{Input, Problem};
 use crate::progress::Progress;
 
 /// What is known of a result's validity.
@@ -26,42 +28,36 @@ pub(crate) enum Assurance {
     Accepted,
 }
 
-/// From now on, every try of a case from this source must satisfy the second compiler, if any.
+/// Gives the problem whose cases must satisfy the second compiler, if there is one.
 pub(super) fn establish(
+    problem: Problem,
     original: &Case,
-    oracle: &Oracle,
     options: &Options,
     progress: &Progress,
-) -> Result<Assurance> {
-    if !options.search.keep_valid {
-        return Ok(Assurance::None);
+) -> Result<(Problem, Assurance)> {
+    if !options.keep_valid {
+        return Ok((problem, Assurance::None));
     }
-    let files = original.files(original.text())?;
-    if let Some(compiler) = options.valid_with.clone().or_else(|| verifier(original)) {
-        let second = SecondOpinion::new(compiler, options.settings)?;
-        match second.objection(original, &files)? {
-            None => {
-                original.source.second_opinion.get_or_init(|| second);
-                return Ok(Assurance::Accepted);
-            }
-            Some(run) if options.valid_with.is_some() => bail!(
-                "the --valid-with compiler does not accept the original, as `{}`:\n{}",
-                second.compiler.command(original)?,
+    let valid_with = &problem.criteria().valid_with;
+    if let Some(compiler) = valid_with.clone().or_else(|| verifier(original)) {
+        let (command, stricter) = (compiler.command(original)?, problem.requiring(compiler));
+        match stricter.run(&command, Input::Case(original))? {
+            run if run.outcome == Outcome::Compiled => return Ok((stricter, Assurance::Accepted)),
+            run if valid_with.is_some() => bail!(
+                "the --valid-with compiler does not accept the original, as `{command}`:\n{}",
                 run.excerpt()
             ),
-            Some(_) => progress.note("the IR does not verify, so the result need not either"),
+            _ => progress.note("the IR does not verify, so the result need not either"),
         }
     }
-    if original.test(oracle, original.text(), interrupt::flag())?
-        != (Answer::Reproduces { valid: false })
-    {
-        return Ok(Assurance::Checked);
+    if answer(&problem, original, None)? != (Answer::Reproduces { valid: false }) {
+        return Ok((problem, Assurance::Checked));
     }
     progress.note(
         "the compiler also reports an ordinary error in the original, so the result may be invalid; \
          --valid-with holds it to another compiler",
     );
-    Ok(Assurance::OriginalRejected)
+    Ok((problem, Assurance::OriginalRejected))
 }
 
 /// LLVM's verifier, for a command on IR that does not run it first.
@@ -72,13 +68,13 @@ fn verifier(case: &Case) -> Option<OtherCompiler> {
         .ok()
         .filter(|_| matches!(case.format, Format::Llvm | Format::Bitcode))?;
     let opt = beside(&program, "opt");
-    let words = match stage.args.iter().find(|arg| arg.flag() == "triple") {
-        Some(triple) if stage.compiler.ir.is_some() => {
+    let words = match stage.last_for(Purpose::Triple) {
+        Some(triple) if stage.compiler.ir == Some(IrCapture::ClangCc1) => {
             let clang =
                 [program.to_str()?, "-cc1", "-triple", triple.value(), "-disable-llvm-passes"];
             [&clang[..], &["-emit-llvm", "-x", "ir", case.name(), "-o", "out.ll"]].concat()
         }
-        _ if stage.args.iter().any(|arg| arg.flag() == "disable-verify") => {
+        _ if stage.last_for(Purpose::NoVerifier).is_some() => {
             vec![opt.as_deref()?, case.name(), "-passes=verify", "-disable-output"]
         }
         _ => return None,
@@ -96,6 +92,7 @@ pub(super) fn is_kept(case: &Case, text: &str, assurance: Assurance) -> bool {
 pub(super) fn hints(case: &Case, assurance: Assurance) -> Hints {
     Hints {
         entry: case.command.entry().map(str::to_owned),
+        defines: (case.layout != Layout::Expanded).then(|| case.command.all_defines()),
         is_rejected: assurance == Assurance::OriginalRejected,
         ..Hints::default()
     }

@@ -4,7 +4,7 @@ use reducers::anonymise::Kept;
 use reducers::audit::{Concern, Survivor, longest_shared_run};
 use serde::Serialize;
 
-use super::{Privacy, Search};
+use super::Privacy;
 use crate::case::Case;
 
 /// More tokens than this are more than a reproducer needs, however large the original was.
@@ -49,19 +49,29 @@ pub(super) fn of(mut survivors: Vec<Survivor>, kept: &[Kept], privacy: &Privacy)
     survivors.into_iter().map(finding).collect()
 }
 
-/// What to say first if a search left `after` of the original's tokens, and that is much.
-pub(super) fn unreduced_warning(search: Search, after: usize) -> Option<String> {
-    let (is_long, before) = (after > MUCH_CODE, search.tokens_before);
-    let (is_much, cause) = match search.is_finished {
-        true => (is_long && after * 2 > before, "the failure needs it"),
-        false => (is_long || after * MUCH_SHARE > before, "a limit ended the search"),
-    };
-    is_much.then(|| {
-        format!(
-            "Much of the original code remains: {after} of {before} tokens, because {cause}. \
+/// How far the search went that made a case.
+#[derive(Clone, Copy)]
+pub(crate) struct SearchExtent {
+    pub tokens_before: usize,
+    /// False if a limit ended it.
+    pub is_finished: bool,
+}
+
+impl SearchExtent {
+    /// What to say first if the search left `after` of the original's tokens, and that is much.
+    pub(crate) fn warning(self, after: usize) -> Option<String> {
+        let (is_long, before) = (after > MUCH_CODE, self.tokens_before);
+        let (is_much, cause) = match self.is_finished {
+            true => (is_long && after * 2 > before, "the failure needs it"),
+            false => (is_long || after * MUCH_SHARE > before, "a limit ended the search"),
+        };
+        is_much.then(|| {
+            format!(
+                "Much of the original code remains: {after} of {before} tokens, because {cause}. \
              Read it before you post it."
-        )
-    })
+            )
+        })
+    }
 }
 
 /// The tokens and the text of the longest run that a result shares with its original.

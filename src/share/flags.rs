@@ -3,19 +3,12 @@
 
 use std::collections::HashMap;
 
-use oracles::command::{Arg, Command, Role};
+use oracles::command::{Arg, Command, Purpose, Role};
 use reducers::anonymise::{self, Namer, Renamed};
-
-/// DXC's list of `function` or `alias,alias=function`, with `;` between.
-const EXPORTS: &str = "exports";
-/// DXC's flag whose value is a semantic.
-const PRECISE_OUTPUT: &str = "precise-output";
-/// slangc's flags whose values are made of types, as `Pair<A,B>` and `Impl:IFace=1` are.
-const WITH_TYPES: [&str; 2] = ["specialize", "conformance"];
 
 /// New names for the aliases that `-exports` makes up, which the code does not have.
 pub(super) fn aliases(command: &Command, namer: &mut Namer) -> HashMap<String, String> {
-    let lists = command.args().filter(|arg| arg.flag() == EXPORTS).map(Arg::value);
+    let lists = command.args_for(Purpose::Exports).map(Arg::value);
     let exports = lists.flat_map(|list| list.split(';')).filter_map(|it| it.split_once('='));
     let aliases = exports.flat_map(|(aliases, _)| aliases.split(','));
     aliases.map(|alias| (alias.to_owned(), namer.fresh(anonymise::Role::Function))).collect()
@@ -36,7 +29,7 @@ pub(super) fn rename(command: &mut Command, names: &[Renamed], aliases: &HashMap
     };
     for arg in command.args_mut().filter(may_name) {
         let value = arg.value().to_owned();
-        if arg.flag() == PRECISE_OUTPUT {
+        if arg.is_for(Purpose::NamesSemantic) {
             let name = value.trim_end_matches(|c: char| c.is_ascii_digit());
             let is_it = |it: &&Renamed| it.role == Semantic && it.old.eq_ignore_ascii_case(name);
             if let Some(semantic) = names.iter().find(is_it) {
@@ -44,11 +37,11 @@ pub(super) fn rename(command: &mut Command, names: &[Renamed], aliases: &HashMap
             }
             continue;
         }
-        if WITH_TYPES.contains(&arg.flag()) {
+        if arg.is_for(Purpose::NamesTypes) {
             arg.set_value(&with_new_types(&value, names));
             continue;
         }
-        let separators = if arg.flag() == EXPORTS { &[';', ',', '='][..] } else { &[';'] };
+        let separators = if arg.is_for(Purpose::Exports) { &[';', ',', '='][..] } else { &[';'] };
         let parts = value.split_inclusive(separators).map(|part| {
             let (name, separator) = part.split_at(part.trim_end_matches(separators).len());
             format!("{}{separator}", new.get(name).unwrap_or(&name))

@@ -2,17 +2,18 @@
 //! audited, and then all are written or none.
 
 use std::fs;
-use std::path::Path;
 
 use anyhow::{Context, Result};
 use oracles::command::Command;
-use reducers::audit::Survivor;
+use oracles::files::make_executable;
+use reducers::audit::{Concern, Survivor};
 
 use super::Test;
 use super::findings::Finding;
 use super::inspect::Inspector;
 use crate::case::Case;
 use crate::output::OutputDir;
+use crate::problem::{Attachment, AttachmentKind};
 
 /// What `share/` is to hold.
 #[derive(Default)]
@@ -25,48 +26,44 @@ pub(super) struct Folder {
 struct File {
     name: String,
     bytes: Vec<u8>,
-    kind: Kind,
+    contents: Contents,
 }
 
 #[derive(PartialEq)]
-enum Kind {
-    /// With its bytes read back as text.
+enum Contents {
+    /// Code, with its bytes read back as text.
     Code(String),
     Text,
     Script,
-    /// With what its own audit found.
-    Buffer(Option<Survivor>),
-    /// Drawn from the results of what is audited.
-    Picture,
+    Attached(AttachmentKind),
 }
 
 impl Folder {
     /// Adds the files that the compiler reads, which are audited token by token.
     pub(super) fn code(&mut self, case: &Case) -> Result<()> {
-        for (name, bytes) in case.files(case.text())? {
-            let kind = Kind::Code(case.source.decode(&bytes)?);
-            self.files.push(File { name, bytes, kind });
+        for (name, bytes) in case.files()?.files {
+            let contents = Contents::Code(case.source.decode(&bytes)?);
+            self.files.push(File { name, bytes, contents });
         }
         Ok(())
     }
 
     /// Adds a file that is audited word by word. It may repeat the code and the command.
     pub(super) fn text(&mut self, name: &str, text: String) {
-        self.files.push(File { name: name.into(), bytes: text.into(), kind: Kind::Text });
+        self.files.push(File { name: name.into(), bytes: text.into(), contents: Contents::Text });
     }
 
     /// Adds such a file that can also be run.
     pub(super) fn script(&mut self, name: &str, text: String) {
-        self.files.push(File { name: name.into(), bytes: text.into(), kind: Kind::Script });
+        self.files.push(File { name: name.into(), bytes: text.into(), contents: Contents::Script });
     }
 
-    /// Adds the bytes of a buffer. `survivor` says that they are the user's.
-    pub(super) fn buffer(&mut self, name: &str, bytes: Vec<u8>, survivor: Option<Survivor>) {
-        self.files.push(File { name: name.into(), bytes, kind: Kind::Buffer(survivor) });
-    }
-
-    pub(super) fn picture(&mut self, name: &str, bytes: Vec<u8>) {
-        self.files.push(File { name: name.into(), bytes, kind: Kind::Picture });
+    pub(super) fn attachment(&mut self, Attachment { name, bytes, kind }: &Attachment) {
+        self.files.push(File {
+            name: name.clone(),
+            bytes: bytes.clone(),
+            contents: Contents::Attached(*kind),
+        });
     }
 
     /// Adds the result of another reduction, such as the IR of this shader.
@@ -99,12 +96,12 @@ impl Folder {
     fn audit(&self, command: &Command, inspector: &mut Inspector) -> Vec<Survivor> {
         let mut survivors = Vec::new();
         for file in &self.files {
-            if let Kind::Code(text) = &file.kind {
+            if let Contents::Code(text) = &file.contents {
                 survivors.extend(inspector.in_code(text));
                 inspector.accept(text);
             }
             // We name these: a buffer after its register, which the code has too.
-            if matches!(file.kind, Kind::Buffer(_) | Kind::Picture) {
+            if matches!(file.contents, Contents::Attached(_)) {
                 inspector.accept(&file.name);
             }
             survivors.extend(file.name.split('/').flat_map(|part| inspector.in_word(part)));
@@ -114,12 +111,20 @@ impl Folder {
         inspector.accept(&self.audited);
         for file in &self.files {
             let text = String::from_utf8_lossy(&file.bytes);
-            survivors.extend(match &file.kind {
-                Kind::Code(_) => inspector.denied_in(&text),
-                Kind::Buffer(own) => [inspector.denied_in(&text), own.as_slice().into()].concat(),
-                Kind::Picture => Vec::new(),
+            survivors.extend(match &file.contents {
+                Contents::Code(_) | Contents::Attached(AttachmentKind::Data) => {
+                    inspector.denied_in(&text)
+                }
+                Contents::Attached(AttachmentKind::UsersData) => {
+                    let name = file.name.rsplit('/').next().unwrap_or_default();
+                    [inspector.denied_in(&text), vec![Survivor::whole(name, Concern::Data)]]
+                        .concat()
+                }
+                Contents::Attached(AttachmentKind::Picture) => Vec::new(),
                 // Markdown's escape would split a word in two.
-                Kind::Text | Kind::Script => inspector.in_finished(&text.replace(r"\_", "_")),
+                Contents::Text | Contents::Script => {
+                    inspector.in_finished(&text.replace(r"\_", "_"))
+                }
             });
         }
         survivors
@@ -139,19 +144,9 @@ fn replace(out: &OutputDir, files: &[File]) -> std::io::Result<()> {
         let path = draft.join(&file.name);
         fs::create_dir_all(path.parent().unwrap_or(&draft))?;
         fs::write(&path, &file.bytes)?;
-        if file.kind == Kind::Script {
+        if file.contents == Contents::Script {
             make_executable(&path)?;
         }
     }
     fs::rename(draft, share)
-}
-
-#[cfg(unix)]
-fn make_executable(path: &Path) -> std::io::Result<()> {
-    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))
-}
-
-#[cfg(not(unix))]
-fn make_executable(_: &Path) -> std::io::Result<()> {
-    Ok(())
 }

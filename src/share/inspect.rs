@@ -4,8 +4,9 @@
 use std::path::{Component, Path};
 
 use oracles::command::{Arg, Command, Role};
-use reducers::audit::{Audit, Concern, Speaker, Survivor, public};
+use reducers::audit::{Audit, Concern, Speaker, Survivor};
 use reducers::language::FullLanguage;
+use reducers::lexicon::public;
 
 use super::scrub::Machine;
 use super::{MASK, Privacy};

@@ -12,22 +12,20 @@ mod rename;
 mod report;
 mod scrub;
 mod tools;
-mod wrong;
 
 use anyhow::Result;
-use oracles::Oracle;
+use oracles::context;
+use reducers::anonymise::{Kept, Renamed};
 use reducers::audit::{Concern, Survivor};
 use serde::Serialize;
 
-pub(crate) use self::findings::Finding;
+pub(crate) use self::findings::{Finding, SearchExtent};
 use self::folder::Folder;
 use self::inspect::Inspector;
-pub(crate) use self::others::Comparison;
 use self::regression::RegressionTest;
-use self::wrong::Exhibit;
-use crate::case::Case;
+use crate::case::{Case, OtherCompiler};
 use crate::output::OutputDir;
-use crate::progress::Progress;
+use crate::problem::Problem;
 
 /// Stands in a log for a private word.
 const MASK: &str = "<private>";
@@ -46,15 +44,7 @@ pub(crate) struct Privacy {
     /// What a bisection found, as a sentence for the report.
     pub origin: Option<String>,
     /// `None` if the file is meant to stay whole.
-    pub search: Option<Search>,
-}
-
-/// The reduction that made a case.
-#[derive(Clone, Copy)]
-pub(crate) struct Search {
-    pub tokens_before: usize,
-    /// False if a limit ended it.
-    pub is_finished: bool,
+    pub search: Option<SearchExtent>,
 }
 
 impl Privacy {
@@ -74,12 +64,12 @@ pub(crate) struct Published {
     pub unknown_language: Option<&'static str>,
     /// What to say before all else: that much of the original code remains.
     pub warning: Option<String>,
-    /// For a wrong result: what is undefined in it, or could not be checked.
+    /// What the owner should know before trusting the result.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub caveats: Vec<String>,
-    /// With `--execute`: how many groups of threads run, along each axis.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub groups: Option<[u32; 3]>,
+    /// The symptom's own keys.
+    #[serde(flatten)]
+    pub figures: serde_json::Map<String, serde_json::Value>,
     pub survivors: Vec<Finding>,
     /// The longest run of tokens that the result has in common with the original.
     pub longest_shared_run: usize,
@@ -95,8 +85,6 @@ pub(crate) struct Test {
     pub syntax: &'static str,
     pub command: String,
     pub text: String,
-    /// The command that runs its output, for `--execute`.
-    run: Option<String>,
     /// The command and the text as they were audited. Anything added later is audited anew.
     audited: String,
     warning: Option<String>,
@@ -108,39 +96,49 @@ pub(crate) struct Test {
 pub(crate) struct Extras<'a> {
     /// A second reproducer to put beside the first.
     pub ir: Option<&'a Test>,
-    pub comparison: Option<Comparison<'a>>,
+    /// Compilers to run on the result, for a table in the report.
+    pub also: &'a [OtherCompiler],
     /// Whether validity was kept, without which there is no telling what a mended compiler does.
     pub has_regression_test: bool,
 }
 
-/// Returns the case as it is shared.
+/// A case whose secrets are hidden, as far as its failure allows.
+pub(crate) struct Hidden {
+    pub case: Case,
+    /// The new names. Their offsets are into the text before it was hidden.
+    names: Vec<Renamed>,
+    kept: Vec<Kept>,
+    /// The arguments that were dropped or replaced.
+    arguments: Vec<String>,
+    inspector: Inspector,
+}
+
+pub(crate) fn hide(case: &Case, problem: Option<&Problem>, privacy: &Privacy) -> Result<Hidden> {
+    let mut inspector = Inspector::new(case, privacy);
+    let (mut case, names, kept) = rename::hide(case, problem, privacy)?;
+    // The code is audited in the end, so a command or a log may repeat its words.
+    inspector.accept(case.text());
+    let holds = |case: &Case| problem.map_or(Ok(true), |problem| problem.confirms(case));
+    let arguments = (!privacy.keep_names).then(|| command::hide(&mut case, &inspector, &holds));
+    let arguments = arguments.transpose()?.unwrap_or_default();
+    Ok(Hidden { case, names, kept, arguments, inspector })
+}
+
+/// Writes both folders. `case` is the one that was hidden.
 pub(crate) fn publish(
     case: &Case,
-    oracle: Option<&Oracle>,
+    hidden: Hidden,
+    problem: Option<&Problem>,
     privacy: &Privacy,
     extras: &Extras<'_>,
     out: &OutputDir,
-    progress: &Progress,
-) -> Result<(Case, Published)> {
-    if let Some(language) = case.format.unknown_language().filter(|_| !privacy.keep_names) {
-        return Ok((case.clone(), withhold(language, out)?));
-    }
-    progress.status("anonymising");
-    let mut inspector = Inspector::new(case, privacy);
-    let hidden = rename::hide(case, oracle, privacy)?;
-    let mut result = hidden.case;
-    // The code is audited in the end, so a command or a log may repeat its words.
-    inspector.accept(result.text());
-    let holds = |case: &Case| oracle.map_or(Ok(true), |oracle| case.confirm(oracle));
-    let hidden_arguments = match privacy.keep_names {
-        true => Vec::new(),
-        false => command::hide(&mut result, &inspector, &holds)?,
-    };
+) -> Result<Published> {
+    let Hidden { case: result, names, kept, arguments, mut inspector } = hidden;
     let mut shown = command::with_public_programs(&result.command, &inspector);
-    if oracle.is_some_and(|oracle| oracle.goal().script().is_some()) {
+    if problem.is_some_and(|problem| problem.goal().script().is_some()) {
         shown.stages[0].program = command::TEST_SCRIPT.into();
     }
-    let warning = |search| findings::unreduced_warning(search, result.tokens());
+    let warning = |search: SearchExtent| search.warning(result.tokens());
     let ir = extras.ir;
     let mut test = Test {
         regression: None,
@@ -148,7 +146,7 @@ pub(crate) fn publish(
         syntax: result.format.syntax(),
         command: shown.to_string(),
         text: result.listing(),
-        run: None,
+
         audited: format!("{shown}\n{}", result.text()),
         warning: privacy.search.and_then(warning).or_else(|| ir?.warning.clone()),
     };
@@ -156,12 +154,20 @@ pub(crate) fn publish(
     let mut folder = Folder::default();
     folder.code(&result)?;
     let usage = "# Run this in its own folder. COMPILER chooses the compiler.";
-    let exhibit = oracle.map_or(Ok(None), |oracle| Exhibit::of(&result, oracle))?;
-    let frozen = oracle.and_then(|oracle| oracle.criteria().execution.as_ref()?.choices().first());
-    let inputs = exhibit.as_ref().map(|it| &it.wrong.inputs).or(frozen);
-    let run = inputs.and_then(|inputs| wrong::run_line(&shown, inputs, exhibit.as_ref()));
-    run.iter().for_each(|line| inspector.accept_numbers(line));
-    let script = match &run {
+    let failing = problem.filter(|_| privacy.has_failure);
+    let (evidence, tools) = context().join(
+        || failing.map(|it| it.symptom().show(it, &result)).transpose(),
+        || {
+            failing
+                .filter(|it| it.goal().script().is_none())
+                .map(|it| tools::find(&result, it))
+                .transpose()
+        },
+    );
+    let (evidence, tools) = (evidence?, tools?);
+    let replay = evidence.as_ref().and_then(|evidence| evidence.replay.as_ref());
+    replay.iter().for_each(|line| inspector.accept_numbers(line));
+    let script = match replay {
         Some(run) => format!(
             "{} || exit\nif command -v shaderbug >/dev/null; then {run}; fi",
             shown.shell_script()
@@ -169,26 +175,25 @@ pub(crate) fn publish(
         None => shown.shell_script(),
     };
     folder.script("repro.sh", format!("#!/bin/sh\n{usage}\n{script}\n"));
-    exhibit.iter().try_for_each(|exhibit| exhibit.add_files(&mut folder))?;
+    evidence.iter().flat_map(|it| &it.attachments).for_each(|it| folder.attachment(it));
     folder.text("repro.cmd", shown.batch_script());
-    test.run = run;
+
     if let Some(ir) = ir {
         folder.earlier_result(ir);
     }
-    if let Some(oracle) = oracle.filter(|_| privacy.has_failure) {
-        let report = report::write(
-            &result,
-            &test,
-            extras,
-            exhibit.as_ref(),
-            oracle,
-            privacy,
-            &mut inspector,
-        )?;
-        out.write("private/log.txt", report.raw_log)?;
+    if let Some((problem, evidence)) = failing.zip(evidence.as_ref()) {
+        let subject = report::Subject {
+            case: &result,
+            test: &test,
+            problem,
+            evidence,
+            tools: tools.as_ref(),
+        };
+        let report = report::write(&subject, extras, privacy, &mut inspector)?;
+        out.write("private/log.txt", evidence.run.as_ref().map_or("", |run| &run.log))?;
         folder.text("report.md", report.markdown);
         test.regression = report.regression;
-        // That of narrowed IR has the same name as that of the IR it came from, and is the better one.
+        // The test of narrowed IR has the same name as the test of the IR it came from, and is the better one.
         let lower = ir.and_then(|ir| ir.regression.as_ref());
         let own =
             test.regression.as_ref().filter(|own| lower.is_none_or(|lower| lower.name != own.name));
@@ -196,29 +201,29 @@ pub(crate) fn publish(
             folder.text(name, text.clone());
         }
     }
-    let judge = |survivors| findings::of(survivors, &hidden.kept, privacy);
+    let judge = |survivors| findings::of(survivors, &kept, privacy);
     let survivors = folder.deliver(&shown, &mut inspector, judge, out)?;
 
     let longest_run = findings::longest_run(&result);
-    owner::write(case, &hidden.names, out)?;
-    let audit = findings::describe(&survivors, &hidden_arguments, &longest_run, privacy);
+    owner::write(case, &names, out)?;
+    let audit = findings::describe(&survivors, &arguments, &longest_run, privacy);
     out.write("private/audit.txt", audit)?;
-    let published = Published {
+    let (caveats, figures) = evidence.map(|it| (it.caveats, it.figures)).unwrap_or_default();
+    Ok(Published {
         shared: !survivors.iter().any(|finding| finding.blocks),
         anonymised: !privacy.keep_names,
         unknown_language: None,
         warning: test.warning.clone(),
-        caveats: exhibit.iter().flat_map(|it| it.wrong.caveats()).collect(),
-        groups: inputs.map(|inputs| inputs.groups),
+        caveats,
+        figures,
         survivors,
         longest_shared_run: longest_run.0,
         test,
-    };
-    Ok((result, published))
+    })
 }
 
 /// With no list of a language's words, nothing can tell them from the author's.
-fn withhold(language: &'static str, out: &OutputDir) -> Result<Published> {
+pub(crate) fn withhold(language: &'static str, out: &OutputDir) -> Result<Published> {
     Folder::clear(out)?;
     Ok(Published { unknown_language: Some(language), ..Published::default() })
 }

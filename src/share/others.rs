@@ -2,20 +2,13 @@
 
 use anyhow::Result;
 use oracles::command::Command;
-use oracles::{
-    Builds, Candidate, Criteria, Detail, Judge, Oracle, RunOptions, Runner, Settings, Verdict,
-};
+use oracles::run::Detail;
 
 use super::command;
 use super::inspect::Inspector;
 use crate::case::{Case, OtherCompiler};
-use crate::{interrupt, markdown};
-
-/// The compilers to compare, and their limits.
-pub(crate) struct Comparison<'a> {
-    pub compilers: &'a [OtherCompiler],
-    pub settings: Settings,
-}
+use crate::markdown;
+use crate::problem::{Effort, Input, Problem, Verdict};
 
 /// Each stage's public name, with its version if it tells one.
 pub(super) fn versions(
@@ -42,9 +35,13 @@ pub(super) fn name_versions(
 }
 
 /// A report's lines on the second compiler, which has accepted the case.
-pub(super) fn acceptance(case: &Case, inspector: &mut Inspector) -> Result<Option<String>> {
-    let Some(second) = case.source.second_opinion.get() else { return Ok(None) };
-    let command = second.compiler.command(case)?;
+pub(super) fn acceptance(
+    case: &Case,
+    problem: &Problem,
+    inspector: &mut Inspector,
+) -> Result<Option<String>> {
+    let Some(second) = problem.second_compiler() else { return Ok(None) };
+    let command = second.command(case)?;
     let (name, version) = versions(&command, inspector).swap_remove(0);
     let compiler = version.map_or(name.clone(), |version| format!("{name} ({version})"));
     let line = command::masked(&command, inspector);
@@ -58,21 +55,18 @@ pub(super) fn acceptance(case: &Case, inspector: &mut Inspector) -> Result<Optio
 /// A Markdown table with a row for each compiler.
 pub(super) fn table(
     case: &Case,
-    comparison: &Comparison<'_>,
-    oracle: &Oracle,
+    compilers: &[OtherCompiler],
+    problem: &Problem,
     inspector: &mut Inspector,
 ) -> Result<String> {
-    let (runner, files) = (Runner::new(comparison.settings)?, case.files(case.text())?);
-    let criteria = Criteria { reference: None, ..oracle.criteria().clone() };
     // `--also` may name the failing build itself.
-    let judge = Judge::new(criteria, Builds::Related, vec![oracle.signature().clone()]);
+    let problem = problem.for_other_compiler();
     let mut table = "| Compiler | Version | Result |\n|---|---|---|\n".to_owned();
-    for compiler in comparison.compilers {
-        let command = compiler.command(case)?;
-        let candidate = Candidate { command: &command, files: &files };
-        let once =
-            || judge.test(&runner, &candidate, &RunOptions::new(Detail::Stack), interrupt::flag());
-        let tried = oracle.patience().repeat(once)?.1;
+    for compiler in compilers {
+        let mut other = case.clone();
+        other.command = compiler.command(case)?;
+        let tried =
+            problem.test(Input::Case(&other), Effort::Repeat(problem.patience(), Detail::Stack))?;
         let title = tried.failure.as_ref().map(|failure| inspector.clean(&failure.title()));
         let result = match tried.verdict {
             Verdict::Reproduces { weak: false } => "Fails alike".into(),
@@ -80,9 +74,13 @@ pub(super) fn table(
             Verdict::Absent => "Passes".into(),
             Verdict::Hang => "Hangs".into(),
             Verdict::OtherFailure => format!("Fails otherwise: {}", title.unwrap_or_default()),
+            Verdict::Unknown => format!(
+                "Cannot be told: {}",
+                inspector.clean(&tried.obstacle().unwrap_or_default())
+            ),
             Verdict::Rejected => format!("Rejects it: {}", inspector.clean(&tried.run.complaint())),
         };
-        let (name, version) = versions(&command, inspector).swap_remove(0);
+        let (name, version) = versions(&other.command, inspector).swap_remove(0);
         let cells = [name, version.unwrap_or_default(), result]
             .map(|cell| markdown::prose(&cell).replace('|', r"\|"));
         table += &format!("| {} |\n", cells.join(" | "));

@@ -4,8 +4,6 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use reducers::anonymise::{Renamed, real_name};
-use reducers::hlsl::modules::stem;
-use reducers::preprocess::FileStart;
 
 use crate::case::Case;
 use crate::output::OutputDir;
@@ -21,7 +19,7 @@ pub(super) fn write(case: &Case, names: &[Renamed], out: &OutputDir) -> Result<(
         let old = real.restore(old);
         map += &format!("{new}\t{old}\t{role}\t{}\n", place(*at).unwrap_or_default());
     }
-    for (name, file) in case.other_units() {
+    for (_, name, file) in case.other_units() {
         map += &format!("{name}\t{0}\tfile\t{0}:1\n", file.display());
     }
     out.write("private/names.tsv", map)?;
@@ -29,10 +27,11 @@ pub(super) fn write(case: &Case, names: &[Renamed], out: &OutputDir) -> Result<(
     let (mut traced, mut offset) = (String::new(), 0);
     for line in case.text().split_inclusive('\n') {
         let (code, indent) = (real.restore(line.trim_end()), line.len() - line.trim_start().len());
-        let code = match FileStart::parse(line) {
-            Some(start) => format!("// {}.{}", stem(start.file), start.extension),
-            None => code,
-        };
+        for (_, name, _) in
+            case.other_units().filter(|unit| (offset..offset + line.len()).contains(&unit.0))
+        {
+            traced += &format!("// {name}\n");
+        }
         let says_something = code.contains(char::is_alphanumeric) && !code.ends_with('\\');
         traced += &match place(offset + indent).filter(|_| says_something) {
             Some(place) => format!("{code:<60} {} {place}\n", case.format.comment()),

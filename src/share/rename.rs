@@ -1,33 +1,31 @@
 //! Hides the secrets of a case's text and its command together, checking each step.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Mutex;
 
 use anyhow::{Result, bail};
 use oracles::command::Role;
-use oracles::{Goal, Oracle, Run, Verdict, signature};
+use oracles::run::Run;
+use oracles::signature;
 use reducers::anonymise::{self, Attempt, Kept, Namer, Outcome, Renamed, Secret};
 use reducers::edit::{Document, Patch, Piece};
-use reducers::hlsl::{missing_include, undeclared_names};
 
 use super::{Privacy, flags};
 use crate::case::{Case, Layout};
-use crate::interrupt;
 use crate::lookahead::{Ask, Lookahead};
+use crate::problem::{Effort, Goal, Input, Problem, Verdict};
 
 const UNDECLARED: &str = "nothing declares it, so it may be the compiler's own or need a -D; \
     name a compiler to check that, or give --rename-undeclared";
 
-pub(super) struct Hidden {
-    pub case: Case,
-    /// Their offsets are into the text before it was hidden.
-    pub names: Vec<Renamed>,
-    pub kept: Vec<Kept>,
-}
-
-pub(super) fn hide(case: &Case, oracle: Option<&Oracle>, privacy: &Privacy) -> Result<Hidden> {
+/// Gives the hidden case, its new names, and what had to stay.
+pub(super) fn hide(
+    case: &Case,
+    problem: Option<&Problem>,
+    privacy: &Privacy,
+) -> Result<(Case, Vec<Renamed>, Vec<Kept>)> {
     if privacy.keep_names {
-        return Ok(Hidden { case: case.clone(), names: Vec::new(), kept: Vec::new() });
+        return Ok((case.clone(), Vec::new(), Vec::new()));
     }
     let mut namer = Namer::default();
     case.source.files.iter().for_each(|file| namer.avoid(&file.text));
@@ -35,7 +33,7 @@ pub(super) fn hide(case: &Case, oracle: Option<&Oracle>, privacy: &Privacy) -> R
     namer.avoid(case.text());
     let whole = Whole::new(case, &mut namer);
     let text = format!("{}{}", whole.defines.text(), case.text());
-    let must_stay = match oracle {
+    let must_stay = match problem {
         None if !privacy.rename_undeclared => undeclared(case, &text)?,
         _ => BTreeSet::new(),
     };
@@ -48,12 +46,12 @@ pub(super) fn hide(case: &Case, oracle: Option<&Oracle>, privacy: &Privacy) -> R
         let mut judge = |attempt: &Attempt| ask(&whole.with(attempt));
         anonymise::hide_with_reasons(secrets.clone(), &mut namer.clone(), &mut judge)
     };
-    let hidden = match oracle {
-        Some(oracle) => {
-            let was_rejected = Mutex::new(None);
+    let hidden = match problem {
+        Some(problem) => {
+            let was_rejected = OnceCell::new();
             let guesses = [(Outcome::Accepted, 0.6), (Outcome::FailureLost, 0.4)];
-            let answer = |attempt: &Case| judge(attempt, case, oracle, &was_rejected);
-            Lookahead { oracle, guesses, answer: &answer }.run(&hide_asking)?
+            let answer = |attempt: &Case| judge(attempt, case, problem, &was_rejected);
+            Lookahead { problem, guesses, answer: &answer }.run(&hide_asking)?
         }
         None => anonymise::hide::<anyhow::Error>(secrets, &mut namer, &mut |_| Ok(true))?,
     };
@@ -63,33 +61,32 @@ pub(super) fn hide(case: &Case, oracle: Option<&Oracle>, privacy: &Privacy) -> R
     let result = whole.with(&hidden.accepted);
     let mut names = hidden.accepted.names;
     names.iter_mut().for_each(|name| name.at = name.at.saturating_sub(whole.defines.text().len()));
-    Ok(Hidden { case: result, names, kept })
+    Ok((result, names, kept))
 }
 
 /// `original` is the case before anything is hidden.
 fn judge(
     case: &Case,
     original: &Case,
-    oracle: &Oracle,
-    was_rejected: &Mutex<Option<bool>>,
+    problem: &Problem,
+    was_rejected: &OnceCell<bool>,
 ) -> Result<Outcome> {
-    let tried = case.try_with(case.text(), |it| oracle.confirm(it, interrupt::flag()))?;
-    let Some(tried) = tried else { return Ok(Outcome::Rejected(String::new())) };
+    let tried = problem.test(Input::Case(case), Effort::Confirm)?;
     let error_of = |run: &Run| signature::compile_error(&run.log);
     Ok(match tried.verdict {
         Verdict::Reproduces { .. } => Outcome::Accepted,
         Verdict::Rejected => {
-            let mut was_rejected = was_rejected.lock().expect("no holder panics");
-            if was_rejected.is_none() {
-                *was_rejected = Some(error_of(&original.observe(oracle)?).is_some());
+            if was_rejected.get().is_none() {
+                let run = problem.run(&original.command, Input::Case(original))?;
+                was_rejected.get_or_init(|| error_of(&run).is_some());
             }
             // Where the failure comes with an error, another error is no sign of a broken file.
-            match *was_rejected == Some(true) && !matches!(oracle.goal(), Goal::Compiles) {
+            match was_rejected.get() == Some(&true) && !matches!(problem.goal(), Goal::Compiles) {
                 true => Outcome::FailureLost,
                 false => Outcome::Rejected(error_of(&tried.run).unwrap_or_default()),
             }
         }
-        _ if matches!(oracle.goal(), Goal::Compiles) => Outcome::NewFailure,
+        _ if matches!(problem.goal(), Goal::Compiles) => Outcome::NewFailure,
         _ => Outcome::FailureLost,
     })
 }
@@ -108,13 +105,13 @@ fn undeclared(case: &Case, whole_text: &str) -> Result<BTreeSet<String>> {
             "cannot find the module `{module}`, so the result would not compile; give its folder with -I"
         );
     }
-    if let Some(header) = missing_include(expanded.text()) {
+    if let Some(header) = case.language().missing_include(expanded.text()) {
         bail!(
             "cannot find the include {header}, so the result would not compile; give its folder \
              with -I, name a compiler that has it, or give --rename-undeclared"
         );
     }
-    Ok(undeclared_names(expanded.text(), whole_text, case.format.dialect()))
+    Ok(case.language().undeclared_names(expanded.text(), whole_text))
 }
 
 /// A case whose `-D` flags are seen as `#define` lines before its text.

@@ -2,86 +2,84 @@
 
 use anyhow::Result;
 use oracles::signature::{self, Kind};
-use oracles::{Goal, Oracle};
 
 use super::inspect::Inspector;
 use super::regression::{self, RegressionTest};
-use super::tools::{self, Tools};
-use super::wrong::Exhibit;
+use super::tools::Tools;
 use super::{Extras, Privacy, Test, command, others};
 use crate::case::Case;
-use crate::{interrupt, markdown};
+use crate::markdown;
+use crate::problem::{Evidence, Goal, Passage, Problem, TestSource};
 
 const LOG_LINES: usize = 12;
 const LOG_WIDTH: usize = 300;
 
 pub(super) struct Report {
     pub markdown: String,
-    /// Not scrubbed.
-    pub raw_log: String,
     pub regression: Option<RegressionTest>,
 }
 
+/// What a report is about.
+pub(super) struct Subject<'a> {
+    pub case: &'a Case,
+    pub test: &'a Test,
+    pub problem: &'a Problem,
+    pub evidence: &'a Evidence,
+    /// `None` for a script.
+    pub tools: Option<&'a Tools>,
+}
+
 pub(super) fn write(
-    case: &Case,
-    test: &Test,
+    subject: &Subject<'_>,
     extras: &Extras<'_>,
-    exhibit: Option<&Exhibit>,
-    oracle: &Oracle,
     privacy: &Privacy,
     inspector: &mut Inspector,
 ) -> Result<Report> {
-    let find_tools = || {
-        let tools = tools::find(case, oracle)?;
-        let answers = tools.embedded.is_none().then(|| others::ask_versions(&tools.pipeline));
-        anyhow::Ok((tools, answers.unwrap_or_default()))
-    };
-    let (tried, tools) = oracle.join(
-        || case.try_with(case.text(), |it| oracle.symbolised(it, interrupt::flag())),
-        || oracle.goal().script().is_none().then(find_tools),
-    );
-    let tried = tried?.filter(|tried| tried.verdict.reproduces());
-    let (seen, run) = tried.map(|tried| (tried.failure, tried.run)).unzip();
-    let seen = seen.flatten();
-    let failure = seen.as_ref().unwrap_or(oracle.signature());
-    let goal = oracle.goal();
-    let (tools, answers) = tools.transpose()?.unzip();
-    let mut command_line = test.command.clone();
-    let mut versions = Vec::new();
-    let mut title = exhibit.map_or(failure.title(), |it| it.title(case, inspector));
-    match &tools {
-        Some(Tools { pipeline, embedded: Some((project, built_in)) }) => {
+    let Subject { case, test, problem, evidence, tools } = *subject;
+    let (goal, failure, run) = (problem.goal(), &evidence.failure, evidence.run.as_ref());
+    let (mut command_line, mut title, mut versions) =
+        (test.command.clone(), evidence.title.clone(), Vec::new());
+    evidence.derived.iter().for_each(|text| inspector.accept(text));
+    match tools {
+        Some(Tools { pipeline, embedded: Some((project, built_in)), .. }) => {
             command_line = command::masked(pipeline, inspector);
             versions.extend(built_in.iter().map(|line| inspector.clean_revision(line)));
             versions.push("(built with assertions)".into());
             title = format!("{project}: {title}");
         }
-        Some(Tools { pipeline, .. }) => {
-            let known =
-                others::name_versions(pipeline, answers.unwrap_or_default(), inspector).into_iter();
+        Some(Tools { pipeline, versions: answers, .. }) => {
+            let known = others::name_versions(pipeline, answers.clone(), inspector).into_iter();
             versions
                 .extend(known.filter_map(|(name, version)| Some(format!("{name}: {}", version?))));
         }
         None => {}
     }
-    let acceptance = others::acceptance(case, inspector)?;
-    let comparison = extras
-        .comparison
-        .as_ref()
-        .map(|comparison| others::table(case, comparison, oracle, inspector));
+    let acceptance = others::acceptance(case, problem, inspector)?;
+    let comparison =
+        (!extras.also.is_empty()).then(|| others::table(case, extras.also, problem, inspector));
     let comparison = comparison.transpose()?;
-    let regression = tools.zip(run.as_ref()).filter(|_| extras.has_regression_test);
-    let regression = regression.and_then(|(tools, run)| match exhibit {
-        Some(exhibit) => exhibit.test(case, oracle, inspector),
-        // Compiling alone does not show what the device or its validator has found.
-        None if run.stage >= case.command.stages.len() => None,
-        None => regression::write(case, &tools.pipeline, goal, run, inspector),
-    });
-    let results = exhibit.map(|exhibit| exhibit.markdown(inspector)).transpose()?;
-    let execution = oracle.criteria().execution.as_ref().filter(|_| exhibit.is_none());
-    let device = execution.map(|it| it.devices()[0].describe(interrupt::flag())).transpose()?;
-    versions.extend(device.map(|device| format!("device: {}", inspector.clean(&device.name))));
-    command_line.extend(test.run.iter().flat_map(|run| ["\n", run]));
+    let regression = match (&evidence.test, tools.filter(|_| extras.has_regression_test), run) {
+        (TestSource::Command, Some(tools), Some(run)) => {
+            regression::write(case, &tools.pipeline, goal, run, inspector)
+        }
+        (TestSource::Written { name, code, data }, Some(_), _) => {
+            inspector.accept_numbers(data);
+            Some(RegressionTest { name: name.clone(), text: format!("{code}{data}") })
+        }
+        _ => None,
+    };
+    let mut results = String::new();
+    for passage in &evidence.results {
+        match passage {
+            Passage::Own(text) => {
+                inspector.accept_numbers(text);
+                results += text;
+            }
+            Passage::Quoted(text) => results += &markdown::prose(&inspector.clean(text)),
+        }
+    }
+    versions.extend(evidence.versions.iter().map(|line| inspector.clean(line)));
+    command_line.extend(evidence.replay.iter().flat_map(|replay| ["\n", replay]));
     let origin = privacy.origin.as_ref().map(|line| inspector.clean_revision(line));
 
     let clean = |text: &str| inspector.clean(text);
@@ -107,31 +105,25 @@ pub(super) fn write(
     for (label, patterns) in goal.patterns() {
         patterns.iter().for_each(|pattern| statement += &format!("{label}: {}\n", clean(pattern)));
     }
-    if let Some(reference) = &oracle.criteria().reference {
+    if let Some(reference) = &problem.criteria().reference {
         let mut reference = reference.for_input_of(&case.command);
         reference.set_entry(case.command.entry().unwrap_or("main"));
         reference.rename_outputs("out");
-        let label = if exhibit.is_some() {
-            "This gives the expected values"
-        } else {
-            "This does not show it"
-        };
+        let label = evidence.reference_label;
         statement += &format!("{label}: {}\n", command::masked(&reference, inspector));
     }
-    if let Some(rate) = oracle.flaky_rate() {
+    if let Some(rate) = problem.flaky_rate() {
         statement += &format!("It fails on about {}.\n", share_of_runs(rate));
     }
     if !statement.is_empty() {
         section("What is wrong", markdown::block("text", &statement));
     }
-    if let Some(results) = results {
+    if !results.is_empty() {
         section("Results", results);
     }
     // A script's output is about the user's own set-up, and no audit knows its words.
-    if let Some(run) = run.as_ref().filter(|run| {
-        goal.script().is_none()
-            && exhibit.is_none()
-            && (failure.kind != Kind::Expected || !run.log.is_empty())
+    if let Some(run) = run.filter(|run| {
+        goal.script().is_none() && (failure.kind != Kind::Expected || !run.log.is_empty())
     }) {
         let mut lines = essence(&run.log, &failure.message);
         lines.push(match &failure.site {
@@ -152,7 +144,7 @@ pub(super) fn write(
     if let Some(origin) = origin {
         section("Bisection", format!("{}\n", markdown::text(&origin)));
     }
-    Ok(Report { markdown: report, regression, raw_log: run.map(|run| run.log).unwrap_or_default() })
+    Ok(Report { markdown: report, regression })
 }
 
 /// Such as `1 run in 3`.

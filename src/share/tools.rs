@@ -2,27 +2,29 @@
 //! itself and, for the embedded compiler, the public programs that do the same.
 
 use anyhow::Result;
-use oracles::Oracle;
-use oracles::command::{Command, Role, quote};
+use oracles::command::{Command, Purpose, Role, quote};
 use oracles::compiler::recognise;
 
 use crate::case::{Case, translated};
+use crate::problem::Problem;
 
 pub(super) struct Tools {
     /// What a maintainer runs, with a stage for each tool.
     pub pipeline: Command,
     /// For the embedded compiler: the project at fault, and the versions that are built in.
     pub embedded: Option<(&'static str, Vec<&'static str>)>,
+    /// What each stage of any other pipeline says of its version. It may hold private words.
+    pub versions: Vec<Option<String>>,
 }
 
-pub(super) fn find(case: &Case, oracle: &Oracle) -> Result<Tools> {
+pub(super) fn find(case: &Case, problem: &Problem) -> Result<Tools> {
     if case.command.compiler().is_embedded()
-        && let Some(tools) = unembedded(case, oracle)?
+        && let Some(tools) = unembedded(case, problem)?
     {
         return Ok(tools);
     }
     let mut pipeline = case.command.clone();
-    let jobs = case.driver_jobs(oracle)?.into_iter().flat_map(|jobs| jobs.stages);
+    let jobs = problem.driver_jobs(case)?.into_iter().flat_map(|jobs| jobs.stages);
     let validators = jobs.filter(|job| job.compiler.is_validator && job.compiler.is_built_in());
     if let Some(output) = case.command.values(Role::Output).next() {
         for (position, mut validator) in validators.enumerate() {
@@ -32,20 +34,20 @@ pub(super) fn find(case: &Case, oracle: &Oracle) -> Result<Tools> {
             pipeline.stages.insert(position + 1, validator);
         }
     }
-    Ok(Tools { pipeline, embedded: None })
+    Ok(Tools { versions: super::others::ask_versions(&pipeline), pipeline, embedded: None })
 }
 
 /// glslang, spirv-opt and spirv-val with the embedded compiler's settings, as far as the fault.
-fn unembedded(case: &Case, oracle: &Oracle) -> Result<Option<Tools>> {
+fn unembedded(case: &Case, problem: &Problem) -> Result<Option<Tools>> {
     let command = &case.command;
-    let given = |flag: &str| command.args().find(|arg| arg.flag() == flag).map(|arg| arg.value());
+    let given = |purpose| command.stages[0].last_for(purpose).map(|arg| arg.value());
     let shows_with = |flags: &[&str]| {
         let mut shorter = case.clone();
-        shorter.command.retain(|arg| !matches!(arg.flag(), "Oconfig" | "Od" | "O0"));
+        shorter.command.retain(|arg| !arg.is_for(Purpose::Optimisation));
         shorter.command.stages[0].push(flags);
-        shorter.confirm(oracle)
+        problem.confirms(&shorter)
     };
-    let environment = match given("fspv-target-env") {
+    let environment = match given(Purpose::TargetEnvironment) {
         None | Some("vulkan1.0") => "vulkan1.1",
         Some("universal1.6") => "spv1.6",
         Some(other) => other,
@@ -59,7 +61,8 @@ fn unembedded(case: &Case, oracle: &Oracle) -> Result<Option<Tools>> {
         };
         let defines =
             command.values(Role::Define).map(|define| format!("--define-macro {}", quote(define)));
-        let narrow = given("enable-16bit-types").map(|_| "--hlsl-enable-16bit-types".to_owned());
+        let narrow =
+            given(Purpose::SixteenBitTypes).map(|_| "--hlsl-enable-16bit-types".to_owned());
         let flags: Vec<String> = flags.into_iter().chain(defines).chain(narrow).collect();
         stages.push(format!(
             "glslang {} --target-env vulkan1.1 -Od {module} -o out.spv",
@@ -75,11 +78,7 @@ fn unembedded(case: &Case, oracle: &Oracle) -> Result<Option<Tools>> {
         stages.push(validate(module, " --before-hlsl-legalization"));
         if case.format.is_source() { "glslang" } else { "SPIRV-Tools" }
     } else {
-        let passes = match given("Oconfig") {
-            Some(list) => list,
-            None if given("Od").or(given("O0")).is_some() => "legalize-hlsl",
-            None => "legalize-hlsl,O",
-        };
+        let passes = command.embedded_passes();
         let names = passes
             .split(',')
             .map(|name| name.trim_start_matches('-'))
@@ -105,5 +104,5 @@ fn unembedded(case: &Case, oracle: &Oracle) -> Result<Option<Tools>> {
             .any(|stage| (stage.name() == "glslang") == version.starts_with("glslang"))
     };
     versions.retain(is_used);
-    Ok(Some(Tools { pipeline, embedded: Some((project, versions)) }))
+    Ok(Some(Tools { pipeline, embedded: Some((project, versions)), versions: Vec::new() }))
 }

@@ -1,21 +1,23 @@
 //! A command with all the files that it reads, to be run on another machine or after they are gone.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Component, Path, PathBuf};
-use std::sync::LazyLock;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use oracles::command::{Command, Role, Stage};
-use regex::bytes::{Captures, Regex};
+use anyhow::{Context, Result};
+use oracles::command::{Command, Purpose, Role, Stage};
+use oracles::files::{FileSet, normal};
+use oracles::run::{Reads, gather};
+use reducers::edit::{Document, Patch};
 use serde::{Deserialize, Serialize};
 
+use crate::case::scan;
 use crate::output::digest;
 
 /// In a snapshot's command, the folder that stands for the root of the file system.
 const ROOT: &str = "{root}";
 
-/// Its paths start at that root, and have forward slashes.
+/// A command and its [`FileSet`] as they are stored, with the contents apart. Paths start at that root.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Snapshot {
     command: Command,
@@ -63,41 +65,23 @@ impl Contents {
 }
 
 impl Snapshot {
-    pub(crate) fn take(command: &Command, contents: &mut Contents) -> Result<Snapshot> {
+    /// `reads` is what a run of the command has read, where the system tells.
+    pub(crate) fn take(
+        command: &Command,
+        reads: Option<&Reads>,
+        contents: &mut Contents,
+    ) -> Result<Snapshot> {
         command.verify_input()?;
         let mut command = command.clone();
-        // Build systems name a project's own dependencies with this flag too.
-        for arg in command.args_mut().filter(|arg| arg.flag() == "isystem") {
+
+        for arg in command.args_mut().filter(|arg| arg.is_for(Purpose::SystemHeaders)) {
             arg.role = Role::IncludeDir;
         }
         let find = |stage: &Stage| stage.program_path(&command.folder).ok();
         let programs = command.stages.iter().map(find).collect();
-        let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
-        let (mut copy, root) = oracles::copy_inputs(&command, scratch.path())?;
-        let below_root = |path: &Path| -> Result<String> {
-            let parts = path.strip_prefix(&root)?.iter().map(|it| it.to_string_lossy());
-            Ok(parts.collect::<Vec<_>>().join("/"))
-        };
-        copy.folder = format!("{ROOT}/{}", below_root(&copy.folder)?).into();
-        let command = copy.replacing(&root.to_string_lossy(), ROOT);
-        let (folders, files, links) = Default::default();
-        let mut snapshot = Snapshot { command, programs, folders, files, links };
-        let mut first_paths: HashMap<PathBuf, String> = HashMap::new();
-        for entry in walkdir::WalkDir::new(&root).min_depth(1).sort_by_file_name() {
-            let entry = entry?;
-            let path = below_root(entry.path())?;
-            let original = Path::new("/").join(&path);
-            if entry.file_type().is_dir() {
-                snapshot.folders.push(path);
-                continue;
-            }
-            let real = original.canonicalize().unwrap_or(original);
-            match first_paths.entry(real).or_insert(path.clone()) {
-                first if *first != path => snapshot.links.insert(path, first.clone()),
-                _ => snapshot.files.insert(path, contents.add(fs::read(entry.path())?)),
-            };
-        }
-        Ok(snapshot)
+        let (command, FileSet { files, links, folders }) = gather(&command, reads, scan, ROOT);
+        let files = files.into_iter().map(|(path, bytes)| (path, contents.add(bytes))).collect();
+        Ok(Snapshot { command, programs, folders, files, links: links.into_iter().collect() })
     }
 
     /// Equal for equal commands and files.
@@ -107,28 +91,16 @@ impl Snapshot {
 
     /// Writes the files into a new folder, and gives the command that compiles them there.
     pub(crate) fn restore(&self, contents: &Contents, root: &Path) -> Result<Command> {
-        let place = |path: &str| {
-            let stays = Path::new(path).components().all(|it| matches!(it, Component::Normal(_)));
-            ensure!(stays, "a stored case names a file outside itself: {path}");
-            Ok(root.join(path))
+        let file = |(path, name): (&String, &String)| {
+            let bytes = contents.get(name).with_context(|| format!("{path} is missing"))?;
+            Ok((path.clone(), self.with_includes_under(root, bytes)))
         };
         let write = || -> Result<()> {
+            let (files, links) =
+                (self.files.iter().map(file).collect::<Result<_>>()?, self.links.clone());
             fs::create_dir_all(root)?;
-            for folder in &self.folders {
-                fs::create_dir_all(place(folder)?)?;
-            }
-            for (path, name) in &self.files {
-                let bytes = contents.get(name).with_context(|| format!("{path} is missing"))?;
-                fs::write(place(path)?, self.with_includes_under(root, &bytes))?;
-                if bytes.starts_with(b"#!") || bytes.starts_with(b"\x7fELF") {
-                    let of_a_program = std::env::current_exe()?.metadata()?.permissions();
-                    fs::set_permissions(place(path)?, of_a_program)?;
-                }
-            }
-            for (path, first) in &self.links {
-                fs::hard_link(place(first)?, place(path)?)?;
-            }
-            Ok(())
+            Ok(FileSet { files, links: links.into_iter().collect(), folders: self.folders.clone() }
+                .write(root)?)
         };
         write().context("cannot unpack a stored case")?;
         let mut command = self.command.replacing(ROOT, &root.to_string_lossy());
@@ -147,27 +119,19 @@ impl Snapshot {
     }
 
     /// Generated shaders often include by an absolute path, which must now lead to the copy.
-    fn with_includes_under(&self, root: &Path, source: &[u8]) -> Vec<u8> {
-        static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(#[ \t]*include[ \t]*["<])((?:[A-Za-z]:)?[/\\][^">\n]+)"#)
-                .expect("the pattern is well formed")
-        });
-        let redirect = |found: &Captures<'_>| {
-            let written = String::from_utf8_lossy(&found[2]).replace(':', "");
-            let mut parts = Vec::new();
-            for part in written.split(['/', '\\']) {
-                match part {
-                    "" | "." => {}
-                    ".." => drop(parts.pop()),
-                    _ => parts.push(part),
-                }
-            }
-            let path = parts.join("/");
-            match self.files.contains_key(&path) || self.links.contains_key(&path) {
-                true => [&found[1], root.join(path).to_string_lossy().as_bytes()].concat(),
-                false => found[0].to_vec(),
-            }
+    fn with_includes_under(&self, root: &Path, bytes: Vec<u8>) -> Vec<u8> {
+        let text = oracles::text::decode(&bytes);
+        let redirect = |span: std::ops::Range<usize>| {
+            let spelt = text[span.clone()].replace('\\', "/");
+            let is_absolute = spelt.starts_with('/') || spelt.get(1..3) == Some(":/");
+            let path = normal(Path::new(spelt.replace(':', "").trim_start_matches('/')));
+            let path = path.to_string_lossy().replace('\\', "/");
+            let is_stored = self.files.contains_key(&path) || self.links.contains_key(&path);
+            (is_absolute && is_stored)
+                .then(|| Patch::replace(span, root.join(path).display().to_string()))
         };
-        INCLUDE.replace_all(source, redirect).into_owned()
+        let patches: Vec<Patch> =
+            reducers::preprocess::included_names(&text).into_iter().filter_map(redirect).collect();
+        if patches.is_empty() { bytes } else { Document::new(text).apply(&patches).text().into() }
     }
 }

@@ -45,6 +45,9 @@ pub(crate) struct Entry {
     pub log: String,
     pub failure: Option<Box<Failure>>,
     pub caught: Option<Box<Caught>>,
+    /// The user's files that its run has looked up, where the system tells. A shard leaves them out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reads: Option<oracles::run::Reads>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -52,7 +55,7 @@ pub(crate) struct Failure {
     pub signature: Signature,
     /// How else it looked: at another site, or with its stack symbolised.
     pub also: Vec<Signature>,
-    /// Whether it has been run again to find those.
+    /// Whether it has been run again to find those signatures, or reduced to find its own.
     #[serde(default)]
     pub is_examined: bool,
     pub stack: Vec<String>,
@@ -61,9 +64,12 @@ pub(crate) struct Failure {
     pub command: Option<Command>,
     /// In a shard, the command with its files.
     pub snapshot: Option<Snapshot>,
-    /// Of the input file.
+    /// The size and the digest of the input file.
     pub bytes: usize,
     pub digest: String,
+    /// The search that has given it its signature, for a failure that is known by what it reduces to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub searched: Option<crate::reduce::Searched>,
 }
 
 /// What `watch` saw of a compile, which may not happen again here.
@@ -86,8 +92,8 @@ pub(crate) struct Tool {
 
 impl Entry {
     pub(super) fn new(index: usize, key: String, input: String, verdict: Disposition) -> Entry {
-        let (folder, id, tool, error, log, failure, caught) = Default::default();
-        Entry { index, key, folder, id, input, tool, verdict, error, log, failure, caught }
+        let (folder, id, tool, error, log, failure, caught, reads) = Default::default();
+        Entry { index, key, folder, id, input, tool, verdict, error, log, failure, caught, reads }
     }
 
     pub(super) fn not_run(index: usize, name: String, error: String) -> Entry {
@@ -121,8 +127,19 @@ impl Entry {
 
 impl Failure {
     pub(super) fn new(signature: Signature, stack: Vec<String>, bytes: usize) -> Failure {
-        let (also, is_examined, build, command, snapshot, digest) = Default::default();
-        Failure { signature, also, is_examined, stack, build, command, snapshot, bytes, digest }
+        let (also, is_examined, build, command, snapshot, digest, searched) = Default::default();
+        Failure {
+            signature,
+            also,
+            is_examined,
+            stack,
+            build,
+            command,
+            snapshot,
+            bytes,
+            digest,
+            searched,
+        }
     }
 
     pub(super) fn signatures(&self) -> impl Iterator<Item = &Signature> {

@@ -5,9 +5,8 @@ use std::path::{Component, Path};
 /// The way from one folder to another, with forward slashes. Empty if they are one.
 pub(super) fn way(from: &Path, to: &Path) -> String {
     let [from, to] = [from, to].map(|it| dunce::canonicalize(it).unwrap_or(it.to_owned()));
-    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
-    let up = from.components().skip(shared).map(|_| Component::ParentDir);
-    let parts = up.chain(to.components().skip(shared)).filter(|it| *it != Component::RootDir);
+    let way = oracles::files::relative(&to, &from);
+    let parts = way.components().filter(|it| *it != Component::RootDir);
     parts.map(|it| it.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/")
 }
 

@@ -7,9 +7,9 @@ use super::{Night, Options};
 use crate::bisect::{self, Commits, Over};
 use crate::output::{OutputDir, read_text};
 use crate::progress::Progress;
-use crate::{interrupt, reduce};
+use crate::reduce;
 
-pub(crate) struct Bisection {
+pub(crate) struct CulpritSearch {
     /// Its bad end is tonight's revision.
     pub commits: Commits,
     /// The compiler's path in a worktree. By default, its path in the repository.
@@ -30,7 +30,7 @@ pub(super) fn run(
         return Ok(false);
     }
     let folder = out.path("groups").join(&group.id);
-    let explain = |error: anyhow::Error| match interrupt::requested() {
+    let explain = |error: anyhow::Error| match oracles::context().is_cancelled() {
         true => Err(error)
             .context("the same call resumes the night, and its new bugs are still new then"),
         false => Ok(format!("{error:#}")),
@@ -45,18 +45,23 @@ pub(super) fn run(
             Err(error) => (None, Some(format!("not bisected: {}", explain(error)?))),
         };
     }
-    let time_limit = options.time_limit.filter(|_| group.follow_up.reproducer.is_none());
-    if time_limit.is_some() {
+    let is_reduced = options.time_limit.is_some() && group.follow_up.reproducer.is_none();
+    if is_reduced {
         progress.note(&format!("reducing {}: {}", group.id, group.title));
-        let mut reduction = reduce::Options::new(options.settings, options.jobs);
-        (reduction.time_limit, reduction.privacy) = (time_limit, options.privacy.clone());
+        let mut reduction = options.reduction();
         reduction.privacy.origin =
             group.follow_up.culprit.as_ref().and(group.follow_up.bisection.clone());
         // After a try that gave no reproducer, another member may do better.
         let member = members[group.follow_up.tries % members.len()];
+        reduction.searched =
+            night.entries[member].failure.as_ref().and_then(|it| it.searched.clone());
         let reduced = night.command_of(member, out).and_then(|command| {
-            reduction.criteria = options.criteria_for(&command)?;
-            reduce::reduce(&command, &reduction, &OutputDir::open(&folder)?, &Progress::Silent)
+            reduce::reduce(
+                &options.problem_of(&command)?,
+                &reduction,
+                &OutputDir::open(&folder)?,
+                &Progress::Silent,
+            )
         });
         let found = &mut group.follow_up;
         found.tries += 1;
@@ -86,10 +91,10 @@ pub(super) fn run(
             Err(error) => (None, None, Some(explain(error)?)),
         };
     }
-    Ok(bisection.is_some() || time_limit.is_some())
+    Ok(bisection.is_some() || is_reduced)
 }
 
-impl Bisection {
+impl CulpritSearch {
     fn run(
         &self,
         group: &Group,
@@ -112,13 +117,16 @@ impl Bisection {
         let program = program.context(
             "the compiler is not inside --repo; give its path in a worktree with --built-compiler",
         )?;
-        let mut criteria = options.criteria_for(&command)?;
+        let problem = options.problem_of(&command)?;
         let nightly = std::mem::replace(&mut command.stages[0].program, program.clone());
-        let stages = criteria.reference.iter_mut().flat_map(|reference| &mut reference.stages);
-        stages.filter(|it| it.program == nightly).for_each(|it| it.program.clone_from(&program));
+        let problem = problem.for_command(command).with_criteria(|criteria| {
+            let stages = criteria.reference.iter_mut().flat_map(|reference| &mut reference.stages);
+            stages
+                .filter(|it| it.program == nightly)
+                .for_each(|it| it.program.clone_from(&program));
+        });
         let over = Over::Commits(Commits { good: Some(good), ..self.commits.clone() });
-        let (settings, confidence) = (options.settings, bisect::DEFAULT_CONFIDENCE);
-        let options = bisect::Options { over, command, criteria, settings, confidence };
+        let options = bisect::Options { over, problem, confidence: bisect::DEFAULT_CONFIDENCE };
         let own = OutputDir::open(&out.path("groups").join(&group.id).join("bisect"))?;
         bisect::run(&options, &own, &Progress::Silent)
     }

@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use oracles::Script;
 use oracles::command::split;
 use oracles::extension::is_compiler_input;
+use oracles::run::Script;
 use serde::Deserialize;
 
-use super::shell;
 use crate::output::read_text;
 use crate::spool::Spool;
 
@@ -58,7 +57,7 @@ impl Inputs {
                 let template = match (script, &template[..]) {
                     (Some(script), []) => vec![script.program.display().to_string(), "{}".into()],
                     // Split first, so that no shell's rules apply to a shader's path.
-                    (_, [line]) => split(&expand(line)?, &std::env::current_dir()?)?,
+                    (_, [line]) => split(line, &std::env::current_dir()?)?,
                     (_, words) => words.to_vec(),
                 };
                 ensure!(
@@ -91,14 +90,31 @@ impl Inputs {
     }
 }
 
-pub(super) fn expand(line: &str) -> Result<String> {
-    shell::expand(line, &|name| std::env::var(name).ok())
+/// A line of one of these changes the shell for the lines after it.
+const BUILT_INS: [&str; 12] = [
+    ".", "alias", "cd", "declare", "export", "popd", "pushd", "set", "setlocal", "source",
+    "ulimit", "unset",
+];
+
+/// Whether a line runs nothing, but would change how later lines run.
+fn changes_later_lines(line: &str) -> bool {
+    let words = split(line, Path::new(".")).ok().filter(|words| !words.is_empty());
+    let words = words.unwrap_or_else(|| line.split(' ').map(str::to_owned).collect());
+    let first = words.first().map(|word| word.to_lowercase()).unwrap_or_default();
+    let is_setting = BUILT_INS.contains(&&*first)
+        || first.starts_with("$env:")
+        || words.iter().all(|word| {
+            word.split_once('=').is_some_and(|(name, _)| {
+                name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
+            })
+        });
+    is_setting && !first.is_empty() && !line.contains(['&', ';'])
 }
 
 fn listed_commands(path: &Path) -> Result<Vec<Task>> {
     let text = read_text(path)?;
     if !text.trim_start().starts_with('[') {
-        if let Some(line) = lines(&text).find(|line| shell::changes_later_lines(line)) {
+        if let Some(line) = lines(&text).find(|line| changes_later_lines(line)) {
             bail!(
                 "{} has the line `{line}`, but each line runs by itself; start each with its own \
                  `cd DIR &&` or `NAME=value`, or export the variable before triage",

@@ -96,7 +96,9 @@ impl Journal {
         reader: Option<&Command>,
     ) -> Option<Entry> {
         let record = self.earlier.get(&index).filter(|it| it.stamp.digest == now.digest)?;
-        if reader.is_some_and(|it| last_change(it).is_none_or(|time| time > record.stamp.time)) {
+        if reader.is_some_and(|it| {
+            last_change(it, &record.entry).is_none_or(|time| time > record.stamp.time)
+        }) {
             return None;
         }
         self.current.lock().expect("no holder panics").1.insert(index, record.stamp.clone());
@@ -117,11 +119,13 @@ impl Journal {
     }
 }
 
-/// When the latest of the files that a command can read was written. Copies keep their times.
-fn last_change(command: &Command) -> Option<SystemTime> {
-    let scratch = tempfile::tempdir().ok()?;
-    oracles::copy_inputs(command, scratch.path()).ok()?;
-    let entries = walkdir::WalkDir::new(scratch.path()).into_iter().flatten();
-    let files = entries.filter(|entry| entry.file_type().is_file());
-    files.filter_map(|file| file.metadata().ok()?.modified().ok()).max()
+/// When the latest of the files that a command has read was written. `None` if one is gone.
+fn last_change(command: &Command, entry: &Entry) -> Option<SystemTime> {
+    let mut files = crate::case::scan(command, &Default::default());
+    files.extend(
+        entry.reads.iter().flat_map(|reads| reads.all().cloned()).chain(command.input_path()),
+    );
+    files.iter().try_fold(SystemTime::UNIX_EPOCH, |last, file| {
+        Some(last.max(file.metadata().ok()?.modified().ok()?))
+    })
 }

@@ -6,13 +6,14 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use oracles::process::Ending;
 use oracles::signature::{self, Signature};
-use oracles::{Criteria, Goal, Judge, Run};
+
 use regex::Regex;
 
 use super::entry::{self, Disposition, Entry, Failure};
 use crate::output::read_text;
+use crate::problem::{Goal, Problem};
 
-pub(super) fn read(index: usize, path: &Path, name: &str, goal: &Goal) -> Result<Vec<Entry>> {
+pub(super) fn read(index: usize, path: &Path, name: &str, problem: &Problem) -> Result<Vec<Entry>> {
     let log = read_text(path)?;
     let entry = |verdict, error| Entry {
         log: if verdict == Disposition::Compiled { String::new() } else { entry::excerpt(&log) },
@@ -20,9 +21,9 @@ pub(super) fn read(index: usize, path: &Path, name: &str, goal: &Goal) -> Result
         ..Entry::new(index, name.to_owned(), path.display().to_string(), verdict)
     };
     let all = signature::read(&log);
-    let wanted = match goal {
+    let wanted = match problem.goal() {
         Goal::Crash => all.clone(),
-        _ => failure_in(&log, Ending::Exit(1), goal).into_iter().collect(),
+        _ => failure_in(&log, Ending::Exit(1), problem).into_iter().collect(),
     };
     let failed = |(number, signature): (usize, Signature)| {
         let mut failure = failure(signature, &log);
@@ -43,12 +44,11 @@ pub(super) fn read(index: usize, path: &Path, name: &str, goal: &Goal) -> Result
 }
 
 /// The failure that meets the goal, in a run of which only this is known.
-pub(super) fn failure_in(log: &str, ending: Ending, goal: &Goal) -> Option<Signature> {
-    if !matches!(goal, Goal::Crash | Goal::LogMatches(_)) {
+pub(super) fn failure_in(log: &str, ending: Ending, problem: &Problem) -> Option<Signature> {
+    if !matches!(problem.goal(), Goal::Crash | Goal::LogMatches(_)) {
         return None;
     }
-    let criteria = Criteria { goal: goal.clone(), ..Criteria::default() };
-    let tried = Judge::of_any_failure(criteria).verdict_on(Run::from_log(log, ending));
+    let tried = problem.test_log(log, ending);
     tried.failure.filter(|_| tried.verdict.reproduces())
 }
 

@@ -11,12 +11,12 @@ mod history;
 mod inputs;
 mod journal;
 mod logs;
-mod miscompile;
+
 mod night;
 mod output;
-mod shell;
+
 mod similar;
-mod startup;
+
 mod summary;
 mod titles;
 mod warnings;
@@ -27,32 +27,32 @@ use std::time::Duration;
 
 use anyhow::Result;
 use oracles::command::{Command, split};
-use oracles::{Criteria, Settings};
 
-pub(crate) use self::follow_up::Bisection;
+pub(crate) use self::follow_up::CulpritSearch;
 pub(crate) use self::history::{Decision, History};
 pub(crate) use self::inputs::Inputs;
 pub(crate) use self::night::{Night, Shard};
 pub(crate) use self::summary::Summary;
 use crate::output::{OutputDir, digest};
+use crate::problem::{Criteria, Problem};
 use crate::progress::Progress;
 use crate::share::Privacy;
 
 pub(crate) struct Options {
-    pub criteria: Criteria,
-    /// A command line, with `{}` for each command's input.
+    /// What counts as a failure of any of the night's commands.
+    pub problem: Problem,
+    /// The reference's command line, with `{}` for each command's input.
     pub reference: Option<String>,
-    pub settings: Settings,
-    pub jobs: usize,
-    /// For each reduction. `None` skips them.
+
+    /// The time limit of each reduction. `None` skips them.
     pub time_limit: Option<Duration>,
     pub privacy: Privacy,
-    pub bisection: Option<Bisection>,
+    pub bisection: Option<CulpritSearch>,
 }
 
 impl Options {
-    /// The criteria, with the reference for this command's input.
-    fn criteria_for(&self, command: &Command) -> oracles::Result<Criteria> {
+    /// The problem of one command, with the reference for its input.
+    fn problem_of(&self, command: &Command) -> oracles::Result<Problem> {
         let input = command.input().unwrap_or_default();
         let reference = self.reference.as_ref().map(|line| {
             let words = split(line, &command.folder)?;
@@ -68,18 +68,40 @@ impl Options {
             }
             oracles::Result::Ok(reference)
         });
-        Ok(Criteria { reference: reference.transpose()?, ..self.criteria.clone() })
+        let reference = reference.transpose()?;
+        Ok(self
+            .problem
+            .for_command(command.clone())
+            .with_criteria(|criteria| criteria.reference = reference))
     }
 
     /// All that can change a command's verdict. A night is resumed only if this is unchanged.
     fn verdict_settings(&self) -> String {
-        let Criteria { goal, runs, execution, .. } = &self.criteria;
-        let script = goal.script().map(|it| (&it.program, &it.args));
-        // Whether a wrong result is reduced decides its group.
-        let execution = execution.as_ref().map(|it| (digest(&it.identity()), self.time_limit));
-        let usual =
-            format!("{:?}", (goal.patterns(), script, runs, &self.reference, self.settings));
-        execution.into_iter().fold(usual, |all, it| format!("{all} {it:?}"))
+        let Criteria { goal, runs, symptom, .. } = self.problem.criteria();
+        let (script, limits) =
+            (goal.script().map(|it| (&it.program, &it.args)), oracles::context().settings());
+        // Whether a failure is reduced may decide its group.
+        let symptom =
+            symptom.runs_output().then(|| (digest(&symptom.fingerprint()), self.time_limit));
+        format!(
+            "{:?}",
+            (
+                goal.patterns(),
+                script,
+                runs,
+                &self.reference,
+                limits.timeout,
+                limits.memory,
+                symptom
+            )
+        )
+    }
+
+    fn reduction(&self) -> crate::reduce::Options {
+        crate::reduce::Options {
+            time_limit: self.time_limit,
+            ..crate::reduce::Options::new(self.privacy.clone())
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use oracles::command::Command;
-use rayon::prelude::*;
+
 use serde::{Deserialize, Serialize};
 
 use super::Options;
@@ -21,7 +21,7 @@ use crate::progress::Progress;
 use crate::spool::{Contents, Snapshot};
 use crate::stored;
 
-const FORMAT: u32 = 3;
+const FORMAT: u32 = 4;
 const SHARD_FILE: &str = "shard.json";
 /// The folder among the results in which stored cases are unpacked for the time of a run.
 const CASES: &str = ".unpacked-cases";
@@ -69,7 +69,7 @@ impl Night {
         // If this run dies, an earlier night's shard must not stand in for it.
         fs::remove_file(out.path(SHARD_FILE)).ok();
         fs::remove_dir_all(out.path(CASES)).ok();
-        let work = inputs.work(options.criteria.goal.script(), &out.path(""))?;
+        let work = inputs.work(options.problem.goal().script(), &out.path(""))?;
         let names: Vec<String> = work.tasks.iter().map(Task::name).collect();
         let list = digest(names.join("\n").as_bytes());
         let call = format!("{list} {}/{} {}", shard.index, shard.count, options.verdict_settings());
@@ -86,12 +86,12 @@ impl Night {
             progress.status(&format!("{done} of {} done", own.len()));
             worker.perform(*index, task)
         };
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs).build()?;
-        let results: Vec<Vec<Entry>> =
-            pool.install(|| own.par_iter().with_max_len(1).map(perform).collect::<Result<_>>())?;
+        let results =
+            oracles::context().map(&own, perform).into_iter().collect::<Result<Vec<_>>>()?;
         let mut entries: Vec<Entry> = results.into_iter().flatten().collect();
         progress.status("looking closer at each kind of failure");
-        pool.install(|| worker.examine_clusters(&mut entries))?;
+        entries.iter_mut().try_for_each(|entry| worker.identify(entry))?;
+        worker.examine_clusters(&mut entries)?;
         Ok(Night {
             format: FORMAT,
             shard,
@@ -109,8 +109,11 @@ impl Night {
     /// With the files of each failure, so that the merge needs none of its own.
     pub(crate) fn save_shard(&mut self, out: &OutputDir, progress: &Progress) -> Result<()> {
         for entry in &mut self.entries {
-            let Some(failure) = &mut entry.failure else { continue };
-            let taken = failure.command.as_ref().map(|it| Snapshot::take(it, &mut self.contents));
+            let (reads, Some(failure)) = (entry.reads.take(), &mut entry.failure) else { continue };
+            let taken = failure
+                .command
+                .as_ref()
+                .map(|it| Snapshot::take(it, reads.as_ref(), &mut self.contents));
             failure.snapshot = taken.transpose().unwrap_or_else(|error| {
                 progress.note(&format!("the shard goes without {}: {error:#}", entry.input));
                 None
@@ -168,7 +171,7 @@ impl Night {
         whole.entries.sort_by_key(|entry| entry.index);
         for failure in whole.entries.iter_mut().filter_map(|entry| entry.failure.as_mut()) {
             let signatures = failure.also.iter_mut().chain([&mut failure.signature]);
-            signatures.for_each(|signature| *signature = signature.clone().remasked());
+            signatures.for_each(|signature| *signature = signature.clone().migrated());
         }
         Ok(whole)
     }

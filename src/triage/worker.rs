@@ -7,17 +7,19 @@ use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
 use oracles::command::{Command, Stage};
-use oracles::retry::{Patience, Timeouts};
-use oracles::signature::{Kind, Signature};
-use oracles::{Candidate, Detail, Error, Judge, RunOptions, Runner, Tried, Verdict};
-use rayon::prelude::*;
+use oracles::context;
+use oracles::run::Detail;
+use oracles::signature::Kind;
 
 use super::entry::{self, Caught, Disposition, Entry, Failure, Tool};
-use super::inputs::{self, Task};
+use super::inputs::Task;
 use super::journal::{Journal, Stamp};
-use super::{Options, cluster, folders, logs, miscompile, startup};
-use crate::interrupt;
-use crate::output::digest;
+use super::{Options, cluster, folders, logs};
+use crate::output::{OutputDir, digest};
+use crate::problem::retry::Patience;
+use crate::problem::{Effort, Input, Verdict};
+use crate::progress::Progress;
+use crate::reduce;
 use crate::spool::{Case, Files};
 
 /// How often a crash is run again to see whether it moves to the site of another.
@@ -28,20 +30,23 @@ const RUNS_OF_CAUGHT: u32 = 5;
 pub(super) struct Worker<'a> {
     options: &'a Options,
     journal: &'a Journal,
-    /// Where a spool's cases are unpacked, and wrong results are reduced.
+    /// Where a spool's cases are unpacked, and failures are reduced to identify them.
     cases: PathBuf,
     here: PathBuf,
-    runner: Runner,
-    timeouts: Timeouts,
-    /// By the program's path.
+
+    /// The tools, by their programs' paths.
     tools: Mutex<BTreeMap<PathBuf, Tool>>,
 }
 
 impl<'a> Worker<'a> {
     pub(super) fn new(options: &'a Options, journal: &'a Journal, cases: PathBuf) -> Result<Self> {
-        let (timeouts, tools) = Default::default();
-        let (here, runner) = (std::env::current_dir()?, Runner::new(options.settings)?);
-        Ok(Worker { options, journal, cases, here, runner, timeouts, tools })
+        Ok(Worker {
+            options,
+            journal,
+            cases,
+            here: std::env::current_dir()?,
+            tools: Mutex::default(),
+        })
     }
 
     /// The programs that the commands have named.
@@ -50,16 +55,16 @@ impl<'a> Worker<'a> {
     }
 
     pub(super) fn perform(&self, index: usize, task: &Task) -> Result<Vec<Entry>> {
-        ensure!(!interrupt::requested(), Error::Cancelled);
+        context().ensure_not_cancelled()?;
         let entries = match task {
-            Task::Read { path, name } => logs::read(index, path, name, &self.options.criteria.goal),
+            Task::Read { path, name } => logs::read(index, path, name, &self.options.problem),
             Task::Run { words, folder, input } => {
                 self.run_listed(index, words, folder, input.as_deref()).map(|it| vec![it])
             }
             Task::Replay(path) => self.replay(index, path).map(|it| vec![it]),
         };
         // A Ctrl-C can reach the compiler too, whose end is then no verdict.
-        ensure!(!interrupt::requested(), Error::Cancelled);
+        context().ensure_not_cancelled()?;
         Ok(entries.unwrap_or_else(|it| vec![Entry::not_run(index, task.name(), format!("{it:#}"))]))
     }
 
@@ -70,10 +75,7 @@ impl<'a> Worker<'a> {
         folder: &Path,
         input: Option<&Path>,
     ) -> Result<Entry> {
-        let command = match words {
-            [line] => Command::parse(&[inputs::expand(line)?], folder, input),
-            words => Command::parse(words, folder, input),
-        }?;
+        let command = Command::parse(words, folder, input)?;
         command.verify_input()?;
         let stamp = self.stamp(&command, &command.to_string(), command.input_path())?;
         if let Some(entry) = self.journal.recall(index, &stamp, Some(&command)) {
@@ -92,7 +94,7 @@ impl<'a> Worker<'a> {
         let (name, line) = (case.digest(), case.words.join(" "));
         let input = case.input.clone().unwrap_or(line.clone());
         let mut entry = Entry::new(index, format!("{line} # {name}"), input, Disposition::NotRun);
-        let logged = logs::failure_in(&case.log, case.status.into(), &self.options.criteria.goal);
+        let logged = logs::failure_in(&case.log, case.status.into(), &self.options.problem);
         entry.caught = logged.map(|signature| {
             Box::new(Caught {
                 id: format!("{name} {}", case.time),
@@ -126,7 +128,8 @@ impl<'a> Worker<'a> {
 
     /// Also takes note of the tools of the command and of its reference.
     fn stamp(&self, command: &Command, words: &str, input: Option<PathBuf>) -> Result<Stamp> {
-        let criteria = self.options.criteria_for(command)?;
+        let problem = self.options.problem_of(command)?;
+        let criteria = problem.criteria();
         let stages =
             command.stages.iter().chain(criteria.reference.iter().flat_map(|it| &it.stages));
         let tools: Vec<_> = stages.filter_map(|it| self.tool(it, &command.folder).ok()).collect();
@@ -143,37 +146,20 @@ impl<'a> Worker<'a> {
         Ok((program.clone(), tools.entry(program).or_insert_with(ask).clone()))
     }
 
-    fn test(&self, command: &Command, options: &RunOptions<'_>) -> oracles::Result<Tried> {
-        let judge = Judge::of_any_failure(self.options.criteria_for(command)?);
-        judge.test(&self.runner, &Candidate::original(command), options, interrupt::flag())
-    }
-
     /// Fills in the entry's verdict. Unless `--runs` says otherwise, `runs` passes make a pass.
     fn run(&self, entry: &mut Entry, command: Command, runs: u32) -> Result<()> {
         let (program, tool) = self.tool(&command.stages[0], &command.folder)?;
         // The system would run it as a script that does nothing, and succeeds.
         let is_empty = program.metadata().is_ok_and(|file| file.len() == 0);
         ensure!(!is_empty, "the compiler cannot start: {} is empty", program.display());
-        let once = |limit| self.test(&command, &RunOptions::new(Detail::Stack).within(limit));
-        let patience = Patience::of_passes(self.options.criteria.runs.unwrap_or(runs));
-        let (_, mut tried) = patience.repeat(|| self.timeouts.patiently(once))?;
-        crate::execute::excuse(&mut tried, &command, &self.options.criteria_for(&command)?)?;
-        ensure!(!interrupt::requested(), Error::Cancelled);
-        if let Some(reason) = startup::obstacle(&tried.run) {
-            anyhow::bail!(reason);
+        let problem = self.options.problem_of(&command)?;
+        let patience = Patience::of_passes(problem.criteria().runs.unwrap_or(runs));
+        let mut tried = problem.test(Input::Original, Effort::Repeat(patience, Detail::Stack))?;
+        context().ensure_not_cancelled()?;
+        if let Some(shortfall) = tried.shortfall.take_if(|it| it.is_of_set_up()) {
+            return Err(shortfall.into());
         }
-        if let Some(wrong) = &tried.wrong_result {
-            let found = tried.failure.iter().map(Signature::title);
-            tried.run.log.extend(found.chain(wrong.caveats()).map(|line| line + "\n"));
-            let folder = self.cases.join(format!("reduction-{}", entry.index));
-            tried.failure = Some(miscompile::signature(
-                &command,
-                &entry.input,
-                wrong.is_drivers,
-                self.options,
-                &folder,
-            )?);
-        }
+        entry.reads = tried.run.reads.take();
         entry.tool = Some(tool.name.clone());
         (entry.verdict, entry.error) = match (tried.verdict, &tried.failure) {
             (Verdict::Reproduces { .. }, Some(signature)) => {
@@ -182,7 +168,14 @@ impl<'a> Worker<'a> {
                     build: tool.version.unwrap_or(tool.name),
                     command: Some(command),
                     digest: digest(&source),
-                    ..Failure::new(signature.clone(), tried.run.stack(), source.len())
+                    ..Failure::new(
+                        problem
+                            .symptom()
+                            .identify(signature, &entry.input, None)
+                            .unwrap_or(signature.clone()),
+                        tried.run.stack(),
+                        source.len(),
+                    )
                 }));
                 (Disposition::Failed, None)
             }
@@ -194,6 +187,31 @@ impl<'a> Worker<'a> {
             entry.log = entry::excerpt(&tried.run.log);
         }
         Ok(())
+    }
+
+    /// Reduces a failure that is known by what it reduces to. The night's commands have all run by now,
+    /// so the reduction has every job and its whole time limit to itself.
+    pub(super) fn identify(&self, entry: &mut Entry) -> Result<()> {
+        let symptom = self.options.problem.symptom();
+        let is_due = |it: &&mut Box<Failure>| {
+            !it.is_examined && symptom.identify(&it.signature, "", None).is_some()
+        };
+        let Some(failure) = entry.failure.as_mut().filter(is_due) else { return Ok(()) };
+        failure.is_examined = true;
+        if let Some(command) =
+            failure.command.as_ref().filter(|_| self.options.time_limit.is_some())
+        {
+            let out = OutputDir::open(&self.cases.join(format!("reduction-{}", entry.index)))?;
+            let problem = self.options.problem_of(command)?;
+            if let Ok(reduction) =
+                reduce::search(&problem, &self.options.reduction(), &out, &Progress::Silent)
+                && let Ok(Some(signature)) = reduction.identify(&entry.input)
+            {
+                (failure.signature, failure.searched) = (signature, Some(reduction.searched()));
+            }
+        }
+        context().ensure_not_cancelled()?;
+        self.journal.keep(entry, None)
     }
 
     /// Symbolises one member of each cluster. Where clusters differ in their sites alone, it also
@@ -217,7 +235,8 @@ impl<'a> Worker<'a> {
             let entry = Entry { failure: closer, ..entries[at].clone() };
             self.journal.keep(&entry, None).map(|()| (at, entry))
         };
-        let closer: Vec<(usize, Entry)> = leaders.par_iter().map(examine).collect::<Result<_>>()?;
+        let closer: Vec<(usize, Entry)> =
+            context().map(&leaders, examine).into_iter().collect::<Result<_>>()?;
         closer.into_iter().for_each(|(at, entry)| entries[at] = entry);
         Ok(())
     }
@@ -225,14 +244,13 @@ impl<'a> Worker<'a> {
     fn examine(&self, failure: &Failure, reruns: usize) -> Result<Failure> {
         let (mut closer, own) =
             (Failure { is_examined: true, ..failure.clone() }, &failure.signature);
-        let has_more = !failure.is_examined
-            && !matches!(own.kind, Kind::Timeout | Kind::Expected | Kind::Miscompile);
+        let has_more = !failure.is_examined && !matches!(own.kind, Kind::Timeout | Kind::Expected);
         let Some(command) = failure.command.as_ref().filter(|_| has_more) else {
             return Ok(closer);
         };
         for detail in std::iter::repeat_n(Detail::Stack, reruns).chain([Detail::Full]) {
-            let limit = self.timeouts.short() * if detail == Detail::Full { 3 } else { 1 };
-            let tried = self.test(command, &RunOptions::new(detail).within(limit))?;
+            let tried =
+                self.options.problem_of(command)?.test(Input::Original, Effort::Glance(detail))?;
             let Some(seen) = tried.failure.as_ref().filter(|it| it.kind == own.kind) else {
                 continue;
             };

@@ -11,7 +11,7 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
-use oracles::Run;
+
 use oracles::command::{Command, Role};
 use oracles::process::Ending;
 use oracles::process::relay::{self, Relayed};
@@ -19,6 +19,7 @@ use oracles::signature;
 
 pub(crate) use self::link::as_compiler;
 use crate::output::{read_text, shortened};
+use crate::problem::{Input, Problem};
 use crate::spool::{self, Case, Contents, Files, Snapshot, Spool, Status};
 
 pub(crate) const DEFAULT_MEGABYTES: u32 = 500;
@@ -27,6 +28,8 @@ const HANG: Duration = Duration::from_secs(30);
 /// How long a slow or locked spool may take to store a case, and to open one small file.
 const PATIENCE: Duration = Duration::from_secs(18);
 const GLANCE: Duration = Duration::from_secs(2);
+/// The time limit of the run that learns what a failed compile reads.
+const SECOND_RUN: Duration = Duration::from_secs(5);
 /// A log keeps this many bytes of its start, and as many of its end.
 const LOG_ROOM: usize = 64 << 10;
 /// Only with one of these in it is the log of a passing compile read, which takes milliseconds.
@@ -63,7 +66,7 @@ impl Watch {
         let (ending, write_error) = (relayed.ending, relayed.write_error.as_ref());
         let lost = write_error.map(|error| format!("cannot write the compiler's output: {error}"));
         // Our own tries may reach the compiler through a link too.
-        let spool = self.spool.clone().filter(|_| std::env::var_os(oracles::IN_RUN).is_none());
+        let spool = self.spool.clone().filter(|_| std::env::var_os(oracles::run::IN_RUN).is_none());
         match (spool, suspect_status(&relayed, started.elapsed())) {
             (Some(spool), Some(status)) => self.store_in_time(spool, status, relayed),
             (Some(spool), None) => _ = succeeds_within(GLANCE, move || spool.create().is_ok()),
@@ -87,13 +90,15 @@ impl Watch {
     fn store(&self, spool: &Spool, status: Status, relayed: &Relayed) -> Result<()> {
         spool.create()?;
         // A mistake in that file is for `triage` to report.
-        crate::cli::add_users_compilers().ok();
+        oracles::compiler::add_users().ok();
         let words = [&self.program].into_iter().chain(&self.args);
         let words: Vec<String> = words.map(|word| word.to_string_lossy().into_owned()).collect();
         let command = Command::parse(&words, Path::new("."), None);
         let filed = command.as_ref().ok().and_then(filed_log).unwrap_or_default();
         let log = shortened(filed + &relayed.log, LOG_ROOM);
-        let run = Run::from_log(&log, status.into());
+        let problem =
+            Problem::new(command.as_ref().cloned().unwrap_or_default(), Default::default());
+        let run = problem.test_log(&log, status.into()).run;
         let kind = match run.outcome.signature() {
             Some(it) => format!("{} {:?}", it.general_title(), it.location),
             // What went to a terminal may have told of a crash. `triage` will see.
@@ -107,8 +112,9 @@ impl Watch {
         };
         let input = command.as_ref().ok().and_then(Command::input_path);
         let mut contents = Contents::default();
-        let snapshot =
-            command.map_err(Into::into).and_then(|it| Snapshot::take(&it, &mut contents));
+        let snapshot = command
+            .map_err(Into::into)
+            .and_then(|it| Snapshot::take(&it, reads_of(&problem).as_ref(), &mut contents));
         let case = Case {
             format: spool::FORMAT,
             time: SystemTime::UNIX_EPOCH.elapsed()?.as_millis().try_into()?,
@@ -123,6 +129,15 @@ impl Watch {
         };
         spool.add(case, &kind, u64::from(self.megabytes) << 20)
     }
+}
+
+/// The files that a failed compile reads, from a second run of it on copies.
+fn reads_of(problem: &Problem) -> Option<oracles::run::Reads> {
+    oracles::context().configure(oracles::Settings { timeout: SECOND_RUN, memory: None, jobs: 1 });
+    let run =
+        oracles::run::can_learn_reads().then(|| problem.run(problem.command(), Input::Original));
+    oracles::run::shut_down();
+    run?.ok()?.reads
 }
 
 /// Works on a thread, so that neither a panic nor a spool that never answers reaches the build.

@@ -112,7 +112,7 @@ fn describes_itself() {
     for job in ["reduce", "anonymise", "bisect", "triage", "check", "compile"] {
         scratch.shaderbug(&[job, "--help"]).exits(0).says(&format!("  shaderbug {job} "));
     }
-    scratch.shaderbug(&["completions", "bash"]).exits(0).says("--keep-valid");
+    scratch.shaderbug(&["completions", "bash"]).exits(0).says("--smallest");
     scratch.shaderbug(&["man", "-o", "pages"]).exits(0);
     assert!(scratch.read("pages/shaderbug-reduce.1").contains(r"\-\-to\-ir"));
 }

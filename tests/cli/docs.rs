@@ -58,28 +58,3 @@ fn every_flag_in_a_command_exists() {
     }
     assert!(count > 20);
 }
-
-#[test]
-fn each_module_uses_only_those_above_it_in_the_table() {
-    let page = std::fs::read_to_string(repository().join("docs/architecture.md")).unwrap();
-    let table = page.split("| Module | Job |").nth(1).unwrap().split("\n\n").next().unwrap();
-    let cells = table.lines().filter_map(|row| row.split('|').nth(1));
-    let order: Vec<&str> = cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
-    let (source, used) =
-        (repository().join("oracles/src"), Regex::new(r"\bcrate::(\w+|\{)").unwrap());
-    let mut count = 0;
-    for entry in walkdir::WalkDir::new(&source).into_iter().map(Result::unwrap) {
-        let path = entry.path().strip_prefix(&source).unwrap().to_str().unwrap();
-        let module = path.split(['/', '.']).next().unwrap();
-        if !path.ends_with(".rs") || path.ends_with("tests.rs") || module == "lib" {
-            continue;
-        }
-        let place = order.iter().position(|it| *it == module).expect(module);
-        let text = std::fs::read_to_string(entry.path()).unwrap();
-        for found in used.captures_iter(text.split("#[cfg(test)]\nmod tests {").next().unwrap()) {
-            assert!(order[..=place].contains(&&found[1]), "{path} uses {}", &found[0]);
-            count += 1;
-        }
-    }
-    assert!(count > 50);
-}

@@ -17,7 +17,8 @@ fn with_library(flags: &str) -> Scratch {
 
 fn run(scratch: &Scratch, arguments: &str) -> Ran {
     let mut shaderbug = scratch.command(SHADERBUG);
-    shaderbug.env("DIARY", scratch.path("diary"));
+    scratch.sh("touch diary").exits(0);
+    shaderbug.env("DIARY", scratch.path("diary")).env("SHADERBUG_WRITABLE", scratch.path("diary"));
     Ran::of(shaderbug.args(arguments.split(' ')).args(COMMAND.split(' ')))
 }
 

@@ -137,7 +137,7 @@ fn a_limit_hands_over_the_best_so_far_and_the_next_call_goes_on() {
 
 #[test]
 fn resumes_from_each_stored_format() {
-    for format in [1, 2] {
+    for format in [1, 2, 3] {
         let scratch = with_corpus(Scratch::new());
         scratch.write("a.hlsl", format!("int unused;\n{INVALID}"));
         scratch.write(

@@ -85,19 +85,28 @@ fn a_run_still_finds_all_that_it_reads() {
 }
 
 #[test]
-fn a_folder_that_is_too_large_to_copy_is_named_and_can_be_declared() {
+fn a_large_folder_is_served_on_demand_or_else_named_and_can_be_declared() {
     let scratch = Scratch::new();
     scratch.write("a.hlsl", "sin");
     (0..300).for_each(|number| scratch.write(format!("sdk/{number}"), ""));
-    scratch.script("console-cc", "test -e \"$3/7\" && echo 'LLVM ERROR: sine'; exit 1");
-    let call = "shaderbug reduce --expect sine -- ./console-cc a.hlsl --sdk $PWD/sdk";
+    scratch.script(
+        "console-cc",
+        "test -e \"$3/7\" && grep -q sin $1 && echo 'LLVM ERROR: sine'; exit 1",
+    );
+    let call = "shaderbug reduce --keep-names -- ./console-cc a.hlsl --sdk $PWD/sdk";
+    scratch.sh(call).exits(0);
+    let call = &format!("SHADERBUG_PORTABLE=1 {call}");
+    scratch
+        .sh(call.replace("reduce --keep-names", "triage a.hlsl").replace("cc a.hlsl", "cc {}"))
+        .exits(2)
+        .says("sdk is too large");
     scratch.sh(call).exits(2).says("sdk is too large to copy");
     let flags = "flags = [{ names = '--sdk', role = 'system_path' }]";
     scratch.write(
         "shaderbug.toml",
         format!("[[compiler]]\nname = 'c'\nprograms = ['console-cc']\n{flags}"),
     );
-    scratch.sh(call.replace("reduce", "check")).exits(1).says("sine");
+    scratch.sh(call.replace("reduce --keep-names", "check")).exits(1).says("sine");
 }
 
 #[test]

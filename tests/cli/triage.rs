@@ -282,7 +282,7 @@ fn opens_each_stored_format() {
             (&"https://example.org/issues/7".into(), &json!([3, 2]))
         );
         assert!(stored[0]["reproducer"].is_string() && stored[2]["muted"] == true);
-        for shard in ["shard-1.json", "shard-2.json", "shard-3.json"] {
+        for shard in ["shard-1.json", "shard-2.json", "shard-3.json", "shard-4.json"] {
             let merge =
                 format!("shaderbug triage merge corpus/stored/{shard} --no-reduce --db h.db");
             scratch.sh(merge).exits(0).says("0 new, 0 returned").says("shaders/Ends.hlsl");
@@ -291,7 +291,11 @@ fn opens_each_stored_format() {
         }
     }
     let scratch = with_corpus(Scratch::new());
-    for call in ["merge corpus/stored/shard-3.json", "--spool corpus/stored/spool-1"] {
+    for call in [
+        "merge corpus/stored/shard-3.json",
+        "merge corpus/stored/shard-4.json",
+        "--spool corpus/stored/spool-1",
+    ] {
         scratch.sh(format!("rm -rf shaderbug-out; shaderbug triage {call}")).exits(1);
         assert!(groups(&scratch).iter().all(|it| it["reproducer"].is_string()), "{call}");
     }

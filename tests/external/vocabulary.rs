@@ -6,8 +6,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use reducers::audit::Lexicon;
 use reducers::hlsl::{Dialect, Hlsl};
+use reducers::lexicon::Lexicon;
 use regex::Regex;
 
 use crate::common::{Ran, Scratch, repository};

@@ -6,6 +6,7 @@ mod paste;
 mod paths;
 mod script;
 mod stage;
+mod variants;
 mod words;
 
 use std::path::{Path, PathBuf};
@@ -13,15 +14,15 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::compiler::Compiler;
-pub use crate::compiler::Role;
+pub use crate::compiler::{Purpose, Role};
 use crate::error::{Error, Result, cannot};
 use crate::extension::Content;
-pub use paste::{is_posix, split};
+pub use paste::split;
 pub use script::quote;
 pub use stage::{Arg, Stage};
 
 /// One or more programs joined by `&&`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "words::Words", try_from = "words::Words")]
 pub struct Command {
     pub stages: Vec<Stage>,
@@ -126,6 +127,11 @@ impl Command {
         self.args().filter(move |arg| arg.role == role).map(Arg::value)
     }
 
+    /// The arguments that are for this purpose, in order.
+    pub fn args_for(&self, purpose: Purpose) -> impl Iterator<Item = &Arg> {
+        self.args().filter(move |arg| arg.is_for(purpose))
+    }
+
     pub fn input(&self) -> Option<&str> {
         self.values(Role::Input).next()
     }
@@ -156,9 +162,15 @@ impl Command {
     pub fn for_input_of(&self, other: &Command) -> Command {
         let mut command = self.clone();
         command.set_input(other.input().unwrap_or_default());
-        command.retain(|arg| !matches!(arg.role, Role::IncludeDir | Role::Linked));
-        let linked = other.stages[0].args.iter().filter(|arg| arg.role == Role::Linked);
-        command.stages[0].args.extend(linked.cloned());
+        command.retain(|arg| arg.role != Role::IncludeDir);
+        if self.values(Role::Linked).count() == other.values(Role::Linked).count() {
+            let own = command.args_mut().filter(|arg| arg.role == Role::Linked);
+            own.zip(other.values(Role::Linked)).for_each(|(arg, path)| arg.set_value(path));
+        } else {
+            command.retain(|arg| arg.role != Role::Linked);
+            let linked = other.stages[0].args.iter().filter(|arg| arg.role == Role::Linked);
+            command.stages[0].args.extend(linked.cloned());
+        }
         other.entry().into_iter().for_each(|entry| command.set_entry(entry));
         command
     }
@@ -207,7 +219,10 @@ impl Command {
     pub fn droppable(&self) -> Vec<(usize, usize)> {
         let is_droppable = |arg: &Arg| match arg.role {
             Role::Input | Role::Linked | Role::Intermediate | Role::Mode => false,
-            Role::Output => !self.values(Role::Intermediate).any(|read| read == arg.value()),
+            Role::Output => !self
+                .values(Role::Intermediate)
+                .flat_map(|list| list.split(';'))
+                .any(|read| read == arg.value()),
             Role::Entry | Role::Profile | Role::Define | Role::IncludeDir => true,
             Role::SystemPath | Role::Other => true,
         };
@@ -228,6 +243,24 @@ impl Command {
             stage.args.retain(|_| kept.next() == Some(true));
         }
         command
+    }
+
+    /// Drops each linked shader that is `gone`, and any stage that is there only to compile it.
+    pub fn drop_linked(&mut self, is_gone: impl Fn(&str) -> bool) {
+        let is_dropped = |arg: &Arg| arg.role == Role::Linked && is_gone(arg.value());
+        let is_for_it = |stage: &mut Stage| {
+            stage.args.iter().any(is_dropped)
+                && stage.args.iter().all(|arg| arg.role != Role::Input)
+        };
+        let dropped = Command {
+            stages: self.stages.extract_if(.., is_for_it).collect(),
+            ..Command::default()
+        };
+        self.retain(|arg| !is_dropped(arg));
+        for arg in self.args_mut().filter(|arg| arg.role == Role::Intermediate) {
+            let is_written = |path: &&str| dropped.values(Role::Output).all(|gone| gone != *path);
+            arg.set_value(&arg.value().split(';').filter(is_written).collect::<Vec<_>>().join(";"));
+        }
     }
 
     /// Makes every file that the command writes `STEM.ext` in the current folder. A number keeps
@@ -252,7 +285,14 @@ impl Command {
         for arg in self.args_mut() {
             let known = moved.iter().find(|(old, _)| old == arg.value());
             match (arg.role, known) {
-                (Role::Output | Role::Intermediate, Some((_, new))) => arg.set_value(new),
+                (Role::Intermediate, _) => arg.set_value(&map_list(arg.value(), |path| {
+                    moved
+                        .iter()
+                        .find(|(old, _)| old == path)
+                        .map_or(path, |(_, new)| new)
+                        .to_owned()
+                })),
+                (Role::Output, Some((_, new))) => arg.set_value(new),
                 (Role::Output, None) if arg.names_a_file() => {
                     let new = new_path(arg.value());
                     moved.push((arg.value().to_owned(), new.clone()));
@@ -262,6 +302,11 @@ impl Command {
             }
         }
     }
+}
+
+/// Changes each path of a list such as `a.lib;b.lib`, which is how DXC is given what it links.
+pub fn map_list(list: &str, change: impl FnMut(&str) -> String) -> String {
+    list.split(';').map(change).collect::<Vec<_>>().join(";")
 }
 
 #[cfg(test)]

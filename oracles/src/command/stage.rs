@@ -1,13 +1,13 @@
 //! One program of a command, with its words grouped into arguments that each have a role.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
+
 use std::time::Duration;
 
 use super::Command;
 use super::launcher::{self, Prefix, is_wine};
 use super::paths::{Translator, file_name};
-use crate::compiler::{self, Compiler, Role, Takes};
+use crate::compiler::{self, Compiler, Purpose, Role, Takes};
 use crate::dxc;
 use crate::error::{Error, Result, cannot};
 use crate::extension::Content;
@@ -26,11 +26,16 @@ pub struct Arg {
     words: Vec<String>,
     /// Where the value starts in the last word.
     value_at: usize,
+    purposes: Vec<Purpose>,
 }
 
 impl Arg {
     fn new(role: Role, words: &[String], value_at: usize) -> Arg {
-        Arg { role, words: words.to_vec(), value_at }
+        Arg { role, words: words.to_vec(), value_at, purposes: Vec::new() }
+    }
+
+    pub fn is_for(&self, purpose: Purpose) -> bool {
+        self.purposes.contains(&purpose)
     }
 
     pub fn words(&self) -> &[String] {
@@ -117,7 +122,7 @@ impl Stage {
             mark_positional_output(&mut items, &earlier.folder);
         }
         mark_linked(&mut items, compiler);
-        let mut args = group(items);
+        let mut args = group(items, compiler);
         let names_source =
             |arg: &Arg| compiler.source_entry_flags.iter().any(|it| it == arg.flag());
         if args.iter().any(names_source) {
@@ -132,13 +137,18 @@ impl Stage {
     pub fn push(&mut self, words: &[impl AsRef<str>]) {
         let words: Vec<String> = words.iter().map(|word| word.as_ref().to_owned()).collect();
         let at = self.args.iter().position(|arg| arg.words == ["--"]).unwrap_or(self.args.len());
-        self.args.splice(at..at, group(scan(&words, self.compiler, Path::new(""))));
+        self.args.splice(at..at, group(scan(&words, self.compiler, Path::new("")), self.compiler));
     }
 
     /// The arguments that choose the language, the target or the passes, besides the profile.
     pub fn kept_flags(&self) -> impl Iterator<Item = &Arg> {
         let is_listed = |arg: &Arg| self.compiler.kept_flags.iter().any(|flag| flag == arg.flag());
         self.args.iter().filter(move |arg| arg.role == Role::Other && is_listed(arg))
+    }
+
+    /// The last argument for a purpose, which is the one that counts.
+    pub fn last_for(&self, purpose: Purpose) -> Option<&Arg> {
+        self.args.iter().rfind(|arg| arg.is_for(purpose))
     }
 
     /// The program, then its arguments.
@@ -157,7 +167,7 @@ impl Stage {
             if self.is_library() { compiler::recognise("dxc", &[]) } else { self.compiler };
         let flags = Some(&compiler.version).filter(|flags| !flags.is_empty())?;
         let process = self.process(folder).ok()?.args(flags).timeout(VERSION_LIMIT);
-        let finished = process.run(&AtomicBool::new(false)).ok()?;
+        let finished = process.run().ok()?;
         let said = decode(&finished.stdout) + &decode(&finished.stderr);
         let mut numbered =
             said.lines().filter(|line| line.contains(|it: char| it.is_ascii_digit()));
@@ -309,9 +319,12 @@ fn mark_files(items: &mut [Item], compiler: &Compiler, earlier: &Command, hint: 
     let mut bare = Vec::new();
     for (index, item) in items.iter_mut().enumerate() {
         let Item::Word(word) = item else { continue };
-        match earlier.values(Role::Output).find(|output| path(output) == path(word)) {
-            Some(output) => *item = Item::Known(Arg::new(Role::Intermediate, &[output.into()], 0)),
-            None => bare.push((index, word.clone())),
+        let written = |word: &str| earlier.values(Role::Output).find(|it| path(it) == path(word));
+        if word.split(';').any(|part| written(part).is_some()) {
+            let as_written = super::map_list(word, |part| written(part).unwrap_or(part).to_owned());
+            *item = Item::Known(Arg::new(Role::Intermediate, &[as_written], 0));
+        } else {
+            bare.push((index, word.clone()));
         }
     }
     let first = |test: &dyn Fn(&str) -> bool| bare.iter().find(|(_, word)| test(word));
@@ -335,6 +348,9 @@ fn mark_files(items: &mut [Item], compiler: &Compiler, earlier: &Command, hint: 
         // It reads a file that an earlier stage writes without being asked to.
         if compiler.is_known() && earlier.values(Role::Output).next().is_none() {
             mark(items, guess(), Role::Intermediate);
+        } else if compiler.is_known() {
+            // It compiles another shader, which a later stage links with the input.
+            mark(items, first(&|word| is_source(word) && path(word).is_file()), Role::Linked);
         }
         return;
     }
@@ -385,7 +401,7 @@ fn mark(items: &mut [Item], found: Option<&(usize, String)>, role: Role) {
 }
 
 /// Gives each unlisted flag the bare words that follow it.
-fn group(items: Vec<Item>) -> Vec<Arg> {
+fn group(items: Vec<Item>, compiler: &Compiler) -> Vec<Arg> {
     let mut args: Vec<Arg> = Vec::new();
     let mut takes_more = false;
     for item in items {
@@ -403,5 +419,6 @@ fn group(items: Vec<Item>) -> Vec<Arg> {
             }
         }
     }
+    args.iter_mut().for_each(|arg| arg.purposes = compiler.purposes_of(arg.flag()));
     args
 }

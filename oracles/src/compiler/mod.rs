@@ -3,6 +3,7 @@
 
 mod languages;
 mod macros;
+mod purposes;
 mod table;
 
 use std::hash::{Hash, Hasher};
@@ -11,6 +12,7 @@ use serde::Deserialize;
 
 use self::languages::LanguageRule;
 use self::macros::MacroRule;
+pub use self::purposes::Purpose;
 pub use self::table::{add_users, recognise};
 use crate::extension::Content;
 
@@ -29,6 +31,10 @@ pub struct Compiler {
     guessed_by: Vec<String>,
     /// A flag that is not listed still works: words after it, other than the input, are its values.
     pub flags: Vec<Flag>,
+    /// The flags for each purpose, without their dashes and separated by blanks.
+    purposes: std::collections::BTreeMap<Purpose, String>,
+    /// The front end that it shares with other compilers, which therefore share its bugs.
+    pub front_end: Option<String>,
     /// Whether `/E` means `-E`.
     pub slash_flags: bool,
     /// Flags that name the entry point in the source, and so overrule any other entry flag.
@@ -161,6 +167,9 @@ pub enum IrCapture {
     ClangCc1,
     Dxc,
     Embedded,
+    /// These two read IR, which can be narrowed to one of their passes.
+    Opt,
+    Llc,
 }
 
 #[derive(Deserialize)]

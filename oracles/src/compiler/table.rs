@@ -1,6 +1,5 @@
 //! Reads the records, and finds the one that a program belongs to.
 
-use std::path::Path;
 use std::sync::{LazyLock, OnceLock};
 
 use serde::Deserialize;
@@ -29,8 +28,12 @@ struct Document {
     compiler: Vec<Table>,
 }
 
-/// Adds the records in a user's file, which come before ours. Only the first call counts.
-pub fn add_users(path: &Path) -> Result<()> {
+/// Adds the records in the `shaderbug.toml` of the current folder, or the nearest above it. They come
+/// before ours. Only the first call counts.
+pub fn add_users() -> Result<()> {
+    let here = std::env::current_dir().map_err(cannot("find the current folder"))?;
+    let nearest = here.ancestors().map(|it| it.join("shaderbug.toml")).find(|it| it.is_file());
+    let Some(path) = &nearest else { return Ok(()) };
     let bytes = std::fs::read(path).map_err(cannot(format!("read {}", path.display())))?;
     let bad = |cause: String| Error::BadRecord { file: path.display().to_string(), cause };
     let mut users = Vec::new();
@@ -72,13 +75,14 @@ fn read(text: &str, built_in: &[(Compiler, Table)]) -> std::result::Result<Recor
     Ok(records)
 }
 
-/// A later value replaces an earlier one, except in two lists: the first flag that fits wins, and
-/// so does the last macro of a name.
+/// A later value replaces an earlier one, except in three keys: the first flag that fits wins,
+/// and so do the last macro of a name and the last list for a purpose.
 fn overlay(keys: &mut Table, later: Table) {
     for (key, value) in later {
         match (key.as_str(), keys.get_mut(&key), value) {
             ("flags", Some(Value::Array(all)), Value::Array(more)) => drop(all.splice(..0, more)),
             ("macros", Some(Value::Array(all)), Value::Array(more)) => all.extend(more),
+            ("purposes", Some(Value::Table(all)), Value::Table(more)) => all.extend(more),
             (.., value) => drop(keys.insert(key, value)),
         }
     }

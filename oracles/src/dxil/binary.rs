@@ -1,20 +1,18 @@
 //! DXIL containers and DXC's bitcode as text and back, through a resident library.
 
 use std::path::Path;
-use std::sync::atomic::AtomicBool;
-use std::time::Duration;
 
 use crate::command::Command;
 use crate::dxc::{Program, is_container};
-use crate::error::{Error, Result};
-use crate::run::{Candidate, Detail, Outcome, Pause, RunOptions, Runner, Settings};
+use crate::error::Result;
+use crate::files::FileSet;
+use crate::run::{self, Candidate, Detail, Files, Outcome, Pause, RunOptions};
 use crate::text::decode;
 
 /// Where a container has the hash that the validator signs it with. Unsigned, it is all zeros.
 const HASH: std::ops::Range<usize> = 4..20;
 /// Since LLVM 3.8, a block that identifies the producer comes before the module's.
 const MODULE_FIRST: &[u8] = b"BC\xc0\xde\x21";
-const SETTINGS: Settings = Settings { timeout: Duration::from_secs(60), memory: None };
 
 /// Whether it is bitcode of LLVM 3.7 or before, as DXC's is.
 pub fn is_old_bitcode(bytes: &[u8]) -> bool {
@@ -23,15 +21,9 @@ pub fn is_old_bitcode(bytes: &[u8]) -> bool {
 
 /// Makes text of one binary, and binaries of its kind of any text.
 pub struct Converter {
-    disassembler: Step,
+    disassembler: Command,
     /// Each takes what the one before it wrote.
-    assemblers: Vec<Step>,
-}
-
-/// A command that turns one file into another.
-struct Step {
-    command: Command,
-    runner: Runner,
+    assemblers: Vec<Command>,
 }
 
 impl Converter {
@@ -41,8 +33,7 @@ impl Converter {
         let step = |program, input: &str, args: &str| {
             let mut words = command.stages[0].dxc_program(program, &command.folder)?;
             words.extend(args.split(' ').map(|word| word.replace("{}", input)));
-            let command = Command::parse(&words, &command.folder, Some(Path::new(input)))?;
-            Ok::<_, Error>(Step { command, runner: Runner::new(SETTINGS)? })
+            Command::parse(&words, &command.folder, Some(Path::new(input)))
         };
         let mut assemblers = vec![match is_container(original) {
             true => step(Program::Dxa, "repro.ll", "{} -o out.dxil")?,
@@ -57,15 +48,15 @@ impl Converter {
     }
 
     /// The text, or else the library's complaint.
-    pub fn disassemble(&self, binary: &[u8], cancel: &AtomicBool) -> Result<Converted<String>> {
-        Ok(self.disassembler.run(binary.to_vec(), cancel)?.map(|text| decode(&text)))
+    pub fn disassemble(&self, binary: &[u8]) -> Result<Converted<String>> {
+        Ok(convert(&self.disassembler, binary.to_vec())?.map(|text| decode(&text)))
     }
 
     /// The binary, or else the library's complaint.
-    pub fn assemble(&self, text: &str, cancel: &AtomicBool) -> Result<Converted<Vec<u8>>> {
+    pub fn assemble(&self, text: &str) -> Result<Converted<Vec<u8>>> {
         let mut bytes = text.as_bytes().to_vec();
         for step in &self.assemblers {
-            match step.run(bytes, cancel)? {
+            match convert(step, bytes)? {
                 Ok(converted) => bytes = converted,
                 complaint => return Ok(complaint),
             }
@@ -76,18 +67,19 @@ impl Converter {
 
 type Converted<T> = std::result::Result<T, String>;
 
-impl Step {
-    fn run(&self, input: Vec<u8>, cancel: &AtomicBool) -> Result<Converted<Vec<u8>>> {
-        let files = [(self.command.input().unwrap_or_default().to_owned(), input)];
-        let options = RunOptions {
-            pause: Some(Pause::BetweenRequests),
-            ..RunOptions::new(Detail::Site).keeping_outputs()
-        };
-        let candidate = Candidate { command: &self.command, files: &files };
-        let mut run = self.runner.run(&candidate, &options, cancel)?;
-        Ok(match run.outputs.pop() {
-            Some((_, output)) if run.outcome == Outcome::Compiled => Ok(output),
-            _ => Err(run.excerpt().trim().to_owned()),
-        })
-    }
+/// Runs a command that turns one file into another.
+fn convert(command: &Command, input: Vec<u8>) -> Result<Converted<Vec<u8>>> {
+    let files = Files::Given {
+        files: &FileSet::of_one(command.input().unwrap_or_default(), input),
+        needs: &[],
+    };
+    let options = RunOptions {
+        pause: Some(Pause::BetweenRequests),
+        ..RunOptions::new(Detail::Site).keeping_outputs()
+    };
+    let mut run = run::run(&Candidate { command, files }, &options)?;
+    Ok(match run.outputs.pop() {
+        Some((_, output)) if run.outcome == Outcome::Compiled => Ok(output),
+        _ => Err(run.excerpt().trim().to_owned()),
+    })
 }

@@ -1,12 +1,10 @@
 //! DXC's way from a shader to DXIL, taken apart: the high-level IR from its front end, and the
 //! passes that dxopt then runs on that.
 
-use std::sync::atomic::AtomicBool;
-
-use crate::command::{Role, Stage};
+use crate::command::{Command, Purpose, Role, Stage};
 use crate::dxc::{Program, is_optional_pass};
-use crate::error::Result;
-use crate::run::{Candidate, Detail, Outcome, RunOptions, Runner};
+
+use crate::run::{Outcome, Run};
 use crate::text::decode;
 
 /// The passes after this word run on each function before any module pass does.
@@ -29,22 +27,20 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    /// That of a dxc command. `None` if its front end gives no IR.
-    pub fn capture(
-        shader: &Candidate,
-        runner: &Runner,
-        cancel: &AtomicBool,
-    ) -> Result<Option<Pipeline>> {
-        let (stage, folder) = (&shader.command.stages[0], &shader.command.folder);
+    /// The pipeline of a dxc command, which `run` runs with other flags. `None` if its front end gives no IR.
+    pub fn capture<E: From<crate::error::Error>>(
+        shader: &Command,
+        run: impl Fn(Command) -> Result<Run, E>,
+    ) -> Result<Option<Pipeline>, E> {
+        let (stage, folder) = (&shader.stages[0], &shader.folder);
         let library = stage.library(folder)?.display().to_string();
-        let printed_with = |flag: &str| -> Result<Option<Vec<u8>>> {
-            let mut command = shader.command.clone();
+        let printed_with = |flag: &str| -> Result<Option<Vec<u8>>, E> {
+            let mut command = shader.clone();
             command.stages.truncate(1);
             command.stages[0].program.clone_from(&library);
             command.retain(|arg| arg.role != Role::Output);
             command.stages[0].push(&[flag]);
-            let candidate = Candidate { command: &command, ..*shader };
-            let run = runner.run(&candidate, &RunOptions::new(Detail::Site), cancel)?;
+            let run = run(command)?;
             Ok((run.outcome == Outcome::Compiled).then_some(run.stdout))
         };
         let (Some(ir), Some(listing)) = (printed_with("-fcgl")?, printed_with("-Odump")?) else {
@@ -107,7 +103,7 @@ impl Pass {
 
 /// Whether a dxc stage makes SPIR-V, for which it has another pipeline altogether.
 pub fn makes_spirv(stage: &Stage) -> bool {
-    stage.args.iter().any(|arg| arg.flag() == "spirv")
+    stage.args.iter().any(|arg| arg.is_for(Purpose::Spirv))
 }
 
 /// The passes in what `dxc -Odump` printed.

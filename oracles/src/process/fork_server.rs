@@ -2,8 +2,9 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::os::fd::AsRawFd;
 use std::path::Path;
-use std::sync::atomic::AtomicBool;
+
 use std::time::Duration;
 
 use super::watch::{Limits, Watch};
@@ -25,11 +26,14 @@ pub(crate) struct ForkServer {
 impl ForkServer {
     /// Runs the process until it first opens the file at `pause_at`.
     pub(crate) fn start(process: Process, pause_at: &Path) -> Result<ForkServer> {
-        let library = preload::list().ok_or(Error::NotResident("its library is not available"))?;
+        if !preload::is_built() {
+            return Err(Error::NotResident("its library is not available"));
+        }
         if is_script(Path::new(&process.program)) {
             return Err(Error::NotResident("it is a script"));
         }
-        let process = process.env("LD_PRELOAD", library).env("SHADERBUG_PAUSE_AT", pause_at);
+        let mut process = process.env("SHADERBUG_PAUSE_AT", pause_at);
+        process.restraints.preloads = true;
         let failed = || cannot("start a resident compiler");
         let (channel, stdin) = Channel::new().map_err(failed())?;
         let [out, err] = [c"stdout", c"stderr"].map(preload::memory_file);
@@ -37,12 +41,14 @@ impl ForkServer {
         let [out, err] = files.each_ref().map(File::try_clone);
         let streams = [stdin, out.map_err(failed())?.into(), err.map_err(failed())?.into()];
         let watch = Watch::new();
-        let child = process.start(streams, Supervision::Untraced, &watch)?;
+        let child = process.start(streams, Supervision::Untraced, None, &watch)?;
         let mut server =
             ForkServer { channel, preamble: Default::default(), paused: Some((child, watch)) };
         let refusal = match server.channel.greeting(START_LIMIT).map_err(failed())? {
             Greeting::Ready => {
-                let read = |file: File| std::fs::read(preload::path_of(&file)).unwrap_or_default();
+                let read = |file: File| {
+                    std::fs::read(format!("/proc/self/fd/{}", file.as_raw_fd())).unwrap_or_default()
+                };
                 server.preamble = files.map(read);
                 return Ok(server);
             }
@@ -54,17 +60,13 @@ impl ForkServer {
     }
 
     /// Runs a copy of the compiler from the pause to its end.
-    pub(crate) fn run(
-        &mut self,
-        limits: &Limits,
-        tracing: Tracing,
-        cancel: &AtomicBool,
-    ) -> Result<Finished> {
+    pub(crate) fn run(&mut self, limits: &Limits, tracing: Tracing) -> Result<Finished> {
         const LOST: Error = Error::NotResident("it ended while it was paused");
         let mut watch = Watch::new();
         let pipes = watch.pipes(limits)?;
-        let fork = self.channel.fork(pipes, tracing, watch.sender()).map_err(|_| LOST)?;
-        let mut finished = watch.until_end(&fork.child, limits, cancel)?;
+        let (paused, _) = self.paused.as_ref().ok_or(LOST)?;
+        let fork = self.channel.fork(paused, pipes, tracing, watch.sender()).map_err(|_| LOST)?;
+        let mut finished = watch.until_end(&fork.child, limits)?;
         finished.stdout.splice(..0, self.preamble[0].iter().copied());
         finished.stderr.splice(..0, self.preamble[1].iter().copied());
         if fork.supervisor.join().unwrap_or(false) { Ok(finished) } else { Err(LOST) }

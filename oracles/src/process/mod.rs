@@ -15,12 +15,13 @@ use std::fs::OpenOptions;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::atomic::{AtomicBool, Ordering};
+
 use std::time::Duration;
 
+use crate::context::context;
 use crate::error::{Error, Result, cannot};
 pub use crate::sys::Ending;
-use crate::sys::{self, Fault, Supervision};
+use crate::sys::{self, Fault, Observer, Restraints, Supervision};
 pub(crate) use fork_server::ForkServer;
 pub(crate) use server::{Server, serve};
 pub use shell::fill_in;
@@ -59,6 +60,7 @@ pub struct Process {
     timeout: Option<Duration>,
     /// The Wine that must be up before it starts.
     wine: Option<Box<Process>>,
+    restraints: Restraints,
 }
 
 impl Process {
@@ -72,6 +74,7 @@ impl Process {
             log: None,
             timeout: None,
             wine: None,
+            restraints: Restraints::default(),
         }
     }
 
@@ -112,28 +115,34 @@ impl Process {
         Process { timeout: Some(limit), ..self }
     }
 
+    /// Lets it change only these files and folders, where the system can see to that.
+    pub(crate) fn writing_only(mut self, places: Vec<PathBuf>) -> Self {
+        self.restraints.writable = Some(places);
+        self
+    }
+
     /// Runs it to its end. If it must be stopped, it first gets a moment to clean up.
-    pub fn run(&self, cancel: &AtomicBool) -> Result<Finished> {
-        self.run_within(&Limits::of_helper(self.timeout), Supervision::Graceful, cancel)
+    pub fn run(&self) -> Result<Finished> {
+        self.run_within(&Limits::of_helper(self.timeout), Supervision::Graceful, None)
     }
 
     pub(crate) fn run_within(
         &self,
         limits: &Limits,
         supervision: Supervision,
-        cancel: &AtomicBool,
+        observer: Option<Observer>,
     ) -> Result<Finished> {
-        if cancel.load(Ordering::Relaxed) {
+        if limits.is_cancelled() {
             return Err(Error::Cancelled);
         }
-        self.wait_for_wine(cancel)?;
+        self.wait_for_wine()?;
         let mut watch = Watch::new();
         let (stdout, stderr) = match &self.log {
             Some(path) => append_to(path).map_err(cannot(format!("write {}", path.display())))?,
             None => watch.pipes(limits).map(|(out, err)| (out.into(), err.into()))?,
         };
-        let child = self.start([Stdio::null(), stdout, stderr], supervision, &watch)?;
-        watch.until_end(&child, limits, cancel)
+        let child = self.start([Stdio::null(), stdout, stderr], supervision, observer, &watch)?;
+        watch.until_end(&child, limits)
     }
 
     /// Starts it with these as stdin, stdout and stderr.
@@ -141,8 +150,11 @@ impl Process {
         &self,
         streams: [Stdio; 3],
         supervision: Supervision,
+        observer: Option<Observer>,
         watch: &Watch,
     ) -> Result<sys::Child> {
+        // The watchdog starts with the folder, and must know of every program.
+        context().folder()?;
         let mut command = std::process::Command::new(&self.program);
         if let Some(script) = &self.script {
             sys::add_script(&mut command, script);
@@ -158,7 +170,8 @@ impl Process {
                 None => command.env_remove(name),
             };
         }
-        sys::spawn(command, supervision, watch.sender()).map_err(|cause| self.explain(cause))
+        sys::spawn(command, supervision, (&self.restraints, observer), watch.sender())
+            .map_err(|cause| self.explain(cause))
     }
 
     fn explain(&self, cause: io::Error) -> Error {

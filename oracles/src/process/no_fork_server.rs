@@ -1,7 +1,6 @@
 //! Stands for the fork server on systems that have none.
 
 use std::path::Path;
-use std::sync::atomic::AtomicBool;
 
 use super::{Finished, Limits, Process};
 use crate::error::{Error, Result};
@@ -14,7 +13,7 @@ impl ForkServer {
         Err(Error::NotResident("only Linux can fork it"))
     }
 
-    pub(crate) fn run(&mut self, _: &Limits, _: Tracing, _: &AtomicBool) -> Result<Finished> {
+    pub(crate) fn run(&mut self, _: &Limits, _: Tracing) -> Result<Finished> {
         match *self {}
     }
 }

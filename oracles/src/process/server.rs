@@ -4,7 +4,6 @@
 
 use std::io::{self, PipeWriter, Read, Write};
 use std::process::Stdio;
-use std::sync::atomic::AtomicBool;
 
 use super::watch::{Limits, Watch};
 use super::{Ending, Finished, Process};
@@ -37,7 +36,7 @@ impl Server {
         let mut watch = Watch::of_server();
         let (stdout, stderr) = watch.pipes(limits)?;
         let streams: [Stdio; 3] = [stdin.into(), stdout.into(), stderr.into()];
-        let child = process.clone().env(SERVE, "1").start(streams, supervision, &watch)?;
+        let child = process.clone().env(SERVE, "1").start(streams, supervision, None, &watch)?;
         Ok(Server { requests, child, watch, remaining: LIFETIME })
     }
 
@@ -47,11 +46,11 @@ impl Server {
     }
 
     /// If the program ends instead of answering, that ending is the answer.
-    pub(crate) fn ask(&mut self, limits: &Limits, cancel: &AtomicBool) -> Result<Finished> {
+    pub(crate) fn ask(&mut self, limits: &Limits) -> Result<Finished> {
         self.remaining -= 1;
         // If nobody reads this, the watch hears why.
         self.requests.write_all(b"\n").ok();
-        let mut finished = self.watch.until_end(&self.child, limits, cancel)?;
+        let mut finished = self.watch.until_end(&self.child, limits)?;
         for output in [&mut finished.stdout, &mut finished.stderr] {
             if status_in(output).is_some() {
                 output.truncate(output.len() - TRAILER_SIZE);

@@ -62,7 +62,6 @@ impl Shell {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::atomic::AtomicBool;
 
     use super::*;
     use crate::process::Process;
@@ -82,7 +81,7 @@ mod tests {
             std::fs::write(tree.join("a.txt"), "found").unwrap();
             for script in scripts {
                 let script = fill_in(script, "{tree}", tree.to_str().unwrap());
-                let finished = Process::shell(&script).run(&AtomicBool::new(false)).unwrap();
+                let finished = Process::shell(&script).run().unwrap();
                 assert_eq!(decode(&finished.stdout), "found", "{script}: {finished:?}");
             }
         }

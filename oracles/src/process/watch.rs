@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use super::Finished;
 use super::capture::Capture;
 use super::server::{TRAILER_SIZE, status_in};
+use crate::context::context;
 use crate::error::{Error, Result, cannot};
 use crate::sys::{Address, Child, Ending, Event, Fault};
 
@@ -35,11 +36,24 @@ pub(crate) struct Limits<'a> {
     pub(crate) wanted_sites: &'a [Address],
     /// Nothing that stderr says after this matters.
     pub(crate) last_words: Option<&'static str>,
+    /// Cancels this run alone. The context's flag cancels all.
+    pub(crate) cancel: Option<&'a AtomicBool>,
 }
 
 impl Limits<'_> {
     pub(crate) fn of_helper(time: Option<Duration>) -> Self {
-        Limits { time, memory: None, stdout_room: 1 << 30, wanted_sites: &[], last_words: None }
+        Limits {
+            time,
+            memory: None,
+            stdout_room: 1 << 30,
+            wanted_sites: &[],
+            last_words: None,
+            cancel: None,
+        }
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        context().is_cancelled() || self.cancel.is_some_and(|flag| flag.load(Ordering::Relaxed))
     }
 }
 
@@ -67,7 +81,7 @@ impl Watch {
     /// Between a server's requests, any event means that it has ended or is about to.
     pub(super) fn is_idle(&mut self) -> bool {
         let event = self.events.try_recv();
-        self.has_ended |= matches!(event, Ok(Event::Ended { .. }));
+        self.has_ended |= matches!(event, Ok(Event::Ended { .. } | Event::Lost));
         !self.has_ended && event.is_err()
     }
 
@@ -75,8 +89,10 @@ impl Watch {
     pub(super) fn stop(&mut self, child: &Child) {
         while !self.has_ended {
             child.stop();
-            self.has_ended =
-                matches!(self.events.recv_timeout(CANCEL_LATENCY), Ok(Event::Ended { .. }));
+            self.has_ended = matches!(
+                self.events.recv_timeout(CANCEL_LATENCY),
+                Ok(Event::Ended { .. } | Event::Lost)
+            );
         }
     }
 
@@ -101,12 +117,7 @@ impl Watch {
     }
 
     /// For a server, until the end of its answer, if that comes first.
-    pub(crate) fn until_end(
-        &mut self,
-        child: &Child,
-        limits: &Limits,
-        cancel: &AtomicBool,
-    ) -> Result<Finished> {
+    pub(crate) fn until_end(&mut self, child: &Child, limits: &Limits) -> Result<Finished> {
         let (used, grace) = match self.is_server {
             true => (child.usage().unwrap_or_default().cpu, SERVER_GRACE),
             false => (Duration::ZERO, Duration::ZERO),
@@ -119,6 +130,13 @@ impl Watch {
                 Ok(Event::Ended { ending, cpu }) => {
                     self.has_ended = true;
                     break (ending, cpu);
+                }
+                Ok(Event::Lost) => {
+                    self.has_ended = true;
+                    child.stop();
+                    return Err(cannot("follow a program")(io::Error::other(
+                        "its thread has panicked",
+                    )));
                 }
                 Ok(Event::Answered(ending)) => {
                     answers += 1;
@@ -144,7 +162,7 @@ impl Watch {
                 Ok(Event::LastWords) | Err(_) => {}
             }
             if !is_cancelled && stopped_for.is_none() {
-                is_cancelled = cancel.load(Ordering::Relaxed)
+                is_cancelled = limits.is_cancelled()
                     && cancelled_at.get_or_insert_with(Instant::now).elapsed() >= grace;
                 stopped_for = clock.exceeded(child, limits);
             }
@@ -243,5 +261,23 @@ impl Clock {
     fn spent(&self, cpu: Option<Duration>) -> Duration {
         let unsampled = self.cpu + self.sampled.elapsed();
         self.asleep + cpu.map_or(unsampled, |cpu| cpu.saturating_sub(self.before).max(self.cpu))
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+    use crate::process::Process;
+    use crate::sys::{PanicNotice, Supervision};
+
+    #[test]
+    fn a_panic_of_the_thread_that_follows_a_program_ends_the_wait() {
+        let (mut watch, streams) = (Watch::new(), [(); 3].map(|()| std::process::Stdio::null()));
+        let sleeper = Process::new("sleep").arg("600");
+        let child = sleeper.start(streams, Supervision::Untraced, None, &watch).unwrap();
+        let notice = PanicNotice(watch.sender());
+        let follower = std::thread::spawn(move || panic!("{:p}", &notice));
+        let error = watch.until_end(&child, &Limits::of_helper(None)).unwrap_err();
+        assert!(follower.join().is_err() && error.to_string().contains("panicked"), "{error}");
     }
 }

@@ -7,12 +7,13 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, PipeWriter};
 use std::process::Stdio;
-use std::sync::atomic::{AtomicBool, Ordering};
+
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::{Process, Watch};
+use crate::context::context;
 use crate::error::{Error, Result, cannot};
 use crate::sys::Supervision;
 
@@ -34,8 +35,10 @@ impl Process {
     }
 
     /// If it is a program under Wine, waits until that is up.
-    pub(crate) fn wait_for_wine(&self, cancel: &AtomicBool) -> Result<()> {
-        self.wine.as_ref().map_or(Ok(()), |wine| wine.keep_up(START_LIMIT, cancel))
+    pub(crate) fn wait_for_wine(&self) -> Result<()> {
+        self.wine
+            .as_ref()
+            .map_or(Ok(()), |wine| wine.keep_up(START_LIMIT, &|| context().is_cancelled()))
     }
 
     fn variable(&self, name: &str) -> Option<OsString> {
@@ -43,21 +46,21 @@ impl Process {
         own.map_or(std::env::var_os(name), |(_, value)| value.clone())
     }
 
-    fn keep_up(&self, limit: Duration, cancel: &AtomicBool) -> Result<()> {
+    fn keep_up(&self, limit: Duration, is_cancelled: &dyn Fn() -> bool) -> Result<()> {
         static IDLERS: LazyLock<Mutex<HashMap<Process, PipeWriter>>> =
             LazyLock::new(Mutex::default);
         let mut idlers = IDLERS.lock().unwrap_or_else(PoisonError::into_inner);
         if idlers.contains_key(self) {
             return Ok(());
         }
-        if cancel.load(Ordering::Relaxed) {
+        if is_cancelled() {
             return Err(Error::Cancelled);
         }
         let pipe = || io::pipe().map_err(cannot("start Wine"));
         let ((stdin, held), (said, stdout)) = (pipe()?, pipe()?);
         let streams = [stdin.into(), stdout.into(), Stdio::null()];
         let (mut watch, (sender, receiver), started) = (Watch::new(), channel(), Instant::now());
-        let child = self.clone().args(IDLE).start(streams, Supervision::Graceful, &watch)?;
+        let child = self.clone().args(IDLE).start(streams, Supervision::Graceful, None, &watch)?;
         let mut lines = BufReader::new(said).lines().map_while(io::Result::ok);
         let listen = move || sender.send(lines.any(|line| line == "ready"));
         std::thread::Builder::new().spawn(listen).map_err(cannot("start Wine"))?;
@@ -67,7 +70,7 @@ impl Process {
                     idlers.insert(self.clone(), held);
                     return Ok(());
                 }
-                _ if cancel.load(Ordering::Relaxed) => break Error::Cancelled,
+                _ if is_cancelled() => break Error::Cancelled,
                 Err(RecvTimeoutError::Timeout) if started.elapsed() < limit => {}
                 _ => {
                     let wine = self.program.display();
@@ -87,14 +90,10 @@ mod tests {
     #[test]
     fn a_wine_that_never_comes_up_is_given_up_or_cancelled() {
         let wine = Process::new("sh").args(["-c", "sleep 600"]);
-        let error = wine.keep_up(Duration::ZERO, &AtomicBool::new(false)).unwrap_err();
+        let error = wine.keep_up(Duration::ZERO, &|| false).unwrap_err();
         assert!(error.to_string().contains("Wine does not start"), "{error}");
-        let cancel = AtomicBool::new(false);
-        std::thread::scope(|scope| {
-            let waiter = scope.spawn(|| wine.keep_up(Duration::MAX, &cancel));
-            std::thread::sleep(5 * CANCEL_LATENCY);
-            cancel.store(true, Ordering::Relaxed);
-            assert!(matches!(waiter.join().unwrap(), Err(Error::Cancelled)));
-        });
+        let started = Instant::now();
+        let waited = wine.keep_up(Duration::MAX, &|| started.elapsed() > 5 * CANCEL_LATENCY);
+        assert!(matches!(waited, Err(Error::Cancelled)));
     }
 }

@@ -1,22 +1,22 @@
 //! Turns a command into processes that work inside a sandbox, and collects what they leave there.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::mirror::Mirror;
-use super::{Candidate, Detail, Outcome, Run, RunOptions, Script};
+use super::mirror::{Copies, Mirror};
+use super::{Candidate, Detail, Files, Outcome, Run, RunOptions, Script, wrapper};
 use crate::command::{Arg, Command, Role, Stage};
 use crate::error::{Result, cannot};
 use crate::process::{Finished, Process};
+use crate::sys::{self, Observer};
 use crate::text::decode;
 
 /// A variable that is set in every run of ours.
 pub const IN_RUN: &str = "SHADERBUG_IN_RUN";
 
 /// One stage, ready to start.
-pub(super) struct Step {
+pub(super) struct Invocation {
     pub(super) process: Process,
     pub(super) program: PathBuf,
     pub(super) is_library: bool,
@@ -25,13 +25,17 @@ pub(super) struct Step {
 }
 
 pub(super) struct Launch {
-    pub(super) steps: Vec<Step>,
+    pub(super) stages: Vec<Invocation>,
     pub(super) input: PathBuf,
-    /// With its paths inside the sandbox.
+    /// The command with its paths inside the sandbox, and the folder that it starts in.
     command: Command,
-    mirror: Mirror,
-    /// The files before the run, if outputs are wanted and the command names none.
-    before: Option<BTreeMap<PathBuf, SystemTime>>,
+    start: PathBuf,
+    copies: Arc<Mutex<Copies>>,
+    /// Whether the user's files are copied as the compiler looks them up.
+    is_on_demand: bool,
+    /// The folders that were too large to copy.
+    left_out: Vec<PathBuf>,
+    writable: Vec<PathBuf>,
 }
 
 impl Launch {
@@ -41,41 +45,76 @@ impl Launch {
         sandbox: &Path,
     ) -> Result<Launch> {
         let mut command = candidate.command.clone();
-        let mut mirror = match candidate.files {
-            [] => Mirror::of_users_tree(&command.folder, sandbox),
-            _ => {
-                command.rename_outputs("out");
-                Mirror::beside_candidate(&command.folder, sandbox)
+        let holds_candidate = matches!(candidate.files, Files::Given { .. });
+        if holds_candidate {
+            command.rename_outputs("out");
+        }
+        let mut mirror = Mirror::of(&mut command, sandbox, holds_candidate);
+        let is_on_demand = !holds_candidate && sys::can_observe();
+        let mut left_out = Vec::new();
+        let given = match candidate.files {
+            Files::Given { files, needs } => {
+                mirror.named.files.extend(needs.iter().cloned());
+                left_out = mirror.add_small_folders();
+                files
+            }
+            Files::Users { patched, .. } if is_on_demand => patched,
+            Files::Users { patched, scan } => {
+                left_out = mirror.add_small_folders();
+                mirror.named.files.extend(scan(candidate.command, &mirror.named));
+                patched
             }
         };
-        mirror.furnish(&mut command).map_err(cannot("copy the command's files"))?;
-        let input = mirror.start().join(command.input().unwrap_or_default());
-        let mut launch = Launch { steps: Vec::new(), input, command, mirror, before: None };
-        launch.steps = match options.script {
-            Some(script) => vec![launch.script_step(script, sandbox)?],
+        mirror.programs.extend(options.script.map(|script| script.program.clone()));
+        let (start, mut writable) = (mirror.start(), wrapper::writable(&mirror.programs));
+        writable.push(sandbox.to_owned());
+        let copies = Copies::make(mirror, given).map_err(cannot("copy the command's files"))?;
+        let (input, copies) =
+            (start.join(command.input().unwrap_or_default()), Arc::new(Mutex::new(copies)));
+        let mut launch = Launch {
+            stages: Vec::new(),
+            input,
+            command,
+            start,
+            copies,
+            is_on_demand,
+            left_out,
+            writable,
+        };
+        launch.stages = match options.script {
+            Some(script) => vec![launch.of_script(script, sandbox)?],
             None => (launch.command.stages.iter())
-                .map(|stage| launch.step(stage, sandbox, options.detail))
+                .map(|stage| launch.of_stage(stage, sandbox, options.detail))
                 .collect::<Result<_>>()?,
         };
-        if options.keep_outputs && launch.named_outputs().next().is_none() {
-            launch.before = Some(launch.files());
-        }
         Ok(launch)
     }
 
-    fn step(&self, stage: &Stage, sandbox: &Path, detail: Detail) -> Result<Step> {
-        let (mut stage, start) = (stage.clone(), self.mirror.start());
+    fn copies(&self) -> MutexGuard<'_, Copies> {
+        self.copies.lock().expect("no holder panics")
+    }
+
+    pub(super) fn observer(&self) -> Option<Observer> {
+        let copies = Some(Arc::clone(&self.copies)).filter(|_| self.is_on_demand)?;
+        Some(Arc::new(move |path, lookup| {
+            copies.lock().expect("no holder panics").serve(path, lookup)
+        }))
+    }
+
+    fn of_stage(&self, stage: &Stage, sandbox: &Path, detail: Detail) -> Result<Invocation> {
+        let (mut stage, start) = (stage.clone(), &self.start);
         stage.push(&stage.compiler.always_add);
         let program = stage.program_path(&self.command.folder)?;
         let process = stage.process_at(program.clone(), &self.command.folder)?;
-        let process = process.args(stage.args.iter().flat_map(Arg::words)).folder(&start);
-        // Debian's Wine finds its server under TMPDIR, and no Windows program reads that.
-        let process = if stage.has_wine() { process } else { process.env("TMPDIR", sandbox) };
+        let process = process.args(stage.args.iter().flat_map(Arg::words)).folder(start);
+        // Debian's Wine finds its server under TMPDIR, and no Windows program reads that. The server
+        // opens files on the program's behalf, so confining the program would gain nothing.
+        let process = if stage.has_wine() { process } else { self.confined(process, sandbox) };
         let is_log = |arg: &&Arg| stage.compiler.log_flag.as_deref() == Some(arg.flag());
         let log_file = stage.args.iter().rfind(is_log).filter(|arg| arg.names_a_file());
         let log_file = log_file.map(|arg| start.join(arg.value()));
-        Ok(Step {
-            process: confined(process, sandbox, detail),
+        Ok(Invocation {
+            process: quiet(process, sandbox, detail),
             program,
             is_library: stage.is_library(),
             log_file,
@@ -83,7 +122,7 @@ impl Launch {
     }
 
     /// The script starts beside its file. Variables tell it the command that it stands for.
-    fn script_step(&mut self, script: &Script, sandbox: &Path) -> Result<Step> {
+    fn of_script(&mut self, script: &Script, sandbox: &Path) -> Result<Invocation> {
         if let Some(name) = &script.input_name
             && !self.input.ends_with(name)
         {
@@ -104,57 +143,57 @@ impl Launch {
         if Path::new(&command.stages[0].program) != script.program {
             process = process
                 .env("SHADERBUG_COMPILER", &command.stages[0].program)
-                .env("SHADERBUG_COMMAND", command.line_in(&self.mirror.start()));
+                .env("SHADERBUG_COMMAND", command.line_in(&self.start));
         }
-        let process = confined(process.env("TMPDIR", sandbox), sandbox, Detail::Site);
-        Ok(Step { process, program: script.program.clone(), is_library: false, log_file: None })
+        let process = quiet(self.confined(process, sandbox), sandbox, Detail::Site);
+        Ok(Invocation {
+            process,
+            program: script.program.clone(),
+            is_library: false,
+            log_file: None,
+        })
+    }
+
+    fn confined(&self, process: Process, sandbox: &Path) -> Process {
+        process.env("TMPDIR", sandbox).writing_only(self.writable.clone())
     }
 
     /// All that a stage said, with the user's paths in place of their copies'.
-    pub(super) fn log(&self, step: &Step, finished: &Finished) -> String {
-        let filed = step.log_file.as_ref().and_then(|path| fs::read(path).ok()).unwrap_or_default();
-        self.mirror.unmirror(decode(&finished.stdout) + &decode(&filed) + &decode(&finished.stderr))
+    pub(super) fn log(&self, stage: &Invocation, finished: &Finished) -> String {
+        let filed =
+            stage.log_file.as_ref().and_then(|path| fs::read(path).ok()).unwrap_or_default();
+        self.copies()
+            .mirror
+            .unmirror(decode(&finished.stdout) + &decode(&filed) + &decode(&finished.stderr))
     }
 
-    pub(super) fn finish(&self, run: &mut Run, options: &RunOptions) {
+    /// Adds to a run that has ended what it has read and written.
+    pub(super) fn finish(&self, mut run: Run, options: &RunOptions) -> Result<Run> {
+        let mut copies = self.copies();
+        copies.error.take().map_or(Ok(()), Err).map_err(cannot("copy the command's files"))?;
+        run.reads = self.is_on_demand.then(|| std::mem::take(&mut copies.reads));
         if run.outcome == Outcome::Rejected {
-            run.log.extend(self.mirror.notes());
+            run.left_out.clone_from(&self.left_out);
+            run.log.extend(wrapper::note_on_refusal(&run.log));
         }
-        if !options.keep_outputs {
-            return;
-        }
-        let writes_unasked = self.command.stages.iter().any(|it| it.compiler.has_default_output);
-        let paths: Vec<PathBuf> = match &self.before {
-            None => self.named_outputs().collect(),
-            Some(before) if writes_unasked || run.stdout.is_empty() => {
-                let written = |(path, time): &(PathBuf, SystemTime)| before.get(path) != Some(time);
-                self.files().into_iter().filter(written).map(|(path, _)| path).collect()
+        if options.keep_outputs {
+            let named =
+                self.command.args().filter(|arg| arg.role == Role::Output && arg.names_a_file());
+            let mut paths: Vec<PathBuf> = named.map(|arg| self.start.join(arg.value())).collect();
+            let writes_unasked =
+                self.command.stages.iter().any(|it| it.compiler.has_default_output);
+            if paths.is_empty() && (writes_unasked || run.stdout.is_empty()) {
+                paths = copies.written();
             }
-            Some(_) => Vec::new(),
-        };
-        let read = |path: PathBuf| Some((path.display().to_string(), fs::read(&path).ok()?));
-        run.outputs = paths.into_iter().filter_map(read).collect();
-    }
-
-    fn named_outputs(&self) -> impl Iterator<Item = PathBuf> {
-        let named =
-            self.command.args().filter(|arg| arg.role == Role::Output && arg.names_a_file());
-        named.map(|arg| self.mirror.start().join(arg.value()))
-    }
-
-    /// Each file that the run can reach, and when it was last written.
-    fn files(&self) -> BTreeMap<PathBuf, SystemTime> {
-        let entries = walkdir::WalkDir::new(self.mirror.top()).into_iter().flatten();
-        let dated = |entry: walkdir::DirEntry| {
-            let time = entry.metadata().ok()?.modified().ok()?;
-            Some((entry.into_path(), time))
-        };
-        entries.filter(|entry| entry.file_type().is_file()).filter_map(dated).collect()
+            let read = |path: PathBuf| Some((path.display().to_string(), fs::read(&path).ok()?));
+            run.outputs = paths.into_iter().filter_map(read).collect();
+        }
+        Ok(run)
     }
 }
 
-/// Without crash reports, and with its temporary files in the sandbox.
-fn confined(mut process: Process, sandbox: &Path, detail: Detail) -> Process {
+/// The process without crash reports, and with Windows' temporary files in the sandbox.
+fn quiet(mut process: Process, sandbox: &Path, detail: Detail) -> Process {
     for name in ["TEMP", "TMP"] {
         process = process.env(name, sandbox);
     }

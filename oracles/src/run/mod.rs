@@ -1,32 +1,34 @@
 //! The one runner. It runs a command once, in a folder of its own, and says what happened. It does
 //! not know what was hoped for.
 
-mod copy;
 mod launch;
 mod mirror;
 mod outcome;
 mod resident;
+mod sandbox;
+mod wrapper;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
 use serde::Serialize;
 
-pub use self::copy::copy_inputs;
 pub use self::launch::IN_RUN;
-use self::launch::{Launch, Step};
+use self::launch::{Invocation, Launch};
+pub use self::mirror::{Named, Reads, Scan, gather};
 pub use self::outcome::{Outcome, Run};
-pub(crate) use self::resident::Pause;
-use self::resident::Resident;
+pub use self::resident::Pause;
 #[cfg(feature = "embedded")]
 pub(crate) use self::resident::WARM_UP;
+use self::sandbox::Sandboxes;
 use crate::command::Command;
+use crate::context::context;
 use crate::error::Result;
+use crate::files::FileSet;
 use crate::process::{Ending, Finished, Limits};
-use crate::sandbox::Sandboxes;
 use crate::symbols::Symbols;
 use crate::sys::{self, Address, Supervision, Tracing};
 
@@ -35,28 +37,19 @@ const STDOUT_ROOM: usize = 64 << 20;
 const LLVM_STACK_START: &str = "Stack dump without symbol names";
 const LEAK_CHECK_REFUSAL: &str = "LeakSanitizer does not work under ptrace";
 
-#[derive(Clone, Copy, Debug)]
-pub struct Settings {
-    /// A run that takes longer hangs.
-    pub timeout: Duration,
-    /// In bytes. By default, half of the machine's.
-    pub memory: Option<u64>,
-}
-
 /// A command, and the files that it compiles.
 #[derive(Clone, Copy)]
 pub struct Candidate<'a> {
     pub command: &'a Command,
-    /// Names and contents, the main file first. If there are none, the run gets copies of the
-    /// user's own.
-    pub files: &'a [(String, Vec<u8>)],
+    pub files: Files<'a>,
 }
 
-impl<'a> Candidate<'a> {
-    /// The user's command on the user's files.
-    pub fn original(command: &'a Command) -> Self {
-        Candidate { command, files: &[] }
-    }
+#[derive(Clone, Copy)]
+pub enum Files<'a> {
+    /// Copies of the user's own files, with `patched` in place of those at its paths.
+    Users { patched: &'a FileSet, scan: Scan },
+    /// `files` in a folder of their own. Of the user's files it gets those that its flags name, and `needs`.
+    Given { files: &'a FileSet, needs: &'a [PathBuf] },
 }
 
 /// A program that is run in place of the command, with the input's path as its last argument.
@@ -83,15 +76,17 @@ pub enum Detail {
 
 #[derive(Clone, Copy)]
 pub struct RunOptions<'a> {
-    /// That of the settings applies too.
-    pub(crate) timeout: Duration,
-    pub(crate) detail: Detail,
-    pub(crate) keep_outputs: bool,
-    pub(crate) script: Option<&'a Script>,
+    /// The context's time limit applies too.
+    pub timeout: Duration,
+    pub detail: Detail,
+    pub keep_outputs: bool,
+    pub script: Option<&'a Script>,
     /// If there are any, a run ends as soon as it is known whether it faults at one of them.
-    pub(crate) wanted_sites: &'a [Address],
+    pub wanted_sites: &'a [Address],
     /// Fork the first stage from a compiler that is paused there.
-    pub(crate) pause: Option<Pause>,
+    pub pause: Option<Pause>,
+    /// Cancels this run alone.
+    pub cancel: Option<&'a AtomicBool>,
 }
 
 impl RunOptions<'_> {
@@ -103,6 +98,7 @@ impl RunOptions<'_> {
             script: None,
             wanted_sites: &[],
             pause: None,
+            cancel: None,
         }
     }
 
@@ -128,96 +124,97 @@ enum Quirk {
     ResistsPreloading,
 }
 
-pub struct Runner {
-    settings: Settings,
-    sandboxes: Sandboxes<Resident>,
+#[derive(Default)]
+struct Runner {
+    sandboxes: Sandboxes,
     symbols: Symbols,
-    /// By the program's path.
+    /// What each program has turned out to need, by its path.
     quirks: Mutex<HashMap<PathBuf, Quirk>>,
     runs: AtomicUsize,
 }
 
+static RUNNER: LazyLock<Runner> = LazyLock::new(Runner::default);
+
+/// Runs the stages until one ends badly.
+pub fn run(candidate: &Candidate, options: &RunOptions) -> Result<Run> {
+    context().within_job_limit(|| RUNNER.run(candidate, options))
+}
+
+/// Whether a run on the user's files tells which of them it has read.
+pub fn can_learn_reads() -> bool {
+    sys::can_observe()
+}
+
+/// Every start or fork of a compiler in this process so far, cancelled ones too.
+pub fn runs_so_far() -> usize {
+    RUNNER.runs.load(Ordering::Relaxed)
+}
+
+/// Ends the resident compilers, and removes the temporary folder.
+pub fn shut_down() {
+    RUNNER.sandboxes.clear();
+    context().close();
+}
+
 impl Runner {
-    pub fn new(settings: Settings) -> Result<Runner> {
-        let memory = settings.memory.or(sys::physical_memory().map(|all| all / 2));
-        Ok(Runner {
-            settings: Settings { memory, ..settings },
-            sandboxes: Sandboxes::new()?,
-            symbols: Symbols::default(),
-            quirks: Mutex::default(),
-            runs: AtomicUsize::new(0),
-        })
-    }
-
-    /// Every run so far, cancelled ones too.
-    pub fn runs(&self) -> usize {
-        self.runs.load(Ordering::Relaxed)
-    }
-
-    /// Runs the stages until one ends badly.
-    pub fn run(
-        &self,
-        candidate: &Candidate,
-        options: &RunOptions,
-        cancel: &AtomicBool,
-    ) -> Result<Run> {
+    fn run(&self, candidate: &Candidate, options: &RunOptions) -> Result<Run> {
         self.runs.fetch_add(1, Ordering::Relaxed);
+        let settings = context().settings();
         let limits = Limits {
-            time: Some(self.settings.timeout.min(options.timeout)),
-            memory: self.settings.memory,
+            time: Some(settings.timeout.min(options.timeout)),
+            memory: settings.memory,
             stdout_room: STDOUT_ROOM,
             wanted_sites: options.wanted_sites,
             last_words: (!options.wanted_sites.is_empty()).then_some(LLVM_STACK_START),
+            cancel: options.cancel,
         };
-        self.sandboxes.lend(candidate.files, |sandbox, resident| {
+        let tenant = options.pause.map(|_| &candidate.command.stages[0]);
+        self.sandboxes.lend(tenant, |sandbox, resident| {
             let launch = Launch::new(candidate, options, sandbox)?;
             if options.script.is_some() {
-                let process = &launch.steps[0].process;
-                return process
-                    .run_within(&limits, Supervision::Untraced, cancel)
-                    .map(Run::of_script);
+                let finished = launch.stages[0].process.run_within(
+                    &limits,
+                    Supervision::Untraced,
+                    launch.observer(),
+                )?;
+                return launch.finish(Run::of_script(finished), options);
             }
             let mut whole = Run::from_log("", Ending::Exit(0));
-            for (number, step) in launch.steps.iter().enumerate() {
+            for (number, stage) in launch.stages.iter().enumerate() {
                 let pause = options.pause.filter(|_| number == 0);
                 let mut start = |supervision| match (pause, supervision) {
-                    (Some(pause), Supervision::Traced(tracing)) => resident.run(
-                        &step.process,
-                        (pause, &launch.input),
-                        &limits,
-                        tracing,
-                        cancel,
-                    ),
-                    _ => step.process.run_within(&limits, supervision, cancel),
+                    (Some(pause), Supervision::Traced(tracing)) => {
+                        resident.run(&stage.process, (pause, &launch.input), &limits, tracing)
+                    }
+                    _ => stage.process.run_within(&limits, supervision, launch.observer()),
                 };
-                whole.append(number, self.run_step(&launch, step, options.detail, &mut start)?);
+                whole.append(number, self.run_stage(&launch, stage, options.detail, &mut start)?);
                 if whole.ending != Ending::Exit(0) {
                     break;
                 }
             }
-            launch.finish(&mut whole, options);
-            Ok(whole)
+            launch.finish(whole, options)
         })
     }
 
     /// Runs one stage, and again under another kind of supervision if the first tells too little.
-    fn run_step(
+    fn run_stage(
         &self,
         launch: &Launch,
-        step: &Step,
+        stage: &Invocation,
         detail: Detail,
         start: &mut dyn FnMut(Supervision) -> Result<Finished>,
     ) -> Result<Run> {
         let quirks = || self.quirks.lock().expect("no holder panics");
         let mut run_under = |supervision| -> Result<Run> {
             let finished = start(supervision)?;
-            if step.is_library {
+            if stage.is_library {
                 crate::dxc::ensure_loaded(&finished)?;
             }
-            let log = launch.log(step, &finished);
+            let log = launch.log(stage, &finished);
             Ok(Run::of_stage(finished, log, detail, &self.symbols))
         };
-        let quirk = quirks().get(&step.program).copied();
+        let quirk = quirks().get(&stage.program).copied();
         let usual = match (detail, quirk) {
             (_, Some(Quirk::ResistsTracing)) => Supervision::Untraced,
             (Detail::Site, _) => Supervision::Traced(Tracing::Site),
@@ -226,7 +223,7 @@ impl Runner {
         };
         let run = run_under(usual)?;
         if run.log.contains(LEAK_CHECK_REFUSAL) && usual != Supervision::Untraced {
-            quirks().insert(step.program.clone(), Quirk::ResistsTracing);
+            quirks().insert(stage.program.clone(), Quirk::ResistsTracing);
             return run_under(Supervision::Untraced);
         }
         let has_ended_itself = matches!(run.ending, Ending::Exit(_) | Ending::Signal(_));
@@ -243,7 +240,7 @@ impl Runner {
         // An untraced program needs only its fault, and its sanitiser allows no other library.
         let tracing = if quirk.is_some() { Tracing::Stack } else { Tracing::Throws };
         let second = run_under(Supervision::Traced(tracing))?;
-        quirks().entry(step.program.clone()).or_insert(match second.outcome {
+        quirks().entry(stage.program.clone()).or_insert(match second.outcome {
             Outcome::Rejected => Quirk::ResistsPreloading,
             _ => Quirk::CatchesFailures,
         });

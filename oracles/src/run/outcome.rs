@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Detail;
+use super::{Detail, Reads};
 use crate::process::{Ending, Finished};
 use crate::signature::{self, Kind, Signature, Traced, TracedFrame};
 use crate::symbols::{Names, Symbols};
@@ -51,7 +51,7 @@ pub struct Run {
     pub stdout: Vec<u8>,
     /// The files that it wrote, if they were asked for.
     pub outputs: Vec<(String, Vec<u8>)>,
-    /// Of the last stage that ran.
+    /// How the last stage that ran has ended.
     pub ending: Ending,
     /// The index of the stage that failed, or else of the last that ran.
     pub stage: usize,
@@ -59,7 +59,11 @@ pub struct Run {
     /// The lines of the stack that was taken from the process.
     traced_stack: Vec<String>,
     /// Where it took its first fatal signal.
-    pub(crate) fault: Option<Address>,
+    pub fault: Option<Address>,
+    /// The user's files that it has looked up, where the system tells.
+    pub reads: Option<Reads>,
+    /// For an ordinary error: the folders that it names, and that were too large to copy.
+    pub left_out: Vec<std::path::PathBuf>,
 }
 
 impl Run {
@@ -75,6 +79,8 @@ impl Run {
             spent: Duration::ZERO,
             traced_stack: Vec::new(),
             fault: None,
+            reads: None,
+            left_out: Vec::new(),
         }
     }
 
@@ -106,8 +112,20 @@ impl Run {
             traced_stack = named(place, detail, symbols).explain(signature, log_has_stack);
         }
         let fault = fault.and_then(|fault| fault.stack.into_iter().next());
-        let outputs = Vec::new();
-        Run { outcome, log, stdout, outputs, ending, stage: 0, spent, traced_stack, fault }
+        let (outputs, reads, left_out) = Default::default();
+        Run {
+            outcome,
+            log,
+            stdout,
+            outputs,
+            ending,
+            stage: 0,
+            spent,
+            traced_stack,
+            fault,
+            reads,
+            left_out,
+        }
     }
 
     /// Adds the run of stage `number`. A failure that a stage reported before it exited with 0
@@ -123,7 +141,7 @@ impl Run {
     }
 
     /// Adds the failure of what came after the last stage, such as a run of its output.
-    pub(crate) fn go_on_with(&mut self, next: Run) {
+    pub fn go_on_with(&mut self, next: Run) {
         self.append(self.stage + 1, next);
     }
 

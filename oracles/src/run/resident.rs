@@ -3,10 +3,10 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
 
 use crate::command::{Command, Role};
 use crate::error::{Error, Result, cannot};
+use crate::extension::Content;
 use crate::process::{Ending, Finished, ForkServer, Limits, Process, Server};
 use crate::sys::{self, Supervision, Tracing};
 
@@ -17,7 +17,7 @@ pub(crate) const WARM_UP: &str = "SHADERBUG_WARM_UP";
 
 /// Where a compiler pauses.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Pause {
+pub enum Pause {
     AtInput,
     /// The main file only includes the real input, so that the compiler has parsed its own headers,
     /// or built its tables of built-ins, before the pause.
@@ -29,8 +29,8 @@ pub(crate) enum Pause {
 }
 
 impl Pause {
-    /// The best first.
-    pub(crate) fn choices(command: &Command) -> &'static [Pause] {
+    /// The pauses that may suit a command, the best first.
+    pub fn choices(command: &Command) -> &'static [Pause] {
         if command.stages[0].is_library() {
             return &[Pause::BetweenRequests];
         }
@@ -45,7 +45,10 @@ impl Pause {
             true if compiler.prepares_before_includes || !compiler.implicit_includes.is_empty() => {
                 &[Pause::AfterHeaders, Pause::AtInput]
             }
-            false if compiler.prepares_before_includes && compiler.reads_stage_from_name => {
+            false
+                if compiler.prepares_before_includes
+                    && command.language() == Some(Content::Glsl) =>
+            {
                 &[Pause::AfterVersion, Pause::AtInput]
             }
             _ => &[Pause::AtInput],
@@ -95,7 +98,7 @@ fn split_version(text: &str) -> Option<(&str, String)> {
 
 #[derive(Default)]
 pub(super) struct Resident {
-    /// With what it has read before its pause.
+    /// The paused compiler, with the text that it has read before its pause.
     forked: Option<(Process, String, ForkServer)>,
     host: Option<(Process, Tracing, Server)>,
 }
@@ -107,11 +110,10 @@ impl Resident {
         (pause, input): (Pause, &Path),
         limits: &Limits,
         tracing: Tracing,
-        cancel: &AtomicBool,
     ) -> Result<Finished> {
-        process.wait_for_wine(cancel)?;
+        process.wait_for_wine()?;
         if pause == Pause::BetweenRequests {
-            return self.ask_host(process, limits, tracing, cancel);
+            return self.ask_host(process, limits, tracing);
         }
         let (pause, read) = match pause.arrange(input)? {
             Some(read) => (pause, read),
@@ -126,7 +128,7 @@ impl Resident {
                 &mut self.forked.insert((process.clone(), read, server)).2
             }
         };
-        let finished = server.run(limits, tracing, cancel);
+        let finished = server.run(limits, tracing);
         // Forks share one layout of memory, on which a hang may depend, so a hang gets a new one.
         self.forked.take_if(|_| match &finished {
             Ok(finished) => finished.ending == Ending::Timeout,
@@ -141,7 +143,6 @@ impl Resident {
         process: &Process,
         limits: &Limits,
         tracing: Tracing,
-        cancel: &AtomicBool,
     ) -> Result<Finished> {
         self.host.take_if(|(started, traced, server)| {
             (&*started, *traced) != (process, tracing) || !server.is_fit()
@@ -153,7 +154,7 @@ impl Resident {
                 &mut self.host.insert((process.clone(), tracing, server)).2
             }
         };
-        server.ask(limits, cancel)
+        server.ask(limits)
     }
 }
 

@@ -201,7 +201,7 @@ fn dxc_error_code(Place { line, .. }: Place) -> Option<Signature> {
 
 impl Signature {
     /// Whether this signature is only DXC's error code for the failure that `other` describes.
-    pub(crate) fn is_dxc_code_for(&self, other: &Signature) -> bool {
+    pub fn is_dxc_code_for(&self, other: &Signature) -> bool {
         let is_it = |&(_, kind, message): &(&str, Kind, &str)| {
             (kind, message) == (self.kind, &*self.message)
         };

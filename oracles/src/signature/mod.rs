@@ -85,8 +85,11 @@ pub struct Signature {
     /// Only where the message alone does not tell bugs apart.
     pub site: Option<Site>,
     /// The line of the compiler's source that the message names, as `File.cpp:12`. For a
-    /// miscompile, the first wrong value and the inputs that give it.
+    /// miscompile, the buffer and the byte of the first wrong value.
     pub location: Option<String>,
+    /// For a miscompile, the number of the fill that generated the inputs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fill: Option<usize>,
     /// The user's function that the crash names. Private, and no part of the identity.
     pub function: Option<String>,
     /// The message as it was printed, for titles. Private, and no part of the identity.
@@ -110,13 +113,20 @@ impl Signature {
             frames: Vec::new(),
             site: None,
             location: None,
+            fill: None,
             function: None,
         }
     }
 
-    /// A signature that an earlier release stored, masked by today's rules.
+    /// A signature that an earlier release stored, in today's form: masked by today's rules, and with
+    /// a miscompile's fill apart from its location.
     #[must_use]
-    pub fn remasked(self) -> Self {
+    pub fn migrated(mut self) -> Self {
+        if let Some((place, fill)) =
+            self.location.clone().as_ref().and_then(|it| it.split_once(", fill "))
+        {
+            (self.location, self.fill) = (Some(place.to_owned()), fill.parse().ok());
+        }
         Signature { message: mask::unquoted_names(&self.message), ..self }
     }
 }

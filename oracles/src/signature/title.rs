@@ -23,7 +23,7 @@ pub struct Wording {
 }
 
 impl Wording {
-    pub(crate) fn new(masked: &str, text: &str) -> Wording {
+    pub fn new(masked: &str, text: &str) -> Wording {
         Wording { masked: masked.to_owned(), text: mask::tidy(text), signal: None }
     }
 }

@@ -7,6 +7,8 @@ use std::time::Duration;
 /// What a waiter hears about a program.
 #[cfg_attr(not(any(target_os = "linux", windows)), expect(dead_code, reason = "nothing traces"))]
 pub(crate) enum Event {
+    /// Our thread that follows the program has panicked, so no other event will come.
+    Lost,
     /// The first fatal signal or exception in any of its processes.
     Fault(Fault),
     /// A C++ `throw`, which the program may go on to catch. Only with [`Tracing::Throws`].
@@ -44,11 +46,11 @@ pub(crate) struct Fault {
 
 /// A place in code, which stays the same wherever its module is loaded.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Address {
+pub struct Address {
     /// The program or library.
-    pub(crate) module: PathBuf,
+    pub module: PathBuf,
     /// From the start of an ELF file, or from the base of a PE image.
-    pub(crate) offset: u64,
+    pub offset: u64,
 }
 
 #[cfg(any(target_os = "linux", windows))]

@@ -1,5 +1,5 @@
 //! All that differs between systems. `portable` needs only the standard library; Unix adds
-//! process groups and a warden; Linux adds tracing, accounting and resident compilers; Windows has
+//! process groups and a watchdog; Linux adds tracing, confinement and resident compilers; Windows has
 //! job objects and a debugger.
 //! It uses nothing else of this crate.
 //!
@@ -22,14 +22,15 @@ mod windows;
 
 use std::ffi::OsStr;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
 use std::sync::mpsc::Sender;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+pub use event::Address;
 pub use event::Ending;
-pub(crate) use event::{Address, Event, Fault, Tracing};
+pub(crate) use event::{Event, Fault, Tracing};
 
 #[cfg(unix)]
 use unix as native;
@@ -49,6 +50,38 @@ pub(crate) enum Supervision {
     Untraced,
     /// As `Untraced`, but traced to learn where it faults.
     Traced(Tracing),
+}
+
+/// What only Linux can do to a program and its descendants. Elsewhere it is ignored.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Restraints {
+    /// The only files and folders that it may change. `None` allows all.
+    pub(crate) writable: Option<Vec<PathBuf>>,
+    /// Whether it gets our preloaded library.
+    pub(crate) preloads: bool,
+}
+
+/// Hears of each absolute path that a program looks up, and makes the program wait meanwhile.
+pub(crate) type Observer = Arc<dyn Fn(&Path, Lookup) + Send + Sync>;
+
+/// Why a program looks a path up.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub(crate) enum Lookup {
+    /// To learn whether it exists, or how large it is.
+    Probe,
+    /// To read or run a file, or to list a folder.
+    Open,
+    /// To write it anew.
+    Replace,
+}
+
+/// Whether an [`Observer`] hears anything.
+pub(crate) fn can_observe() -> bool {
+    #[cfg(target_os = "linux")]
+    return !is_portable() && linux::lookups::are_observable();
+    #[cfg(not(target_os = "linux"))]
+    false
 }
 
 /// What a program and its descendants have used so far.
@@ -101,23 +134,39 @@ pub(crate) fn can_trace() -> bool {
     cfg!(any(target_os = "linux", windows)) && !is_portable()
 }
 
+#[cfg_attr(not(unix), allow(unused_variables))]
 pub(crate) fn spawn(
     command: Command,
     supervision: Supervision,
+    (restraints, observer): (&Restraints, Option<Observer>),
     events: Sender<Event>,
 ) -> io::Result<Child> {
-    if !is_portable() {
-        return native::spawn(command, supervision, events).map(Child::Group);
+    if is_portable() {
+        return portable::spawn(command, events).map(Child::Portable);
     }
-    portable::spawn(command, events).map(Child::Portable)
+    #[cfg(unix)]
+    return unix::spawn(command, supervision, restraints.clone(), observer, events)
+        .map(Child::Group);
+    #[cfg(windows)]
+    windows::spawn(command, supervision, events).map(Child::Group)
 }
 
-/// Removes the folder even if this process is killed, for as long as the guard lives.
-pub(crate) fn guard_folder(folder: &Path) -> Option<Box<dyn Send + Sync>> {
-    if is_portable() {
-        return None;
+/// Starts the program that removes `folder` and stops our children once we have ended, however we do.
+pub(crate) fn start_watchdog(folder: &Path) {
+    if !is_portable() {
+        native::start_watchdog(folder);
     }
-    Some(Box::new(native::Warden::start(folder).ok()?))
+}
+
+/// Reports a program's end if the thread that waits for it panics, so that nobody waits for ever.
+pub(crate) struct PanicNotice(pub(crate) Sender<Event>);
+
+impl Drop for PanicNotice {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.0.send(Event::Lost).ok();
+        }
+    }
 }
 
 /// Has [`SHELL`] run a script.

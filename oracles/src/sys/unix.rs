@@ -1,4 +1,4 @@
-//! Process groups, and the warden that clears up after us if we are killed.
+//! Process groups, and the watchdog that clears up after us if we are killed.
 
 use std::cell::OnceCell;
 use std::ffi::OsStr;
@@ -6,18 +6,18 @@ use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Command, ExitStatus, Stdio};
-use std::sync::LazyLock;
+use std::process::{ChildStdin, Command, ExitStatus, Stdio};
+use std::sync::OnceLock;
 use std::sync::mpsc::{Sender, channel};
 use std::time::{Duration, Instant};
 
 use libc::pid_t;
 
-use super::{Ending, Event, GRACE, Supervision};
+use super::{Ending, Event, GRACE, Observer, PanicNotice, Restraints, Supervision};
 
 /// Keeps the list of live groups until its stdin closes, which even our SIGKILL brings about.
 /// `$1` is a folder to remove then. It tries twice, since a dying compiler may still write there.
-const WARDEN: &str = r#"
+const WATCHDOG: &str = r#"
 trap '' HUP INT TERM
 groups=' '
 while read -r change group; do
@@ -31,44 +31,35 @@ if [ "$groups" != ' ' ]; then signal TERM; command -p sleep 1; signal KILL; fi
 if [ -d "$1" ]; then command -p rm -rf -- "$1"; command -p sleep 2; command -p rm -rf -- "$1"; fi
 "#;
 
-pub(super) struct Warden(std::process::Child);
+/// The watchdog's stdin.
+static REGISTER: OnceLock<ChildStdin> = OnceLock::new();
 
-impl Warden {
-    pub(super) fn start(folder: &Path) -> io::Result<Warden> {
-        let mut shell = Command::new(super::SHELL);
-        shell.args(["-c", WARDEN, "warden"]).arg(folder).current_dir("/").process_group(0);
-        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Warden)
-    }
+pub(super) fn start_watchdog(folder: &Path) {
+    let mut shell = Command::new(super::SHELL);
+    shell.args(["-c", WATCHDOG, "watchdog"]).arg(folder).current_dir("/").process_group(0);
+    let started = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    started.ok().and_then(|watchdog| REGISTER.set(watchdog.stdin?).ok());
 }
 
-impl Drop for Warden {
-    fn drop(&mut self) {
-        self.0.kill().and_then(|()| self.0.wait()).ok();
-    }
-}
-
-/// The stdin of the warden that knows every group of this process.
-fn register() -> Option<&'static std::process::ChildStdin> {
-    static GROUPS: LazyLock<Option<Warden>> = LazyLock::new(|| Warden::start(Path::new("")).ok());
-    GROUPS.as_ref()?.0.stdin.as_ref()
-}
-
-/// Tells the warden that a group has come (`+`) or gone (`-`).
+/// Tells the watchdog that a group has come (`+`) or gone (`-`).
 pub(super) fn announce(change: char, leader: pid_t) {
-    if let Some(mut pipe) = register() {
+    if let Some(mut pipe) = REGISTER.get() {
         pipe.write_all(format!("{change} {leader}\n").as_bytes()).ok();
     }
 }
 
 pub(crate) struct Group {
     leader: pid_t,
+    /// Our thread that started it. A confined program may reach our descriptors only through that.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub(super) parent_thread: pid_t,
     supervision: Supervision,
     asked_to_stop: OnceCell<Instant>,
 }
 
 impl Group {
     pub(super) fn new(leader: pid_t, supervision: Supervision) -> Self {
-        Group { leader, supervision, asked_to_stop: OnceCell::new() }
+        Group { leader, parent_thread: 0, supervision, asked_to_stop: OnceCell::new() }
     }
 
     #[cfg(target_os = "linux")]
@@ -103,47 +94,54 @@ pub(super) fn finish(leader: pid_t, end: Option<(i32, Duration)>, events: &Sende
     events.send(Event::Ended { ending, cpu: end.map(|(_, cpu)| cpu) }).ok();
 }
 
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
 pub(super) fn spawn(
     mut command: Command,
     supervision: Supervision,
+    restraints: Restraints,
+    observer: Option<Observer>,
     events: Sender<Event>,
 ) -> io::Result<Group> {
-    let warden = register().map(AsRawFd::as_raw_fd);
+    let watchdog = REGISTER.get().map(AsRawFd::as_raw_fd);
     command.process_group(0);
-    #[cfg(target_os = "linux")]
-    if supervision == Supervision::Traced(super::Tracing::Throws) {
-        command.envs(super::linux::preload::list().map(|list| ("LD_PRELOAD", list)));
-    }
     // SAFETY: `prepare` allocates nothing and makes only async-signal-safe calls.
     unsafe {
         command.pre_exec(move || {
-            prepare(warden, supervision);
+            prepare(watchdog, supervision);
             Ok(())
         });
     }
+    #[cfg(target_os = "linux")]
+    observer.map_or(Ok(()), |observer| super::linux::lookups::observe(&mut command, observer))?;
     // A traced child answers only to the thread that started it.
     let (report, started) = channel();
     std::thread::Builder::new().spawn(move || {
+        let _notice = PanicNotice(events.clone());
+        #[cfg(target_os = "linux")]
+        let thread = super::linux::restrain(&mut command, &restraints, supervision);
+        #[cfg(not(target_os = "linux"))]
+        let thread = 0;
         let leader = command.spawn().map(|child| child.id() as pid_t);
         // It holds our copies of the pipes' ends.
         drop(command);
         let waited_for = leader.as_ref().ok().copied();
-        report.send(leader).ok();
+        report.send((leader, thread)).ok();
         if let Some(leader) = waited_for {
             finish(leader, wait_for_end(leader, supervision, &events), &events);
         }
     })?;
-    Ok(Group::new(started.recv().map_err(io::Error::other)??, supervision))
+    let (leader, parent_thread) = started.recv().map_err(io::Error::other)?;
+    Ok(Group { parent_thread, ..Group::new(leader?, supervision) })
 }
 
 /// Runs in the child before `exec`. It announces itself, so no moment leaves it unguarded.
-fn prepare(warden: Option<i32>, supervision: Supervision) {
+fn prepare(watchdog: Option<i32>, supervision: Supervision) {
     let mut line = io::Cursor::new([0; 16]);
     writeln!(line, "+ {}", std::process::id()).ok();
     // SAFETY: each pointer is to a live local.
     unsafe {
-        if let Some(pipe) = warden {
-            // If someone has killed the warden, the program must run all the same.
+        if let Some(pipe) = watchdog {
+            // If someone has killed the watchdog, the program must run all the same.
             let before = libc::signal(libc::SIGPIPE, libc::SIG_IGN);
             libc::write(pipe, line.get_ref().as_ptr().cast(), line.position() as usize);
             libc::signal(libc::SIGPIPE, before);

@@ -1,7 +1,9 @@
 //! The audit of a command's words and of files' names. Users choose these, so each must be on a
 //! list as a whole.
 
-use super::words::{is_harmless_number, is_made_of_public_words, is_word_character, pieces};
+use super::words::{
+    is_harmless_number, is_made_of_public_words, is_version, is_word_character, pieces,
+};
 use super::{Audit, Concern, Survivor, public};
 
 const DEVICES: [&str; 4] = ["/dev/null", "/dev/stdout", "/dev/stderr", "NUL"];
@@ -78,9 +80,4 @@ fn is_profile(word: &str) -> bool {
     let Some((stage, version)) = word.split_once('_') else { return false };
     PROFILES.split(' ').any(|known| known.eq_ignore_ascii_case(stage))
         && version.split('_').all(|part| is_harmless_number(part) || ["x", "level"].contains(&part))
-}
-
-/// Whether a word is a small number, or up to three with dots between.
-pub(super) fn is_version(word: &str) -> bool {
-    word.split('.').count() <= 3 && word.split('.').all(is_harmless_number)
 }

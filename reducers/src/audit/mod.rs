@@ -2,23 +2,22 @@
 //! user allows. It is told nothing by the renamer: it reads the finished texts and decides for itself.
 
 mod arguments;
-mod lexicon;
+
 mod overlap;
 mod prose;
-pub mod public;
+
 #[cfg(test)]
 mod tests;
-pub(crate) mod words;
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 
-pub use lexicon::{Lexicon, Term, TermKind};
 pub use overlap::{SharedRun, longest_shared_run};
 pub use prose::Speaker;
 use words::{is_distinctive, is_filler, is_telling, looks_generated, words};
 
 use crate::edit::Span;
+use crate::lexicon::{Lexicon, Term, TermKind, public, words};
 
 /// Shorter names than this tell nothing, and turn up by chance in any log.
 const SHORTEST_NAME: usize = 4;

@@ -1,66 +1,13 @@
 //! Code that compilers may each read in their own way, so that a difference in what it computes is
 //! nobody's bug. Running a module cannot show these, since its compiler has already chosen.
 
-use std::fmt;
-
 use super::dialect::Dialect;
 use super::program::Role;
 use super::shader::{Shader, access_path, is_written};
 use super::tree::{Kind, Node};
 use super::validity::unset_variables;
-use crate::edit::{Patch, Span};
-use crate::language::Hints;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ambiguity {
-    /// HLSL evaluated every operand of `?:`, `&&` and `||` until its 2021 version.
-    ConditionalEffect,
-    /// `x *= 0.5` for an integer converts the 0.5 first in some compilers, and last in others.
-    MixedAssignment,
-    UnsequencedWrite,
-    /// These two are undefined, but a compiler may fold them away before a module could show it.
-    WideShift,
-    Uninitialised,
-    /// Each compiler has its own way to choose a binding.
-    NoRegister,
-}
-
-/// It completes "the shader ...".
-impl fmt::Display for Ambiguity {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(match self {
-            Ambiguity::ConditionalEffect => {
-                "has a side effect in an operand of a ternary `?:`, `&&` or `||`, which only some \
-                 compilers short-circuit"
-            }
-            Ambiguity::MixedAssignment => {
-                "has a compound assignment of a float to an integer, which compilers convert at \
-                 different points"
-            }
-            Ambiguity::UnsequencedWrite => {
-                "changes a variable that the same expression uses, in an order of evaluation that \
-                 is up to the compiler"
-            }
-            Ambiguity::WideShift => "has a wide shift, by its type's width or more",
-            Ambiguity::Uninitialised => "may read an uninitialised variable",
-            Ambiguity::NoRegister => {
-                "has a resource without a register, whose binding is up to the compiler"
-            }
-        })
-    }
-}
-
-pub struct Ambiguous {
-    pub ambiguity: Ambiguity,
-    pub span: Span,
-    /// Ways to put something that all compilers read alike in its place. They need not mean the same.
-    pub cures: Vec<Vec<Patch>>,
-}
-
-/// Each such place, the outermost first.
-pub fn ambiguities(text: &str, dialect: Dialect) -> Vec<Ambiguous> {
-    find(&Shader::new(text, &Hints { dialect, ..Hints::default() }))
-}
+use crate::analysis::{Ambiguity, Ambiguous};
+use crate::edit::Patch;
 
 /// Whether `candidate` has more of some kind than `shader`.
 pub(super) fn is_gained(shader: &Shader<'_>, candidate: &Shader<'_>) -> bool {
@@ -70,7 +17,7 @@ pub(super) fn is_gained(shader: &Shader<'_>, candidate: &Shader<'_>) -> bool {
     after.iter().any(|it| count(&after, it.ambiguity) > count(&before, it.ambiguity))
 }
 
-fn find(shader: &Shader<'_>) -> Vec<Ambiguous> {
+pub(super) fn find(shader: &Shader<'_>) -> Vec<Ambiguous> {
     let at = |node: Node<'_>| {
         let (ambiguity, cures) = match node.kind() {
             Kind::Ternary | Kind::Binary if has_conditional_effect(shader, node) => {
@@ -236,7 +183,12 @@ fn lacks_register(shader: &Shader<'_>, node: Node<'_>) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::analysis::Analysis;
     use crate::edit::Document;
+
+    fn ambiguities(text: &str, dialect: Dialect) -> Vec<Ambiguous> {
+        crate::hlsl::Hlsl::of(dialect).ambiguities(text)
+    }
 
     fn shader(body: &str) -> String {
         format!(

@@ -4,13 +4,7 @@
 use super::types::Type;
 use super::vocabulary::glsl;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Dialect {
-    #[default]
-    Hlsl,
-    Glsl,
-    Slang,
-}
+pub use crate::language::Dialect;
 
 impl Dialect {
     /// A type's name. An array shows its element.

@@ -5,9 +5,10 @@ mod abridge;
 mod ambiguity;
 mod dialect;
 mod features;
+mod footprint;
 mod format;
 pub(crate) mod lexer;
-pub mod modules;
+mod modules;
 mod orphans;
 mod parser;
 mod passes;
@@ -24,12 +25,12 @@ mod types;
 mod validity;
 mod vocabulary;
 
-pub use self::ambiguity::{Ambiguity, Ambiguous, ambiguities};
 pub use self::dialect::Dialect;
-pub use self::features::features;
+
 pub(crate) use self::parser::match_brackets;
-pub use self::privacy::{Entries, missing_include, undeclared_names, unused_declarations};
+
 use self::shader::Shader;
+use crate::analysis::{Ambiguous, Analysis, Entries, Reference};
 use crate::edit::{Edit, Patch};
 use crate::language::{Checks, Definition, Hints, Language, Pass, Reading, Review, Size, Validity};
 
@@ -70,6 +71,36 @@ impl Language for Hlsl {
 
     fn format(&self, text: &str) -> Vec<Patch> {
         format::patches(text, self.hints.dialect)
+    }
+}
+
+impl Analysis for Hlsl {
+    fn references(&self, text: &str) -> Vec<Reference> {
+        modules::references(text)
+    }
+
+    fn ambiguities(&self, text: &str) -> Vec<Ambiguous> {
+        ambiguity::find(&Shader::new(text, &self.hints))
+    }
+
+    fn features(&self, text: &str) -> Vec<String> {
+        features::features(text, self.hints.dialect)
+    }
+
+    fn footprint_patches(&self, text: &str) -> [Vec<Patch>; 2] {
+        footprint::patches(&Shader::new(text, &self.hints))
+    }
+
+    fn unused_declarations(&self, text: &str, entries: Entries<'_>) -> Option<Vec<Patch>> {
+        privacy::unused_declarations(text, entries, self.hints.dialect)
+    }
+
+    fn missing_include<'t>(&self, expanded: &'t str) -> Option<&'t str> {
+        privacy::missing_include(expanded)
+    }
+
+    fn undeclared_names(&self, expanded: &str, whole: &str) -> std::collections::BTreeSet<String> {
+        privacy::undeclared_names(expanded, whole, self.hints.dialect)
     }
 }
 

@@ -3,51 +3,15 @@
 
 use super::Dialect;
 use super::lexer::{self, Token, TokenKind};
-use crate::edit::Span;
-use crate::preprocess::FileId;
+use crate::analysis::{BUILT_IN_MODULES, Reference};
 
 const KEYWORDS: [&str; 5] = ["import", "__import", "__include", "implementing", "module"];
-/// The modules that come with slangc.
-const BUILT_IN: [&str; 4] = ["glsl", "slang/neural", "slang/workgraph", "experimental/workgraph"];
-
-/// A declaration that names a file.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Reference {
-    /// `module` gives a name to the file that it stands in. The others look for a file.
-    pub is_own_name: bool,
-    /// With `/` for each dot of `a.b`.
-    pub name: String,
-    /// The name as it is spelt, with any quotes.
-    pub span: Span,
-    /// From any modifier to the `;`.
-    pub whole: Span,
-}
-
-impl Reference {
-    /// The paths that slangc tries for it, in order, each in all folders before the next.
-    pub fn paths(&self) -> Vec<String> {
-        if self.name.to_ascii_lowercase().ends_with(".slang") {
-            return vec![self.name.clone()];
-        }
-        [self.name.clone(), self.name.replace('_', "-")].map(|stem| stem + ".slang").into()
-    }
-
-    pub fn is_built_in(&self) -> bool {
-        BUILT_IN.contains(&self.name.as_str())
-    }
-}
-
-/// The name that a case gives to one of its files, without the extension.
-pub fn stem(file: FileId) -> String {
-    if file == 0 { "repro".into() } else { format!("repro{file}") }
-}
-
 /// Whether `word`, after these two tokens, names one of a case's own files or a module of slangc's.
 pub(super) fn is_public_name([earlier, before]: [&str; 2], word: &str) -> bool {
     let number = word.strip_prefix("repro");
     let is_ours =
         number.is_some_and(|it| it.len() <= 4 && it.bytes().all(|byte| byte.is_ascii_digit()));
-    let mut paths = BUILT_IN.iter().map(|path| path.split_once('/').unwrap_or((path, "")));
+    let mut paths = BUILT_IN_MODULES.iter().map(|path| path.split_once('/').unwrap_or((path, "")));
     match before {
         "." => paths.any(|path| path == (earlier, word)),
         _ => KEYWORDS.contains(&before) && (is_ours || paths.any(|(first, _)| first == word)),

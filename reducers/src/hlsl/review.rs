@@ -5,6 +5,7 @@ use super::shader::Shader;
 use super::tree::Kind;
 use super::{Dialect, ambiguity, orphans, validity};
 use crate::language::{Checks, Review, Validity};
+use crate::preprocess;
 
 /// From this many tokens on, the functions that an edit cannot affect are not parsed again.
 const LARGE: usize = 20_000;
@@ -20,6 +21,7 @@ pub(super) fn of(base: &Shader<'_>, edited: &str, checks: Checks) -> Review {
 fn can_be_abridged(base: &Shader<'_>) -> bool {
     base.dialect() == Dialect::Hlsl
         && !base.hints.is_executed
+        && base.hints.defines.is_none()
         && base.tree.all(Kind::Directive).all(|line| line.text().starts_with("#pragma"))
 }
 
@@ -58,7 +60,16 @@ fn compare(base: &Shader<'_>, candidate: &Shader<'_>, checks: Checks) -> Review 
 }
 
 pub(super) fn validity(base: &Shader<'_>, candidate: &Shader<'_>) -> Validity {
-    match validity::is_kept(base, candidate) {
+    // A macro can hide anything from the parser, so the rules see the shader as the compiler does.
+    let expand =
+        |shader: &Shader<'_>| preprocess::expanded(shader.text, base.hints.defines.as_ref()?).ok();
+    let is_kept = match (base.expanded.get_or_init(|| expand(base)), expand(candidate)) {
+        (Some(before), Some(after)) => {
+            validity::is_kept(&Shader::new(before, base.hints), &Shader::new(&after, base.hints))
+        }
+        _ => validity::is_kept(base, candidate),
+    };
+    match is_kept {
         true => Validity::Kept,
         false => Validity::Lost(validity::restoring_patches(base, candidate)),
     }

@@ -19,6 +19,8 @@ pub(super) struct Shader<'t> {
     pub program: Program<'t>,
     pub before: OnceLock<Before<'t>>,
     pub outline: OnceLock<Outline<'t>>,
+    /// The text with its macros expanded, if it has kept them.
+    pub expanded: OnceLock<Option<String>>,
     findings: OnceLock<Findings>,
 }
 
@@ -36,8 +38,8 @@ impl<'t> Shader<'t> {
     }
 
     pub fn of(text: &'t str, hints: &'t Hints, program: Program<'t>) -> Self {
-        let (before, outline, findings) = Default::default();
-        Shader { text, hints, program, before, outline, findings }
+        let (before, outline, expanded, findings) = Default::default();
+        Shader { text, hints, program, before, outline, expanded, findings }
     }
 
     /// The same shader without some function bodies, but still with the findings of those bodies.

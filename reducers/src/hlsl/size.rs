@@ -3,14 +3,12 @@
 use super::Dialect;
 use super::lexer::{self, TokenKind};
 use crate::language::Size;
-use crate::preprocess::FileStart;
 
 /// Each character of an operator counts, so `+=` is larger than `=`.
 pub(super) fn of(text: &str, dialect: Dialect) -> Size {
     let mut size = Size::default();
     for token in lexer::tokens_in(text.as_bytes(), dialect) {
         let (tokens, weight) = match token.kind {
-            TokenKind::Directive if FileStart::parse(token.text).is_some() => (0, 1),
             TokenKind::Directive => {
                 let inside = of(
                     token.text.trim_start_matches(|c: char| c == '#' || c.is_whitespace()),

@@ -2,11 +2,11 @@
 
 use super::lex::{self, TokenKind};
 use super::{Llvm, reserved};
-use crate::audit::words::{is_harmless_number, is_made_of_public_words, looks_generated};
-use crate::audit::{Lexicon, Term, TermKind, public};
 use crate::edit::Span;
 use crate::hlsl::Hlsl;
 use crate::language::Hints;
+use crate::lexicon::words::{is_harmless_number, is_made_of_public_words, looks_generated};
+use crate::lexicon::{Lexicon, Term, TermKind, public};
 
 impl Lexicon for Llvm {
     fn terms(&self, text: &str) -> Vec<Term> {

@@ -49,6 +49,8 @@ struct Parsed<'t> {
     oddities: OnceLock<validity::Oddities>,
 }
 
+impl crate::analysis::Analysis for Llvm {}
+
 impl Language for Llvm {
     fn passes(&self) -> Vec<Pass> {
         passes::ALL.iter().map(|(pass, _)| *pass).collect()

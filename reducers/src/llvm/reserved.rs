@@ -2,9 +2,9 @@
 //! types that it is made for. Those may spell names that the module's author chose.
 
 use super::lex::is_numbered;
-use crate::audit::public;
-use crate::audit::words::is_harmless_number;
 use crate::edit::Span;
+use crate::lexicon::public;
+use crate::lexicon::words::is_harmless_number;
 use crate::spirv;
 
 const NAMESPACES: [&str; 6] = ["llvm.", "dx.", "hlsl.", "spirv.", "spv.", "opencl."];

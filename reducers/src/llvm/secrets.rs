@@ -5,8 +5,8 @@ use super::module::{Class, Module};
 use super::syntax::{Statement, Token};
 use super::{Llvm, passes, reserved};
 use crate::anonymise::{Names, Role, Secret, Secrets, is_plain_number};
-use crate::audit::public;
 use crate::edit::{Patch, Span};
+use crate::lexicon::public;
 
 /// The scope of globals, and also of strings, since metadata names an entry point by a string.
 const SYMBOLS: usize = usize::MAX;

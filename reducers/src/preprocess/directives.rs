@@ -42,12 +42,13 @@ pub(super) fn run(
     if let Err(refusal) =
         walk.file(root).and_then(|()| walk.flush()).and_then(|()| walk.restate(named))
     {
-        let place = walk.expander.position.map(|token| place(&walk.sources, &token));
-        let place = place.unwrap_or(Place { file: root, line: 1 });
-        return Err(Error { file: walk.files.name(place.file), line: place.line, refusal });
+        let at =
+            walk.expander.position.map(|token| (token.file as FileId, line(&walk.sources, &token)));
+        let (file, line) = at.unwrap_or((root, 1));
+        return Err(Error { file: walk.files.name(file), line, refusal });
     }
-    let (text, lines) = walk.writer.finish();
-    Ok(Preprocessed { text, lines, includes: walk.includes, missing: walk.missing })
+    let (text, origins) = walk.writer.finish();
+    Ok(Preprocessed { text, origins, includes: walk.includes, missing: walk.missing })
 }
 
 struct Source {
@@ -334,46 +335,41 @@ impl Walk<'_> {
     }
 
     fn write(&mut self, tokens: &[Token]) -> Result<(), Refusal> {
-        let mut write = |token| {
-            write(&mut self.writer, &self.sources, self.expander.symbols.text(token), token)
-        };
+        let mut write = |token| write(&mut self.writer, self.expander.symbols.text(token), token);
         tokens.iter().try_for_each(&mut write)
     }
 
     fn write_line(&mut self, text: &str, origin: &Token) -> Result<(), Refusal> {
         let token = Token { gap: Gap { newlines: 1, spaces: 0 }, ..*origin };
-        write(&mut self.writer, &self.sources, text, &token)
+        write(&mut self.writer, text, &token)
     }
 
     fn flush(&mut self) -> Result<(), Refusal> {
         let pending = std::mem::take(&mut self.pending);
         self.expander.expand(&pending, &mut |symbols, token| {
             let made = match symbols.text(&token) {
-                "__LINE__" => place(&self.sources, &token).line.to_string(),
+                "__LINE__" => line(&self.sources, &token).to_string(),
                 "__FILE__" => quoted(&self.files.name(token.file as FileId)),
                 "__COUNTER__" => {
                     self.counter += 1;
                     (self.counter - 1).to_string()
                 }
-                spelling => return write(&mut self.writer, &self.sources, spelling, &token),
+                spelling => return write(&mut self.writer, spelling, &token),
             };
-            write(&mut self.writer, &self.sources, &made, &token)
+            write(&mut self.writer, &made, &token)
         })
     }
 }
 
 type Sources = HashMap<FileId, Rc<Source>>;
 
-fn place(sources: &Sources, token: &Token) -> Place {
-    let file = token.file as FileId;
-    Place { file, line: sources[&file].lexed.line_number(token.at) }
+fn line(sources: &Sources, token: &Token) -> usize {
+    sources[&(token.file as FileId)].lexed.line_number(token.at)
 }
 
-fn write(writer: &mut Writer, sources: &Sources, text: &str, token: &Token) -> Result<(), Refusal> {
+fn write(writer: &mut Writer, text: &str, token: &Token) -> Result<(), Refusal> {
     writer.token(text, token.gap)?;
-    if token.gap.newlines > 0 {
-        writer.mark(place(sources, token));
-    }
+    writer.mark(Place { file: token.file as FileId, offset: token.at as usize });
     Ok(())
 }
 

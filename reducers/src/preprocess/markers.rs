@@ -1,32 +1,23 @@
 //! Reads what a compiler's own preprocessor printed, by its line markers.
 
-use super::{FileId, LineMap, Place};
-
-/// Keeps the lines that came from the user's files, which `file` knows by name, and leaves out
-/// the compiler's own headers. Output without markers is kept whole.
-pub fn from_line_markers(
-    output: &str,
-    file: &mut dyn FnMut(&str) -> Option<FileId>,
-) -> (String, LineMap) {
-    let (mut text, mut lines) = (String::new(), LineMap::default());
-    let mut place = Some(Place { file: 0, line: 1 });
+/// Each line that came from the file that `is_input` knows by its name, with its number in that file.
+/// The compiler's own headers are left out. Output without markers is kept whole.
+pub fn from_line_markers(output: &str, is_input: impl Fn(&str) -> bool) -> Vec<(usize, &str)> {
+    let (mut kept, mut number) = (Vec::new(), Some(1_usize));
     for line in output.lines() {
-        match marker(line) {
-            Some((line, "")) => place = place.map(|place| Place { line, ..place }),
-            Some((line, name)) => {
-                place = file(&name.replace("\\\\", "\\")).map(|file| Place { file, line });
+        match (marker(line), &mut number) {
+            (Some((next, "")), _) => number = number.and(Some(next)),
+            (Some((next, name)), _) => {
+                number = is_input(&name.replace("\\\\", "\\")).then_some(next)
             }
-            None => {
-                let Some(place) = &mut place else { continue };
-                if !line.trim().is_empty() {
-                    lines.mark(text.len(), *place);
-                    text.extend([line, "\n"]);
-                }
-                place.line = place.line.saturating_add(1);
+            (None, Some(number)) => {
+                kept.extend((!line.trim().is_empty()).then_some((*number, line)));
+                *number = number.saturating_add(1);
             }
+            (None, None) => {}
         }
     }
-    (text, lines)
+    kept
 }
 
 /// The text with blank lines where its markers say that a system header was pasted in, or `None`

@@ -3,7 +3,6 @@
 //! It opens no file: includes come through [`Files`]. It refuses only what is past a limit, and
 //! passes on whatever it does not understand, because the compiler judges the result.
 
-mod boundary;
 mod condition;
 mod directives;
 mod lex;
@@ -18,10 +17,9 @@ use std::sync::Arc;
 
 use crate::edit::Span;
 
-pub use boundary::{FileBoundary, FileStart};
 pub use markers::{from_line_markers, without_system_headers};
 pub use single::macro_expansions;
-pub use writer::{LineMap, Place};
+pub use writer::{Origins, Place};
 
 /// The most bytes that a shader may have with its includes, before and after preprocessing.
 pub const MAX_BYTES: usize = 32 << 20;
@@ -80,7 +78,7 @@ pub struct Include {
 #[derive(Debug)]
 pub struct Preprocessed {
     pub text: String,
-    pub lines: LineMap,
+    pub origins: Origins,
     /// Each directive once, after those of the file that it brings in.
     pub includes: Vec<Include>,
     /// The headers that the compiler will look for and [`Files`] did not have.
@@ -137,4 +135,38 @@ pub fn preprocess_file(
         macros,
         if macros == Macros::Expand { named } else { &[] },
     )
+}
+
+/// The name in each `#include` of one file that spells it out, without its quotes.
+pub fn included_names(text: &str) -> Vec<Span> {
+    let mut symbols = lex::Symbols::default();
+    let lexed = lex::Lexed::new(text, 0, &mut symbols);
+    let name = |line: &lex::Line| match lexed.tokens(line) {
+        [hash, word, first, ..] if [hash, word].map(|it| symbols.text(it)) == ["#", "include"] => {
+            let rest = text[first.at as usize..line.end as usize].strip_prefix(['"', '<'])?;
+            let start = first.at as usize + 1;
+            Some(start..start + rest.find(['"', '>'])?)
+        }
+        _ => None,
+    };
+    lexed.lines.iter().filter_map(name).collect()
+}
+
+/// One text with its macros expanded and its conditionals settled. Any `#include` stays.
+pub fn expanded(text: &str, defines: &[String]) -> Result<String, Error> {
+    struct Alone(Arc<str>);
+    impl Files for Alone {
+        fn find(&mut self, _: &Header, _: &[FileId]) -> Result<Option<FileId>, String> {
+            Ok(None)
+        }
+
+        fn text(&self, _: FileId) -> Arc<str> {
+            self.0.clone()
+        }
+
+        fn name(&self, _: FileId) -> String {
+            String::new()
+        }
+    }
+    Ok(preprocess(&mut Alone(text.into()), defines, Macros::Expand)?.text)
 }

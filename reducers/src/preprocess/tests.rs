@@ -159,13 +159,13 @@ fn a_pasted_text_means_the_same_under_other_flags() {
 }
 
 #[test]
-fn knows_where_each_line_came_from() {
+fn knows_where_each_byte_came_from() {
     for macros in [Macros::Expand, Macros::Keep] {
         let result = run(&TREE, &[], macros).unwrap();
-        let place = |word: &str| result.lines.place(result.text.find(word).unwrap() + 1).unwrap();
-        assert_eq!(place("plain"), Place { file: 3, line: 1 });
-        assert_eq!(place("both"), Place { file: 4, line: 4 });
-        assert_eq!(place("end\n"), Place { file: 0, line: 12 });
+        for (word, file) in [("plain", 3), ("both", 4), ("end", 0)] {
+            let place = result.origins.place(result.text.rfind(word).unwrap() + 1).unwrap();
+            assert_eq!(place, Place { file, offset: TREE[file].1.rfind(word).unwrap() + 1 });
+        }
     }
 }
 
@@ -191,9 +191,7 @@ fn refuses_what_is_past_a_limit() {
 #[test]
 fn leaves_out_the_headers_that_a_compiler_printed() {
     let output = "# 1 \"hlsl.h\" 1 3\ntypedef int i;\n# 7 \"dir\\\\a.hlsl\" 2\n\nvoid main();\n";
-    let (text, lines) = from_line_markers(output, &mut |name| (name == "dir\\a.hlsl").then_some(2));
-    assert_eq!(text, "void main();\n");
-    assert_eq!(lines.place(3), Some(Place { file: 2, line: 8 }));
+    assert_eq!(from_line_markers(output, |name| name == "dir\\a.hlsl"), [(8, "void main();")]);
 }
 
 #[test]

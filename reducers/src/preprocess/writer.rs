@@ -1,48 +1,50 @@
-//! Turns tokens back into text, and remembers where each line of that text came from.
+//! Turns tokens back into text, and remembers where each byte of that text came from.
 
 use super::lex::{Gap, token_length};
 use super::{FileId, MAX_BYTES, Refusal};
 
-/// A line of one of the user's files, counted from 1.
+/// A byte of one of the user's files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Place {
     pub file: FileId,
-    pub line: usize,
+    pub offset: usize,
 }
 
-/// Maps offsets in a preprocessed text to the user's files.
+/// Maps offsets in a preprocessed text to the user's files. What a macro has made leads to its call.
 #[derive(Clone, Debug, Default)]
-pub struct LineMap {
-    starts: Vec<(usize, Place)>,
+pub struct Origins {
+    /// For each run of bytes that are consecutive in one file: its offset here, the file, and its
+    /// offset there.
+    runs: Vec<[u32; 3]>,
 }
 
-impl LineMap {
-    /// For a text that is file 0, unchanged.
-    pub fn of_one_file(text: &str) -> Self {
-        let starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
-        LineMap { starts: starts.zip((1..).map(|line| Place { file: 0, line })).collect() }
-    }
-
-    /// Records that the text from `offset` on comes from `place`. Offsets must not decrease.
+impl Origins {
+    /// Records that the text from `offset` on comes from `place` on. Offsets must not decrease.
     pub fn mark(&mut self, offset: usize, place: Place) {
-        self.starts.push((offset, place));
+        if self.runs.last().is_none_or(|run| Self::within(run, offset) != place) {
+            self.runs.push([offset, place.file, place.offset].map(|number| number as u32));
+        }
     }
 
-    /// Adds the map of a text that follows at `offset`.
-    pub fn append(&mut self, offset: usize, other: &LineMap) {
-        self.starts.extend(other.starts.iter().map(|&(start, place)| (offset + start, place)));
+    /// The offset and the place at which each run starts.
+    pub fn runs(&self) -> impl Iterator<Item = (usize, Place)> {
+        self.runs.iter().map(|run| (run[0] as usize, Self::within(run, run[0] as usize)))
     }
 
     pub fn place(&self, offset: usize) -> Option<Place> {
-        let passed = self.starts.partition_point(|&(start, _)| start <= offset);
-        self.starts[..passed].last().map(|&(_, place)| place)
+        let passed = self.runs.partition_point(|run| run[0] as usize <= offset);
+        self.runs[..passed].last().map(|run| Self::within(run, offset))
+    }
+
+    fn within(&[start, file, origin]: &[u32; 3], offset: usize) -> Place {
+        Place { file: file as usize, offset: origin as usize + offset - start as usize }
     }
 }
 
 #[derive(Default)]
 pub(super) struct Writer {
     text: String,
-    pub(super) lines: LineMap,
+    origins: Origins,
     last_token: usize,
 }
 
@@ -70,20 +72,19 @@ impl Writer {
         Ok(())
     }
 
-    /// Records that the line of the last token comes from `place`.
+    /// Records where the last token comes from.
     pub(super) fn mark(&mut self, place: Place) {
-        let start = self.text[..self.last_token].trim_end_matches(' ').len();
-        self.lines.mark(start, place);
+        self.origins.mark(self.last_token, place);
     }
 
     pub(super) fn unterminated(self) -> String {
         self.text
     }
 
-    pub(super) fn finish(mut self) -> (String, LineMap) {
+    pub(super) fn finish(mut self) -> (String, Origins) {
         if !self.text.is_empty() {
             self.text.push('\n');
         }
-        (self.text, self.lines)
+        (self.text, self.origins)
     }
 }

@@ -53,12 +53,12 @@ pub type TesterError = Box<dyn std::error::Error + Send + Sync>;
 /// Decides whether a text still fails. Up to `Options::jobs` calls run at once.
 pub trait Tester: Sync {
     /// Once `cancel` is set the answer is ignored, and the call should return soon.
-    fn test(&self, text: &str, cancel: &AtomicBool) -> Result<Answer, TesterError>;
+    fn test(&self, document: &Document, cancel: &AtomicBool) -> Result<Answer, TesterError>;
 }
 
 impl<F: Fn(&str) -> Answer + Sync> Tester for F {
-    fn test(&self, text: &str, _cancel: &AtomicBool) -> Result<Answer, TesterError> {
-        Ok(self(text))
+    fn test(&self, document: &Document, _cancel: &AtomicBool) -> Result<Answer, TesterError> {
+        Ok(self(document.text()))
     }
 }
 
@@ -116,9 +116,7 @@ pub fn reduce(
     watch: &mut dyn FnMut(Event<'_>),
 ) -> Result<Reduced, TesterError> {
     let policy = match options.keep_valid {
-        true if tester.test(start.text(), stop)? != Answer::Reproduces { valid: false } => {
-            Policy::Valid
-        }
+        true if tester.test(&start, stop)? != Answer::Reproduces { valid: false } => Policy::Valid,
         true if language.read(start.text()).is_well_formed() => Policy::ValidByOwnRules,
         _ => Policy::Smallest,
     };

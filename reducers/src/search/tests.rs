@@ -262,7 +262,7 @@ fn an_interrupt_keeps_the_best_so_far() {
 fn a_tester_that_cannot_answer_ends_the_search() {
     struct FullDisk(AtomicUsize);
     impl Tester for FullDisk {
-        fn test(&self, _: &str, _: &AtomicBool) -> Result<Answer, TesterError> {
+        fn test(&self, _: &Document, _: &AtomicBool) -> Result<Answer, TesterError> {
             self.0.fetch_add(1, Ordering::Relaxed);
             Err("no space".into())
         }

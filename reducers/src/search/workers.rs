@@ -74,7 +74,7 @@ fn attempt(
     cancel: &AtomicBool,
 ) -> Result<Trial, TesterError> {
     let (started, base, planned) = (Instant::now(), round.base(), &round.tries[index]);
-    let mut answer = tester.test(planned.candidate.document.text(), cancel)?;
+    let mut answer = tester.test(&planned.candidate.document, cancel)?;
     let mut tokens = vec![planned.candidate.size.tokens];
     let is_rejected = matches!(answer, Answer::Rejected(_));
     let mended = match &answer {
@@ -86,7 +86,7 @@ fn attempt(
         _ => None,
     };
     if let Some(mended) = &mended {
-        answer = tester.test(mended.document.text(), cancel)?;
+        answer = tester.test(&mended.document, cancel)?;
         tokens.push(mended.size.tokens);
     }
     let kept = match answer {

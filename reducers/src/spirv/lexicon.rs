@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use super::binary::field_of;
 use super::{Spirv, grammar, lex};
-use crate::audit::words::is_harmless_number;
-use crate::audit::{Lexicon, Term, TermKind, public};
+use crate::lexicon::words::is_harmless_number;
+use crate::lexicon::{Lexicon, Term, TermKind, public};
 
 impl Lexicon for Spirv {
     fn terms(&self, text: &str) -> Vec<Term> {

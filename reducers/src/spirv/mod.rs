@@ -37,6 +37,8 @@ struct Parsed<'t> {
     hints: &'t Hints,
 }
 
+impl crate::analysis::Analysis for Spirv {}
+
 impl Language for Spirv {
     fn passes(&self) -> Vec<Pass> {
         passes::ALL.iter().map(|(pass, _)| *pass).collect()

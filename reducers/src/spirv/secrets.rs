@@ -10,8 +10,8 @@ use super::inst::Inst;
 use super::module::Module;
 use super::{Spirv, lex};
 use crate::anonymise::{Names, Role, Secret, Secrets, is_plain_number};
-use crate::audit::Lexicon;
 use crate::edit::Patch;
+use crate::lexicon::Lexicon;
 
 impl Secrets for Spirv {
     fn secrets(&self, text: &str) -> Vec<Secret> {

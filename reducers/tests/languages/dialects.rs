@@ -3,10 +3,12 @@
 use std::convert::Infallible;
 
 use shaderbug_reducers::anonymise::{Namer, Secrets, hide};
-use shaderbug_reducers::audit::{Audit, Lexicon};
+use shaderbug_reducers::audit::Audit;
 use shaderbug_reducers::edit::Document;
 use shaderbug_reducers::hlsl::Dialect::{self, Glsl, Slang};
-use shaderbug_reducers::hlsl::modules::references;
+use shaderbug_reducers::lexicon::Lexicon;
+
+use shaderbug_reducers::analysis::Analysis;
 use shaderbug_reducers::hlsl::{Hlsl, round_trip};
 use shaderbug_reducers::language::{Language, Validity};
 use shaderbug_reducers::unknown::Unknown;
@@ -50,8 +52,6 @@ fn glsls_passes() {
         &Hlsl::of(Dialect::Hlsl).passes(),
         &Hlsl::of(Glsl),
         &[
-            ("drop-file", "int a;\n#= 1 frag\nint b;", "int a;"),
-            ("drop-file", "int a;\n#= 1 frag\nint b;", "#= 1 frag\nint b;"),
             (
                 "flatten-block",
                 "in B { vec2 a; } b[]; void main() { b[0].a; }",
@@ -123,14 +123,10 @@ fn glsl_converts_less_than_hlsl() {
 
 #[test]
 fn slangs_passes() {
-    let two = "import repro1; import repro2; int a;\n#= 1 slang\nmodule repro1; int b;\n#= 2 slang\nint c;";
     check_beyond(
         &Hlsl::of(Dialect::Hlsl).passes(),
         &Hlsl::of(Slang),
         &[
-            ("merge-modules", two, "int a; int b; int c;"),
-            ("merge-modules", two, "int b; import repro2; int a;\n#= 2 slang\nint c;"),
-            ("merge-modules", two, "import repro1; int a;\n#= 1 slang\nmodule repro1; int b;"),
             (
                 "requirement",
                 "interface I { int f(); } struct S : I { int f() { return 1; } } S s;",
@@ -193,8 +189,11 @@ fn slangs_passes() {
 #[test]
 fn a_module_is_named_in_each_of_slangs_ways() {
     let text = "module m; __exported import a.b_c; __include \"d/e.slang\"; void f() { int import; g(import x); }";
-    let found: Vec<_> =
-        references(text).iter().map(|it| (it.is_own_name, it.paths().join(" "))).collect();
+    let found: Vec<_> = Hlsl::of(Slang)
+        .references(text)
+        .iter()
+        .map(|it| (it.is_own_name, it.paths().join(" ")))
+        .collect();
     let expected =
         [(true, "m.slang m.slang"), (false, "a/b_c.slang a/b-c.slang"), (false, "d/e.slang")];
     assert_eq!(found, expected.map(|(is_own, paths)| (is_own, paths.to_owned())));

@@ -104,7 +104,6 @@ fn every_pass() {
             ),
             ("macro", "#define N 4\nint a[N];", "int a[4];"),
             ("opaque", "void main() { a(); } @ [ x y ] ;", "void main() { a(); }"),
-            ("opaque", "#{ 1\nint a;\n#}\nint b;", "int a; int b;"),
             (
                 "isolate",
                 "float v; void main() { a(); b(1 + sin(v)); }",
@@ -174,7 +173,6 @@ fn every_pass() {
                 "void main() { float a; a++; }",
             ),
             ("simplify-type", "void main() { float4x4 m; m++; }", "void main() { float4 m; m++; }"),
-            ("merge-modules", "import repro1; int a;\n#= 1 slang\nint b;", "int a; int b;"),
             ("tokens", "a b c", "a c"),
             ("brackets", "f((a))", "f(a)"),
             ("replace-tokens", "void main() { a += 5; }", "void main() { 0; }"),

@@ -4,23 +4,24 @@
 use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
-use oracles::command::{Arg, Command, Role};
+use oracles::command::{Command, Purpose, Role};
 use oracles::dxil::{self, makes_spirv};
+use oracles::run::{Detail, Outcome};
 use oracles::signature::Kind;
-use oracles::{Builds, Candidate, Detail, Goal, Judge, Outcome, RunOptions, Runner};
 
-use super::{Context, Pass, Pipeline};
-use crate::interrupt;
+use super::{Bisection, Pass, Pipeline};
+
+use crate::problem::retry::Patience;
+use crate::problem::{Builds, Effort, Goal, Input, Problem};
 
 const HIGH_LEVEL_IR: &str = "steps/high-level.ll";
 /// It needs no legalisation, so the passes that it gets are those of the optimiser.
 const EMPTY_SHADER: &str = "[numthreads(1, 1, 1)] void main() {}\n";
 
-pub(super) fn list(pipeline: &mut Pipeline, context: Context<'_>) -> Result<()> {
-    let runner = Runner::new(context.options.settings)?;
+pub(super) fn list(pipeline: &mut Pipeline, context: Bisection<'_>) -> Result<()> {
     let (names, commands) = match makes_spirv(&pipeline.command.stages[pipeline.stage]) {
-        true => for_spirv(&pipeline.command, pipeline.stage, &runner)?,
-        false => for_dxil(&pipeline.command, &runner, context)?,
+        true => for_spirv(&pipeline.command, pipeline.stage, &context.options.problem)?,
+        false => for_dxil(&pipeline.command, context)?,
     };
     pipeline.passes = names.into_iter().map(|name| Pass { name, unit: None }).collect();
     pipeline.commands = commands;
@@ -28,23 +29,23 @@ pub(super) fn list(pipeline: &mut Pipeline, context: Context<'_>) -> Result<()> 
 }
 
 /// The passes' names, and the commands that run none of them, one, two and so on.
-type Steps = (Vec<String>, Vec<Command>);
+type Prefixes = (Vec<String>, Vec<Command>);
 
-fn for_dxil(command: &Command, runner: &Runner, context: Context<'_>) -> Result<Steps> {
-    let criteria = &context.options.criteria;
+fn for_dxil(command: &Command, context: Bisection<'_>) -> Result<Prefixes> {
+    let problem = &context.options.problem;
+    let criteria = problem.criteria();
     ensure!(
         criteria.reference.is_none() && criteria.goal.script().is_none(),
         "DXC's passes for DXIL are run by dxopt, so --passes cannot take --reference or --test"
     );
-    let test = |judge: &Judge, command: &Command| {
-        let options = RunOptions::new(Detail::Stack);
-        judge.test(runner, &Candidate::original(command), &options, interrupt::flag())
+    let test = |problem: &Problem| {
+        problem.test(Input::Original, Effort::Repeat(Patience::of_passes(1), Detail::Stack))
     };
-    let original = test(&Judge::of_any_failure(criteria.clone()), command)?;
+    let original = test(problem)?;
     let failure = original.failure.filter(|_| original.verdict.reproduces());
     let failure = failure
         .with_context(|| format!("the command does not fail:\n{}", original.run.excerpt()))?;
-    let whole = dxil::Pipeline::capture(&Candidate::original(command), runner, interrupt::flag())?
+    let whole = dxil::Pipeline::capture(command, |command| problem.run(&command, Input::Original))?
         .context("no pass is to blame: DXC fails in its front end, with -fcgl too")?;
     context.out.write(HIGH_LEVEL_IR, &whole.ir)?;
     let file = std::path::absolute(context.out.path(HIGH_LEVEL_IR))?.display().to_string();
@@ -66,8 +67,7 @@ fn for_dxil(command: &Command, runner: &Runner, context: Context<'_>) -> Result<
         whole.passes.iter().filter(is_counted).map(|pass| pass.name().to_owned()).collect();
     let commands = (0..=names.len()).map(limited).collect::<Result<Vec<_>, _>>()?;
     let again = test(
-        &Judge::new(criteria.clone(), Builds::Related, vec![failure]),
-        &commands[names.len()],
+        &problem.wanting(vec![failure], Builds::Related).for_command(commands[names.len()].clone()),
     )?;
     ensure!(
         again.verdict.reproduces(),
@@ -79,17 +79,17 @@ fn for_dxil(command: &Command, runner: &Runner, context: Context<'_>) -> Result<
 }
 
 /// Legalisation counts as the first pass, since no flag takes it apart.
-fn for_spirv(command: &Command, stage: usize, runner: &Runner) -> Result<Steps> {
-    let is_level = |arg: &Arg| matches!(arg.flag(), "Od" | "O0" | "O1" | "O2" | "O3" | "Oconfig");
-    let level = command.stages[stage].args.iter().rfind(|arg| is_level(arg));
-    let flags = match level.map(|arg| (arg.flag(), arg.value())) {
-        Some(("Od" | "O0", _)) => Vec::new(),
-        Some(("Oconfig", list)) => list.split(',').map(str::to_owned).collect(),
-        _ => optimiser_flags(command, stage, runner)?,
+fn for_spirv(command: &Command, stage: usize, problem: &Problem) -> Result<Prefixes> {
+    let flags = match command.stages[stage].last_for(Purpose::Optimisation) {
+        Some(level) if level.is_for(Purpose::NoOptimisation) => Vec::new(),
+        Some(list) if list.is_for(Purpose::PassList) => {
+            list.value().split(',').map(str::to_owned).collect()
+        }
+        _ => optimiser_flags(command, stage, problem)?,
     };
     let with = |flag: String| {
         let mut command = command.clone();
-        command.stages[stage].args.retain(|arg| !is_level(arg));
+        command.stages[stage].args.retain(|arg| !arg.is_for(Purpose::Optimisation));
         command.stages[stage].push(&[flag]);
         command
     };
@@ -99,14 +99,15 @@ fn for_spirv(command: &Command, stage: usize, runner: &Runner) -> Result<Steps> 
 }
 
 /// The passes that this very DXC optimises with, as `-Oconfig` takes them.
-fn optimiser_flags(command: &Command, stage: usize, runner: &Runner) -> Result<Vec<String>> {
+fn optimiser_flags(command: &Command, stage: usize, problem: &Problem) -> Result<Vec<String>> {
     let mut asking = Command { stages: vec![command.stages[stage].clone()], ..command.clone() };
     asking.retain(|arg| arg.role == Role::Input);
-    asking.set_input("empty.hlsl");
+    let folder = oracles::context().scratch()?;
+    let empty = folder.path().join("empty.hlsl");
+    std::fs::write(&empty, EMPTY_SHADER)?;
+    asking.set_input(&empty.to_string_lossy());
     asking.stages[0].push(&["-T", "cs_6_0", "-spirv", "-fspv-print-all", "-Fo", "out.spv"]);
-    let files = [("empty.hlsl".to_owned(), EMPTY_SHADER.into())];
-    let candidate = Candidate { command: &asking, files: &files };
-    let run = runner.run(&candidate, &RunOptions::new(Detail::Site), interrupt::flag())?;
+    let run = problem.run(&asking, Input::Original)?;
     let optimiser = run.log.lines().take_while(|line| !line.starts_with("; IR after last pass"));
     let names = optimiser.filter_map(|line| line.strip_prefix("; IR before pass "));
     let flags: Vec<_> = names.map(|name| format!("--{}", name.trim())).collect();

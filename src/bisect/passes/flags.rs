@@ -5,7 +5,6 @@ use oracles::command::Role;
 use oracles::text::decode;
 
 use super::{Pass, Pipeline};
-use crate::interrupt;
 
 /// Takes the passes out of the command. `-O` and the like are spelt out as `--help` lists them.
 /// `options` are the starts of the flags that are not passes.
@@ -13,7 +12,7 @@ pub(super) fn list(pipeline: &mut Pipeline, options: &[String]) -> Result<()> {
     let stage = &mut pipeline.command.stages[pipeline.stage];
     let program = stage.process(&pipeline.command.folder)?;
     let ask = |args: &[&str]| {
-        let finished = program.clone().args(args).run(interrupt::flag())?;
+        let finished = program.clone().args(args).run()?;
         anyhow::Ok(decode(&finished.stdout) + &decode(&finished.stderr))
     };
     let help = ask(&["--help"])?;

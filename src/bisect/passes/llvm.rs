@@ -1,15 +1,13 @@
 //! Lists the passes of a compiler that has LLVM's `-opt-bisect-limit`.
 
 use anyhow::Result;
-use oracles::{Candidate, Detail, RunOptions, Runner, Settings};
 
 use super::{Pass, Pipeline};
-use crate::interrupt;
+use crate::problem::{Input, Problem};
 
-pub(super) fn list(pipeline: &mut Pipeline, settings: Settings) -> Result<()> {
+pub(super) fn list(pipeline: &mut Pipeline, problem: &Problem) -> Result<()> {
     let all = pipeline.limited(i32::MAX as usize - 1);
-    let (candidate, options) = (Candidate::original(&all), RunOptions::new(Detail::Site));
-    let run = Runner::new(settings)?.run(&candidate, &options, interrupt::flag())?;
+    let run = problem.run(&all, Input::Original)?;
     for line in run.log.lines() {
         let Some((number, rest)) =
             line.split_once("BISECT: running pass (").and_then(|it| it.1.split_once(") "))

@@ -8,15 +8,15 @@ mod skips;
 
 use std::path::Path;
 
+use crate::problem::Builds;
+use crate::problem::retry::Mark;
 use anyhow::{Context as _, Result, ensure};
-use oracles::Builds;
 use oracles::command::Command;
 use oracles::compiler::Passes;
-use oracles::retry::Mark;
 
-use super::Context;
+use super::Bisection;
 use super::bisector::{Bisector, SearchSpace};
-use super::journal::Source;
+use super::journal::BuildOrigin;
 use super::report::{Report, Wording};
 use super::search::{Conclusion, Cost, Graph, Seeking};
 
@@ -62,8 +62,12 @@ impl SearchSpace for Pipeline {
     const COST: Cost = Cost::Run;
     const BUILDS: Builds = Builds::Same;
 
-    fn prepare(&mut self, count: &str, _log: &Path) -> Result<(Source, Result<Command, String>)> {
-        Ok((Source::Given, Ok(self.limited(count.parse()?))))
+    fn prepare(
+        &mut self,
+        count: &str,
+        _log: &Path,
+    ) -> Result<(BuildOrigin, Result<Command, String>)> {
+        Ok((BuildOrigin::Given, Ok(self.limited(count.parse()?))))
     }
 
     fn title(&self, count: &str) -> String {
@@ -75,8 +79,8 @@ impl SearchSpace for Pipeline {
     }
 }
 
-pub(super) fn bisect(context: Context<'_>) -> Result<Report> {
-    let command = context.options.command.clone();
+pub(super) fn bisect(context: Bisection<'_>) -> Result<Report> {
+    let command = context.options.problem.command().clone();
     command.verify()?;
     let mut stages = command.stages.iter().enumerate().rev();
     let (stage, how) = stages
@@ -85,7 +89,7 @@ pub(super) fn bisect(context: Context<'_>) -> Result<Report> {
     let mut pipeline = Pipeline { command, stage, how, passes: Vec::new(), commands: Vec::new() };
     match how {
         Passes::Dxc => dxc::list(&mut pipeline, context)?,
-        Passes::Limit(_) => llvm::list(&mut pipeline, context.options.settings)?,
+        Passes::Limit(_) => llvm::list(&mut pipeline, &context.options.problem)?,
         Passes::FlagsExcept(options) => flags::list(&mut pipeline, options)?,
     }
     let count = pipeline.passes.len();

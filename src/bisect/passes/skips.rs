@@ -1,8 +1,8 @@
 //! Gives up on a pipeline that cannot be cut short. A back end often relies on the optimiser, so
 //! that with fewer passes the compiler fails in some other way, and each limit is a skip.
 
+use crate::problem::retry::Mark;
 use anyhow::Result;
-use oracles::retry::Mark;
 
 use crate::bisect::bisector::{Bisector, SearchSpace};
 use crate::bisect::report::Report;

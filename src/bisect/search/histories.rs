@@ -6,7 +6,7 @@ use std::ops::Range;
 pub const FAILURE_RATE: f64 = 0.7;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum State {
+pub enum Health {
     Sound,
     Buggy,
     Unbuildable,
@@ -17,7 +17,7 @@ pub enum State {
 /// Commit 0 is the good end and the last is the bad one. Both can be tested.
 pub struct History {
     pub parents: Vec<Vec<usize>>,
-    pub states: Vec<State>,
+    pub states: Vec<Health>,
     pub culprit: usize,
 }
 
@@ -44,10 +44,10 @@ impl History {
 
         let last = parents.len() - 1;
         let culprit = random.usize(1..=last);
-        let states = vec![State::Sound; last + 1];
+        let states = vec![Health::Sound; last + 1];
         let mut history = History { parents, states, culprit };
-        history.spoil(culprit, None, State::Buggy);
-        for state in [State::CrashesOtherwise, State::Unbuildable] {
+        history.spoil(culprit, None, Health::Buggy);
+        for state in [Health::CrashesOtherwise, Health::Unbuildable] {
             for _ in 0..random.usize(1..=3) {
                 let start = random.usize(1..last);
                 let holders = history.containing(start);
@@ -68,7 +68,7 @@ impl History {
     }
 
     /// As in a real history, a fault reaches whatever contains its commit and not its mending.
-    fn spoil(&mut self, start: usize, mended: Option<usize>, state: State) {
+    fn spoil(&mut self, start: usize, mended: Option<usize>, state: Health) {
         let (faulty, mended) = (self.containing(start), mended.map(|at| self.containing(at)));
         for (at, slot) in self.states.iter_mut().enumerate() {
             if faulty[at] && !mended.as_ref().is_some_and(|mended| mended[at]) {
@@ -79,7 +79,7 @@ impl History {
 
     /// Whether the culprit and its parents can all be tested.
     pub fn decidable(&self) -> bool {
-        self.states[self.culprit] == State::Buggy
-            && self.parents[self.culprit].iter().all(|&at| self.states[at] == State::Sound)
+        self.states[self.culprit] == Health::Buggy
+            && self.parents[self.culprit].iter().all(|&at| self.states[at] == Health::Sound)
     }
 }

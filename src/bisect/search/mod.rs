@@ -9,8 +9,8 @@ mod repeats;
 mod simulation;
 mod verdicts;
 
+use crate::problem::retry::Mark;
 pub(super) use graph::{Graph, Node};
-use oracles::retry::Mark;
 pub(super) use repeats::Repeats;
 pub(super) use verdicts::Verdicts;
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use oracles::retry::{Flakiness, Mark, Patience, Study, Tally};
+use crate::problem::retry::{Flakiness, Mark, Patience, Study, Tally};
 
 /// Passes asked for while every run of a failing build has failed. They cost little beside a
 /// build, and expose a flaky failure that the failing end happened to hide.

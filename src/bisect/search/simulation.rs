@@ -1,10 +1,11 @@
 //! The judge, the retry policy and the search together, on histories whose culprit is known.
 
+use crate::problem::retry::Tally;
+use crate::problem::{Builds, Problem, Verdict};
 use oracles::process::Ending;
-use oracles::retry::Tally;
-use oracles::{Builds, Criteria, Judge, Run, Verdict};
+use oracles::run::Run;
 
-use super::histories::{FAILURE_RATE, History, State};
+use super::histories::{FAILURE_RATE, Health, History};
 use super::{Conclusion, Cost, Graph, Next, Repeats, Seeking, Verdicts};
 
 /// How much the two crashes of a history say about themselves.
@@ -45,32 +46,33 @@ fn bisect(history: &History, seed: u64, style: Style, score: &mut Score) -> Conc
     let graph = Graph::of(&history.parents);
     let mut dice = fastrand::Rng::with_seed(!seed);
     let mut repeats = Repeats::new(crate::bisect::DEFAULT_RUNS, crate::bisect::DEFAULT_CONFIDENCE);
-    let mut judge = Judge::of_any_failure(Criteria::default());
+    let mut problem = Problem::new(Default::default(), Default::default());
     let (mut tallies, mut weak) = (vec![None; graph.nodes.len()], vec![false; graph.nodes.len()]);
     let mut at = graph.nodes.len() - 1;
     loop {
         let state = history.states[at];
         let passing = Run::from_log("", Ending::Exit(0));
         let crashing = match state {
-            State::Buggy => style.crash("select", at),
-            State::CrashesOtherwise => style.crash("allocate", at),
-            State::Sound | State::Unbuildable => passing.clone(),
+            Health::Buggy => style.crash("select", at),
+            Health::CrashesOtherwise => style.crash("allocate", at),
+            Health::Sound | Health::Unbuildable => passing.clone(),
         };
         let run = || {
-            let is_spared = state == State::Buggy && dice.f64() >= FAILURE_RATE;
-            Ok::<_, ()>(judge.verdict_on(if is_spared { &passing } else { &crashing }.clone()))
+            let is_spared = state == Health::Buggy && dice.f64() >= FAILURE_RATE;
+            let run = if is_spared { &passing } else { &crashing };
+            Ok::<_, ()>(problem.test_log(&run.log, run.ending))
         };
-        let is_first = judge.known().is_empty();
-        let tally = if state == State::Unbuildable {
+        let is_first = problem.wanted().is_empty();
+        let tally = if state == Health::Unbuildable {
             Tally::default()
         } else if is_first {
             let sample = repeats.study().measure(run).unwrap();
-            judge = Judge::new(Criteria::default(), Builds::Different, sample.signatures());
+            problem = problem.wanting(sample.signatures(), Builds::Different);
             sample.tally
         } else {
-            let (tally, tried) = repeats.patience().repeat(run).unwrap();
+            let tried = repeats.patience().repeat(run).unwrap();
             weak[at] = tried.verdict == Verdict::Reproduces { weak: true };
-            tally
+            tried.tally
         };
         repeats.learn(tally);
         tallies[at] = Some(tally);
@@ -78,7 +80,7 @@ fn bisect(history: &History, seed: u64, style: Style, score: &mut Score) -> Conc
         score.runs += tally.runs();
 
         let marks = tallies.iter().map(|tally| repeats.mark((*tally)?)).collect();
-        let verdicts = Verdicts { marks, weak: weak.clone(), can_be_sure: judge.can_be_sure() };
+        let verdicts = Verdicts { marks, weak: weak.clone(), can_be_sure: problem.can_be_sure() };
         match verdicts.next(&graph, Seeking::Cause, Cost::Build) {
             _ if is_first => at = 0,
             Next::Test(node, _) => at = node,

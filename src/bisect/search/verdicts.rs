@@ -1,6 +1,6 @@
 //! Weighs weak matches. The search first goes as far as it can without them.
 
-use oracles::retry::Mark;
+use crate::problem::retry::Mark;
 
 use super::{Conclusion, Cost, Graph, Next, Seeking, next};
 

@@ -1,34 +1,27 @@
 //! Follows a failure of clang to the LLVM IR before its back end, or before its optimiser.
 
 use anyhow::Result;
-use oracles::Oracle;
-use oracles::command::{Command, Role};
+use oracles::command::{Arg, Command, Purpose, Role};
 use oracles::compiler::IrCapture;
 
 use super::{Lead, capture, reading, words};
-use crate::case::Case;
-use crate::case::beside;
+use crate::case::{Case, beside};
+use crate::problem::Problem;
 
 const FILE: &str = "input.ll";
 
 /// The back end on optimised IR, then the optimiser on the front end's IR.
-pub(super) fn leads(case: &Case, oracle: &Oracle) -> Result<Vec<Lead>> {
+pub(super) fn leads(case: &Case, problem: &Problem) -> Result<Vec<Lead>> {
     let stage = &case.command.stages[0];
     let clang = stage.program_path(&case.command.folder)?;
-    let Some(jobs) = jobs(case, oracle)? else { return Ok(Vec::new()) };
+    let Some(jobs) = jobs(case, problem)? else { return Ok(Vec::new()) };
     let front_end = &jobs.stages[0];
     let all_words = front_end.words();
     let has = |flag: &str| all_words.iter().any(|word| word == flag);
-    let values = |flag: &'static str| {
-        front_end.args.iter().filter(move |arg| arg.flag() == flag).map(|arg| arg.value())
-    };
-    let mut levels = front_end.args.iter().map(|arg| arg.flag());
-    let level = levels
-        .rfind(|flag| matches!(*flag, "O0" | "O1" | "O2" | "O3" | "Os" | "Oz"))
-        .unwrap_or("O0");
+    let level = front_end.last_for(Purpose::Optimisation).map_or("O0", Arg::flag);
     let (triple, optimise) =
-        (values("triple").next_back().unwrap_or_default(), format!("-{level}"));
-    let for_llvm: Vec<&str> = values("mllvm").collect();
+        (front_end.last_for(Purpose::Triple).map_or("", Arg::value), format!("-{level}"));
+    let for_llvm: Vec<&str> = jobs.args_for(Purpose::LlvmOption).map(Arg::value).collect();
     let for_clang: Vec<&str> = for_llvm.iter().flat_map(|flag| ["-mllvm", flag]).collect();
 
     let emits_ir = has("-emit-llvm") || has("-emit-llvm-bc");
@@ -88,19 +81,23 @@ pub(super) fn leads(case: &Case, oracle: &Oracle) -> Result<Vec<Lead>> {
     };
     let mut leads = Vec::new();
     if !emits_ir {
-        leads.push(Lead { file: FILE, ir: capture(case, oracle, &emit(&[]))?, commands: back_end });
+        leads.push(Lead {
+            file: FILE,
+            ir: capture(case, problem, &emit(&[]))?,
+            commands: back_end,
+        });
     }
-    let ir = capture(case, oracle, &emit(&["-disable-llvm-passes"]))?;
+    let ir = capture(case, problem, &emit(&["-disable-llvm-passes"]))?;
     leads.push(Lead { file: FILE, ir, commands: optimiser });
     Ok(leads)
 }
 
 /// The command with its driver replaced by what that runs: `clang -cc1`, and perhaps a validator.
-fn jobs(case: &Case, oracle: &Oracle) -> Result<Option<Command>> {
+fn jobs(case: &Case, problem: &Problem) -> Result<Option<Command>> {
     if case.command.compiler().ir == Some(IrCapture::ClangCc1) {
         return Ok(Some(case.command.clone()));
     }
-    let Some(mut jobs) = case.driver_jobs(oracle)? else { return Ok(None) };
+    let Some(mut jobs) = problem.driver_jobs(case)? else { return Ok(None) };
     jobs.stages.extend(case.command.stages[1..].iter().cloned());
     // A validator that only copies its input has no output worth keeping.
     for stage in jobs.stages.iter_mut().filter(|stage| stage.compiler.is_validator) {

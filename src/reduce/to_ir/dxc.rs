@@ -4,46 +4,41 @@
 use std::path::Path;
 
 use anyhow::Result;
-use oracles::command::Command;
+use oracles::command::{Command, Purpose};
 use oracles::dxil::{Pipeline, makes_spirv};
 use oracles::process::find;
+use oracles::run::Outcome;
 use oracles::signature::Kind;
-use oracles::{Builds, Candidate, Criteria, Detail, Judge, Oracle, Outcome, RunOptions, Runner};
 
-use super::{Lead, capture, words};
+use super::{FOLDER, Lead, Prober, capture, words};
 use crate::case::Case;
-use crate::interrupt;
+use crate::problem::{Input, Problem};
 
 const IR: &str = "input.ll";
 const SPIRV: &str = "input.spv";
 
-pub(super) fn leads(case: &Case, oracle: &Oracle, runner: &Runner) -> Result<Vec<Lead>> {
+pub(super) fn leads(case: &Case, prober: &Prober<'_>) -> Result<Vec<Lead>> {
+    let problem = prober.problem;
     if makes_spirv(&case.command.stages[0]) {
-        return Ok(vec![spirv_lead(case, oracle)?]);
+        return Ok(vec![spirv_lead(case, problem)?]);
     }
-    let files = case.files(case.text())?;
-    let shader = Candidate { command: &case.command, files: &files };
-    let Some(pipeline) = Pipeline::capture(&shader, runner, interrupt::flag())? else {
+    let Some(pipeline) =
+        Pipeline::capture(&case.command, |command| problem.run(&command, Input::Case(case)))?
+    else {
         return Ok(Vec::new());
     };
     let lead = |ir: &[u8], command| Lead { file: IR, ir: Some(ir.into()), commands: vec![command] };
     let all = &pipeline.passes[..];
-    if matches!(oracle.signature().kind, Kind::Invalid | Kind::Expected) {
+    if matches!(problem.signature().kind, Kind::Invalid | Kind::Expected) {
         let commands = [pipeline.running(IR, all), pipeline.validating(IR, all)];
         return Ok(commands.map(|command| lead(&pipeline.ir, command)).into());
     }
 
-    let criteria = Criteria { reference: None, ..oracle.criteria().clone() };
-    let judge = Judge::new(criteria, Builds::Related, vec![oracle.signature().clone()]);
-    let files = [(IR.to_owned(), pipeline.ir.clone())];
-    let test = |words: Vec<String>| {
-        let command = Command::parse(&words, &case.command.folder, Some(Path::new(IR)))?;
-        let candidate = Candidate { command: &command, files: &files };
-        judge.test(runner, &candidate, &RunOptions::new(Detail::Stack), interrupt::flag())
-    };
+    prober.out.write(format!("{FOLDER}/{IR}"), &pipeline.ir)?;
+    let parse =
+        |words: Vec<String>| Command::parse(&words, &prober.out.path(FOLDER), Some(Path::new(IR)));
     let fails = |count: usize| {
-        let once = || test(pipeline.running(IR, &all[..count]));
-        anyhow::Ok(oracle.patience().repeat(once)?.1.verdict.reproduces())
+        prober.fails_alike(&problem.for_ir(parse(pipeline.running(IR, &all[..count]))?, None))
     };
     if !fails(all.len())? {
         return Ok(vec![Lead { file: IR, ir: Some(pipeline.ir), commands: Vec::new() }]);
@@ -53,7 +48,7 @@ pub(super) fn leads(case: &Case, oracle: &Oracle, runner: &Runner) -> Result<Vec
         let middle = passing.midpoint(failing);
         *(if fails(middle)? { &mut failing } else { &mut passing }) = middle;
     }
-    let paused = test(pipeline.pausing_before(IR, passing))?.run;
+    let paused = prober.run(&parse(pipeline.pausing_before(IR, passing))?)?;
     let alone = (paused.outcome == Outcome::Compiled)
         .then(|| lead(&paused.stdout, pipeline.resuming_at(IR, passing)));
     Ok(alone
@@ -64,10 +59,9 @@ pub(super) fn leads(case: &Case, oracle: &Oracle, runner: &Runner) -> Result<Vec
 
 /// DXC's own optimiser takes no SPIR-V, so another stands in: the spirv-opt beside it, as in the
 /// Vulkan SDK, the one on `PATH`, or the embedded one.
-fn spirv_lead(case: &Case, oracle: &Oracle) -> Result<Lead> {
+fn spirv_lead(case: &Case, problem: &Problem) -> Result<Lead> {
     let (stage, folder) = (&case.command.stages[0], &case.command.folder);
-    let given =
-        stage.args.iter().rfind(|arg| arg.flag() == "Oconfig").map_or("-O", |arg| arg.value());
+    let given = stage.last_for(Purpose::PassList).map_or("-O", |arg| arg.value());
     let given: Vec<&str> = given.split(',').collect();
     let lists = [&["--legalize-hlsl"][..], &given, &[&["--legalize-hlsl"], &given[..]].concat()];
     let beside = stage.program_path(folder)?.with_file_name("spirv-opt").display().to_string();
@@ -92,6 +86,6 @@ fn spirv_lead(case: &Case, oracle: &Oracle) -> Result<Lead> {
         }));
     }
     // What is invalid from the start is the front end's fault, and gives no IR.
-    let ir = capture(case, oracle, &words(&["-fcgl", "-Fo", SPIRV]))?;
+    let ir = capture(case, problem, &words(&["-fcgl", "-Fo", SPIRV]))?;
     Ok(Lead { file: SPIRV, ir, commands })
 }

@@ -9,15 +9,15 @@ mod one_pass;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use oracles::command::{Arg, Command, Role, Stage};
+use oracles::command::{Arg, Command, Purpose, Role, Stage};
 use oracles::compiler::IrCapture;
 use oracles::extension::Content;
-use oracles::{Builds, Candidate, Criteria, Detail, Judge, Oracle, Run, RunOptions, Runner};
+use oracles::run::{Detail, Run};
 
 use super::{Figures, Options};
 use crate::case::{Case, Source};
-use crate::interrupt;
 use crate::output::OutputDir;
+use crate::problem::{Effort, Input, Problem};
 use crate::progress::Progress;
 use crate::share::Test;
 
@@ -31,17 +31,9 @@ struct Lead {
     commands: Vec<Vec<String>>,
 }
 
-/// A command on captured IR, and the one that must not show the failure on the same IR.
-#[derive(Clone)]
-struct Step {
-    command: Command,
-    reference: Option<Command>,
-}
-
 /// Runs commands on captured IR, and judges them against the original's failure.
 struct Prober<'a> {
-    runner: Runner,
-    oracle: &'a Oracle,
+    problem: &'a Problem,
     out: &'a OutputDir,
 }
 
@@ -58,14 +50,29 @@ pub(super) fn ensure_possible(source: &Source) -> Result<()> {
 
 pub(super) fn follow(
     case: &Case,
-    oracle: &Oracle,
+    problem: &Problem,
     options: &Options,
     out: &OutputDir,
     progress: &Progress,
 ) -> Result<Option<(Test, Figures)>> {
     progress.status("capturing the IR");
-    let prober = Prober { runner: Runner::new(options.settings)?, oracle, out };
-    let found = match one_pass::is_possible(&case.command) {
+    let followed = match find(case, &Prober { problem, out }) {
+        Ok(Ok(on_ir)) => reduce(&on_ir, case, options, out, progress),
+        Ok(Err(reason)) => Err(anyhow::anyhow!(reason)),
+        Err(error) => Err(error),
+    };
+    oracles::context().ensure_not_cancelled()?;
+    // The shader is reduced already, and is worth handing over by itself.
+    Ok(followed.unwrap_or_else(|error| {
+        progress.note(&format!("{error:#}, so --to-ir adds nothing to the result"));
+        None
+    }))
+}
+
+/// The problem of the shortest command that fails alike on IR, or else why there is none.
+fn find(case: &Case, prober: &Prober<'_>) -> Result<Result<Problem, &'static str>> {
+    let out = prober.out;
+    Ok(match one_pass::is_possible(&case.command) {
         true => {
             out.write(format!("{FOLDER}/input.ll"), case.text())?;
             let mut command =
@@ -73,32 +80,25 @@ pub(super) fn follow(
             command.stages[0].program =
                 case.command.stages[0].program_path(&case.command.folder)?.display().to_string();
             command.set_input("input.ll");
-            let narrowed = one_pass::narrow(&Step { command, reference: None }, &prober)?;
+            let narrowed = one_pass::narrow(&command, prober)?;
             narrowed.ok_or("no single pass fails alike on the IR before it")
         }
-        false => match lower(case, &prober)? {
-            Ok(step) => Ok(one_pass::narrow(&step, &prober)?.unwrap_or(step)),
+        false => match lower(case, prober)? {
+            Ok(on_ir) => Ok(one_pass::narrow(on_ir.command(), prober)?.unwrap_or(on_ir)),
             Err(reason) => Err(reason),
         },
-    };
-    match found {
-        Ok(step) => reduce(step, case, options, out, progress),
-        Err(reason) => {
-            progress.note(&format!("{reason}, so --to-ir adds nothing to the result"));
-            Ok(None)
-        }
-    }
+    })
 }
 
 /// The first command that fails alike on the shader's IR, or else why there is none.
-fn lower(case: &Case, prober: &Prober<'_>) -> Result<Result<Step, &'static str>> {
+fn lower(case: &Case, prober: &Prober<'_>) -> Result<Result<Problem, &'static str>> {
     let own = leads(case, prober)?;
     if own.iter().all(|lead| lead.ir.is_none()) {
         return Ok(Err("the compiler stops before it writes any IR"));
     }
     // The reference must be followed to the same steps of its own pipeline.
     let mut theirs = Vec::new();
-    if let Some(reference) = &prober.oracle.criteria().reference {
+    if let Some(reference) = &prober.problem.criteria().reference {
         let mut other = case.clone();
         other.command = reference.for_input_of(&case.command);
         theirs = leads(&other, prober)?;
@@ -112,8 +112,8 @@ fn lower(case: &Case, prober: &Prober<'_>) -> Result<Result<Step, &'static str>>
     for (number, lead) in own.iter().enumerate() {
         let reference =
             |position: usize| theirs.get(number).map(|lead| &lead.commands[position][..]);
-        if let Some(step) = prober.first_failing(lead, &reference)? {
-            return Ok(Ok(step));
+        if let Some(on_ir) = prober.first_failing(lead, &reference)? {
+            return Ok(Ok(on_ir));
         }
     }
     Ok(Err("the failure does not carry over to the IR"))
@@ -125,56 +125,43 @@ impl Prober<'_> {
         &self,
         lead: &Lead,
         reference: &dyn Fn(usize) -> Option<&'r [String]>,
-    ) -> Result<Option<Step>> {
+    ) -> Result<Option<Problem>> {
         let Some(ir) = &lead.ir else { return Ok(None) };
         self.out.write(format!("{FOLDER}/{}", lead.file), ir)?;
         let parse = |words: &[String]| {
             Command::parse(words, &self.out.path(FOLDER), Some(Path::new(lead.file)))
         };
         for (position, words) in lead.commands.iter().enumerate() {
-            let step = Step {
-                command: parse(words)?,
-                reference: reference(position).map(parse).transpose()?,
-            };
-            if self.fails_alike(&step)? {
-                return Ok(Some(step));
+            let on_ir =
+                self.problem.for_ir(parse(words)?, reference(position).map(parse).transpose()?);
+            if self.fails_alike(&on_ir)? {
+                return Ok(Some(on_ir));
             }
         }
         Ok(None)
     }
 
-    fn fails_alike(&self, step: &Step) -> Result<bool> {
-        let criteria =
-            Criteria { reference: step.reference.clone(), ..self.oracle.criteria().clone() };
-        let judge = Judge::new(criteria, Builds::Related, vec![self.oracle.signature().clone()]);
-        let (candidate, how) = (Candidate::original(&step.command), RunOptions::new(Detail::Stack));
-        let once = || judge.test(&self.runner, &candidate, &how, interrupt::flag());
-        Ok(self.oracle.patience().repeat(once)?.1.verdict.reproduces())
+    fn fails_alike(&self, on_ir: &Problem) -> Result<bool> {
+        let effort = Effort::Repeat(on_ir.patience(), Detail::Stack);
+        Ok(on_ir.test(Input::Original, effort)?.verdict.reproduces())
     }
 
     fn run(&self, command: &Command) -> Result<Run> {
-        let how = RunOptions::new(Detail::Site).keeping_outputs();
-        Ok(self.runner.run(&Candidate::original(command), &how, interrupt::flag())?)
+        self.problem.run(command, Input::Original)
     }
 }
 
 fn reduce(
-    step: Step,
+    on_ir: &Problem,
     first: &Case,
     options: &Options,
     out: &OutputDir,
     progress: &Progress,
 ) -> Result<Option<(Test, Figures)>> {
-    let mut options =
-        Options { to_ir: false, valid_with: None, also: Vec::new(), ..options.clone() };
     // A test in a compiler's suite should be valid IR, even where the shader need not be.
-    (options.criteria.reference, options.search.keep_valid) = (step.reference, true);
-    let figures = super::reduce(
-        &step.command,
-        &options,
-        &OutputDir::open(&out.path("private/ir"))?,
-        progress,
-    )?;
+    let options = Options { to_ir: false, keep_valid: true, also: Vec::new(), ..options.clone() };
+    let figures =
+        super::reduce(on_ir, &options, &OutputDir::open(&out.path("private/ir"))?, progress)?;
     if !figures.published.shared {
         progress.note("the IR is left out, since something private survives in it: see private/ir");
         return Ok(None);
@@ -197,15 +184,15 @@ fn reduce(
 }
 
 fn leads(case: &Case, prober: &Prober<'_>) -> Result<Vec<Lead>> {
-    let oracle = prober.oracle;
+    let problem = prober.problem;
     if let Some(stage) = reader_of_ir(&case.command) {
-        return Ok(vec![last_stage(case, stage, oracle)?]);
+        return Ok(vec![last_stage(case, stage, problem)?]);
     }
     match case.command.compiler().ir {
-        Some(IrCapture::Embedded) => Ok(vec![embedded::lead(case, oracle)?]),
-        Some(IrCapture::ClangDxc | IrCapture::ClangCc1) => clang::leads(case, oracle),
-        Some(IrCapture::Dxc) => dxc::leads(case, oracle, &prober.runner),
-        None => Ok(Vec::new()),
+        Some(IrCapture::Embedded) => Ok(vec![embedded::lead(case, problem)?]),
+        Some(IrCapture::ClangDxc | IrCapture::ClangCc1) => clang::leads(case, problem),
+        Some(IrCapture::Dxc) => dxc::leads(case, prober),
+        Some(IrCapture::Opt | IrCapture::Llc) | None => Ok(Vec::new()),
     }
 }
 
@@ -217,12 +204,16 @@ fn reader_of_ir(command: &Command) -> Option<&Stage> {
     inputs.any(|arg| Content::of(arg.value()).is_some_and(Content::is_ir)).then_some(last)
 }
 
-fn last_stage(case: &Case, stage: &Stage, oracle: &Oracle) -> Result<Lead> {
+fn last_stage(case: &Case, stage: &Stage, problem: &Problem) -> Result<Lead> {
     let read =
         stage.args.iter().find(|arg| arg.role == Role::Intermediate).map_or("", |arg| arg.value());
-    let mut earlier = case.clone();
-    earlier.command.stages.pop();
-    let ir = earlier.observe(oracle)?.outputs.into_iter().find(|(name, _)| name.ends_with(read));
+    let mut earlier = case.command.clone();
+    earlier.stages.pop();
+    let ir = problem
+        .run(&earlier, Input::Case(case))?
+        .outputs
+        .into_iter()
+        .find(|(name, _)| name.ends_with(read));
     let file = ["input.spv", "input.bc", "input.spvasm"]
         .into_iter()
         .find(|file| Content::of(file) == Content::of(read))
@@ -247,18 +238,24 @@ fn reading(stage: &Stage, file: &str, folder: &Path) -> Result<Vec<String>> {
 }
 
 /// What the first stage writes when `flags` take the place of its outputs.
-fn capture(case: &Case, oracle: &Oracle, flags: &[String]) -> Result<Option<Vec<u8>>> {
-    let mut capture = case.clone();
-    capture.command.stages.truncate(1);
+fn capture(case: &Case, problem: &Problem, flags: &[String]) -> Result<Option<Vec<u8>>> {
+    let mut capture = case.command.clone();
+    capture.stages.truncate(1);
     let chooses_output = |arg: &Arg| {
-        let flag =
-            if arg.flag() == "Xclang" { arg.value().trim_start_matches('-') } else { arg.flag() };
+        let is_handed_on = arg.is_for(Purpose::FrontEndOption)
+            && case
+                .command
+                .compiler()
+                .purposes_of(arg.value().trim_start_matches('-'))
+                .contains(&Purpose::OutputForm);
         arg.role == Role::Output
-            || matches!(flag, "Oconfig" | "fcgl" | "emit-obj" | "emit-llvm" | "emit-llvm-bc" | "S")
+            || is_handed_on
+            || arg.is_for(Purpose::OutputForm)
+            || arg.is_for(Purpose::PassList)
     };
-    capture.command.retain(|arg| !chooses_output(arg));
-    capture.command.stages[0].push(flags);
-    let written = capture.observe(oracle)?.outputs.into_iter().next();
+    capture.retain(|arg| !chooses_output(arg));
+    capture.stages[0].push(flags);
+    let written = problem.run(&capture, Input::Case(case))?.outputs.into_iter().next();
     Ok(written.map(|(_, bytes)| bytes).filter(|bytes| !bytes.is_empty()))
 }
 

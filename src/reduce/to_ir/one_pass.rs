@@ -1,10 +1,11 @@
 //! Narrows a failure of opt or llc to one pass, and the IR just before it.
 
 use anyhow::Result;
-use oracles::Goal;
-use oracles::command::{Arg, Command, Role};
+use oracles::command::{Arg, Command, Purpose, Role};
+use oracles::compiler::IrCapture;
 
-use super::{Lead, Prober, Step, words};
+use super::{Lead, Prober, words};
+use crate::problem::{Goal, Problem};
 
 const FILE: &str = "before.ll";
 /// How many passes before the failing one are tried as the start of llc's pipeline.
@@ -25,17 +26,18 @@ const TOP_LEVEL: [&str; 11] = [
 ];
 
 pub(super) fn is_possible(command: &Command) -> bool {
-    command.stages.len() == 1 && matches!(command.compiler().name.as_str(), "opt" | "llc")
+    command.stages.len() == 1
+        && matches!(command.compiler().ir, Some(IrCapture::Opt | IrCapture::Llc))
 }
 
 /// `None` if no single pass fails alike.
-pub(super) fn narrow(step: &Step, prober: &Prober<'_>) -> Result<Option<Step>> {
-    match step.command.compiler().name.as_str() {
-        _ if !is_possible(&step.command) => Ok(None),
-        "opt" => in_optimiser(step, prober),
+pub(super) fn narrow(command: &Command, prober: &Prober<'_>) -> Result<Option<Problem>> {
+    match command.compiler().ir {
+        _ if !is_possible(command) => Ok(None),
+        Some(IrCapture::Opt) => in_optimiser(command, prober),
         // Its output exists only once all of its passes have run.
-        _ if matches!(prober.oracle.goal(), Goal::WrongOutput { .. }) => Ok(None),
-        _ => in_back_end(&step.command, prober),
+        _ if matches!(prober.problem.goal(), Goal::WrongOutput { .. }) => Ok(None),
+        _ => in_back_end(command, prober),
     }
 }
 
@@ -53,10 +55,8 @@ fn on_narrowed(command: &Command, replaced: impl Fn(&Arg) -> bool, flags: &[&str
     [command.stages[0].words(), words(flags)].concat()
 }
 
-fn in_optimiser(step: &Step, prober: &Prober<'_>) -> Result<Option<Step>> {
-    let command = &step.command;
-    let is_pipeline =
-        |arg: &Arg| matches!(arg.flag(), "passes" | "p" | "O0" | "O1" | "O2" | "O3" | "Os" | "Oz");
+fn in_optimiser(command: &Command, prober: &Prober<'_>) -> Result<Option<Problem>> {
+    let is_pipeline = |arg: &Arg| arg.is_for(Purpose::Optimisation);
     let running = |pass: &str| on_narrowed(command, is_pipeline, &[&format!("-passes={pass}")]);
     let pipeline = prober.run(&with(command, &["-print-pipeline-passes"]))?.log;
     let lead = |pass: &str, ir: Option<Vec<u8>>| {
@@ -71,12 +71,12 @@ fn in_optimiser(step: &Step, prober: &Prober<'_>) -> Result<Option<Step>> {
     // Wrong output counts only if the IR does not show it before the pass.
     let nothing = running("verify");
     let reference =
-        |_| matches!(prober.oracle.goal(), Goal::WrongOutput { .. }).then_some(&nothing[..]);
+        |_| matches!(prober.problem.goal(), Goal::WrongOutput { .. }).then_some(&nothing[..]);
 
-    if let Some(pass) = &prober.oracle.signature().pass {
+    if let Some(pass) = &prober.problem.signature().pass {
         let ir = dumps(command, prober)?.pop().and_then(|dump| dump.ir).map(String::into_bytes);
-        if let Some(step) = prober.first_failing(&lead(pass, ir), &reference)? {
-            return Ok(Some(step));
+        if let Some(narrowed) = prober.first_failing(&lead(pass, ir), &reference)? {
+            return Ok(Some(narrowed));
         }
     }
     // No pass is running when the verifier fails or the output is wrong, so one is searched for.
@@ -91,7 +91,7 @@ fn in_optimiser(step: &Step, prober: &Prober<'_>) -> Result<Option<Step>> {
     let (mut passing, mut failing) = (0, passes.last().map_or(0, |(number, _)| *number));
     while passing + 1 < failing {
         let middle = passing.midpoint(failing);
-        match prober.fails_alike(&Step { command: limited(middle), reference: None })? {
+        match prober.fails_alike(&prober.problem.for_ir(limited(middle), None))? {
             true => failing = middle,
             false => passing = middle,
         }
@@ -100,20 +100,16 @@ fn in_optimiser(step: &Step, prober: &Prober<'_>) -> Result<Option<Step>> {
         return Ok(None);
     };
     let mut before = limited(passing);
-    before.retain(|arg| arg.role != Role::Output && !matches!(arg.flag(), "S" | "disable-output"));
+    before.retain(|arg| arg.role != Role::Output && !arg.is_for(Purpose::OutputForm));
     let ir = prober.run(&with(&before, &["-S", "-o", "out.ll"]))?.outputs.pop().map(|(_, ir)| ir);
     prober.first_failing(&lead(pass, ir), &reference)
 }
 
 /// Machine IR cannot be reduced, so a machine pass starts from the last IR before it.
-fn in_back_end(command: &Command, prober: &Prober<'_>) -> Result<Option<Step>> {
+fn in_back_end(command: &Command, prober: &Prober<'_>) -> Result<Option<Problem>> {
     let dumps = dumps(command, prober)?;
     let Some(last) = dumps.last() else { return Ok(None) };
-    let is_range = |arg: &Arg| {
-        arg.flag().starts_with("start-")
-            || arg.flag().starts_with("stop-")
-            || arg.flag() == "filetype"
-    };
+    let is_range = |arg: &Arg| arg.is_for(Purpose::PassRange) || arg.is_for(Purpose::OutputForm);
     // The verifier runs several times, so the pipeline cannot be stopped at it by name.
     let stop = Some(format!("-stop-after={}", last.pass)).filter(|_| last.pass != "verify");
     let mut starts: Vec<(&str, &String)> = Vec::new();
@@ -133,8 +129,8 @@ fn in_back_end(command: &Command, prober: &Prober<'_>) -> Result<Option<Step>> {
             ir: Some(ir.clone().into_bytes()),
             commands: vec![on_narrowed(command, is_range, &flags)],
         };
-        if let Some(step) = prober.first_failing(&lead, &|_| None)? {
-            return Ok(Some(step));
+        if let Some(narrowed) = prober.first_failing(&lead, &|_| None)? {
+            return Ok(Some(narrowed));
         }
     }
     Ok(None)

@@ -6,11 +6,12 @@ mod filecheck;
 use oracles::command::{Arg, Command, Role, Stage, quote};
 use oracles::compiler::TestForm;
 use oracles::process::Ending;
+use oracles::run::Run;
 use oracles::signature::compile_error;
-use oracles::{Goal, Run};
 
 use super::inspect::Inspector;
 use crate::case::{Case, Format};
+use crate::problem::Goal;
 
 /// What a compiler prints when it survives its own crash, with the status of an ordinary error.
 const CRASH_WORDS: &str = "{{PLEASE submit|[Ii]nternal compiler error|Assertion}}";

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use crate::problem::Builds;
 use anyhow::Result;
-use oracles::Builds;
 use oracles::signature::{Kind, Likeness, Signature};
 use rusqlite::Connection;
 
@@ -63,7 +63,7 @@ impl Knowledge {
         let (stored, by_trait, by_bug, shown, showing) = Default::default();
         let mut known = Knowledge { stored, by_trait, by_bug, shown, showing };
         for (bug, build, json) in rows::<(String, String, String)>(db, SIGNATURES, [])? {
-            let signature = serde_json::from_str::<Signature>(&json)?.remasked();
+            let signature = serde_json::from_str::<Signature>(&json)?.migrated();
             let at = known.stored.len();
             traits(&signature).for_each(|key| known.by_trait.entry(key).or_default().push(at));
             known.by_bug.entry(bug.clone()).or_default().push(at);

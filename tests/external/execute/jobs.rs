@@ -121,3 +121,57 @@ fn triage_groups_wrong_results_by_their_reduced_form() {
     night().exits(0);
     assert!(groups()[0].starts_with("known") && groups()[1].starts_with("fixed"), "{:?}", groups());
 }
+
+#[test]
+fn another_compiler_is_asked_the_same_question() {
+    let scratch = Scratch::with_compilers();
+    scratch.write("a.hlsl", shader("", 1, WRONG_SIGN));
+    against_slangc(
+        &scratch,
+        &format!("reduce --max-tries 3 --also glslang '{}'", slangc("a.hlsl")),
+    )
+    .exits(0);
+    let report = scratch.read("shaderbug-out/share/report.md");
+    let row = |name| report.lines().find(|line| line.starts_with(name)).expect(&report);
+    assert!(
+        row("| glslang").contains("Fails alike") && row("| slangc").contains("Passes"),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_crash_is_a_failure_whatever_the_reference_does() {
+    let scratch = Scratch::with_compilers();
+    scratch.write("a.hlsl", crate::common::ASSERTS);
+    for job in ["check", "reduce --max-tries 2"] {
+        let ran = scratch
+            .sh(format!("shaderbug {job} --execute --reference 'false a.hlsl' a.hlsl -T cs_6_0"));
+        ran.exits(i32::from(job == "check")).says("Assertion");
+    }
+}
+
+#[test]
+fn triage_searches_a_wrong_result_once_and_after_all_the_commands() {
+    let scratch = Scratch::with_compilers();
+    scratch.write("a.hlsl", shader("", 1, &format!("results[5] = 77;\n{WRONG_SIGN}")));
+    scratch.write("b.hlsl", shader("", 1, ""));
+    let log = scratch.path("order").display().to_string();
+    let note = "case $* in *b.hlsl*) echo other ;; *repro.hlsl*) grep -q 77 repro.hlsl && echo large || echo small ;; esac";
+    scratch.script(
+        "own/glslang",
+        format!("{note} >>{log}\nexec {} \"$@\"", crate::common::compiler("glslang")),
+    );
+    let night = format!(
+        "shaderbug triage -j1 a.hlsl b.hlsl --execute --reference '{}' -- own/{}",
+        slangc("{}"),
+        glslang("{}")
+    );
+    let count = |flags: &str| {
+        scratch.sh(format!("rm -f order; {}", night.replace("-j1", flags)));
+        assert!(scratch.read("order").starts_with("other"));
+        scratch.read("order").matches("small").count()
+    };
+    let (search_alone, whole) = (count("-j1 --shard 1/1 -o shard"), count("-j1"));
+    assert!(scratch.json("shaderbug-out/result.json")["groups"][0]["reproducer"].is_string());
+    assert!(whole < search_alone + 10, "{search_alone} tries, and {whole} with the reproducer");
+}

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use regex::Captures;
 
-use super::split_posix;
+use super::posix::split_literally;
 use crate::command::paths::file_name;
 use crate::command::quote;
 use crate::error::{Error, Result};
@@ -50,7 +50,7 @@ pub(super) fn commands(text: &str, test: Option<&Path>) -> Option<Result<Vec<Str
 fn words(script: &str, test: Option<&Path>) -> Result<Vec<String>> {
     let mut stages: Vec<Vec<String>> = Vec::new();
     for line in script.lines() {
-        let words = split_posix(&substituted(line, test)?)?;
+        let words = split_literally(&substituted(line, test)?)?;
         for words in words.split(|word| word == "|" || word == "&&") {
             let mut stage = without_redirections(words);
             let is_check =

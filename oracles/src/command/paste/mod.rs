@@ -4,6 +4,7 @@ mod argv;
 mod batch;
 mod dialect;
 mod lit;
+mod posix;
 mod powershell;
 mod transcript;
 
@@ -12,6 +13,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use self::dialect::Dialect;
+pub(super) use self::posix::split_literally;
 use super::launcher::is_wine;
 use super::paths::native;
 use super::quote;
@@ -49,7 +51,7 @@ pub(super) fn stages(
         // clang leaves the preprocessed source beside the script.
         folder = script.parent().map_or(folder, Path::to_owned);
         stages.clear();
-        add_stages(&split_posix(&read(&script)?)?, &mut folder, &mut stages)?;
+        add_stages(&posix::split_literally(&read(&script)?)?, &mut folder, &mut stages)?;
     }
     if let [stage] = stages.as_slice()
         && let Some((launcher, file)) = batch_file(stage, &folder)
@@ -76,8 +78,16 @@ fn split_paste(text: &str, folder: &Path, input: Option<&Path>) -> Result<Vec<St
             text = text.replace(placeholder, &format!(" {}", quote(&input.to_string_lossy())));
         }
     }
-    lit::commands(&text, input)
-        .unwrap_or_else(|| split(&transcript::commands(&text, folder), folder))
+    lit::commands(&text, input).unwrap_or_else(|| {
+        let line = transcript::commands(&text, folder);
+        // A crashed compiler prints the arguments that it got, which no shell reads again.
+        let is_echo =
+            text.split("Program arguments:").skip(1).any(|it| it.trim_start().starts_with(&line));
+        match Dialect::of(&line) {
+            Dialect::Posix if is_echo => posix::split_literally(&line),
+            _ => split(&line, folder),
+        }
+    })
 }
 
 /// The line that the user's shell has split into `words`, if they begin with a prompt or a label.
@@ -151,22 +161,10 @@ fn read_batch_file(file: &Path, folder: &Path) -> Result<Vec<String>> {
 /// The words of a line, as the shell that it was written for would split it in `folder`.
 pub fn split(text: &str, folder: &Path) -> Result<Vec<String>> {
     match Dialect::of(text) {
-        Dialect::Posix => split_posix(text),
+        Dialect::Posix => posix::split(text),
         Dialect::Cmd => batch::split(text, folder, None),
         Dialect::PowerShell => powershell::split(text),
     }
-}
-
-/// Whether the line was written for a POSIX shell, and not for cmd or PowerShell.
-pub fn is_posix(text: &str) -> bool {
-    Dialect::of(text) == Dialect::Posix
-}
-
-fn split_posix(text: &str) -> Result<Vec<String>> {
-    let lines: Vec<&str> = text.lines().map(str::trim_end).collect();
-    // `shlex` would make an empty word of a continuation that stands between two blanks.
-    let joined = (lines.join("\n") + "\n").replace(" \\\n", " ").replace("\t\\\n", " ");
-    shlex::split(&joined).ok_or_else(|| unclosed_quote(text))
 }
 
 /// No shell reads a response file, so only its quotes and backslashes differ between systems.
@@ -175,7 +173,7 @@ fn split_response_file(text: &str) -> Result<Vec<String>> {
     let lines = lines.map(|line| line.trim_end().trim_end_matches(" ^").trim_end_matches(" `"));
     let text = lines.collect::<Vec<_>>().join("\n");
     match Dialect::of(&text) {
-        Dialect::Posix => split_posix(&text),
+        Dialect::Posix => posix::split_literally(&text),
         Dialect::Cmd | Dialect::PowerShell => {
             argv::split(&text).ok_or_else(|| unclosed_quote(&text))
         }
@@ -196,10 +194,7 @@ fn without_redirections(mut words: &[String]) -> Result<&[String]> {
         };
     }
     match words.iter().find(|word| ["|", "||", ";", "<", ">", "2>"].contains(&word.as_str())) {
-        Some(operator) => Err(Error::BadCommand(format!(
-            "the command has `{operator}`, but only `&&` can join its stages; pass files between \
-             them, or put it in a script for --test"
-        ))),
+        Some(operator) => Err(posix::needs_shell(operator)),
         None => Ok(words),
     }
 }

@@ -1,74 +1,67 @@
 //! Finds the paths in a stage's arguments and variables, also where we do not know their flags.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 use super::{Mirror, is_device};
-use crate::command::{Role, Stage};
+use crate::command::{Role, Stage, map_list};
 use crate::extension::Content;
-use crate::text::decode;
+use crate::files::normal;
 
 /// What may stand between the paths inside one word, as in `-Wl,-o,FILE` or `cc FILE >LOG`.
 const SEPARATORS: [char; 13] = ['=', ',', ';', ':', ' ', '>', '<', '"', '\'', '(', ')', '|', '@'];
 /// Programs whose first script is the real program.
 const INTERPRETERS: [&str; 9] =
     ["python", "perl", "ruby", "node", "java", "dotnet", "sh", "bash", "pwsh"];
-/// How much of a wrapper script is searched for the files that it reads.
-const SCRIPT_BYTES: u64 = 64 << 10;
-
 impl Mirror {
-    pub(super) fn furnish_arguments(&mut self, stage: &mut Stage) -> io::Result<()> {
+    pub(super) fn redirect_arguments(&mut self, stage: &mut Stage) {
         let name = stage.name().trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
         let is_interpreter = INTERPRETERS.contains(&name);
         let is_guessed = !stage.compiler.is_known();
-        let (mut may_be_program, mut result) = (is_guessed, Ok(()));
+        let mut may_be_program = is_guessed;
         for arg in &mut stage.args {
             let (role, is_device) = (arg.role, !arg.names_a_file());
             let is_bare = !arg.words()[0].starts_with('-');
             may_be_program &= role != Role::Input;
-            arg.map_values(|value| {
-                if role == Role::Define {
-                    self.includes.add_define(value);
+            arg.map_values(|value| match role {
+                // What we take for `-D`, `-E` or `-I` may be `-Dump=FILE` or the like.
+                Role::Define | Role::Entry | Role::Profile if is_guessed => self.take_word(value),
+                Role::IncludeDir if is_guessed && !self.folder.join(value).is_dir() => {
+                    self.take_word(value)
                 }
-                let changed = match role {
-                    // What we take for `-D`, `-E` or `-I` may be `-Dump=FILE` or the like.
-                    Role::Define | Role::Entry | Role::Profile if is_guessed => {
-                        self.take_word(value)
-                    }
-                    Role::IncludeDir if is_guessed && !self.folder.join(value).is_dir() => {
-                        self.take_word(value)
-                    }
-                    Role::Define | Role::Entry | Role::Profile | Role::Mode => Ok(value.to_owned()),
-                    Role::Input | Role::Linked if self.holds_candidate => Ok(value.to_owned()),
-                    Role::Output if is_device => Ok(value.to_owned()),
-                    Role::SystemPath => Ok(self.absolute_if_present(value)),
-                    Role::Output | Role::Intermediate => self.redirect(value),
-                    Role::IncludeDir => self.search_in(value).and_then(|()| self.redirect(value)),
-                    Role::Input | Role::Linked => self.take_path(value),
-                    Role::Other
-                        if may_be_program
-                            && (is_bare || is_interpreter)
-                            && is_program(&self.folder.join(value)) =>
-                    {
-                        may_be_program = false;
-                        let program = self.folder.join(value);
-                        self.copy_files_of_script(&program).map(|()| program.display().to_string())
-                    }
-                    Role::Other => self.take_word(value),
-                };
-                changed.unwrap_or_else(|error| {
-                    result = Err(error);
-                    String::new()
-                })
+                Role::Define | Role::Entry | Role::Profile | Role::Mode => value.to_owned(),
+                Role::Input | Role::Linked if self.sandbox.is_some() => value.to_owned(),
+                Role::Output if is_device => value.to_owned(),
+                Role::SystemPath => self.absolute_if_present(value),
+                Role::Output => self.take_output(value),
+                Role::Intermediate => map_list(value, |path| self.take_intermediate(path)),
+                Role::IncludeDir => self.take_folder(value),
+                Role::Input | Role::Linked => self.take_path(value),
+                Role::Other
+                    if may_be_program
+                        && (is_bare || is_interpreter)
+                        && is_program(&self.folder.join(value)) =>
+                {
+                    may_be_program = false;
+                    self.add_program(self.folder.join(value));
+                    self.folder.join(value).display().to_string()
+                }
+                Role::Other => self.take_word(value),
             });
         }
-        result
+    }
+
+    /// A list of libraries to link may hold one that no stage writes.
+    fn take_intermediate(&mut self, text: &str) -> String {
+        let is_written =
+            self.outputs.is_empty() || self.outputs.contains(&normal(&self.folder.join(text)));
+        if is_written { self.take_output(text) } else { self.take_path(text) }
     }
 
     /// Lists of folders to load from stay the user's. A file that any other variable names by a
     /// relative path is copied.
-    pub(super) fn furnish_variables(&mut self, stage: &mut Stage) -> io::Result<()> {
+    pub(super) fn redirect_variables(&mut self, stage: &mut Stage) {
         for (name, value) in &mut stage.env {
             if name.ends_with("PATH") || name == "LD_PRELOAD" {
                 let parts = std::env::split_paths(value)
@@ -77,40 +70,13 @@ impl Mirror {
                     *value = joined.display().to_string();
                 }
             } else if Path::new(value).is_relative() && self.folder.join(&*value).is_file() {
-                *value = self.take_path(value)?;
+                *value = self.take_path(value);
             }
         }
-        Ok(())
-    }
-
-    /// A wrapper script may read files of the current folder that the command does not name.
-    pub(super) fn copy_files_of_script(&mut self, program: &Path) -> io::Result<()> {
-        let (Ok(file), mut bytes) = (File::open(program), Vec::new()) else { return Ok(()) };
-        (&file).take(2).read_to_end(&mut bytes)?;
-        if bytes != b"#!" && Content::of(&program.to_string_lossy()) != Some(Content::Program)
-            || bytes == b"MZ"
-        {
-            return Ok(());
-        }
-        file.take(SCRIPT_BYTES).read_to_end(&mut bytes)?;
-        let is_in_path =
-            |c: char| c.is_alphanumeric() || "_-+./".contains(c) || std::path::is_separator(c);
-        for word in decode(&bytes).split(|c| !is_in_path(c)) {
-            let (word, path) = (Path::new(word.trim_start_matches("-I")), self.folder.clone());
-            let path = path.join(word);
-            if word.file_name().is_none() || word.has_root() {
-                continue;
-            } else if path.is_file() && (!self.holds_candidate || self.is_inside(&path)) {
-                self.copy_file(&path)?;
-            } else if path.is_dir() && !self.holds_candidate {
-                self.search_in(&word.to_string_lossy())?;
-            }
-        }
-        Ok(())
     }
 
     /// A word of unknown meaning, which may be a path or hold some.
-    fn take_word(&mut self, word: &str) -> io::Result<String> {
+    fn take_word(&mut self, word: &str) -> String {
         let path = self.folder.join(word);
         let is_whole_path = !word.starts_with('-')
             && (path.exists() || !word.contains(SEPARATORS) && self.looks_like_path(word));
@@ -135,12 +101,12 @@ impl Mirror {
                 {
                     changed += &self.folder.join(part).to_string_lossy();
                 }
-                Some(at) => changed.extend([&part[..at], &self.take_path(&part[at..])?]),
+                Some(at) => changed.extend([&part[..at], &self.take_path(&part[at..])]),
                 None => changed += part,
             }
             changed += separator;
         }
-        Ok(changed)
+        changed
     }
 
     /// Whether its first part exists. That leaves out `/Zi`, and devices are left out too.

@@ -1,55 +1,85 @@
-//! Gives a run copies of the user's files, and points every path in its command at them. We cannot
-//! know which flags of a compiler write, so no path that leads to the user's files is passed on.
+//! Decides which of the user's files a run gets copies of, and points every path in its command at
+//! the copies. We cannot know which flags of a compiler write, so no path to the user's files is
+//! passed on.
 
 mod arguments;
-mod includes;
+mod copies;
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf, Prefix};
 
-use self::includes::Includes;
+pub(super) use self::copies::Copies;
+pub use self::copies::Reads;
+use super::wrapper;
 use crate::command::Command;
+use crate::files::{FileSet, normal, relative};
 
 /// The folder in a sandbox that stands for the root of the file system.
 const ROOT: &str = ".root";
-/// A folder behind a flag that we do not know is copied if it has no more files and bytes.
-const SMALL_FOLDER: (usize, u64) = (256, 16 << 20);
-/// The same for a folder of includes, if macros make up the names of its files.
-const LARGE_FOLDER: (usize, u64) = (20_000, 256 << 20);
+/// A folder behind a flag that we do not know is copied if it has no more files and bytes than these.
+const SMALL_FOLDER_FILES: usize = 256;
+const SMALL_FOLDER_BYTES: u64 = 16 << 20;
+
+/// Finds what a command's shaders include, where the compile itself cannot tell.
+pub type Scan = fn(&Command, &Named) -> Vec<PathBuf>;
+
+/// The files and folders of the user's that a command and its wrapper scripts name.
+#[derive(Default)]
+pub struct Named {
+    pub files: BTreeSet<PathBuf>,
+    /// The folders that the compiler may search or read.
+    pub folders: BTreeSet<PathBuf>,
+}
 
 pub(super) struct Mirror {
     /// The folder that the user's command starts in.
     folder: PathBuf,
-    sandbox: PathBuf,
-    /// Whether the sandbox itself stands for `folder`, and holds a candidate in place of the input.
-    holds_candidate: bool,
+    /// The folder that stands for the root of the file system.
+    root: PathBuf,
+    /// For a run on a candidate: the sandbox, which stands for `folder` and holds the candidate.
+    sandbox: Option<PathBuf>,
     /// Whether the stage at hand is a Windows program on another system, under Wine or WSL. It has
     /// no drive for our absolute paths, and DXC takes such a folder of includes for a relative one.
     is_for_foreign_program: bool,
-    /// The first copy of each file, by the file's real path.
-    copies: HashMap<PathBuf, PathBuf>,
-    includes: Includes,
-    too_large: Vec<PathBuf>,
+    pub(super) named: Named,
+    /// The folders behind flags of unknown meaning, of which the compiler may read any part.
+    opaque_folders: Vec<PathBuf>,
+    /// The folders that must exist for the command's paths to lead somewhere.
+    parents: BTreeSet<PathBuf>,
+    /// The files that the command writes, of which an old copy must not be taken for a new one.
+    outputs: Vec<PathBuf>,
+    /// The scripts that the command runs through a launcher or an interpreter.
+    pub(super) programs: Vec<PathBuf>,
 }
 
 impl Mirror {
-    pub(super) fn of_users_tree(folder: &Path, sandbox: &Path) -> Mirror {
-        Mirror {
-            folder: normal(folder),
-            sandbox: sandbox.to_owned(),
-            holds_candidate: false,
-            is_for_foreign_program: false,
-            copies: HashMap::new(),
-            includes: Includes::default(),
-            too_large: Vec::new(),
-        }
+    /// Changes the command's paths to lead into the sandbox, and notes what they named.
+    pub(super) fn of(command: &mut Command, sandbox: &Path, holds_candidate: bool) -> Mirror {
+        Mirror::under(command, sandbox.join(ROOT), holds_candidate.then(|| sandbox.to_owned()))
     }
 
-    pub(super) fn beside_candidate(folder: &Path, sandbox: &Path) -> Mirror {
-        Mirror { holds_candidate: true, ..Mirror::of_users_tree(folder, sandbox) }
+    fn under(command: &mut Command, root: PathBuf, sandbox: Option<PathBuf>) -> Mirror {
+        let (folder, is_for_foreign_program) = (normal(&command.folder), false);
+        let (named, opaque_folders, outputs, programs) = Default::default();
+        let parents = BTreeSet::from([folder.clone()]);
+        let mut mirror = Mirror {
+            folder,
+            root,
+            sandbox,
+            is_for_foreign_program,
+            named,
+            opaque_folders,
+            parents,
+            outputs,
+            programs,
+        };
+        for stage in &mut command.stages {
+            stage.program_path(&mirror.folder).into_iter().for_each(|it| mirror.add_program(it));
+            mirror.is_for_foreign_program = stage.is_for_windows() && !cfg!(windows);
+            mirror.redirect_variables(stage);
+            mirror.redirect_arguments(stage);
+        }
+        mirror
     }
 
     /// The folder that the run starts in.
@@ -58,13 +88,13 @@ impl Mirror {
     }
 
     /// The folder that holds every copy.
-    pub(super) fn top(&self) -> PathBuf {
-        if self.holds_candidate { self.sandbox.clone() } else { self.sandbox.join(ROOT) }
+    pub(super) fn top(&self) -> &Path {
+        self.sandbox.as_ref().unwrap_or(&self.root)
     }
 
     /// Gives the paths in a log back their usual form.
     pub(super) fn unmirror(&self, log: String) -> String {
-        let root = self.sandbox.join(ROOT).display().to_string();
+        let root = self.root.display().to_string();
         let mut pieces = log.split(&root);
         let first = pieces.next().unwrap_or_default().to_owned();
         pieces.fold(first, |log, piece| match piece.as_bytes() {
@@ -76,67 +106,78 @@ impl Mirror {
         })
     }
 
-    /// Lines that may explain why a compiler missed a file.
-    pub(super) fn notes(&self) -> impl Iterator<Item = String> {
-        self.too_large.iter().map(|folder| {
-            format!(
-                "shaderbug: {} is too large to copy for each run. If the compiler only reads it, \
-                 give its flag the role `system_path` in shaderbug.toml\n",
-                folder.display()
-            )
-        })
-    }
-
-    /// Copies what the command may read, and changes its paths to lead into the sandbox.
-    pub(super) fn furnish(&mut self, command: &mut Command) -> io::Result<()> {
-        if !self.holds_candidate {
-            fs::create_dir_all(self.start())?;
-            self.includes.add_folder(&self.folder);
-            command.compiler().implicit_includes.iter().for_each(|it| self.includes.add_name(it));
-        }
-        for stage in &mut command.stages {
-            if let Ok(program) = stage.program_path(&self.folder) {
-                self.copy_files_of_script(&program)?;
+    /// Names all the visible files in each small folder of unknown meaning, for a run that cannot be
+    /// served on demand. Gives the large folders, but not those of which something is named already.
+    pub(super) fn add_small_folders(&mut self) -> Vec<PathBuf> {
+        let mut too_large = Vec::new();
+        for folder in std::mem::take(&mut self.opaque_folders) {
+            let is_visible = |entry: &walkdir::DirEntry| {
+                entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+            };
+            let walk = walkdir::WalkDir::new(&folder).follow_links(true).into_iter();
+            let entries: Vec<_> =
+                walk.filter_entry(is_visible).flatten().take(SMALL_FOLDER_FILES + 1).collect();
+            let bytes: u64 = entries.iter().filter_map(|it| Some(it.metadata().ok()?.len())).sum();
+            if entries.len() <= SMALL_FOLDER_FILES && bytes <= SMALL_FOLDER_BYTES {
+                let (folders, files): (Vec<_>, _) =
+                    entries.into_iter().map(|it| it.into_path()).partition(|it| it.is_dir());
+                self.parents.extend(folders);
+                self.named.files.extend(files.into_iter().filter(|path| path.is_file()));
+            } else if !self.named.files.iter().any(|file| file.starts_with(normal(&folder))) {
+                too_large.push(folder);
             }
-            self.is_for_foreign_program = stage.is_for_windows() && !cfg!(windows);
-            self.includes.ignores_case |= self.is_for_foreign_program;
-            self.furnish_variables(stage)?;
-            self.furnish_arguments(stage)?;
         }
-        while let Some(file) = self.includes.next_file() {
-            self.copy_file(&file)?;
-        }
-        let computed = self.includes.folders_of_computed_names();
-        computed.iter().try_for_each(|folder| self.copy_folder(folder, LARGE_FOLDER))
+        too_large
     }
 
-    /// Copies the file or folder, if there is one, and gives the path that the run is to use.
-    fn take_path(&mut self, text: &str) -> io::Result<String> {
+    /// A wrapper script may read files of the current folder that the command does not name.
+    fn add_program(&mut self, program: PathBuf) {
+        for path in wrapper::relative_paths(&program).iter().map(|word| self.folder.join(word)) {
+            if path.is_file() && (self.sandbox.is_none() || normal(&path).starts_with(&self.folder))
+            {
+                self.named.files.insert(path);
+            } else if path.is_dir() && self.sandbox.is_none() {
+                self.named.folders.insert(path);
+            }
+        }
+        self.programs.push(program);
+    }
+
+    /// Notes the file or folder, if there is one, and gives the path that the run is to use.
+    fn take_path(&mut self, text: &str) -> String {
         let path = self.folder.join(text);
         if text.is_empty() || is_device(&path) {
-            return Ok(text.to_owned());
+            return text.to_owned();
         }
         if path.is_file() {
-            self.copy_file(&path)?;
+            self.named.files.insert(path);
         } else if path.is_dir() {
-            self.search_in(text)?;
-            self.copy_folder(&path, SMALL_FOLDER)?;
+            self.opaque_folders.push(path);
+            return self.take_folder(text);
         }
         self.redirect(text)
     }
 
-    /// The path that stands for `text` in the sandbox. The folder above it is made, if the user
-    /// has one.
-    fn redirect(&self, text: &str) -> io::Result<String> {
+    fn take_folder(&mut self, text: &str) -> String {
+        self.named.folders.extend(Some(self.folder.join(text)).filter(|path| path.is_dir()));
+        self.redirect(text)
+    }
+
+    /// An output gets its folder even if the user has none, as for a command from another machine.
+    fn take_output(&mut self, text: &str) -> String {
         let path = self.folder.join(text);
-        if let Some(parent) = path.parent().filter(|it| *it != self.folder && it.is_dir()) {
-            self.make_folder(parent)?;
-        }
-        let stays = Path::new(text)
-            .components()
-            .all(|it| matches!(it, Component::Normal(_) | Component::CurDir));
-        if stays {
-            return Ok(text.to_owned());
+        self.parents.extend(path.parent().map(Path::to_owned));
+        self.outputs.push(normal(&path));
+        self.redirect(text)
+    }
+
+    /// The path that stands for `text` in the sandbox.
+    fn redirect(&mut self, text: &str) -> String {
+        let path = self.folder.join(text);
+        self.parents.extend(path.parent().filter(|parent| parent.is_dir()).map(Path::to_owned));
+        let is_plain = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+        if Path::new(text).components().all(is_plain) {
+            return text.to_owned();
         }
         // Some flags take a folder only if it ends with a separator.
         let end = if text.ends_with(std::path::is_separator) {
@@ -144,10 +185,13 @@ impl Mirror {
         } else {
             ""
         };
-        let place = self.place(&path);
-        let place =
-            if self.is_for_foreign_program { relative(&place, &self.start()) } else { place };
-        Ok(format!("{}{end}", place.display()))
+        let place = match self.place(&path) {
+            place if self.is_for_foreign_program => {
+                Path::new(".").join(relative(&place, &self.start()))
+            }
+            place => place,
+        };
+        format!("{}{end}", place.display())
     }
 
     fn absolute_if_present(&self, text: &str) -> String {
@@ -155,107 +199,83 @@ impl Mirror {
         if !text.is_empty() && path.exists() { path.display().to_string() } else { text.to_owned() }
     }
 
-    fn search_in(&mut self, folder: &str) -> io::Result<()> {
-        let folder = self.folder.join(folder);
-        if folder.is_dir() {
-            self.includes.add_folder(&folder);
-            self.make_folder(&folder)?;
-        }
-        Ok(())
-    }
-
-    fn copy_folder(&mut self, folder: &Path, (most, most_bytes): (usize, u64)) -> io::Result<()> {
-        let is_visible = |it: &walkdir::DirEntry| it.depth() == 0 || it.file_name() != ".git";
-        let walk = walkdir::WalkDir::new(folder).follow_links(true).into_iter();
-        let entries: Vec<_> = walk.filter_entry(is_visible).flatten().take(most + 1).collect();
-        let bytes: u64 = entries.iter().filter_map(|it| Some(it.metadata().ok()?.len())).sum();
-        if entries.len() > most || bytes > most_bytes {
-            self.too_large.push(folder.to_owned());
-            return Ok(());
-        }
-        entries.iter().try_for_each(|entry| match entry.file_type() {
-            kind if kind.is_dir() => self.make_folder(entry.path()),
-            kind if kind.is_file() => self.copy_file(entry.path()),
-            _ => Ok(()),
-        })
-    }
-
-    /// A file that cannot be read is left out, for the compiler to complain of if it needs it.
-    fn copy_file(&mut self, file: &Path) -> io::Result<()> {
-        let place = self.place(file);
-        file.parent().map_or(Ok(()), |parent| self.make_folder(parent))?;
-        if place.exists() {
-            return Ok(());
-        }
-        let (Ok(bytes), Ok(real)) = (fs::read(file), file.canonicalize()) else { return Ok(()) };
-        self.includes.scan(file, &bytes);
-        match self.copies.entry(real) {
-            // `#pragma once` must still see one file behind both paths.
-            Entry::Occupied(first) => fs::hard_link(first.get(), &place),
-            Entry::Vacant(slot) => {
-                let (original, mut copy) = (file.metadata()?, File::create(slot.insert(place))?);
-                copy.write_all(&bytes)?;
-                copy.set_modified(original.modified()?)?;
-                match original.permissions() {
-                    permissions if permissions.readonly() => Ok(()),
-                    permissions => copy.set_permissions(permissions),
-                }
-            }
-        }
-    }
-
-    /// With each folder that its path passes through before a `..`.
-    fn make_folder(&self, folder: &Path) -> io::Result<()> {
-        let passed = folder.ancestors().filter(|it| it.ends_with("..")).filter_map(Path::parent);
-        passed.chain([folder]).try_for_each(|folder| fs::create_dir_all(self.place(folder)))
-    }
-
-    fn is_inside(&self, path: &Path) -> bool {
-        normal(path).starts_with(&self.folder)
+    /// Each folder that the copies need. A path such as `a/../b` needs both `a` and `b`.
+    fn folders(&self) -> BTreeSet<PathBuf> {
+        let of_files = self.named.files.iter().filter_map(|file| file.parent());
+        let all =
+            self.parents.iter().chain(&self.named.folders).map(PathBuf::as_path).chain(of_files);
+        all.flat_map(folders_on_the_way).collect()
     }
 
     /// Where the copy of an absolute path is.
     fn place(&self, path: &Path) -> PathBuf {
         let path = normal(path);
-        let mut place = self.sandbox.clone();
-        match path.strip_prefix(&self.folder) {
-            Ok(below) if self.holds_candidate => place.extend(below),
-            _ => {
-                place.push(ROOT);
-                for part in path.components() {
-                    match part {
-                        // A drive or a share, such as `C:`.
-                        Component::Prefix(prefix) => place.push(
-                            prefix.as_os_str().to_string_lossy().replace([':', '\\', '?'], ""),
-                        ),
-                        Component::Normal(name) => place.push(name),
-                        _ => {}
-                    }
-                }
+        match (&self.sandbox, path.strip_prefix(&self.folder)) {
+            (Some(sandbox), Ok(below)) => sandbox.iter().chain(below).collect(),
+            _ => below_root(&path).fold(self.root.clone(), |place, part| place.join(part)),
+        }
+    }
+}
+
+/// The command as it runs on copies of its files, and those copies, to be stored. In the command,
+/// `root` stands for the folder that they are written to.
+///
+/// `reads` is what a run of it has read, if that is known. `scan` is asked as well, since a compiler
+/// that has crashed may not have come to all the includes.
+pub fn gather(
+    command: &Command,
+    reads: Option<&Reads>,
+    scan: Scan,
+    root: &str,
+) -> (Command, FileSet) {
+    let mut copy = command.clone();
+    let mut mirror = Mirror::under(&mut copy, root.into(), None);
+    match reads {
+        Some(reads) => mirror.named.files.extend(reads.opened.iter().cloned()),
+        None => drop(mirror.add_small_folders()),
+    }
+    mirror.named.files.extend(scan(command, &mirror.named));
+    // Only the existence of these has mattered, so they are stored empty.
+    let contents: BTreeSet<PathBuf> = mirror.named.files.iter().map(|file| normal(file)).collect();
+    mirror.named.files.extend(reads.iter().flat_map(|reads| reads.probed.iter().cloned()));
+
+    let name = |path: &Path| below_root(&normal(path)).collect::<Vec<_>>().join("/");
+    let folders = mirror.folders().iter().map(|it| name(it)).filter(|it| !it.is_empty()).collect();
+    let (mut set, mut first_names) =
+        (FileSet { folders, ..FileSet::default() }, std::collections::HashMap::new());
+    let mut seen = BTreeSet::new();
+    for file in mirror.named.files.iter().filter(|file| seen.insert(normal(file))) {
+        let (Ok(real), true) = (file.canonicalize(), contents.contains(&normal(file))) else {
+            set.files.push((name(file), Vec::new()));
+            continue;
+        };
+        match first_names.get(&real) {
+            Some(first) => set.links.push((name(file), String::clone(first))),
+            None => {
+                let Ok(bytes) = std::fs::read(file) else { continue };
+                set.files.push((first_names.entry(real).or_insert(name(file)).clone(), bytes));
             }
         }
-        place
     }
+    copy.folder = format!("{root}/{}", name(&mirror.folder)).into();
+    (copy, set)
 }
 
-/// Without `.` and `..`, as it reads in a tree that has no links.
-fn normal(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => drop(normal.pop()),
-            Component::CurDir => {}
-            part => normal.push(part),
+/// The parts of a normal path. A drive or a share, such as `C:`, becomes a folder.
+fn below_root(path: &Path) -> impl Iterator<Item = String> {
+    path.components().filter_map(|part| match part {
+        Component::Prefix(prefix) => {
+            Some(prefix.as_os_str().to_string_lossy().replace([':', '\\', '?'], ""))
         }
-    }
-    normal
+        Component::Normal(name) => Some(name.to_string_lossy().into_owned()),
+        _ => None,
+    })
 }
 
-/// The way from the folder `start` to `path`. Both are absolute and normal.
-fn relative(path: &Path, start: &Path) -> PathBuf {
-    let shared = path.components().zip(start.components()).take_while(|(a, b)| a == b).count();
-    let up = start.components().skip(shared).map(|_| Component::ParentDir);
-    [Component::CurDir].into_iter().chain(up).chain(path.components().skip(shared)).collect()
+/// A folder, and each folder that its path passes through before a `..`.
+fn folders_on_the_way(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let passed = folder.ancestors().filter(|it| it.ends_with("..")).filter_map(Path::parent);
+    passed.chain([folder]).map(normal)
 }
 
 fn is_device(path: &Path) -> bool {

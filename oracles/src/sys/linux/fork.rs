@@ -9,7 +9,7 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use super::trace;
-use crate::sys::{Child, Event, Supervision, Tracing, unix};
+use crate::sys::{Child, Event, PanicNotice, Supervision, Tracing, unix};
 
 /// The first number of each message from `preload.c`.
 const READY: i32 = 1;
@@ -58,12 +58,14 @@ impl Channel {
     /// Lets a copy go on from the pause, writing to `pipes` as its stdout and stderr.
     pub(crate) fn fork(
         &self,
+        paused: &Child,
         pipes: (PipeWriter, PipeWriter),
         tracing: Tracing,
         events: Sender<Event>,
     ) -> io::Result<Fork> {
         let socket = self.0.try_clone()?;
-        let request = [std::process::id() as i32, pipes.0.as_raw_fd(), pipes.1.as_raw_fd()];
+        let Child::Group(paused) = paused else { return Err(io::ErrorKind::Unsupported.into()) };
+        let request = [paused.parent_thread, pipes.0.as_raw_fd(), pipes.1.as_raw_fd()];
         (&socket).write_all(request.map(i32::to_ne_bytes).as_flattened())?;
         let [FORKED, pid, _] = receive(&socket)? else {
             return Err(io::ErrorKind::InvalidData.into());
@@ -71,6 +73,7 @@ impl Channel {
         drop(pipes);
         unix::announce('+', pid);
         let supervisor = std::thread::Builder::new().spawn(move || {
+            let _notice = PanicNotice(events.clone());
             let is_traced = trace::seize(pid);
             // The copy waits for this empty request, so that it cannot fault untraced.
             (&socket).write_all(&[0; size_of::<[i32; 3]>()]).ok();

@@ -1,6 +1,8 @@
-//! What only Linux offers: ptrace, /proc, and a compiler forked from a paused copy.
+//! What only Linux offers: ptrace, /proc, Landlock, seccomp, and a compiler forked from a paused copy.
 
+mod confine;
 pub(crate) mod fork;
+pub(super) mod lookups;
 pub(crate) mod preload;
 mod stack;
 mod trace;
@@ -10,5 +12,6 @@ mod usage;
 #[cfg(target_arch = "x86_64")]
 mod wine;
 
+pub(super) use confine::restrain;
 pub(super) use trace::{ask_to_be_traced, follow};
 pub(super) use usage::{physical_memory, usage};

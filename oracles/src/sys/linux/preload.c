@@ -98,7 +98,7 @@ static void reopen(int descriptor, const char *path, int flags) {
   close(fresh);
 }
 
-// The request holds shaderbug's process id, then its descriptors for stdout and stderr.
+// The request holds the id of a thread of shaderbug's, then its descriptors for stdout and stderr.
 static void become_copy(int socket, const int request[3]) {
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);

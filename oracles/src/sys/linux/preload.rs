@@ -10,13 +10,14 @@ use std::sync::LazyLock;
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/preload.so"));
 
 /// The value for `LD_PRELOAD`: our library, then the user's. `None` if ours could not be built.
-pub(crate) fn list() -> Option<String> {
+/// The program reads the library through our `thread`.
+pub(crate) fn list(thread: libc::pid_t) -> Option<String> {
     static FILE: LazyLock<Option<File>> = LazyLock::new(|| {
         let mut file = memory_file(c"shaderbug").ok().filter(|_| !LIBRARY.is_empty())?;
         file.write_all(LIBRARY).ok().map(|()| file)
     });
     let users = std::env::var("LD_PRELOAD").map(|list| format!(":{list}")).unwrap_or_default();
-    Some(path_of(FILE.as_ref()?) + &users)
+    Some(format!("/proc/{thread}/fd/{}{users}", FILE.as_ref()?.as_raw_fd()))
 }
 
 pub(crate) fn memory_file(name: &CStr) -> io::Result<File> {
@@ -28,7 +29,6 @@ pub(crate) fn memory_file(name: &CStr) -> io::Result<File> {
     }
 }
 
-/// A path by which another process can open the file.
-pub(crate) fn path_of(file: &File) -> String {
-    format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd())
+pub(crate) fn is_built() -> bool {
+    !LIBRARY.is_empty()
 }

@@ -11,8 +11,8 @@ use std::os::windows::io::AsRawHandle;
 use std::os::windows::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use windows_sys::Win32::Foundation::{HANDLE, NTSTATUS};
@@ -22,11 +22,11 @@ use windows_sys::Win32::System::Diagnostics::Debug::{
 };
 use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORYSTATUSEX};
 use windows_sys::Win32::System::Threading::{
-    CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, CREATE_SUSPENDED, DEBUG_PROCESS,
+    CREATE_NEW_PROCESS_GROUP, CREATE_SUSPENDED, DEBUG_PROCESS, DETACHED_PROCESS,
 };
 
 use self::job::Job;
-use super::{Ending, Event, GRACE, Supervision, Usage};
+use super::{Ending, Event, GRACE, PanicNotice, Supervision, Usage};
 
 /// Windows does not say cheaply whether a thread waits for a core. A program that has had no CPU
 /// time for this long is taken to be asleep.
@@ -34,7 +34,7 @@ const ASLEEP_AFTER: Duration = Duration::from_millis(250);
 
 /// Waits for its stdin to close, which even our being killed brings about, and removes a folder.
 /// It tries many times, since a dying compiler may still hold a file there.
-const WARDEN: &str = r#"set /p line= & for /l %n in (1,1,500) do if exist "%SHADERBUG_FOLDER%" rd /s /q "%SHADERBUG_FOLDER%""#;
+const WATCHDOG: &str = r#"set /p line= & for /l %n in (1,1,500) do if exist "%SHADERBUG_FOLDER%" rd /s /q "%SHADERBUG_FOLDER%""#;
 
 #[link(name = "ntdll")]
 unsafe extern "system" {
@@ -42,22 +42,16 @@ unsafe extern "system" {
     fn NtResumeProcess(process: HANDLE) -> NTSTATUS;
 }
 
-pub(super) struct Warden(Child);
-
-impl Warden {
-    pub(super) fn start(folder: &Path) -> io::Result<Warden> {
-        let mut shell = Command::new(super::SHELL);
-        add_script(&mut shell, WARDEN.as_ref());
-        shell.env("SHADERBUG_FOLDER", folder).current_dir(std::env::temp_dir());
-        shell.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
-        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Warden)
-    }
-}
-
-impl Drop for Warden {
-    fn drop(&mut self) {
-        self.0.kill().and_then(|()| self.0.wait()).ok();
-    }
+/// The watchdog has no console. With one, it would start a conhost.exe, which inherits our stdout
+/// and may keep it open for good.
+pub(super) fn start_watchdog(folder: &Path) {
+    static RUNNING: OnceLock<Child> = OnceLock::new();
+    let mut shell = Command::new(super::SHELL);
+    add_script(&mut shell, WATCHDOG.as_ref());
+    shell.env("SHADERBUG_FOLDER", folder).current_dir(std::env::temp_dir());
+    shell.creation_flags(CREATE_NEW_PROCESS_GROUP | DETACHED_PROCESS);
+    let started = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    started.ok().and_then(|watchdog| RUNNING.set(watchdog).ok());
 }
 
 pub(crate) struct Group {
@@ -108,6 +102,7 @@ pub(super) fn spawn(
     // A debugged child answers only to the thread that started it.
     std::thread::Builder::new().spawn(move || match start(command, supervision, &watched) {
         Ok(mut leader) => {
+            let _notice = PanicNotice(events.clone());
             report.send(Ok(leader.id())).ok();
             if let Supervision::Traced(tracing) = supervision {
                 debugger::follow(&mut leader, tracing, &events);

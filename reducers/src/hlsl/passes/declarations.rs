@@ -6,7 +6,6 @@ use crate::hlsl::program::{Role, Symbol};
 use crate::hlsl::rewrite::{cut, edit_of, inside, keep_only, remove, undeclare};
 use crate::hlsl::shader::{Shader, is_statement};
 use crate::hlsl::tree::{Kind, Node};
-use crate::preprocess::FileStart;
 
 fn removal(shader: &Shader<'_>, symbol: &Symbol<'_>) -> Option<Edit> {
     let is_removable = !matches!(
@@ -38,7 +37,7 @@ pub(super) fn unused(shader: &Shader<'_>) -> Vec<Edit> {
         };
         let odds = match node.kind() {
             Kind::Empty if node.parent().is_some_and(|it| it.kind().is_sequence()) => 1.0,
-            Kind::Directive if FileStart::parse(node.text()).is_some() => continue,
+
             Kind::Directive if node.text().contains("extension") => 0.5,
             Kind::Directive | Kind::Using | Kind::Import | Kind::Extension => 0.2,
             Kind::Instruction | Kind::TypeParameter => 0.3,

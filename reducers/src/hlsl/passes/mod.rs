@@ -3,7 +3,7 @@
 mod declarations;
 mod decorations;
 mod expressions;
-mod files;
+
 mod functions;
 mod glsl;
 mod inline;
@@ -26,25 +26,20 @@ type Propose = fn(&Shader<'_>) -> Vec<Edit>;
 /// A dialect's passes. The order of those that all have is the same in each.
 pub(super) fn of(dialect: Dialect) -> impl Iterator<Item = &'static (Pass, Propose)> {
     let own = match dialect {
-        Dialect::Hlsl => OF_HLSL,
+        Dialect::Hlsl => &[],
         Dialect::Glsl => OF_GLSL,
         Dialect::Slang => OF_SLANG,
     };
     ALL.iter().chain(own)
 }
 
-/// slangc reads imports in HLSL too.
-const OF_HLSL: &[(Pass, Propose)] = &[MERGE_MODULES];
-
 const OF_GLSL: &[(Pass, Propose)] = &[
-    (Pass::new("drop-file", Coarse, 0.5).leaving_orphans(), files::drop_file),
     (Pass::new("flatten-block", Fine, 0.7), glsl::flatten_block),
     (Pass::new("localise", Fine, 0.6), glsl::localise),
     (Pass::new("qualifier", Fine, 0.61), glsl::qualifier),
 ];
 
 const OF_SLANG: &[(Pass, Propose)] = &[
-    MERGE_MODULES,
     (Pass::new("requirement", Coarse, 0.5), slang::requirement),
     (Pass::new("conformance", Coarse, 0.4), slang::conformance),
     (Pass::new("merge-extension", Fine, 0.6), slang::merge_extension),
@@ -53,9 +48,6 @@ const OF_SLANG: &[(Pass, Propose)] = &[
     (Pass::new("respell", Fine, 0.9), slang::respell),
     (Pass::new("qualifier", Fine, 0.61), glsl::qualifier),
 ];
-
-const MERGE_MODULES: (Pass, Propose) =
-    (Pass::new("merge-modules", Coarse, 0.8).leaving_orphans(), files::merge_modules);
 
 const ALL: &[(Pass, Propose)] = &[
     (Pass::new("unreachable", Coarse, 0.88).leaving_orphans(), reach::unreachable),

@@ -6,7 +6,6 @@ use crate::hlsl::parser::match_brackets;
 use crate::hlsl::rewrite::{cut, write};
 use crate::hlsl::shader::Shader;
 use crate::hlsl::tree::Kind;
-use crate::preprocess::{FileBoundary, FileStart};
 
 /// The longest run of tokens that the polish deletes at once.
 const WIDEST: usize = 6;
@@ -40,18 +39,16 @@ pub(super) fn opaque(shader: &Shader<'_>) -> Vec<Edit> {
             }
         }
     }
-    // An included file, or a conditional that the preprocessor was not allowed to settle.
+    // A conditional that the preprocessor was not allowed to settle.
     let mut open = Vec::new();
     for directive in shader.tree.tokens().iter().filter(|it| it.kind == TokenKind::Directive) {
         let name = directive.text[1..].trim_start();
-        let boundary = FileBoundary::parse(directive.text);
-        if name.starts_with("if") || matches!(boundary, Some(FileBoundary::Start(_))) {
+
+        if name.starts_with("if") {
             open.push(vec![directive.span()]);
         } else if let Some(lines) = open.last_mut().filter(|_| name.starts_with("el")) {
             lines.push(directive.span());
-        } else if let Some(mut lines) =
-            open.pop_if(|_| name.starts_with("endif") || boundary == Some(FileBoundary::End))
-        {
+        } else if let Some(mut lines) = open.pop_if(|_| name.starts_with("endif")) {
             lines.push(directive.span());
             let (start, end) = (lines[0].start, directive.span().end);
             edits.push(Edit::new(vec![cut(start..end)]));
@@ -72,13 +69,6 @@ fn imbalance(tokens: &[Token<'_>]) -> i32 {
     tokens.iter().map(step).sum()
 }
 
-/// Without the line between them, two stages would be read as one.
-fn keeps_files_apart(shader: &Shader<'_>, edit: &Edit) -> bool {
-    edit.patches
-        .iter()
-        .all(|patch| FileStart::all(&shader.text[patch.span.clone()]).next().is_none())
-}
-
 pub(super) fn windows(shader: &Shader<'_>) -> Vec<Edit> {
     let tokens = shader.tree.tokens();
     let mut edits = Vec::new();
@@ -88,7 +78,7 @@ pub(super) fn windows(shader: &Shader<'_>) -> Vec<Edit> {
             edits.push(deletion(run).odds(odds / (width * width) as f64));
         }
     }
-    edits.retain(|edit| keeps_files_apart(shader, edit));
+
     // A front end that crashes while it parses never reads the rest.
     let tails = (1..tokens.len().min(2 * WIDEST)).map(|count| &tokens[tokens.len() - count..]);
     edits.extend(tails.map(|tail| deletion(tail).odds(3.0 / tail.len() as f64)));

@@ -3,7 +3,6 @@
 use crate::edit::Span;
 use crate::hlsl::Dialect;
 use crate::hlsl::lexer::{self, TokenKind};
-use crate::preprocess::FileStart;
 
 #[derive(Clone, Debug)]
 pub(super) struct Item<'t> {
@@ -83,12 +82,8 @@ impl<'t> Source<'t> {
         let (lines, code): (Vec<Item>, Vec<Item>) = split(text, 0..text.len(), dialect)
             .into_iter()
             .partition(|it| it.kind == TokenKind::Directive);
-        let directives = lines.into_iter().map(|Item { span, text: line, .. }| Directive {
-            // The line between two files is in neither.
-            items: match FileStart::parse(line) {
-                Some(_) => Vec::new(),
-                None => split(text, span.start + 1..span.end, dialect),
-            },
+        let directives = lines.into_iter().map(|Item { span, .. }| Directive {
+            items: split(text, span.start + 1..span.end, dialect),
             dialect,
             span,
         });

@@ -2,13 +2,13 @@
 //! resolver nor anything that finds secrets.
 
 use super::slang;
-use crate::audit::words::looks_generated;
-use crate::audit::{Lexicon, Term, TermKind};
 use crate::edit::Span;
 use crate::hlsl::lexer::{self, Token, TokenKind};
 use crate::hlsl::vocabulary::builtins::{self, Class};
 use crate::hlsl::vocabulary::glsl::narrow_float;
 use crate::hlsl::{Dialect, Hlsl, modules};
+use crate::lexicon::words::looks_generated;
+use crate::lexicon::{Lexicon, Term, TermKind};
 
 impl Lexicon for Hlsl {
     fn terms(&self, text: &str) -> Vec<Term> {

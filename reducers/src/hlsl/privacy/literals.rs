@@ -7,7 +7,6 @@ use super::mentions::{Certainty, Mention, Scope};
 use super::remarks::{crossed_out, is_remark};
 use super::survey::{Sort, Survey};
 use crate::anonymise::{Role, Secret, is_plain_number};
-use crate::audit::public::is_spirv_extension;
 use crate::edit::{Patch, Span};
 use crate::hlsl::Dialect;
 use crate::hlsl::lexer::{TokenKind, hex_float};
@@ -15,6 +14,7 @@ use crate::hlsl::program::Program;
 use crate::hlsl::tree::Kind;
 use crate::hlsl::vocabulary::builtins::{self, Class};
 use crate::hlsl::vocabulary::glsl::narrow_float;
+use crate::lexicon::public::is_spirv_extension;
 
 /// So many numbers in one list can be recognised by their order, however plain each is.
 const SHORTEST_TABLE: usize = 8;

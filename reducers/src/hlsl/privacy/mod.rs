@@ -21,7 +21,7 @@ use crate::anonymise::{Secret, Secrets};
 use items::Source;
 use survey::Survey;
 pub use undeclared::{missing_include, undeclared_names};
-pub use unused::{Entries, unused_declarations};
+pub use unused::unused_declarations;
 
 impl Secrets for Hlsl {
     fn secrets(&self, text: &str) -> Vec<Secret> {

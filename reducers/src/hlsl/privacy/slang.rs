@@ -5,11 +5,11 @@ use super::mentions::{Certainty, Mention, Scope};
 use super::place::Place;
 use super::survey::Survey;
 use crate::anonymise::Role;
-use crate::audit::Lexicon;
 use crate::hlsl::Dialect;
 use crate::hlsl::modules;
 use crate::hlsl::tree::{Kind, Node};
 use crate::language::Hints;
+use crate::lexicon::Lexicon;
 use crate::spirv::Spirv;
 
 /// `[Tag]` means the struct `TagAttribute`, so only the start of that name is the author's.

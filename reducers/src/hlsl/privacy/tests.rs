@@ -2,12 +2,12 @@
 
 use std::convert::Infallible;
 
+use super::{missing_include, undeclared_names, unused_declarations};
+use crate::analysis::Entries;
 use crate::anonymise::{Namer, Secrets, hide};
 use crate::audit::{Audit, Survivor};
 use crate::edit::Document;
-use crate::hlsl::{
-    Dialect, Entries, Hlsl, lexer, missing_include, undeclared_names, unused_declarations,
-};
+use crate::hlsl::{Dialect, Hlsl, lexer};
 use crate::language::Hints;
 
 /// The text with everything hidden. Checks that it passes the audit, and has gained no tokens.

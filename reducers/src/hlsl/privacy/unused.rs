@@ -6,6 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::survey::is_local;
+use crate::analysis::Entries;
 use crate::edit::Patch;
 use crate::hlsl::Dialect;
 use crate::hlsl::lexer::{self, TokenKind};
@@ -24,15 +25,6 @@ const SUBOBJECTS: [&str; 9] = [
     "TriangleHitGroup",
     "ProceduralPrimitiveHitGroup",
 ];
-
-/// Where a shader starts.
-#[derive(Clone, Copy)]
-pub enum Entries<'a> {
-    /// At the functions of these names.
-    Named(&'a [String]),
-    /// At the named functions, and at all that is marked as a shader, an export or a subobject.
-    Library(&'a [String]),
-}
 
 /// Patches that remove from `text`, whose macros are expanded, what `entries` do not reach.
 /// `None` if it has no such entry point.

@@ -4,8 +4,8 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use crate::audit::public::is_spirv_extension;
 use crate::hlsl::Dialect;
+use crate::lexicon::public::is_spirv_extension;
 
 /// Where a word is the language's. Anywhere else it is the author's, as `offset` is outside an
 /// attribute.

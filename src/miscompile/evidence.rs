@@ -1,0 +1,180 @@
+//! What a maintainer gets for a wrong result: its inputs, pictures, the values for the report, and a test.
+
+use std::fmt::Write;
+
+use anyhow::{Context, Result};
+use execution::{Inputs, Kind, Mismatch, Resource, Slot};
+use oracles::command::{Role, quote};
+use reducers::anonymise::is_plain_number;
+
+use super::wrong::WrongResult;
+use super::{Miscompile, buffers, form, is_wrong_result, offload, picture};
+use crate::case::Case;
+use crate::markdown;
+use crate::problem::{
+    Attachment, AttachmentKind, Crash, Evidence, Passage, Problem, Symptom, TestSource,
+};
+
+/// A report lists so many wrong values, and so many characters of a buffer.
+const ROWS: usize = 16;
+const LINE: usize = 400;
+/// More of the user's values than this can be recognised by their order, however plain each is.
+const MOST_KEPT: usize = 16;
+
+pub(super) fn of(symptom: &Miscompile, problem: &Problem, case: &Case) -> Result<Evidence> {
+    let inputs = &symptom.choices[0];
+    let (mut evidence, flags) = match is_wrong_result(problem) {
+        true => of_wrong_result(symptom, problem, case)?,
+        false => {
+            // The driver or its validator has failed, which compiling alone does not show.
+            let versions = vec![format!("device: {}", symptom.devices()[0].describe()?.name)];
+            let evidence =
+                Evidence { versions, test: TestSource::None, ..Crash.show(problem, case)? };
+            (evidence, format!(" --fill {}", inputs.fill.number()))
+        }
+    };
+    let replay =
+        |module| format!("shaderbug run {} --groups {}{flags}", quote(module), groups(inputs, ","));
+    evidence.replay = case.command.values(Role::Output).last().map(replay);
+    evidence.figures.insert("groups".into(), inputs.groups.into());
+    Ok(evidence)
+}
+
+/// The evidence, and the flags with which `shaderbug run` finds the buffers.
+fn of_wrong_result(
+    symptom: &Miscompile,
+    problem: &Problem,
+    case: &Case,
+) -> Result<(Evidence, String)> {
+    let wrong = symptom
+        .wrong_result(problem, case)?
+        .context("the result no longer computes a wrong value")?;
+    let buffer = |(slot, resource, bytes): (Slot, _, &[u8])| {
+        let is_users = is_private(&symptom.given, slot, resource, bytes);
+        let kind = if is_users { AttachmentKind::UsersData } else { AttachmentKind::Data };
+        Attachment {
+            name: format!("buffers/{}", buffers::file_name(slot)),
+            bytes: bytes.to_vec(),
+            kind,
+        }
+    };
+    let mut attachments: Vec<Attachment> = first_contents(&wrong).map(buffer).collect();
+    let flags = if attachments.is_empty() { "" } else { " --buffers buffers" };
+    let pictures = picture::of_wrong_result(&wrong)?;
+    let results = results(&wrong, pictures.iter().map(|(name, _)| *name).collect())?;
+    let picture = |(name, bytes): (&str, _)| Attachment {
+        name: name.into(),
+        bytes,
+        kind: AttachmentKind::Picture,
+    };
+    attachments.extend(pictures.into_iter().map(picture));
+
+    let Mismatch { field, expected, got, .. } = wrong.mismatches[0];
+    let [got, expected] = [got, expected].map(|bits| field.numeric.spell(bits));
+    let by = if wrong.is_drivers { " from the driver" } else { "" };
+    let with = form(case).map(|form| format!(" with {form}")).unwrap_or_default();
+    let test =
+        offload::write(case, problem.criteria().reference.as_ref(), &wrong, symptom.tolerance.0);
+    let evidence = Evidence {
+        title: format!("Wrong result{by}{with}: {got} in place of {expected}"),
+        results,
+        reference_label: "This gives the expected values",
+        attachments,
+        test: test.map_or(TestSource::None, |(code, data)| TestSource::Written {
+            name: "test.test".into(),
+            code,
+            data,
+        }),
+        derived: wrong.buffers.keys().map(Slot::to_string).collect(),
+        caveats: wrong.caveats(),
+        ..Evidence::of_run(wrong.signature(false), None)
+    };
+    Ok((evidence, flags.into()))
+}
+
+fn groups(inputs: &Inputs, separator: &str) -> String {
+    inputs.groups.map(|count| count.to_string()).join(separator)
+}
+
+/// The buffers that the shader starts with.
+fn first_contents(wrong: &WrongResult) -> impl Iterator<Item = (Slot, &Resource, &[u8])> {
+    let all = wrong
+        .buffers
+        .iter()
+        .filter_map(|(&slot, bytes)| Some((slot, wrong.resource(slot)?, &bytes[..])));
+    all.filter(|(_, resource, _)| resource.kind != Kind::Target)
+}
+
+/// Whether a buffer still has bytes of the user's that are not a few plain numbers.
+fn is_private(given: &Inputs, slot: Slot, resource: &Resource, bytes: &[u8]) -> bool {
+    let Some(own) = given.given_for(slot) else { return false };
+    let (mut padding, mut kept) = (bytes.to_vec(), Vec::new());
+    for (field, bits) in buffers::values(resource, bytes) {
+        field.numeric.write(&mut padding, field.offset, 0);
+        // The user's file may end within a value, whose rest is then zeros.
+        let is_users = |at: usize| bytes[at] == own.get(at).copied().unwrap_or(0);
+        if bits != 0 && (field.offset..field.offset + field.numeric.bytes()).all(is_users) {
+            kept.push(field.numeric.value(bits));
+        }
+    }
+    kept.len() > MOST_KEPT
+        || !kept.into_iter().all(is_plain_number)
+        || padding.iter().any(|&byte| byte != 0)
+}
+
+/// The report's section on the values.
+fn results(wrong: &WrongResult, pictures: Vec<&str>) -> Result<Vec<Passage>> {
+    let dispatch = match wrong.tested.stage() {
+        execution::Stage::Compute => format!("`Dispatch({})` on ", groups(&wrong.inputs, ", ")),
+        execution::Stage::Pixel => {
+            format!("One triangle over {0} by {0} pixels on ", execution::SIDE)
+        }
+    };
+    let [device, other] = wrong.devices.clone();
+    let mut passages = vec![Passage::Own(dispatch), Passage::Quoted(device.clone())];
+    if other != device {
+        passages.extend([
+            Passage::Own(". The expected values are those of ".into()),
+            Passage::Quoted(other),
+        ]);
+    }
+    let line = |(slot, resource, bytes)| {
+        let values = buffers::spell(buffers::values(resource, bytes));
+        let end = values.char_indices().find(|&(at, it)| at > LINE && it == ',');
+        format!(
+            "{slot}: {}",
+            end.map_or(values.clone(), |(at, _)| format!("{}, ...", &values[..at]))
+        )
+    };
+    let (inputs, mut text): (Vec<String>, _) =
+        (first_contents(wrong).map(line).collect(), ".\n\n".to_owned());
+    if !inputs.is_empty() {
+        let block = markdown::block("text", &inputs.join("\n"));
+        write!(text, "The input, which is also in `buffers/`:\n\n{block}\n")?;
+    }
+    text += "| Buffer | Byte | Input | Expected | Got |\n|---|---|---|---|---|\n";
+    for Mismatch { slot, field, expected, got, .. } in wrong.mismatches.iter().take(ROWS) {
+        let first = field.numeric.read(&wrong.buffers[slot], field.offset).unwrap_or(0);
+        let values = [first, *expected, *got].map(|bits| field.numeric.spell(bits)).join(" | ");
+        writeln!(text, "| {slot} | {} | {values} |", field.offset)?;
+    }
+    if wrong.mismatches.len() > ROWS {
+        writeln!(text, "\n{} values are wrong in all.", wrong.mismatches.len())?;
+    }
+    if !pictures.is_empty() {
+        let links: Vec<String> = pictures.iter().map(|name| format!("![{name}]({name})")).collect();
+        writeln!(text, "\n{}", links.join(" "))?;
+    }
+    if wrong.caveats().is_empty() {
+        text += "\nAn interpreter finds no undefined behaviour in this run, and gets the expected values too.\n";
+    }
+    passages.push(Passage::Own(text));
+    for caveat in wrong.caveats() {
+        passages.extend([
+            Passage::Own("\nNote: ".into()),
+            Passage::Quoted(caveat),
+            Passage::Own(".\n".into()),
+        ]);
+    }
+    Ok(passages)
+}

@@ -1,0 +1,366 @@
+//! Learns from an original how its failure shows, and from then on tests each case as cheaply as
+//! that allows: with few runs, little detail and a resident compiler.
+
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use anyhow::Result;
+use oracles::command::Stage;
+use oracles::files::FileSet;
+use oracles::run::{Detail, Pause, RunOptions};
+use oracles::signature::Kind;
+use oracles::{Address, Error, context};
+
+use super::attempt::is_not_resident;
+use super::cache::{Cached, Question};
+use super::retry::{Flakiness, Patience, Sample, Study, Tally, Timeouts};
+use super::{Attempt, Builds, Input, NotShown, Problem, Tried, Verdict, opening};
+use crate::case::Case;
+
+/// How the original is studied, unless `--runs` asks for more.
+const STUDY: Study = Study { steady: 3, unsteady: 10, runs: 5, time: Duration::from_secs(7) };
+/// Two runs that take this long each are enough, since the run of its copy makes a third.
+const SLOW_RUN: Duration = Duration::from_millis(150);
+/// The chance that a flaky failure is missed in a try, and in a run that a result depends on.
+const TRY_LUCK: f64 = 0.05;
+const RESULT_LUCK: f64 = 0.005;
+const MOST_RUNS_OF_A_TRY: u32 = 40;
+/// How often a copy of the original may pass before it is believed to have lost the failure.
+const COPY_PASSES: u32 = 8;
+/// The tries that reproduce are counted, and those with these numbers are run once more.
+const SPOT_CHECKS: [usize; 5] = [4, 16, 64, 256, 1024];
+/// A result is run again this often at least, and up to the most as long as that takes no longer.
+const LEAST_RECHECKS: usize = 4;
+const MOST_RECHECKS: usize = 10;
+const RECHECK_TIME: Duration = Duration::from_millis(50);
+
+#[derive(Clone, Copy)]
+enum Pace<'a> {
+    /// With a resident compiler if one is proven, and only until the verdict is known.
+    Fast(Option<&'a AtomicBool>),
+    /// In a process of its own, to its end.
+    Plain,
+    Symbolised,
+}
+
+#[derive(Default)]
+pub(super) struct Calibration {
+    /// The time limit of a try, if it is less than the user's.
+    timeout: Option<Duration>,
+    /// Where the original faults, if that says all that its stack would.
+    telling_sites: Vec<Address>,
+    /// Whether a try must take the stack to know the failure.
+    needs_stack: bool,
+    reliability: Mutex<Reliability>,
+    successes: AtomicUsize,
+    /// The first stage that is kept resident, and where it pauses.
+    resident: Mutex<Option<(Stage, Pause)>>,
+    /// The programs besides the tested one that have refused to be resident.
+    pub(super) unforkable: Mutex<HashSet<String>>,
+}
+
+/// What the runs so far say about how reliably the failure shows.
+#[derive(Default)]
+struct Reliability {
+    flakiness: Flakiness,
+    /// Whether a run that misses the failure may end in an ordinary error.
+    is_sometimes_rejected: bool,
+}
+
+impl Reliability {
+    fn learn(&mut self, sample: &Sample) {
+        let passed = sample.tally.passed + sample.rejections;
+        self.flakiness.learn(Tally { passed, ..sample.tally });
+        self.is_sometimes_rejected |= sample.rejections > 0 && sample.tally.failed > 0;
+    }
+}
+
+impl Problem {
+    /// The problem whose wanted failure is the one that `input` shows, and a run that has shown it.
+    pub(super) fn calibrated(&self, input: Input<'_>) -> Result<(Problem, Tried)> {
+        let any = self.wanting(Vec::new(), Builds::Same);
+        let (attempt, timeouts) = (Attempt::of(&any, input)?, Timeouts::default());
+        let run = |limit, cancel: Option<&AtomicBool>| {
+            attempt.judge(RunOptions { cancel, ..RunOptions::new(Detail::Stack).within(limit) })
+        };
+        let mut study = self.criteria.runs.map_or(STUDY, |runs| Study {
+            steady: runs,
+            runs,
+            time: Duration::MAX,
+            ..STUDY
+        });
+        let lanes = context().jobs().min(study.steady as usize);
+        let first = match lanes {
+            0 | 1 => vec![timeouts.patiently(|limit| run(limit, None))?],
+            _ => opening::side_by_side(lanes, &timeouts, &|stop| run(Duration::MAX, Some(stop)))?,
+        };
+        if self.criteria.runs.is_none() && first.iter().all(|tried| tried.run.spent > SLOW_RUN) {
+            study.steady = first.len().max(2) as u32;
+        }
+        let (mut hangs, mut ended): (Vec<_>, Vec<_>) =
+            first.into_iter().partition(|tried| lanes > 1 && tried.run.outcome.is_hang());
+        let mut sample = study.measure(|| match ended.pop() {
+            Some(tried) => Ok(tried),
+            // A hang among the first runs has had the whole limit already.
+            None => timeouts.patiently(|limit| {
+                hangs.pop_if(|_| limit == Duration::MAX).map_or_else(|| run(limit, None), Ok)
+            }),
+        })?;
+        let wanted = sample.signatures();
+        if wanted.is_empty() {
+            return Err(NotShown::of(&sample.examples[0], sample.tally.runs()).into());
+        }
+        let sites: Option<Vec<Address>> = sample.examples.iter().map(telling_site).collect();
+        let calibration = Arc::new(Calibration {
+            timeout: (wanted[0].kind != Kind::Timeout).then(|| timeouts.usual()),
+            needs_stack: sites.is_none() && wanted.iter().any(|it| it.own_site().is_some()),
+            telling_sites: sites.filter(|_| !self.goal().is_stated()).unwrap_or_default(),
+            ..Calibration::default()
+        });
+        let problem = Problem { calibration, ..self.wanting(wanted, Builds::Same) };
+        problem.reliability().learn(&sample);
+        Ok((problem, sample.examples.swap_remove(0)))
+    }
+
+    /// The share of runs that show the failure, if that is not all of them.
+    pub(crate) fn flaky_rate(&self) -> Option<f64> {
+        self.reliability().flakiness.rate()
+    }
+
+    /// How often to try another command that may show this failure.
+    pub(crate) fn patience(&self) -> Patience {
+        self.patience_at(Pace::Fast(None))
+    }
+
+    /// Runs a case that has reproduced a few times more, to expose a failure that has been steady
+    /// only by luck. [`Problem::flaky_rate`] then says so, and tries are repeated.
+    pub(crate) fn recheck(&self, case: &Case) -> Result<()> {
+        if self.is_past_checking() {
+            return Ok(());
+        }
+        let attempt = Attempt::of(self, Input::Case(case))?;
+        let once = |_: &()| attempt.once_quickly(None);
+        let runs =
+            context().map(&[(); LEAST_RECHECKS], once).into_iter().collect::<Result<Vec<_>>>()?;
+        if runs.iter().any(is_miss) {
+            return attempt.explain_miss();
+        }
+        let mut spent: Duration = runs.iter().map(|tried| tried.run.spent).sum();
+        for _ in LEAST_RECHECKS..MOST_RECHECKS {
+            if spent <= RECHECK_TIME {
+                spent += attempt.spot_check(None)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes a case's plain runs now, and keeps the verdict for the test that is to come.
+    pub(crate) fn anticipate(&self, case: &Case) -> Result<()> {
+        let Ok(attempt) = Attempt::new(self, Input::Case(case))? else { return Ok(()) };
+        let tried = attempt.recall().map_or_else(|| attempt.repeat(Pace::Plain), Ok)?;
+        self.cache.keep(
+            attempt.key(Question::Verdict, &case.command),
+            Cached::Verdict(tried.clone().into()),
+        );
+        self.vet(tried, Input::Case(case), &attempt).map(drop)
+    }
+
+    /// From now on, forks the tries of this case's command from a paused compiler, if that proves to
+    /// behave like a plain run: the case must fail, and an empty file after it must not.
+    /// Otherwise gives the reason why not.
+    pub(super) fn keep_resident(&self, case: &Case) -> Result<Option<&'static str>> {
+        let (failing, choices) =
+            (Attempt::of(self, Input::Case(case))?, Pause::choices(&case.command));
+        if choices.is_empty() || self.goal().script().is_some() {
+            return Ok(Some("only DXC's library and a compiler on Linux can be"));
+        }
+        let mut empty = failing.clone();
+        empty.files = Some(FileSet::of_one(case.name(), "").into());
+        let mut refusal = "it then behaves differently";
+        for &pause in choices {
+            *self.resident() = Some((case.command.stages[0].clone(), pause));
+            match failing.repeat(Pace::Fast(None)).map_err(anyhow::Error::downcast) {
+                Err(Ok(Error::NotResident(reason))) => refusal = reason,
+                Err(error) => return Err(error.map_or_else(|other| other, Into::into)),
+                Ok(tried)
+                    if tried.verdict.reproduces()
+                        && !empty.repeat_quickly(None)?.verdict.reproduces() =>
+                {
+                    return Ok((!self.is_resident()).then_some(refusal));
+                }
+                Ok(_) => {}
+            }
+        }
+        self.stop_resident();
+        Ok(Some(refusal))
+    }
+
+    pub(crate) fn is_resident(&self) -> bool {
+        self.resident().is_some()
+    }
+
+    /// Makes every later try a plain run. Returns whether they were not already.
+    pub(crate) fn stop_resident(&self) -> bool {
+        self.resident().take().is_some()
+    }
+
+    fn resident(&self) -> MutexGuard<'_, Option<(Stage, Pause)>> {
+        self.calibration.resident.lock().expect("no holder panics")
+    }
+
+    fn reliability(&self) -> MutexGuard<'_, Reliability> {
+        self.calibration.reliability.lock().expect("no holder panics")
+    }
+
+    /// Whether more runs could tell nothing new, or would each take the whole time limit.
+    fn is_past_checking(&self) -> bool {
+        self.flaky_rate().is_some() || self.signature().kind == Kind::Timeout
+    }
+
+    fn patience_at(&self, pace: Pace<'_>) -> Patience {
+        let Reliability { flakiness, is_sometimes_rejected } = *self.reliability();
+        let (passes, ways, hangs) = match pace {
+            Pace::Fast(_) => (flakiness.passes_needed(TRY_LUCK).min(MOST_RUNS_OF_A_TRY), 1, 2),
+            _ => (flakiness.passes_needed(RESULT_LUCK), self.wanted.len() as u32, 6),
+        };
+        let rejections = if is_sometimes_rejected { passes } else { 1 };
+        Patience { passes, rejections, other_failures: passes * ways, hangs }
+    }
+}
+
+impl Attempt<'_> {
+    pub(super) fn try_quickly(&self, cancel: Option<&AtomicBool>) -> Result<Tried> {
+        if let Some(tried) = self.recall() {
+            return Ok(tried);
+        }
+        let tried = self.repeat_quickly(cancel)?;
+        let count = || self.problem.calibration.successes.fetch_add(1, Ordering::Relaxed) + 1;
+        if tried.verdict.reproduces() && SPOT_CHECKS.contains(&count()) {
+            self.spot_check(cancel)?;
+        }
+        Ok(tried)
+    }
+
+    pub(super) fn confirm(&self) -> Result<Tried> {
+        self.recall().map_or_else(|| Ok(self.keep_failure(self.repeat(Pace::Plain)?)), Ok)
+    }
+
+    /// As `confirm`, for a mere copy of the original. If that passes, the likeliest cause is that
+    /// the failure is flaky, so it gets more runs.
+    pub(super) fn confirm_copy(&self) -> Result<Tried> {
+        let usual = self.problem.patience_at(Pace::Plain);
+        let patience = Patience { passes: usual.passes.max(COPY_PASSES), ..usual };
+        let tried = patience.repeat(|| self.once(Pace::Plain))?;
+        if tried.tally.failed > 0 && tried.tally.passed > 0 && self.problem.flaky_rate().is_none() {
+            self.problem.reliability().flakiness.learn(tried.tally);
+            self.study_again()?;
+        }
+        Ok(self.keep_failure(tried))
+    }
+
+    pub(super) fn symbolise(&self) -> Result<Tried> {
+        self.repeat(Pace::Symbolised)
+    }
+
+    fn recall(&self) -> Option<Tried> {
+        match self.problem.cache.recall(self.key(Question::Verdict, self.command))? {
+            Cached::Verdict(tried) => Some(*tried),
+            Cached::Output(_) => None,
+        }
+    }
+
+    fn keep_failure(&self, tried: Tried) -> Tried {
+        let key = self.key(Question::Verdict, self.command).filter(|_| tried.verdict.reproduces());
+        self.problem.cache.keep(key, Cached::Verdict(tried.clone().into()));
+        tried
+    }
+
+    /// Runs a case that has reproduced once more, and studies it if it then does not. Returns the
+    /// time that this took.
+    fn spot_check(&self, cancel: Option<&AtomicBool>) -> Result<Duration> {
+        if self.problem.is_past_checking() {
+            return Ok(Duration::ZERO);
+        }
+        let tried = self.once_quickly(cancel)?;
+        if is_miss(&tried) {
+            self.explain_miss()?;
+        }
+        Ok(tried.run.spent)
+    }
+
+    /// Finds out why a case has reproduced in one try and not in another.
+    fn explain_miss(&self) -> Result<()> {
+        self.study_again()?;
+        // If only forks miss it, they are the trouble. Otherwise that one miss counts.
+        if self.problem.flaky_rate().is_none() && !self.problem.stop_resident() {
+            self.problem.reliability().flakiness.learn(Tally {
+                failed: 1,
+                passed: 1,
+                ..Tally::default()
+            });
+        }
+        Ok(())
+    }
+
+    /// Measures the failure's rate in plain runs of a case that has both shown and missed it.
+    fn study_again(&self) -> Result<()> {
+        let study = Study {
+            steady: STUDY.unsteady,
+            runs: MOST_RUNS_OF_A_TRY,
+            time: Duration::MAX,
+            ..STUDY
+        };
+        let sample = study.measure(|| self.once(Pace::Plain))?;
+        self.problem.reliability().learn(&sample);
+        Ok(())
+    }
+
+    fn repeat_quickly(&self, cancel: Option<&AtomicBool>) -> Result<Tried> {
+        self.problem.patience().repeat(|| self.once_quickly(cancel))
+    }
+
+    /// If the resident compiler is lost, this and all later tries are plain runs.
+    fn once_quickly(&self, cancel: Option<&AtomicBool>) -> Result<Tried> {
+        match self.once(Pace::Fast(cancel)) {
+            Err(error) if is_not_resident(&error) => {
+                self.problem.stop_resident();
+                self.once(Pace::Fast(cancel))
+            }
+            tried => tried,
+        }
+    }
+
+    fn repeat(&self, pace: Pace<'_>) -> Result<Tried> {
+        self.problem.patience_at(pace).repeat(|| self.once(pace))
+    }
+
+    fn once(&self, pace: Pace<'_>) -> Result<Tried> {
+        let calibration = &self.problem.calibration;
+        let limit = calibration.timeout.unwrap_or(Duration::MAX);
+        self.judge(match pace {
+            Pace::Fast(cancel) => {
+                let resident = self.problem.resident().clone();
+                let pause =
+                    resident.filter(|(stage, _)| *stage == self.command.stages[0]).map(|it| it.1);
+                let detail = if calibration.needs_stack { Detail::Stack } else { Detail::Site };
+                let wanted_sites = &calibration.telling_sites;
+                RunOptions { wanted_sites, pause, cancel, ..RunOptions::new(detail).within(limit) }
+            }
+            Pace::Plain => RunOptions::new(Detail::Stack).within(limit),
+            Pace::Symbolised => RunOptions::new(Detail::Full).within(limit.saturating_mul(10)),
+        })
+    }
+}
+
+fn is_miss(tried: &Tried) -> bool {
+    matches!(tried.verdict, Verdict::Absent | Verdict::Rejected)
+}
+
+/// The faulting instruction, if that alone is the failure's site.
+fn telling_site(tried: &Tried) -> Option<Address> {
+    let (site, fault) = (tried.failure.as_ref()?.own_site()?, tried.run.fault.as_ref()?);
+    let is_the_site = fault.module.ends_with(&site.module) && fault.offset == site.offset;
+    (is_the_site && site.callers.is_empty()).then(|| fault.clone())
+}

@@ -1,0 +1,86 @@
+//! What a symptom hands over for the report, as plain data. None of it has been audited yet.
+
+use oracles::run::Run;
+use oracles::signature::Signature;
+
+pub(crate) struct Evidence {
+    pub failure: Signature,
+    pub title: String,
+    /// The run whose log and stack show the failure, for the report to quote.
+    pub run: Option<Run>,
+    /// A line for each thing besides the compilers that took part, such as a device.
+    pub versions: Vec<String>,
+    /// The command that shows the failure once the compiler has run, if the compiler does not.
+    pub replay: Option<String>,
+    /// The report's section on what was measured, in Markdown.
+    pub results: Vec<Passage>,
+    /// What the reference is, as a label for its command.
+    pub reference_label: &'static str,
+    pub attachments: Vec<Attachment>,
+    pub test: TestSource,
+    /// Texts whose words all come from the case or from the attachments, and so need no audit of their own.
+    pub derived: Vec<String>,
+    pub caveats: Vec<String>,
+    /// Further keys for `result.json`.
+    pub figures: serde_json::Map<String, serde_json::Value>,
+}
+
+pub(crate) enum Passage {
+    /// Our own Markdown, whose numbers come from the attachments.
+    Own(String),
+    /// Words that another program has chosen.
+    Quoted(String),
+}
+
+/// A file for `share/`.
+pub(crate) struct Attachment {
+    pub name: String,
+    pub bytes: Vec<u8>,
+    pub kind: AttachmentKind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum AttachmentKind {
+    /// Data that is generated, or only a few plain numbers.
+    Data,
+    /// Data that is still the user's own.
+    UsersData,
+    /// A picture that is drawn from the other files.
+    Picture,
+}
+
+/// Where the regression test comes from.
+pub(crate) enum TestSource {
+    /// Compiling shows the failure, so the test runs the command.
+    Command,
+    /// The symptom has written it: the code, and then data whose numbers come from the attachments.
+    Written {
+        name: String,
+        code: String,
+        data: String,
+    },
+    None,
+}
+
+impl Evidence {
+    pub(crate) fn of_run(failure: Signature, run: Option<Run>) -> Evidence {
+        let (versions, replay, results, attachments, derived, caveats, figures) =
+            Default::default();
+        let (title, reference_label, test) =
+            (failure.title(), "This does not show it", TestSource::Command);
+        Evidence {
+            failure,
+            title,
+            run,
+            versions,
+            replay,
+            results,
+            reference_label,
+            attachments,
+            test,
+            derived,
+            caveats,
+            figures,
+        }
+    }
+}

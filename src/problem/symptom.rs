@@ -1,0 +1,117 @@
+//! A kind of failure. Each is one implementation of [`Symptom`], and no job names any but by that.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use oracles::run::{Outcome, Run};
+use oracles::signature::{Likeness, Signature};
+
+use super::{Attempt, Effort, Evidence, Input, Problem, Shortfall};
+use crate::case::{Case, Source};
+use crate::progress::Progress;
+
+/// What a symptom makes of one run.
+pub(crate) struct Observation {
+    pub finding: Result<Signature, Shortfall>,
+    /// The run that explains the finding, which may be the reference's.
+    pub run: Run,
+    pub caveats: Vec<String>,
+}
+
+impl Observation {
+    pub(crate) fn new(finding: Result<Signature, Shortfall>, run: Run) -> Observation {
+        Observation { finding, run, caveats: Vec::new() }
+    }
+}
+
+pub(crate) trait Symptom: Send + Sync {
+    /// Says whether the compiler's `run` shows this kind of failure. It may make further runs.
+    fn observe(&self, attempt: &Attempt<'_>, run: Run) -> Result<Observation>;
+
+    /// Holds a reduction to whatever the original's failure depends on besides its shader.
+    fn pin(
+        &self,
+        problem: &Problem,
+        _source: &Arc<Source>,
+        _progress: &Progress,
+    ) -> Result<Problem> {
+        Ok(problem.clone())
+    }
+
+    /// The case that a search starts from.
+    fn prepare(&self, _problem: &Problem, original: &Case) -> Result<Case> {
+        Ok(original.clone())
+    }
+
+    /// A simpler problem and a case that shows it, from which a new search may get further.
+    fn simplify(&self, _problem: &Problem, _case: &Case) -> Result<Option<(Problem, Case)>> {
+        Ok(None)
+    }
+
+    /// The problem with the least inputs that still show it on the finished case.
+    fn simplify_inputs(&self, problem: &Problem, _case: &Case) -> Result<Problem> {
+        Ok(problem.clone())
+    }
+
+    /// How far two failures of this kind are one bug. `None` leaves that to their signatures.
+    fn likeness(&self, _seen: &Signature, _wanted: &Signature) -> Option<Likeness> {
+        None
+    }
+
+    /// The signature by which triage groups a failure of `input`, if that takes a reduction: the
+    /// `reduced` case, where there is one. `None` if the failure's own signature will do.
+    fn identify(
+        &self,
+        _failure: &Signature,
+        _input: &str,
+        _reduced: Option<&Case>,
+    ) -> Option<Signature> {
+        None
+    }
+
+    /// What a maintainer needs in order to see the failure of a finished case.
+    fn show(&self, problem: &Problem, case: &Case) -> Result<Evidence>;
+
+    /// Whether the compiler's output is run, so that it must be written.
+    fn runs_output(&self) -> bool {
+        false
+    }
+
+    /// Whether a failure lies in what the shader computes, so that each case must have one meaning.
+    fn compares_results(&self, _failure: &Signature) -> bool {
+        false
+    }
+
+    /// Stands for all that the user has said about it, where a stopped job is found by its call.
+    fn fingerprint(&self) -> Vec<u8> {
+        Vec::new()
+    }
+}
+
+/// A failure that the compiler's own run shows: a crash, a hang, or whatever the goal states.
+pub(crate) struct Crash;
+
+impl Symptom for Crash {
+    fn observe(&self, attempt: &Attempt<'_>, run: Run) -> Result<Observation> {
+        let goal = attempt.problem.goal();
+        let finding = goal.failure_in(&run);
+        let is_wanted = finding.as_ref().is_ok_and(|seen| attempt.is_wanted(seen));
+        let Some(reference) = attempt.reference().filter(|_| is_wanted) else {
+            return Ok(Observation::new(finding, run));
+        };
+        let other = attempt.compile(&reference)?;
+        Ok(match other.outcome {
+            Outcome::Compiled if goal.failure_in(&other).is_err() => Observation::new(finding, run),
+            Outcome::Compiled => Observation::new(Err(Shortfall::ReferenceFailsToo), other),
+            _ => Observation::new(Err(Shortfall::ReferenceRejects(other.complaint())), other),
+        })
+    }
+
+    fn show(&self, problem: &Problem, case: &Case) -> Result<Evidence> {
+        let tried = problem.test(Input::Case(case), Effort::Symbolise)?;
+        Ok(match (tried.verdict.reproduces(), tried.failure) {
+            (true, Some(failure)) => Evidence::of_run(failure, Some(tried.run)),
+            _ => Evidence::of_run(problem.signature().clone(), None),
+        })
+    }
+}

@@ -1,0 +1,68 @@
+//! Keeps a valid SPIR-V module valid, by asking a real validator about each candidate.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use oracles::context;
+use oracles::process::{Ending, Process};
+
+use crate::case::{Case, Format, Source};
+use crate::progress::Progress;
+
+/// Validation takes quadratic time on a very deep call graph.
+const LIMIT: Duration = Duration::from_secs(20);
+
+/// Flags for the embedded compiler and for spirv-val, from the strictest rules to the loosest.
+const RULES: [(&str, &str); 4] = [
+    ("-Oconfig= -fspv-target-env=vulkan1.3", "--target-env vulkan1.3"),
+    ("-Oconfig= -fspv-target-env=universal1.6", ""),
+    ("-fcgl -fspv-target-env=vulkan1.3", "--before-hlsl-legalization --target-env vulkan1.3"),
+    ("-fcgl -fspv-target-env=universal1.6", "--before-hlsl-legalization"),
+];
+
+/// The validator runs as a child, since it can crash too.
+#[derive(Clone)]
+pub(super) struct Validator(Process);
+
+impl Validator {
+    /// The validator with the strictest rules that the source meets. `None` if it is no SPIR-V, meets
+    /// none, takes too long to check, or this build has no embedded compiler and there is no spirv-val.
+    pub(super) fn of(source: &Source, progress: &Progress) -> Result<Option<Validator>> {
+        let validator = |(embedded, external): (&str, &str)| {
+            let process = match cfg!(feature = "embedded") {
+                true => Process::new(std::env::current_exe().ok()?)
+                    .arg("compile")
+                    .args(embedded.split(' ')),
+                false => Process::new(oracles::process::find("spirv-val", Path::new("."))?)
+                    .args(external.split_whitespace()),
+            };
+            Some(Validator(process.timeout(LIMIT)))
+        };
+        let is_spirv = matches!(source.format, Format::Spirv | Format::SpirvText);
+        for validator in RULES.into_iter().filter(|_| is_spirv).filter_map(validator) {
+            match validator.run(&source.files[0].text)? {
+                Some(Ending::Exit(0)) => return Ok(Some(validator)),
+                Some(Ending::Timeout) => {
+                    progress.note("the validator is too slow on it, so the result may be invalid");
+                    break;
+                }
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn accepts(&self, case: &Case) -> Result<bool> {
+        Ok(self.run(case.text())? == Some(Ending::Exit(0)))
+    }
+
+    /// `None` if the text cannot be assembled.
+    fn run(&self, text: &str) -> Result<Option<Ending>> {
+        let Ok(module) = crate::case::assemble_spirv(text) else { return Ok(None) };
+        let folder = context().scratch()?;
+        let file = folder.path().join("repro.spv");
+        std::fs::write(&file, module)?;
+        Ok(Some(self.0.clone().arg(file).run()?.ending))
+    }
+}

@@ -1,0 +1,151 @@
+//! What a test comes to, and why it is not the failure if it is not.
+
+use std::path::PathBuf;
+
+use oracles::process::Ending;
+use oracles::run::Run;
+use oracles::signature::Signature;
+
+use super::retry::Tally;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    /// If `weak`, nothing contradicts the match, but another bug could look the same.
+    Reproduces {
+        weak: bool,
+    },
+    Absent,
+    /// An ordinary error, so the failure had no chance to show.
+    Rejected,
+    /// Another failure, which may be hiding the wanted one.
+    OtherFailure,
+    /// A hang, where that is not what is wanted.
+    Hang,
+    /// The run says nothing either way. Its [`Shortfall`] says why.
+    Unknown,
+}
+
+impl Verdict {
+    pub(crate) fn reproduces(self) -> bool {
+        matches!(self, Verdict::Reproduces { .. })
+    }
+}
+
+/// Why a run does not meet the criteria.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Shortfall {
+    #[error("the command does not fail")]
+    DoesNotFail,
+    #[error("the command does not compile the input")]
+    DoesNotCompile,
+    #[error("the test script ends with {0}, and 0 means failing")]
+    ScriptDeclines(Ending),
+    #[error("nothing matches --expect '{0}'")]
+    LogLacks(String),
+    #[error("the command does not succeed, so it has no output to match")]
+    NoOutput,
+    #[error("nothing matches --output-has '{0}'")]
+    OutputLacks(String),
+    #[error("something matches --output-lacks '{0}'")]
+    OutputHas(String),
+    #[error("the --reference command shows the failure too")]
+    ReferenceFailsToo,
+    #[error("the --reference command does not compile the input: {0}")]
+    ReferenceRejects(String),
+    /// The two sides differ, for this reason and by no compiler's fault.
+    #[error("{0}")]
+    NoFault(String),
+    #[error("it cannot be run: {0}")]
+    CannotRun(String),
+    #[error("the compiler cannot start {0}")]
+    NotStarted(String),
+    #[error(
+        "{} is too large to copy for each run. If the compiler only reads it, give its flag the role \
+         `system_path` in shaderbug.toml", .0.display()
+    )]
+    NotCopied(PathBuf),
+    #[error("it cannot be assembled: {0}")]
+    NotAssembled(String),
+    #[error("the validator refuses it")]
+    InvalidModule,
+    #[error("the second compiler refuses it")]
+    SecondCompilerRejects,
+}
+
+impl Shortfall {
+    /// Whether the compiler never had a fair chance at the shader.
+    pub(crate) fn is_of_set_up(&self) -> bool {
+        matches!(self, Shortfall::NotStarted(_) | Shortfall::NotCopied(_))
+    }
+}
+
+/// The last run of a test, and the verdict on it.
+#[derive(Clone, Debug)]
+pub(crate) struct Tried {
+    pub verdict: Verdict,
+    /// The failure that it shows, whether or not that is the wanted one.
+    pub failure: Option<Signature>,
+    /// `None` if it meets the criteria.
+    pub shortfall: Option<Shortfall>,
+    /// What the user should know before trusting the verdict.
+    pub caveats: Vec<String>,
+    pub run: Run,
+    /// All the runs of the test.
+    pub tally: Tally,
+}
+
+impl Tried {
+    pub(super) fn rejected(run: Run, shortfall: Shortfall) -> Tried {
+        let (failure, caveats, tally) = Default::default();
+        Tried {
+            verdict: Verdict::Rejected,
+            failure,
+            shortfall: Some(shortfall),
+            caveats,
+            run,
+            tally,
+        }
+    }
+
+    /// Why it gives no answer, if it gives none.
+    pub(crate) fn obstacle(&self) -> Option<String> {
+        match self.verdict {
+            Verdict::Reproduces { .. } | Verdict::Absent => None,
+            Verdict::Hang => Some("it timed out".into()),
+            Verdict::OtherFailure => {
+                self.failure.as_ref().map(|other| format!("another failure: {other}"))
+            }
+            Verdict::Unknown => self.shortfall.as_ref().map(Shortfall::to_string),
+            Verdict::Rejected => Some(format!("the input is rejected: {}", self.run.complaint())),
+        }
+    }
+}
+
+/// Why a job cannot start from an original.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum NotShown {
+    #[error(
+        "the command does not fail: it compiles the input on {runs} of {runs} runs. If it fails \
+         only now and then, ask for more with --runs N. Its output:\n{output}"
+    )]
+    DoesNotFail { runs: u32, output: String },
+    #[error(
+        "the command ends with an ordinary compile error, not a compiler failure. If this error \
+         is the bug, name it with --expect REGEX. Its output:\n{output}"
+    )]
+    OrdinaryError { output: String },
+    #[error("{reason}. The output:\n{output}")]
+    CriteriaNotMet { reason: Shortfall, output: String },
+}
+
+impl NotShown {
+    /// For an original that has given this in each of so many runs.
+    pub(crate) fn of(tried: &Tried, runs: u32) -> NotShown {
+        let output = tried.run.excerpt();
+        match (tried.shortfall.clone().unwrap_or(Shortfall::DoesNotFail), tried.verdict) {
+            (Shortfall::DoesNotFail, Verdict::Rejected) => NotShown::OrdinaryError { output },
+            (Shortfall::DoesNotFail, _) => NotShown::DoesNotFail { runs, output },
+            (reason, _) => NotShown::CriteriaNotMet { reason, output },
+        }
+    }
+}
