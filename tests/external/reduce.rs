@@ -107,3 +107,19 @@ fn templates_and_methods_are_undone() {
         );
     }
 }
+
+/// A paused clang knows the main file by its inode, which no later candidate may get.
+#[test]
+fn a_forked_clang_answers_alike_in_every_sandbox() {
+    let scratch = crate::common::with_corpus(Scratch::with_compilers());
+    let reduce = |jobs: usize| {
+        let command = "clang-dxc corpus/hlsl/cloth.hlsl -E RelaxCloth -T cs_6_2 -spirv";
+        let said = scratch
+            .sh(format!("rm -rf out; shaderbug reduce --stats -j{jobs} -o out -- {command}"))
+            .exits(0)
+            .stdout;
+        said.lines().find(|line| line.contains(" tries in ")).unwrap().to_owned()
+    };
+    let alone = reduce(1);
+    (2..6).for_each(|jobs| assert_eq!(reduce(jobs), alone));
+}

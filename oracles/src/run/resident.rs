@@ -100,6 +100,9 @@ fn split_version(text: &str) -> Option<(&str, String)> {
 pub(super) struct Resident {
     /// The paused compiler, with the text that it has read before its pause.
     forked: Option<(Process, String, ForkServer)>,
+    /// The main file that it has read. clang knows a file by its inode, so while it is paused, no
+    /// later file may get the inode of this one.
+    main_file: Option<fs::File>,
     host: Option<(Process, Tracing, Server)>,
 }
 
@@ -123,6 +126,7 @@ impl Resident {
         let server = match &mut self.forked {
             Some((.., server)) => server,
             None => {
+                self.main_file = fs::File::open(input).ok();
                 let server =
                     ForkServer::start(process.clone().env(WARM_UP, "1"), &pause.file(input))?;
                 &mut self.forked.insert((process.clone(), read, server)).2

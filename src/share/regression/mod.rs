@@ -208,7 +208,7 @@ fn run_line(stage: &Stage, input: &str) -> String {
             arg.set_value(&if arg.role == Role::Input {
                 input.to_owned()
             } else {
-                temporary(arg.value())
+                oracles::command::map_list(arg.value(), temporary)
             });
         }
         if arg.role == Role::Linked {
