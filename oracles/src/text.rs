@@ -8,6 +8,7 @@ pub fn decode(bytes: &[u8]) -> String {
 }
 
 /// A regular expression that is compiled on first use.
+#[macro_export]
 macro_rules! pattern {
     ($source:expr) => {{
         static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
@@ -16,4 +17,4 @@ macro_rules! pattern {
         &*PATTERN
     }};
 }
-pub(crate) use pattern;
+pub use pattern;

@@ -55,6 +55,8 @@ pub(super) struct Disk<'c> {
     by_real_path: HashMap<PathBuf, FileId>,
     /// Each path under which a file has been found.
     paths: std::collections::BTreeSet<PathBuf>,
+    /// The `-I` folders of the stage whose shader is being read.
+    pub(super) include_folders: Vec<PathBuf>,
     /// Where includes are looked for last.
     more_folders: Vec<PathBuf>,
     bytes_left: usize,
@@ -71,6 +73,7 @@ impl<'c> Disk<'c> {
             files: Vec::new(),
             by_real_path: HashMap::new(),
             paths: Default::default(),
+            include_folders: Vec::new(),
             more_folders: Vec::new(),
             bytes_left: MAX_BYTES,
             is_respelt: false,
@@ -148,7 +151,8 @@ impl<'c> Disk<'c> {
     /// In the compiler's own order, and then wherever any other compiler would look.
     fn locate(&self, header: &Header, includers: &[FileId]) -> Option<PathBuf> {
         let near = || includers.iter().rev().filter_map(|&file| self.files[file].path.parent());
-        let named = self.command.values(Role::IncludeDir).map(Path::new);
+        let own = self.include_folders.iter().map(PathBuf::as_path);
+        let named = own.chain(self.command.values(Role::IncludeDir).map(Path::new));
         let first = near().take(match self.command.compiler().include_order {
             _ if header.angled => 0,
             IncludeOrder::DirectIncluder => 1,

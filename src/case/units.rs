@@ -76,7 +76,9 @@ impl Units {
                 }
                 false => "slang".into(),
             };
-            let defines = defines_for(command, &disk.files[file].path);
+            let stage = stage_of(command, &disk.files[file].path);
+            let defines = stage.all_defines();
+            disk.include_folders = stage.values(Role::IncludeDir).map(Into::into).collect();
             let expanded = preprocess_file(disk, file, &defines, Macros::Expand, &named)?;
             let macros_kept = preprocess_file(disk, file, &defines, Macros::Keep, &[]);
             let declarations = units.modules.iter().flat_map(|_| references(&expanded.text));
@@ -237,15 +239,14 @@ fn references(text: &str) -> Vec<Reference> {
     Format::Slang.language(Hints::default()).references(text)
 }
 
-/// A shader that a later stage compiles for linking has that stage's macros.
-fn defines_for(command: &Command, file: &Path) -> Vec<String> {
+/// The stage that compiles `file`, whose macros and folders of includes apply to it.
+fn stage_of(command: &Command, file: &Path) -> Command {
     let mut later = command.stages[1..]
         .iter()
         .map(|stage| Command { stages: vec![stage.clone()], ..Command::default() });
     let own =
         later.find(|stage| stage.values(Role::Linked).any(|linked| Path::new(linked) == file));
     own.unwrap_or(Command { stages: command.stages[..1].into(), ..Command::default() })
-        .all_defines()
 }
 
 /// The macros that the compiler reads by itself, such as a root signature's.

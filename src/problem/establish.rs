@@ -12,9 +12,10 @@ use crate::case::{Case, Layout, Source};
 use crate::progress::Progress;
 
 /// Whether the compiler is kept resident, where that can be done.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Residence {
     Never,
+    #[default]
     IfPossible,
     /// The user also hears why it cannot be.
     Explained,

@@ -65,10 +65,10 @@ pub(super) fn decide(problem: &Problem, observation: Observation, detail: Detail
 /// Takes back the verdict on a run in which the compiler never got to the shader, unless that is
 /// the very failure that the user has stated.
 pub(super) fn with_set_up(tried: Tried, problem: &Problem, is_original: bool) -> Tried {
-    let left_out = tried.run.left_out.first().filter(|_| is_original).cloned();
+    let hindrance = tried.run.hindrance.clone().filter(|_| is_original);
     match startup::obstacle(&tried.run)
         .map(Shortfall::NotStarted)
-        .or(left_out.map(Shortfall::NotCopied))
+        .or(hindrance.map(Shortfall::Hindered))
     {
         Some(shortfall) if !(problem.goal().is_stated() && tried.verdict.reproduces()) => {
             Tried { verdict: Verdict::Unknown, failure: None, shortfall: Some(shortfall), ..tried }

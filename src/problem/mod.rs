@@ -53,8 +53,8 @@ pub(crate) struct Criteria {
 
 impl Default for Criteria {
     fn default() -> Criteria {
-        let (goal, reference, valid_with, runs) = Default::default();
-        Criteria { symptom: Arc::new(Crash), goal, reference, valid_with, runs }
+        let symptom = Arc::new(Crash);
+        Criteria { symptom, goal: Goal::default(), reference: None, valid_with: None, runs: None }
     }
 }
 

@@ -1,10 +1,7 @@
 //! Tells a compiler that never started from one that rejected a shader.
 
-use std::sync::LazyLock;
-
 use oracles::process::Ending;
 use oracles::run::Run;
-use regex::Regex;
 
 /// A shell's statuses for a program that cannot be run or found, then Windows' for a library that
 /// is of the wrong kind, is missing, lacks a function or fails to start, and cmd's for no program.
@@ -26,18 +23,15 @@ pub(super) fn obstacle(run: &Run) -> Option<String> {
 
 /// The line in which a loader, a shell, an interpreter or DXC's driver gives up.
 fn complaint(log: &str) -> Option<String> {
-    static GIVING_UP: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r"(?mx)^[^|\n]*(?: error\ while\ loading\ shared\ libraries | :\ symbol\ lookup\ error:
+    let giving_up = oracles::pattern!(
+        r"(?mx)^[^|\n]*(?: error\ while\ loading\ shared\ libraries | :\ symbol\ lookup\ error:
             | version\ `[^'\n]+'\ not\ found\ \(required\ by | Error\ loading\ shared\ library
             | dyld(?:\[[0-9]+\])?:\ (?:Library\ not\ loaded|Symbol\ not\ found)
             | :\ command\ not\ found | :\ cannot\ execute | :\ Exec\ format\ error
             | is\ not\ recognized\ as\ an\ internal\ or\ external
             | err:module:import_dll | wine:\ (?:cannot\ find|could\ not\ load|failed\ to\ open)
             | ^(?:ModuleNotFoundError|ImportError):
-            | (?i:(?:failed|unable)\ to\ load\ [^\n]*dxcompiler) )[^\n]*",
-        )
-        .expect("the pattern is well formed")
-    });
-    GIVING_UP.find(log).map(|found| found.as_str().to_owned())
+            | (?i:(?:failed|unable)\ to\ load\ [^\n]*dxcompiler) )[^\n]*"
+    );
+    giving_up.find(log).map(|found| found.as_str().to_owned())
 }

@@ -1,9 +1,7 @@
 //! What a test comes to, and why it is not the failure if it is not.
 
-use std::path::PathBuf;
-
 use oracles::process::Ending;
-use oracles::run::Run;
+use oracles::run::{Hindrance, Run};
 use oracles::signature::Signature;
 
 use super::retry::Tally;
@@ -59,11 +57,8 @@ pub(crate) enum Shortfall {
     CannotRun(String),
     #[error("the compiler cannot start {0}")]
     NotStarted(String),
-    #[error(
-        "{} is too large to copy for each run. If the compiler only reads it, give its flag the role \
-         `system_path` in shaderbug.toml", .0.display()
-    )]
-    NotCopied(PathBuf),
+    #[error("{0}")]
+    Hindered(Hindrance),
     #[error("it cannot be assembled: {0}")]
     NotAssembled(String),
     #[error("the validator refuses it")]
@@ -75,7 +70,7 @@ pub(crate) enum Shortfall {
 impl Shortfall {
     /// Whether the compiler never had a fair chance at the shader.
     pub(crate) fn is_of_set_up(&self) -> bool {
-        matches!(self, Shortfall::NotStarted(_) | Shortfall::NotCopied(_))
+        matches!(self, Shortfall::NotStarted(_) | Shortfall::Hindered(_))
     }
 }
 
@@ -96,15 +91,8 @@ pub(crate) struct Tried {
 
 impl Tried {
     pub(super) fn rejected(run: Run, shortfall: Shortfall) -> Tried {
-        let (failure, caveats, tally) = Default::default();
-        Tried {
-            verdict: Verdict::Rejected,
-            failure,
-            shortfall: Some(shortfall),
-            caveats,
-            run,
-            tally,
-        }
+        let (verdict, shortfall) = (Verdict::Rejected, Some(shortfall));
+        Tried { verdict, failure: None, shortfall, caveats: vec![], run, tally: Tally::default() }
     }
 
     /// Why it gives no answer, if it gives none.

@@ -26,7 +26,7 @@ use crate::problem::{Effort, Input, Problem, Residence};
 use crate::progress::Progress;
 use crate::share::{self, Extras, Privacy, Published};
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Options {
     /// False if validity may be traded for size.
     pub keep_valid: bool,
@@ -47,19 +47,7 @@ pub(crate) struct Options {
 
 impl Options {
     pub(crate) fn new(privacy: Privacy) -> Self {
-        let (max_tries, also, no_new_ub, verbose, time_limit, to_ir, searched) = Default::default();
-        Options {
-            keep_valid: true,
-            max_tries,
-            also,
-            no_new_ub,
-            residence: Residence::IfPossible,
-            verbose,
-            time_limit,
-            to_ir,
-            privacy,
-            searched,
-        }
+        Options { keep_valid: true, privacy, ..Options::default() }
     }
 }
 

@@ -11,19 +11,20 @@ use crate::spool::Snapshot;
 /// An entry keeps this many bytes of its log's start, and as many of its end.
 const LOG_ROOM: usize = 4 << 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Disposition {
     Compiled,
     Rejected,
     Failed,
+    #[default]
     NotRun,
     /// A log that tells of neither a failure, nor an error, nor success.
     NotUnderstood,
 }
 
 /// One command, or one failure in a log, or a log without any.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Entry {
     /// Its task's place in the whole night.
     pub index: usize,
@@ -92,8 +93,7 @@ pub(crate) struct Tool {
 
 impl Entry {
     pub(super) fn new(index: usize, key: String, input: String, verdict: Disposition) -> Entry {
-        let (folder, id, tool, error, log, failure, caught, reads) = Default::default();
-        Entry { index, key, folder, id, input, tool, verdict, error, log, failure, caught, reads }
+        Entry { index, key, input, verdict, ..Entry::default() }
     }
 
     pub(super) fn not_run(index: usize, name: String, error: String) -> Entry {

@@ -1,13 +1,10 @@
 //! What a saved log says, with no compiler to ask again.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
 use anyhow::Result;
 use oracles::process::Ending;
 use oracles::signature::{self, Signature};
-
-use regex::Regex;
 
 use super::entry::{self, Disposition, Entry, Failure};
 use crate::output::read_text;
@@ -58,14 +55,11 @@ pub(super) fn failure(signature: Signature, log: &str) -> Failure {
 
 /// The first line that a compile which went well would not have printed.
 fn unexplained_line(log: &str) -> Option<String> {
-    static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r"(?ix) ^\s*$ | (?:^|:\s*)(?:warning|note|remark)\b[^:]{0,12}: | ^\s*\d*\s*\|
+    let harmless = oracles::pattern!(
+        r"(?ix) ^\s*$ | (?:^|:\s*)(?:warning|note|remark)\b[^:]{0,12}: | ^\s*\d*\s*\|
             | ^[\s~]*\^[\s~^]*$ | ^\s*-->\ | ^In\ file\ included\ from\ | ^\d+\ warnings?\ generated
-            | ^(?:compil\w+|build|validation)(?:\ \w+){0,2}\ (?:succeeded|successful)",
-        )
-        .expect("the pattern is well formed")
-    });
+            | ^(?:compil\w+|build|validation)(?:\ \w+){0,2}\ (?:succeeded|successful)"
+    );
     let log = signature::plain(log);
     let lines: Vec<&str> = log.lines().collect();
     let is_harmless = |at: &usize| {
@@ -75,7 +69,7 @@ fn unexplained_line(log: &str) -> Option<String> {
             !line.trim().contains(' ') && oracles::extension::is_compiler_input(line.trim());
         let is_quoted =
             lines.get(at + 1).is_some_and(|it| it.trim_matches([' ', '\t', '~']) == "^");
-        is_file_name || is_quoted || HARMLESS.is_match(line)
+        is_file_name || is_quoted || harmless.is_match(line)
     };
     (0..lines.len())
         .find(|at| !is_harmless(at))

@@ -181,13 +181,10 @@ impl Rejection {
 
 /// An error's line without the file and the position that it starts with.
 fn without_place(error: &str) -> &str {
-    static PLACE: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-        regex::Regex::new(
-            r"^.*?(?::[0-9]+(?::[0-9]+)?|\([0-9][0-9,-]*\)) ?: (?:(?:fatal )?error: )?",
-        )
-        .expect("the pattern is well formed")
-    });
-    PLACE.find(error).map_or(error, |place| &error[place.end()..])
+    let place = oracles::pattern!(
+        r"^.*?(?::[0-9]+(?::[0-9]+)?|\([0-9][0-9,-]*\)) ?: (?:(?:fatal )?error: )?"
+    );
+    place.find(error).map_or(error, |place| &error[place.end()..])
 }
 
 impl Status {

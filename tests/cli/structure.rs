@@ -173,3 +173,58 @@ cc -E -P -x c "$1" | grep -Eq 'clamp *\( *\w+ *\( *\) *, *[a-z]\w* *,' && { echo
     scratch.sh("cc -E -P -x c shaderbug-out/share/repro.hlsl -o b.hlsl && shaderbug compile b.hlsl -T ps_6_0").exits(0);
     assert!(scratch.read("shaderbug-out/share/repro.hlsl").contains("SV_Target"));
 }
+
+#[test]
+fn hidden_files_that_only_a_wrapper_reads_are_not_stored() {
+    let scratch = Scratch::new();
+    scratch.script("toy", format!("git describe --always >&2; cat .env >/dev/null\n{TOY}"));
+    scratch.write("game/a.hlsl", "#include \".made/a.h\"\n");
+    scratch.write("game/.made/a.h", "sin // HEADER");
+    scratch.write("game/.env", "PRECIOUS");
+    scratch.sh("cd game && git init -q && git remote add origin PRECIOUS").exits(0);
+    scratch.sh("cd game && shaderbug watch --spool ../spool -- ../toy a.hlsl").exits(1);
+    scratch.sh("cd game && shaderbug triage a.hlsl --shard 1/1 -o ../shard -- ../toy {}").exits(0);
+    for stored in ["spool", "shard"].map(|folder| scratch.read_all(folder)) {
+        assert_lacks(&stored, "PRECIOUS");
+        assert!(stored.contains("HEADER"), "{stored}");
+    }
+}
+
+#[test]
+fn a_wrapper_beside_the_shader_opens_no_way_to_it_and_a_refused_write_is_no_pass() {
+    let scratch = Scratch::new();
+    scratch.write("a.hlsl", "int a;");
+    scratch.write("plan", scratch.path("a.d").display().to_string());
+    scratch.script("real", "cp plan \"$(cat plan)\"");
+    let remark = format!("# See {} > $LOG", scratch.path("README").display());
+    scratch
+        .script("toy", format!("{remark}\nexec \"$(dirname \"$0\")/real\" \"$@\" 2>&1 >/dev/null"));
+    for job in ["check -- ./toy a.hlsl", "triage a.hlsl -- ./toy {}"] {
+        scratch.sh(format!("shaderbug {job}")).exits(2).says("SHADERBUG_WRITABLE");
+    }
+    assert!(!scratch.path("a.d").exists());
+}
+
+#[test]
+fn each_library_that_dxc_links_has_its_own_includes() {
+    let scratch = Scratch::new();
+    let dxc = r#"[ "$1" = -link ] || exec cc -E -P -x c "$3" -o "$5" $6 $7
+cat $(echo "$2" | tr ';' ' ') | grep -q sqrt && { echo 'LLVM ERROR: cannot link' >&2; exit 1; }; exit 0"#;
+    scratch.script("dxc", dxc);
+    for (name, code) in [("a", "x"), ("b", "sqrt(x)")] {
+        scratch.write(format!("{name}.hlsl"), "#include <own.h>\n");
+        scratch.write(
+            format!("{name}/own.h"),
+            format!("export float {name}(float x) {{ return {code}; }}"),
+        );
+    }
+    let stages =
+        ["a", "b"].map(|it| format!("./dxc -T lib_6_3 {it}.hlsl -Fo {it}.lib -I {it} && "));
+    let line = format!("{}./dxc -link 'a.lib;b.lib' -T lib_6_3 -Fo d.dxil", stages.concat());
+    scratch.shaderbug(&["reduce", "--", &line]).exits(0);
+    assert_lacks(&scratch.read_all("shaderbug-out/share"), "#include");
+    scratch
+        .sh("cd shaderbug-out/share && COMPILER=../../dxc sh repro.sh")
+        .exits(1)
+        .says("cannot link");
+}

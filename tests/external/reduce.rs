@@ -118,7 +118,8 @@ fn a_forked_clang_answers_alike_in_every_sandbox() {
             .sh(format!("rm -rf out; shaderbug reduce --stats -j{jobs} -o out -- {command}"))
             .exits(0)
             .stdout;
-        said.lines().find(|line| line.contains(" tries in ")).unwrap().to_owned()
+        let tries = said.lines().find_map(|line| line.split_once(" tries in ")).unwrap().0;
+        (tries.to_owned(), scratch.read("out/share/repro.hlsl"))
     };
     let alone = reduce(1);
     (2..6).for_each(|jobs| assert_eq!(reduce(jobs), alone));

@@ -85,3 +85,16 @@ fn repro_cmd_passes_every_word_on_unchanged() {
     let ran = Ran::of(wine::command(&scratch, "wine").args(["cmd", "/c", "repro.cmd"])).exits(3);
     assert_eq!(ran.stdout, format!("[{}]\r\nV=a&b\r\n", words.join("]\r\n[")));
 }
+
+#[test]
+fn a_wrapper_that_starts_wine_finds_the_includes() {
+    let scratch = scratch();
+    scratch.write("a.hlsl", format!("#include \"tide.hlsli\"\r\n{MAIN}"));
+    scratch.write("lib/tide.hlsli", "void Tide() { ResourceDescriptorHeap[0]; }\r\n");
+    scratch.script(
+        "dxc",
+        format!("exec wine {} \"$@\"", scratch.path(format!("{NEW}/dxc.exe")).display()),
+    );
+    let ran = Host::Linux.run_as_written(&scratch, "check", "./dxc -T cs_6_6 a.hlsl -I lib");
+    ran.exits(1).says("cast<X>()");
+}

@@ -8,19 +8,20 @@ use super::paths::file_name;
 use super::{Arg, Command, Stage};
 
 impl Command {
-    /// One line of POSIX sh with no program's folder in it. `COMPILER` overrides the first program.
+    /// One line of POSIX sh with no program's folder in it. `COMPILER` overrides the first program, in every
+    /// stage that runs it.
     pub fn shell_script(&self) -> String {
-        self.line(|number, stage| {
+        self.line(|stage| {
             let launcher = stage.launcher.iter().map(|word| quote(file_name(word)));
-            let program = match (number, quote(stage.name())) {
-                (0, _) => {
+            let program = match stage.name() == self.stages[0].name() {
+                true => {
                     let mut name = stage.name().to_owned();
                     for special in ['\\', '"', '$', '`', '}'] {
                         name = name.replace(special, &format!("\\{special}"));
                     }
                     format!("\"${{COMPILER:-{name}}}\"")
                 }
-                (_, name) => name,
+                false => quote(stage.name()),
             };
             launcher.chain([program]).collect()
         })
@@ -30,10 +31,14 @@ impl Command {
     pub fn batch_script(&self) -> String {
         let mut lines = Vec::new();
         for (number, stage) in self.stages.iter().enumerate() {
-            let mut program = quote_for_batch(stage.name());
+            let is_first_program = stage.name() == self.stages[0].name();
+            let program = if is_first_program {
+                "\"%COMPILER%\"".into()
+            } else {
+                quote_for_batch(stage.name())
+            };
             if number == 0 {
                 lines.push(format!("if not defined COMPILER {}", set("COMPILER", stage.name())));
-                program = "\"%COMPILER%\"".into();
             } else {
                 lines.push("if %errorlevel% neq 0 exit /b %errorlevel%".into());
                 lines.extend(self.stages[number - 1].env.iter().map(|(name, _)| set(name, "")));
@@ -70,11 +75,11 @@ impl Command {
     }
 
     /// `start` gives a stage's launcher and program, quoted.
-    fn line(&self, start: impl Fn(usize, &Stage) -> Vec<String>) -> String {
-        let stages = self.stages.iter().enumerate().map(|(number, stage)| {
+    fn line(&self, start: impl Fn(&Stage) -> Vec<String>) -> String {
+        let stages = self.stages.iter().map(|stage| {
             let env = stage.env.iter().map(|(name, value)| format!("{name}={}", quote(value)));
             let args = stage.args.iter().flat_map(Arg::words).map(|word| quote(word));
-            env.chain(start(number, stage)).chain(args).collect::<Vec<_>>().join(" ")
+            env.chain(start(stage)).chain(args).collect::<Vec<_>>().join(" ")
         });
         stages.collect::<Vec<_>>().join(" && ")
     }
@@ -82,7 +87,7 @@ impl Command {
 
 impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.line(|_, stage| {
+        f.write_str(&self.line(|stage| {
             stage.launcher.iter().chain([&stage.program]).map(|word| quote(word)).collect()
         }))
     }

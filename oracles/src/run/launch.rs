@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::mirror::{Copies, Mirror};
-use super::{Candidate, Detail, Files, Outcome, Run, RunOptions, Script, wrapper};
+use super::{Candidate, Detail, Files, Hindrance, Outcome, Run, RunOptions, Script, wrapper};
 use crate::command::{Arg, Command, Role, Stage};
 use crate::error::{Result, cannot};
+use crate::files::normal;
 use crate::process::{Finished, Process};
 use crate::sys::{self, Observer};
 use crate::text::decode;
@@ -35,7 +36,7 @@ pub(super) struct Launch {
     is_on_demand: bool,
     /// The folders that were too large to copy.
     left_out: Vec<PathBuf>,
-    writable: Vec<PathBuf>,
+    needs: wrapper::Needs,
 }
 
 impl Launch {
@@ -50,24 +51,29 @@ impl Launch {
             command.rename_outputs("out");
         }
         let mut mirror = Mirror::of(&mut command, sandbox, holds_candidate);
-        let is_on_demand = !holds_candidate && sys::can_observe();
-        let mut left_out = Vec::new();
+        mirror.programs.extend(options.script.map(|script| script.program.clone()));
+        let users_input =
+            candidate.command.folder.join(candidate.command.input().unwrap_or_default());
+        let mut needs = wrapper::Needs::of(&mirror.programs, &normal(&users_input));
+        needs.writable.push(sandbox.to_owned());
+        // A process that outlives its run, as Wine's server or a test script's helper does, could open no
+        // file at all once nobody serves its lookups.
+        let has_wine = needs.has_wine || command.stages.iter().any(Stage::has_wine);
+        let is_on_demand =
+            !holds_candidate && !has_wine && options.script.is_none() && sys::can_observe();
+        let left_out = if is_on_demand { Vec::new() } else { mirror.add_small_folders() };
         let given = match candidate.files {
             Files::Given { files, needs } => {
                 mirror.named.files.extend(needs.iter().cloned());
-                left_out = mirror.add_small_folders();
                 files
             }
-            Files::Users { patched, .. } if is_on_demand => patched,
+            // Even where lookups are served, those of a 32-bit program go unseen.
             Files::Users { patched, scan } => {
-                left_out = mirror.add_small_folders();
                 mirror.named.files.extend(scan(candidate.command, &mirror.named));
                 patched
             }
         };
-        mirror.programs.extend(options.script.map(|script| script.program.clone()));
-        let (start, mut writable) = (mirror.start(), wrapper::writable(&mirror.programs));
-        writable.push(sandbox.to_owned());
+        let start = mirror.start();
         let copies = Copies::make(mirror, given).map_err(cannot("copy the command's files"))?;
         let (input, copies) =
             (start.join(command.input().unwrap_or_default()), Arc::new(Mutex::new(copies)));
@@ -79,7 +85,7 @@ impl Launch {
             copies,
             is_on_demand,
             left_out,
-            writable,
+            needs,
         };
         launch.stages = match options.script {
             Some(script) => vec![launch.of_script(script, sandbox)?],
@@ -107,8 +113,6 @@ impl Launch {
         let program = stage.program_path(&self.command.folder)?;
         let process = stage.process_at(program.clone(), &self.command.folder)?;
         let process = process.args(stage.args.iter().flat_map(Arg::words)).folder(start);
-        // Debian's Wine finds its server under TMPDIR, and no Windows program reads that. The server
-        // opens files on the program's behalf, so confining the program would gain nothing.
         let process = if stage.has_wine() { process } else { self.confined(process, sandbox) };
         let is_log = |arg: &&Arg| stage.compiler.log_flag.as_deref() == Some(arg.flag());
         let log_file = stage.args.iter().rfind(is_log).filter(|arg| arg.names_a_file());
@@ -154,8 +158,13 @@ impl Launch {
         })
     }
 
+    /// Wine is left alone. Debian's finds its server under TMPDIR, and that server opens files on the
+    /// program's behalf, so confining the program would gain nothing.
     fn confined(&self, process: Process, sandbox: &Path) -> Process {
-        process.env("TMPDIR", sandbox).writing_only(self.writable.clone())
+        if self.needs.has_wine {
+            return process;
+        }
+        process.env("TMPDIR", sandbox).writing_only(self.needs.writable.clone())
     }
 
     /// All that a stage said, with the user's paths in place of their copies'.
@@ -173,8 +182,11 @@ impl Launch {
         copies.error.take().map_or(Ok(()), Err).map_err(cannot("copy the command's files"))?;
         run.reads = self.is_on_demand.then(|| std::mem::take(&mut copies.reads));
         if run.outcome == Outcome::Rejected {
-            run.left_out.clone_from(&self.left_out);
-            run.log.extend(wrapper::note_on_refusal(&run.log));
+            let refusal = run.log.lines().find(|line| line.contains("Permission denied"));
+            let refusal = refusal
+                .filter(|_| cfg!(target_os = "linux"))
+                .map(|line| Hindrance::Refused(line.trim().into()));
+            run.hindrance = refusal.or(self.left_out.first().cloned().map(Hindrance::NotCopied));
         }
         if options.keep_outputs {
             let named =

@@ -62,8 +62,21 @@ pub struct Run {
     pub fault: Option<Address>,
     /// The user's files that it has looked up, where the system tells.
     pub reads: Option<Reads>,
-    /// For an ordinary error: the folders that it names, and that were too large to copy.
-    pub left_out: Vec<std::path::PathBuf>,
+    /// For an ordinary error: what of the sandbox may have caused it.
+    pub hindrance: Option<Hindrance>,
+}
+
+/// A way in which a sandbox differs from the user's own folder, and that a compile has met.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Hindrance {
+    #[error(
+        "{} is too large to copy for each run. If the compiler only reads it, give its flag the role \
+         `system_path` in shaderbug.toml", .0.display()
+    )]
+    NotCopied(std::path::PathBuf),
+    /// The line of the log that tells of a refused access.
+    #[error("{0}. A run may write only to its own folder, and to those in SHADERBUG_WRITABLE")]
+    Refused(String),
 }
 
 impl Run {
@@ -80,7 +93,7 @@ impl Run {
             traced_stack: Vec::new(),
             fault: None,
             reads: None,
-            left_out: Vec::new(),
+            hindrance: None,
         }
     }
 
@@ -112,20 +125,7 @@ impl Run {
             traced_stack = named(place, detail, symbols).explain(signature, log_has_stack);
         }
         let fault = fault.and_then(|fault| fault.stack.into_iter().next());
-        let (outputs, reads, left_out) = Default::default();
-        Run {
-            outcome,
-            log,
-            stdout,
-            outputs,
-            ending,
-            stage: 0,
-            spent,
-            traced_stack,
-            fault,
-            reads,
-            left_out,
-        }
+        Run { outcome, log, stdout, spent, traced_stack, fault, ..Run::from_log("", ending) }
     }
 
     /// Adds the run of stage `number`. A failure that a stage reported before it exited with 0

@@ -35,25 +35,44 @@ pub(super) fn relative_paths(program: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-/// Where a run of these programs may write besides its own folder. A script is the user's own
-/// program, so it may keep a log or a cache wherever its own text points.
-pub(super) fn writable(programs: &[PathBuf]) -> Vec<PathBuf> {
-    let listed = std::env::var_os(WRITABLE).unwrap_or_default();
-    let mut places: BTreeSet<PathBuf> = std::env::split_paths(&listed).collect();
-    let mut scripts: Vec<_> =
-        programs.iter().filter_map(|it| Some((it.clone(), script(it)?))).collect();
-    while let Some((own, text)) = scripts.pop() {
-        let beside = pattern!(r"\$\{?0|BASH_SOURCE|__file__").is_match(&text).then(|| own.parent());
-        places.extend(beside.flatten().map(Path::to_owned));
-        for (path, is_sourced) in absolute_paths(&text) {
-            let sourced = || is_sourced.then(|| std::fs::read_to_string(&path).ok()).flatten();
-            let place = path.ancestors().find(|it| it.exists()).filter(|it| it.parent().is_some());
-            if place.is_some_and(|place| places.insert(place.to_owned())) && path.is_file() {
-                scripts.extend(script(&path).or_else(sourced).map(|text| (path.clone(), text)));
+/// What a command's wrapper scripts ask of a run.
+#[derive(Default)]
+pub(super) struct Needs {
+    /// Where the run may write besides its own folder.
+    pub writable: Vec<PathBuf>,
+    /// Whether a script starts Wine, whose server opens files out of our sight and reach.
+    pub has_wine: bool,
+}
+
+impl Needs {
+    /// A script is the user's own program, so it may keep a log or a cache wherever its own text
+    /// points. A folder that holds `input` is opened only to a script that sends output to a file.
+    pub(super) fn of(programs: &[PathBuf], input: &Path) -> Needs {
+        let listed = std::env::var_os(WRITABLE).unwrap_or_default();
+        let mut places: BTreeSet<PathBuf> = std::env::split_paths(&listed).collect();
+        let mut scripts: Vec<_> =
+            programs.iter().filter_map(|it| Some((it.clone(), script(it)?))).collect();
+        let mut has_wine = false;
+        while let Some((own, text)) = scripts.pop() {
+            let text = pattern!(r"(?m)(?:^|\s)#.*|>\s*/dev/\w+").replace_all(&text, "");
+            has_wine |= pattern!(r"(?i)\bwine(?:64)?\b").is_match(&text);
+            let writes = pattern!(r#">\s*["']?[$/~]|\b(?:tee|touch|mkdir|open)\b"#).is_match(&text);
+            let is_open =
+                |place: &&Path| place.parent().is_some() && (writes || !input.starts_with(place));
+            let names_own_folder = pattern!(r"\$\{?0|BASH_SOURCE|__file__").is_match(&text);
+            places.extend(
+                own.parent().filter(|it| names_own_folder && is_open(it)).map(Path::to_owned),
+            );
+            for (path, is_sourced) in absolute_paths(&text) {
+                let sourced = || is_sourced.then(|| std::fs::read_to_string(&path).ok()).flatten();
+                let place = path.ancestors().find(|it| it.exists()).filter(is_open);
+                if place.is_some_and(|place| places.insert(place.to_owned())) && path.is_file() {
+                    scripts.extend(script(&path).or_else(sourced).map(|text| (path.clone(), text)));
+                }
             }
         }
+        Needs { writable: places.into_iter().collect(), has_wine }
     }
-    places.into_iter().collect()
 }
 
 /// Each path in a script that starts at the root, at `~` or at a variable of ours, and whether the
@@ -65,23 +84,18 @@ fn absolute_paths(text: &str) -> impl Iterator<Item = (PathBuf, bool)> {
     );
     paths.captures_iter(text).filter_map(|found| {
         let spelt = ["double", "single", "bare"].iter().find_map(|name| found.name(name))?.as_str();
-        let path = match pattern!(r"^(?:~|\$\{?(\w+)\}?)(/.*)?$").captures(spelt) {
+        let path = match pattern!(r"^(?:~|\$\{?(\w+)(?::?[-=](/[^}]*))?\}?)(/.*)?$").captures(spelt)
+        {
             Some(parts) => {
                 let name = parts.get(1).map_or("HOME", |name| name.as_str());
                 // In a run, these lead to its own folder.
                 let is_ours = ["PWD", "TMPDIR", "TMP", "TEMP"].contains(&name);
-                let start = std::env::var(name).ok().filter(|_| !is_ours)?;
-                PathBuf::from(start + parts.get(2).map_or("", |rest| rest.as_str()))
+                let default = parts.get(2).map(|it| it.as_str().to_owned());
+                let start = std::env::var(name).ok().or(default).filter(|_| !is_ours)?;
+                PathBuf::from(start + parts.get(3).map_or("", |rest| rest.as_str()))
             }
             None => PathBuf::from(spelt),
         };
         path.is_absolute().then(|| (path, found.name("source").is_some()))
-    })
-}
-
-/// A line that explains an error in a log, if the confinement may have caused that error.
-pub(super) fn note_on_refusal(log: &str) -> Option<String> {
-    (cfg!(target_os = "linux") && log.contains("Permission denied")).then(|| {
-        format!("shaderbug: a run may write only to its own folder, and to those in {WRITABLE}\n")
     })
 }

@@ -35,6 +35,7 @@ pub(super) enum Link {
 }
 
 /// What the history knows that bears on identity.
+#[derive(Default)]
 pub(super) struct Knowledge {
     stored: Vec<Stored>,
     /// The places in `stored` of each kind, message and innermost function.
@@ -60,8 +61,7 @@ fn traits(signature: &Signature) -> impl Iterator<Item = (Kind, String)> {
 
 impl Knowledge {
     pub fn load(db: &Connection) -> Result<Knowledge> {
-        let (stored, by_trait, by_bug, shown, showing) = Default::default();
-        let mut known = Knowledge { stored, by_trait, by_bug, shown, showing };
+        let mut known = Knowledge::default();
         for (bug, build, json) in rows::<(String, String, String)>(db, SIGNATURES, [])? {
             let signature = serde_json::from_str::<Signature>(&json)?.migrated();
             let at = known.stored.len();

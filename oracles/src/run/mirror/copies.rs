@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::{Mirror, folders_on_the_way, is_device};
-use crate::files::{FileSet, in_any_case, normal};
+use crate::files::{FileSet, normal};
 use crate::sys::Lookup;
 
 /// The files of the user's that a run has looked up, by the paths that it used.
@@ -24,6 +24,7 @@ impl Reads {
     }
 }
 
+#[derive(Default)]
 pub(in crate::run) struct Copies {
     pub mirror: Mirror,
     pub reads: Reads,
@@ -41,8 +42,7 @@ impl Copies {
     /// Writes `given`, whose paths start at the command's folder, and copies all else that the
     /// mirror has named.
     pub fn make(mirror: Mirror, given: &FileSet) -> io::Result<Copies> {
-        let (reads, error, settled, ours, first_copies) = Default::default();
-        let mut copies = Copies { mirror, reads, error, settled, ours, first_copies };
+        let mut copies = Copies { mirror, ..Copies::default() };
         for folder in copies.mirror.folders() {
             fs::create_dir_all(copies.mirror.place(&folder))?;
         }
@@ -84,8 +84,9 @@ impl Copies {
     }
 
     fn provide(&mut self, users: &Path, lookup: Lookup) -> io::Result<()> {
-        // Wine finds a file in any case, and has its server open it unseen.
-        let Some(found) = users.ancestors().find_map(in_any_case) else { return Ok(()) };
+        let Some(found) = users.ancestors().find(|it| it.exists()).map(Path::to_owned) else {
+            return Ok(());
+        };
         let is_whole = found.components().count() == users.components().count();
         if found.is_dir() {
             self.make_folder(&found)?;

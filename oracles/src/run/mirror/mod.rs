@@ -31,6 +31,7 @@ pub struct Named {
     pub folders: BTreeSet<PathBuf>,
 }
 
+#[derive(Default)]
 pub(super) struct Mirror {
     /// The folder that the user's command starts in.
     folder: PathBuf,
@@ -42,6 +43,8 @@ pub(super) struct Mirror {
     /// no drive for our absolute paths, and DXC takes such a folder of includes for a relative one.
     is_for_foreign_program: bool,
     pub(super) named: Named,
+    /// The files that a word of a wrapper script may name.
+    script_files: Vec<PathBuf>,
     /// The folders behind flags of unknown meaning, of which the compiler may read any part.
     opaque_folders: Vec<PathBuf>,
     /// The folders that must exist for the command's paths to lead somewhere.
@@ -55,24 +58,16 @@ pub(super) struct Mirror {
 impl Mirror {
     /// Changes the command's paths to lead into the sandbox, and notes what they named.
     pub(super) fn of(command: &mut Command, sandbox: &Path, holds_candidate: bool) -> Mirror {
-        Mirror::under(command, sandbox.join(ROOT), holds_candidate.then(|| sandbox.to_owned()))
+        let mut mirror =
+            Mirror::under(command, sandbox.join(ROOT), holds_candidate.then(|| sandbox.to_owned()));
+        mirror.named.files.extend(std::mem::take(&mut mirror.script_files));
+        mirror
     }
 
     fn under(command: &mut Command, root: PathBuf, sandbox: Option<PathBuf>) -> Mirror {
-        let (folder, is_for_foreign_program) = (normal(&command.folder), false);
-        let (named, opaque_folders, outputs, programs) = Default::default();
+        let folder = normal(&command.folder);
         let parents = BTreeSet::from([folder.clone()]);
-        let mut mirror = Mirror {
-            folder,
-            root,
-            sandbox,
-            is_for_foreign_program,
-            named,
-            opaque_folders,
-            parents,
-            outputs,
-            programs,
-        };
+        let mut mirror = Mirror { folder, root, sandbox, parents, ..Mirror::default() };
         for stage in &mut command.stages {
             stage.program_path(&mirror.folder).into_iter().for_each(|it| mirror.add_program(it));
             mirror.is_for_foreign_program = stage.is_for_windows() && !cfg!(windows);
@@ -135,7 +130,7 @@ impl Mirror {
         for path in wrapper::relative_paths(&program).iter().map(|word| self.folder.join(word)) {
             if path.is_file() && (self.sandbox.is_none() || normal(&path).starts_with(&self.folder))
             {
-                self.named.files.insert(path);
+                self.script_files.push(path);
             } else if path.is_dir() && self.sandbox.is_none() {
                 self.named.folders.insert(path);
             }
@@ -230,14 +225,26 @@ pub fn gather(
 ) -> (Command, FileSet) {
     let mut copy = command.clone();
     let mut mirror = Mirror::under(&mut copy, root.into(), None);
+    // Hidden files hold settings and keys, such as those that a wrapper's `git describe` reads. They
+    // are stored only if the command or a shader names them.
+    let folder = mirror.folder.clone();
+    let is_visible = |file: &&PathBuf| {
+        let is_hidden = |part| matches!(part, Component::Normal(name) if name.as_encoded_bytes().starts_with(b"."));
+        !relative(&normal(file), &folder).components().any(is_hidden)
+    };
+    let by_scripts = std::mem::take(&mut mirror.script_files);
+    mirror.named.files.extend(by_scripts.iter().filter(is_visible).cloned());
     match reads {
-        Some(reads) => mirror.named.files.extend(reads.opened.iter().cloned()),
+        Some(reads) => mirror.named.files.extend(reads.opened.iter().filter(is_visible).cloned()),
         None => drop(mirror.add_small_folders()),
     }
     mirror.named.files.extend(scan(command, &mirror.named));
     // Only the existence of these has mattered, so they are stored empty.
     let contents: BTreeSet<PathBuf> = mirror.named.files.iter().map(|file| normal(file)).collect();
-    mirror.named.files.extend(reads.iter().flat_map(|reads| reads.probed.iter().cloned()));
+    mirror
+        .named
+        .files
+        .extend(reads.iter().flat_map(|reads| reads.probed.iter().filter(is_visible).cloned()));
 
     let name = |path: &Path| below_root(&normal(path)).collect::<Vec<_>>().join("/");
     let folders = mirror.folders().iter().map(|it| name(it)).filter(|it| !it.is_empty()).collect();
