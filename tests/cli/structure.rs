@@ -50,7 +50,7 @@ mv "$folder/d" "$folder/e"; mkdir "$folder/f"; ln "$folder/a" link && echo spoil
         ("check -- ./toy a.hlsl", 1),
         ("reduce -- ./toy a.hlsl", 0),
         ("triage a.hlsl -- ./toy {}", 1),
-        ("check a.hlsl --test ./toy", 0),
+        ("check a.hlsl --test ./toy", 2),
     ] {
         scratch.sh(format!("shaderbug {job}")).exits(status);
         assert_eq!(scratch.sh("find kept -printf '%p %s %T@\\n'").stdout, before, "{job}");
