@@ -1,6 +1,6 @@
 //! Puts any text into Markdown so that it stays text.
 
-/// For a heading, a sentence or a table's cell.
+/// Escapes text for a heading, a sentence or a table's cell.
 pub(crate) fn text(text: &str) -> String {
     let mut escaped = String::new();
     for character in text.chars() {
@@ -12,7 +12,7 @@ pub(crate) fn text(text: &str) -> String {
     escaped
 }
 
-/// For a title or a sentence that people also read, and paste, unrendered. Where `text` would
+/// Text for a title or a sentence that people also read, and paste, unrendered. Where `text` would
 /// need backslashes, this sets the words as code.
 pub(crate) fn prose(text: &str) -> String {
     let text = text.replace(char::is_control, " ");

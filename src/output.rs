@@ -16,7 +16,7 @@ const RESULT: &str = "result.json";
 /// others' are named after them.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum JobKind {
-    /// Also `anonymise`.
+    /// `reduce`, and `anonymise` too.
     Reduce,
     Bisect,
     Triage,
@@ -34,7 +34,7 @@ impl JobKind {
         fields.into_iter().find(|(field, _)| json.get(field).is_some()).map(|(_, job)| job)
     }
 
-    /// Where its result goes when another job takes `result.json`.
+    /// Where this job's result goes when another job takes `result.json`.
     pub(crate) fn file(self) -> &'static str {
         match self {
             JobKind::Reduce => "reduce.json",

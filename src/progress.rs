@@ -14,7 +14,7 @@ pub(crate) enum Progress {
     Plain {
         last_status: Mutex<Option<Instant>>,
     },
-    /// For a job that runs inside another.
+    /// No progress, for a job that runs inside another.
     Silent,
 }
 

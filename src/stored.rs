@@ -13,7 +13,7 @@ pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8], known: u32) -> Result<T> 
     Ok(serde_json::from_value(json)?)
 }
 
-/// As [`parse`], for a kind of file that has held commands as words from its first format on.
+/// Reads like [`parse`] a kind of file that has held commands as words from its first format on.
 pub(crate) fn parse_as_written<T: DeserializeOwned>(bytes: &[u8], known: u32) -> Result<T> {
     let json: Value = serde_json::from_str(&oracles::text::decode(bytes))?;
     let format = json["format"].as_u64().context("it has no `format`")?;

@@ -69,7 +69,7 @@ impl Context {
         if self.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
     }
 
-    /// Does both at once. With a single job, `first` comes first.
+    /// Runs both closures at once. With a single job, `first` comes first.
     pub fn join<A: Send, B: Send>(
         &self,
         first: impl FnOnce() -> A + Send,

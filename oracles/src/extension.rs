@@ -18,7 +18,7 @@ pub enum Content {
     C,
     Wgsl,
     LlvmText,
-    /// Bare, or in a DXIL container.
+    /// Bitcode, bare or in a DXIL container.
     LlvmBitcode,
     SpirvText,
     SpirvBinary,
@@ -47,7 +47,7 @@ const EXTENSIONS: [(&str, Content); 14] = [
 ];
 
 impl Content {
-    /// By the last extension of a file's name, in any case.
+    /// What a file holds, by the last extension of its name, in any case.
     pub fn of(name: &str) -> Option<Content> {
         let (_, extension) = name.rsplit_once('.')?;
         let lists = |list: &str| list.split(' ').any(|known| known.eq_ignore_ascii_case(extension));

@@ -14,14 +14,14 @@ use crate::sys::Address;
 /// What a module says of one address.
 #[derive(Clone, Default)]
 pub(crate) struct Names {
-    /// From the symbol table, as it is spelt there.
+    /// The name as the symbol table spells it.
     pub(crate) symbol: Option<String>,
     /// From debug information: the functions that were inlined here, innermost first, and last
     /// the one that holds them. Each comes with its file and line, if those are known.
     pub(crate) functions: Vec<(String, Option<String>)>,
 }
 
-/// Remembers what it has looked up, since tries fault in the same places again and again.
+/// The names looked up so far, since tries fault in the same places again and again.
 #[derive(Default)]
 pub(crate) struct Symbols(Mutex<HashMap<Query, Names>>);
 

@@ -45,7 +45,7 @@ pub(super) struct Bisector<'a, S> {
     pub repeats: Repeats,
     /// The user's problem, with the time limits that this search learns.
     problem: Problem,
-    /// Holds this call's logs, and its verdicts until it ends.
+    /// The folder that holds this call's logs, and its verdicts until it ends.
     folder: String,
 }
 

@@ -26,7 +26,7 @@ pub(crate) struct Commits {
     pub bad: String,
     pub recipe: Recipe,
     pub first_parent: bool,
-    /// Only commits that touch these are suspects.
+    /// Only commits that touch these paths are suspects.
     pub paths: Vec<String>,
 }
 
@@ -185,8 +185,8 @@ fn candidates(
     Ok(graph)
 }
 
-/// For `git bisect replay`. git heeds only the last commit of the newer kind, so the oldest of
-/// those comes last.
+/// The log for `git bisect replay`. git heeds only the last commit of the newer kind, so the oldest
+/// of those comes last.
 fn replay_log(
     bisector: &Bisector<'_, CommitBuilds<'_>>,
     graph: &Graph,

@@ -56,7 +56,7 @@ pub(super) fn bisect(compilers: &[String], context: Bisection<'_>) -> Result<Rep
     let releases = Releases(context.options.problem.command());
     compilers.iter().try_for_each(|compiler| anyhow::Ok(releases.command(compiler)?.verify()?))?;
     Bisector::open(releases, &compilers, context)?.run(|bisector| {
-        // The newest that fails says what the failure is.
+        // The newest compiler that fails says what the failure is.
         let mut failing = compilers.len() - 1;
         while bisector.test(&compilers[failing])? != Mark::Fails {
             let Some(older) = failing.checked_sub(1) else {

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use oracles::process::Process;
 use oracles::text::decode;
 
-/// Set inside git's hooks. They would point a command at the user's own checkout.
+/// Variables that git sets in its hooks. They would point a command at the user's own checkout.
 const REDIRECTS: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 
 /// A process for which any git that it runs sees the repository of `folder`.
@@ -16,7 +16,7 @@ pub(super) fn within(process: Process, folder: &Path) -> Process {
     REDIRECTS.iter().fold(process.folder(folder), Process::env_remove)
 }
 
-/// Its stdout. The user's hooks do not run.
+/// Runs git, and gives its stdout. The user's hooks do not run.
 pub(super) fn run(folder: &Path, args: &[impl AsRef<OsStr>]) -> Result<String> {
     let git = Process::new("git").args(["-c", "core.hooksPath=/dev/null"]).args(args);
     let finished = within(git, folder).env("GIT_TERMINAL_PROMPT", "0").run()?;

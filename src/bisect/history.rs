@@ -16,10 +16,10 @@ pub(super) enum Parents {
     First,
 }
 
-/// Commits go in and out as full hashes.
+/// A repository's history. Commits go in and out as full hashes.
 pub(super) struct History {
     repository: Repository,
-    /// As the user wrote it.
+    /// The repository's path, as the user wrote it.
     path: PathBuf,
 }
 
@@ -71,7 +71,7 @@ impl History {
         Ok(Oid::from_str_ext(commit, self.repository.object_format())?)
     }
 
-    /// The first line of its message.
+    /// The first line of a commit's message.
     pub(super) fn subject(&self, commit: &str) -> String {
         let commit = self.oid(commit).ok().and_then(|oid| self.repository.find_commit(oid).ok());
         commit.as_ref().and_then(|commit| commit.summary_bytes()).map(decode).unwrap_or_default()

@@ -31,14 +31,14 @@ pub(super) struct Step {
     pub(super) id: String,
     pub(super) title: String,
     pub(super) verdict: Mark,
-    /// Why it was skipped.
+    /// Why the step was skipped.
     pub(super) reason: Option<String>,
-    /// It failed, and little more than "it crashed" says that the failure is ours.
+    /// The step failed, and little more than "it crashed" says that the failure is the wanted one.
     pub(super) weak_match: bool,
     pub(super) source: BuildOrigin,
     pub(super) runs: Tally,
     pub(super) seconds: f64,
-    /// From the output folder.
+    /// The log's path from the output folder.
     pub(super) log: String,
 }
 

@@ -20,7 +20,7 @@ pub(super) const OUTPUT_DIFF: &str = "output.diff";
 #[derive(Serialize)]
 pub(crate) struct Report {
     pub culprit: Option<String>,
-    /// The culprit alone or, if skips hide it or only a weak match points to it, all that it could be.
+    /// The culprit alone, or every possible one if skips hide it or only a weak match points to it.
     pub suspects: Vec<String>,
     /// Whether the culprit and all its parents were tested, and no weak match is among them.
     confirmed: bool,
@@ -32,17 +32,17 @@ pub(crate) struct Report {
     flaky_rate: Option<f64>,
     builds: usize,
     steps: Vec<Step>,
-    /// For the terminal.
+    /// The report for the terminal.
     #[serde(skip)]
     pub text: String,
-    /// Names and contents, to go beside `result.json`.
+    /// The names and contents of files that go beside `result.json`.
     #[serde(skip)]
     pub(super) files: Vec<(&'static str, String)>,
 }
 
 /// How a search speaks of what it finds.
 pub(super) struct Wording<'a> {
-    /// Such as `commit`.
+    /// The word for what is searched, such as `commit`.
     pub noun: &'a str,
     /// The culprit's name in the result, from its id.
     pub name: &'a dyn Fn(&str) -> String,

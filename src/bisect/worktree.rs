@@ -18,7 +18,7 @@ const FOREIGN: &str = "foreign.json";
 #[derive(Clone, Default, serde::Serialize)]
 pub(crate) struct Recipe {
     pub build: Option<String>,
-    /// Tried before `build`.
+    /// The script that gets a prebuilt compiler. It is tried before `build`.
     pub fetch: Option<String>,
     /// What the command needs of a build, from the worktree's top.
     pub keep: Vec<PathBuf>,
@@ -70,7 +70,7 @@ impl Worktree {
         })
     }
 
-    /// It stays in one place, so that an incremental build and a compiler cache both work.
+    /// The worktree stays in one place, so that incremental builds and compiler caches work.
     pub(super) fn tree(&self) -> PathBuf {
         self.home.path("tree")
     }
@@ -203,7 +203,7 @@ impl Worktree {
         if !tree.join(".gitmodules").is_file() {
             return Ok(());
         }
-        // `--init` would write to the user's configuration. Clones that they have are used.
+        // `--init` would write to the user's configuration. The user's own clones are used.
         let mut settings = vec!["submodule.active=.".to_owned()];
         let mut to_remotes = Vec::new();
         let listed = git::run(

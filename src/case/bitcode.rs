@@ -21,7 +21,7 @@ pub(super) enum Tools {
 }
 
 impl Tools {
-    /// Those that can read `binary`, and write what the command's compiler can read.
+    /// The tools that can read `binary`, and write what the command's compiler can read.
     pub(super) fn of(command: &Command, binary: &[u8]) -> Result<Tools> {
         // Old bitcode may also be an old LLVM's own.
         let has_dxc = || command.stages[0].dxc_program(Program::Dxc, &command.folder).is_ok();

@@ -53,7 +53,7 @@ impl Format {
         }
     }
 
-    /// Whether it is a language that people write, and no IR.
+    /// Whether the format is a language that people write, and no IR.
     pub(crate) fn is_source(self) -> bool {
         !matches!(
             self,
@@ -61,7 +61,7 @@ impl Format {
         )
     }
 
-    /// Whether it has includes and macros.
+    /// Whether the format has includes and macros.
     pub(crate) fn has_preprocessor(self) -> bool {
         self.is_source() && self != Format::Wgsl
     }
@@ -98,7 +98,7 @@ impl Format {
         if self.is_source() { "//" } else { ";" }
     }
 
-    /// The name by which Markdown highlights its text.
+    /// The name by which Markdown highlights the format's text.
     pub(crate) fn syntax(self) -> &'static str {
         match self {
             Format::Hlsl | Format::OtherSource => "hlsl",

@@ -148,7 +148,7 @@ impl<'c> Disk<'c> {
         whole.canonicalize().unwrap_or(whole)
     }
 
-    /// In the compiler's own order, and then wherever any other compiler would look.
+    /// Finds a header in the compiler's own order, and then wherever any other compiler would look.
     fn locate(&self, header: &Header, includers: &[FileId]) -> Option<PathBuf> {
         let near = || includers.iter().rev().filter_map(|&file| self.files[file].path.parent());
         let own = self.include_folders.iter().map(PathBuf::as_path);

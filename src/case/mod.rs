@@ -45,7 +45,8 @@ pub(crate) enum Layout {
 #[derive(Clone)]
 pub(crate) struct Case {
     pub(crate) format: Format,
-    /// It reads `repro.EXT` and any linked `reproN.EXT`, writes `out.EXT`, and names no folder of includes.
+    /// The command, which reads `repro.EXT` and any linked `reproN.EXT`, writes `out.EXT`, and
+    /// names no folder of includes.
     pub(crate) command: Command,
     pub(crate) document: Document,
     pub(crate) source: Arc<Source>,
@@ -98,12 +99,12 @@ impl Case {
         self.document.text()
     }
 
-    /// Such as `repro.hlsl`.
+    /// The input's file name, such as `repro.hlsl`.
     pub(crate) fn name(&self) -> &str {
         self.command.input().unwrap_or_default()
     }
 
-    /// Such as `hlsl`, or `comp.glsl`.
+    /// The input's extension, such as `hlsl`, or `comp.glsl`.
     pub(crate) fn extension(&self) -> &str {
         self.name().split_once('.').map_or("", |(_, extension)| extension)
     }

@@ -21,12 +21,12 @@ const STAGES: [(&str, &str); 8] = [
     ("ms", "mesh"),
     ("as", "task"),
 ];
-/// For a command that names a stage and no shader model.
+/// The shader model for a command that names a stage and no shader model.
 const SHADER_MODEL: &str = "6_6";
 
 #[derive(Clone)]
 pub(crate) enum OtherCompiler {
-    /// It gets the failing command's flags, or their like in its own spelling.
+    /// A program that gets the failing command's flags, or their like in its own spelling.
     Program(String),
     Command(Command),
 }
@@ -122,7 +122,7 @@ pub(crate) fn translated(
         _ => Some(word.clone()),
     };
     let mut flags: Vec<String> = compiler.hlsl_flags.iter().map(fill).collect::<Option<_>>()?;
-    // Those that take DXC's flags spell these alike.
+    // Compilers that take DXC's flags spell the kept flags alike.
     if original.compiler().hlsl_flags == compiler.hlsl_flags {
         flags.extend(original.stages[0].kept_flags().flat_map(|arg| arg.words().to_vec()));
     }

@@ -17,7 +17,7 @@ use super::{Format, Layout, assemble_spirv, bitcode, disassemble_spirv};
 const MAX_NESTING: usize = 10_000;
 
 pub(crate) struct SourceFile {
-    /// Relative to the command's folder, or absolute.
+    /// The file's path: relative to the command's folder, or absolute.
     pub(crate) path: PathBuf,
     pub(crate) text: Arc<str>,
     line_starts: OnceLock<Vec<usize>>,
@@ -46,7 +46,7 @@ impl SourceFile {
 }
 
 pub(crate) struct Source {
-    /// As the user gave it.
+    /// The command as the user gave it.
     pub(crate) command: Command,
     pub(crate) format: Format,
     /// The main file first, then all that it may include, import or be linked with.
@@ -112,7 +112,7 @@ impl Source {
         Ok((Document::new(text), origins))
     }
 
-    /// Whether a file that the compiler has read is one of these, or one that they may name.
+    /// Whether a file that the compiler has read is the source's, or one that they may name.
     pub(crate) fn may_hold(&self, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default();
         self.files

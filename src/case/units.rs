@@ -18,7 +18,7 @@ use super::includes::Disk;
 use super::{Format, Layout, SourceFile};
 
 pub(super) struct Units {
-    /// The input first.
+    /// Every unit, the input first.
     all: Vec<Unit>,
     /// The file of each linked shader, in the command's order.
     linked: Vec<FileId>,
@@ -32,7 +32,7 @@ pub(super) struct Units {
 struct Unit {
     file: FileId,
     extension: String,
-    /// What follows its `module`.
+    /// The name in the unit's `module` declaration.
     module_name: Option<String>,
     expanded: Preprocessed,
     /// Keeping every branch can pass a limit that the taken branches alone do not.

@@ -20,7 +20,7 @@ use crate::problem::{Builds, Effort, Input, Tried, Verdict};
 
 /// Tells `git bisect run` that a commit cannot be tested.
 const SKIP: u8 = 125;
-/// Tells it to stop, since the call itself is wrong.
+/// Tells `git bisect run` to stop, since the call itself is wrong.
 pub(super) const ABORT: u8 = 128;
 
 const EXAMPLES: &str = "\

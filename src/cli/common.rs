@@ -195,7 +195,7 @@ pub(super) struct Building {
 }
 
 impl Building {
-    /// `None` without `--repo`.
+    /// The commits to search. `None` without `--repo`.
     pub(super) fn commits(self, bad: Option<String>) -> Result<Option<Commits>> {
         let Building {
             repo: Some(repository),

@@ -158,7 +158,7 @@ fn print(program: &Program, before: &Buffers, after: &Buffers, trace: &Trace) ->
 fn write(program: &Program, after: &Buffers, folder: &Path) -> Result<()> {
     let out = OutputDir::open(folder)?;
     for (&slot, bytes) in after {
-        // Under names of their own, so that a folder of inputs loses nothing if it is given here.
+        // Results get names of their own, so that a folder of inputs given here loses nothing.
         out.write(format!("results/{}", buffers::file_name(slot)), bytes)?;
         if let Some(png) =
             program.resource(slot).map_or(Ok(None), |it| picture::of_buffer(it, bytes))?

@@ -26,7 +26,7 @@ pub(super) fn settle(
         });
         found
     };
-    // Each round takes out at least one, and a cure brings in none but by copying a target.
+    // Each round takes out an ambiguity, and a cure adds one only by copying a target.
     for _ in 0..2 * open(&case).len() {
         let found = open(&case);
         let Some(first) = found.first() else { break };
@@ -64,7 +64,7 @@ pub(super) fn settle(
     Ok(Ok(case))
 }
 
-/// One front end makes the same choices for both.
+/// Whether both commands have one compiler and language version, and so make the same choices.
 fn reads_alike(one: &Command, other: &Command) -> bool {
     let version = |command: &Command| {
         command.args_for(Purpose::LanguageVersion).next().map(|arg| arg.value().to_owned())

@@ -42,7 +42,7 @@ pub(crate) struct Miscompile {
 }
 
 impl Miscompile {
-    /// It tries each varied fill around the `given` groups and buffers.
+    /// A symptom that tries each varied fill around the `given` groups and buffers.
     pub(crate) fn new(
         device: Device,
         reference_device: Option<Device>,

@@ -13,8 +13,8 @@ const SHADER_MODEL: &str = "6_5";
 /// The flags that change what a shader means, or where its data lies.
 const KEPT: [Purpose; 3] = [Purpose::LanguageVersion, Purpose::SixteenBitTypes, Purpose::Layout];
 
-/// The test's shaders, and the rest. `None` if the suite cannot say it: it takes one HLSL file and
-/// two-dimensional textures, and cannot leave an undefined value out of a comparison.
+/// The test's shaders, and the rest. `None` if the suite cannot express the case: it takes one HLSL
+/// file and two-dimensional textures, and cannot leave an undefined value out of a comparison.
 pub(super) fn write(
     case: &Case,
     reference: Option<&Command>,

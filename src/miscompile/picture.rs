@@ -59,7 +59,7 @@ pub(crate) fn of_buffer(resource: &Resource, bytes: &[u8]) -> Result<Option<Vec<
     texels(resource, bytes).map(|texels| encode(&colours(&texels, &[&texels]))).transpose()
 }
 
-/// The first picture that is wrong: as it should be, as it is, and with each wrong texel white.
+/// The first picture that is wrong: as expected, as computed, and with each wrong texel white.
 pub(super) fn of_wrong_result(wrong: &WrongResult) -> Result<Vec<(&'static str, Vec<u8>)>> {
     let pictures = |slot| {
         let resource = wrong.reference.resource(slot)?;

@@ -17,8 +17,8 @@ use super::modules::{self, module_of};
 use super::wrong::{Constraints, WrongResult};
 use crate::problem::Attempt;
 
-/// A compiler may leave these to the device where the language defines them, or another compiler
-/// happens to. So they excuse a difference even if only the tested module has them.
+/// A compiler may leave these hazards to the device where the language defines them, or another
+/// compiler happens to. So they excuse a difference even if only the tested module has them.
 const LEFT_TO_THE_DEVICE: [Cause; 4] =
     [Cause::WideShift, Cause::UnusedChannel, Cause::Rounding, Cause::OutsideDomain];
 
@@ -31,7 +31,7 @@ pub(super) enum Finding {
     NoFault(String),
     /// The reason why the module cannot be run on these inputs.
     NotRun(String),
-    /// The reason why it cannot be run on any.
+    /// The reason why the module cannot be run on any inputs.
     Unfit(String),
     /// The run in which the reference does not compile the input.
     NoReference(Box<Run>),
@@ -40,7 +40,7 @@ pub(super) enum Finding {
 pub(super) struct Trial<'a> {
     symptom: &'a Miscompile,
     attempt: &'a Attempt<'a>,
-    /// `None` if both sides are the tested module.
+    /// The reference's command. `None` if both sides are the tested module.
     reference_command: Option<Command>,
     tested: Program,
     reference: Program,

@@ -49,7 +49,7 @@ impl WrongResult {
         self.mismatches[0].is_confirmed
     }
 
-    /// What the user should know before trusting it.
+    /// What the user should know before trusting the wrong result.
     pub fn caveats(&self) -> Vec<String> {
         let real = |it: &&(Cause, String)| it.0 != Cause::NotInterpreted;
         let of_source = self.hazards.iter().filter(real).map(|(_, what)| match self.is_checked() {
@@ -104,7 +104,7 @@ pub(super) fn place(mismatch: &Mismatch) -> String {
 /// What a reduction holds each candidate to.
 #[derive(Clone)]
 pub(super) struct Constraints {
-    /// The only hazards that it may have.
+    /// The only hazards that a candidate may have.
     pub causes: BTreeSet<Cause>,
     /// Whether the interpreter must vouch for the expected values.
     pub is_checked: bool,

@@ -17,7 +17,7 @@ use crate::case;
 pub(crate) struct Attempt<'a> {
     pub problem: &'a Problem,
     pub command: &'a Command,
-    /// `None` for the user's own files.
+    /// A case's files. `None` for the user's own files.
     pub(super) files: Option<std::sync::Arc<FileSet>>,
     /// How the tested command is run, which other commands follow.
     options: RunOptions<'a>,
@@ -90,7 +90,7 @@ impl<'a> Attempt<'a> {
         self.compile_with(command, None)
     }
 
-    /// As `compile`, but with a resident compiler if the tested one is resident.
+    /// A run like `compile`'s, but with a resident compiler if the tested compiler is resident.
     pub(crate) fn compile_quickly(&self, command: &Command) -> Result<Run> {
         let refusers = || self.problem.calibration.unforkable.lock().expect("no holder panics");
         let may_pause =
@@ -119,7 +119,7 @@ impl<'a> Attempt<'a> {
         Ok(run)
     }
 
-    /// `None` for the user's own files, which may change.
+    /// The answer's key in the cache. `None` for the user's own files, which may change.
     pub(super) fn key(&self, question: Question, command: &Command) -> Option<u64> {
         Some(reducers::edit::fingerprint((question, command, self.files.as_ref()?)))
     }

@@ -31,16 +31,16 @@ const MOST_RUNS_OF_A_TRY: u32 = 40;
 const COPY_PASSES: u32 = 8;
 /// The tries that reproduce are counted, and those with these numbers are run once more.
 const SPOT_CHECKS: [usize; 5] = [4, 16, 64, 256, 1024];
-/// A result is run again this often at least, and up to the most as long as that takes no longer.
+/// The least and the most times that a result is run again. `RECHECK_TIME` decides in between.
 const LEAST_RECHECKS: usize = 4;
 const MOST_RECHECKS: usize = 10;
 const RECHECK_TIME: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy)]
 enum Pace<'a> {
-    /// With a resident compiler if one is proven, and only until the verdict is known.
+    /// Runs with a resident compiler if one is proven, and only until the verdict is known.
     Fast(Option<&'a AtomicBool>),
-    /// In a process of its own, to its end.
+    /// Runs in a process of its own, to its end.
     Plain,
     Symbolised,
 }
@@ -247,8 +247,8 @@ impl Attempt<'_> {
         self.recall().map_or_else(|| Ok(self.keep_failure(self.repeat(Pace::Plain)?)), Ok)
     }
 
-    /// As `confirm`, for a mere copy of the original. If that passes, the likeliest cause is that
-    /// the failure is flaky, so it gets more runs.
+    /// Confirms a mere copy of the original. If that passes, the likeliest cause is that the
+    /// failure is flaky, so it gets more runs.
     pub(super) fn confirm_copy(&self) -> Result<Tried> {
         let usual = self.problem.patience_at(Pace::Plain);
         let patience = Patience { passes: usual.passes.max(COPY_PASSES), ..usual };
@@ -293,7 +293,7 @@ impl Attempt<'_> {
     /// Finds out why a case has reproduced in one try and not in another.
     fn explain_miss(&self) -> Result<()> {
         self.study_again()?;
-        // If only forks miss it, they are the trouble. Otherwise that one miss counts.
+        // If only forks miss the failure, they are the trouble. Otherwise that one miss counts.
         if self.problem.flaky_rate().is_none() && !self.problem.stop_resident() {
             self.problem.reliability().flakiness.learn(Tally {
                 failed: 1,

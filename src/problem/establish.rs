@@ -17,7 +17,7 @@ pub(crate) enum Residence {
     Never,
     #[default]
     IfPossible,
-    /// The user also hears why it cannot be.
+    /// The user also hears why the compiler cannot be kept resident.
     Explained,
 }
 
@@ -116,8 +116,8 @@ impl Problem {
         Ok(Some(case))
     }
 
-    /// The shader as the compiler's own preprocessor prints it. Ours cannot know the macros that give
-    /// the compiler's version, nor those of its own headers.
+    /// The shader as the compiler's own preprocessor prints it. Our preprocessor cannot know the
+    /// macros that give the compiler's version, nor those of its own headers.
     fn expanded_by_compiler(&self, source: &Arc<Source>) -> Result<Option<Case>> {
         let kept = Case::new(source, Layout::MacrosKept)
             .ok()

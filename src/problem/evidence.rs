@@ -53,7 +53,7 @@ pub(crate) enum AttachmentKind {
 pub(crate) enum TestSource {
     /// Compiling shows the failure, so the test runs the command.
     Command,
-    /// The symptom has written it: the code, and then data whose numbers come from the attachments.
+    /// The symptom's own test: the code, and then data whose numbers come from the attachments.
     Written {
         name: String,
         code: String,

@@ -73,7 +73,7 @@ pub(crate) enum Effort<'a> {
     Try(Option<&'a AtomicBool>),
     /// Plain runs, as many as a result needs. A failure that has just shown is not run again.
     Confirm,
-    /// As `Confirm`, with every name that can be found for the stack.
+    /// The runs of `Confirm`, with every name that can be found for the stack.
     Symbolise,
     /// Plain runs until the failure shows, or the patience is used up.
     Repeat(Patience, Detail),
@@ -90,7 +90,7 @@ pub(crate) struct Problem {
     wanted: Vec<Signature>,
     /// Whether the wanted failure was seen in the build that is tested.
     builds: Builds,
-    /// These two must accept each case that shows the failure.
+    /// The second compiler and the validator must accept each case that shows the failure.
     second_compiler: Option<OtherCompiler>,
     validator: Option<Validator>,
     /// The user's files that the original has read, and that are no part of its shader.
@@ -243,7 +243,7 @@ impl Problem {
         study.measure(|| self.once(&attempt, detail))
     }
 
-    /// The verdict on a run of which only this is known.
+    /// The verdict on a run of which only the log and the ending are known.
     pub(crate) fn test_log(&self, log: &str, ending: Ending) -> Tried {
         let run = Run::from_log(log, ending);
         judge::decide(self, Observation::new(self.goal().failure_in(&run), run), Detail::Stack)

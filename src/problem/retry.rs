@@ -69,7 +69,7 @@ pub(crate) struct Patience {
 }
 
 impl Patience {
-    /// Any other verdict stands at once.
+    /// Patience for so many passes. Any other verdict stands at once.
     pub(crate) fn of_passes(passes: u32) -> Patience {
         Patience { passes, rejections: 1, other_failures: 1, hangs: 1 }
     }
@@ -101,11 +101,11 @@ impl Patience {
 pub(crate) struct Study {
     /// So many failures are enough, if they are all alike and no run misses.
     pub steady: u32,
-    /// So many are enough in any case.
+    /// So many failures are enough in any case.
     pub unsteady: u32,
-    /// After so many runs without one, it does not fail.
+    /// After so many runs without a failure, the command does not fail.
     pub runs: u32,
-    /// Nor does it if runs without one have taken this long.
+    /// The command also does not fail if runs without a failure have taken this long.
     pub time: Duration,
 }
 
@@ -114,13 +114,13 @@ pub(crate) struct Sample {
     pub tally: Tally,
     /// The runs that ended in an ordinary error.
     pub rejections: u32,
-    /// The first run for each way in which it failed, the commonest first. If it never did, the
-    /// last run.
+    /// The first run for each way in which the command failed, the commonest first. If it never
+    /// did, the last run.
     pub examples: Vec<Tried>,
 }
 
 impl Sample {
-    /// The ways in which it failed, the commonest first.
+    /// The ways in which the command failed, the commonest first.
     pub(crate) fn signatures(&self) -> Vec<Signature> {
         let failing = self.examples.iter().filter(|tried| tried.verdict.reproduces());
         failing.filter_map(|tried| tried.failure.clone()).collect()

@@ -1,4 +1,4 @@
-//! A kind of failure. Each is one implementation of [`Symptom`], and no job names any but by that.
+//! A kind of failure. Each kind implements [`Symptom`], and jobs know it only by that trait.
 
 use std::sync::Arc;
 
@@ -48,7 +48,7 @@ pub(crate) trait Symptom: Send + Sync {
         Ok(None)
     }
 
-    /// The problem with the least inputs that still show it on the finished case.
+    /// The problem with the least inputs that still show the failure on the finished case.
     fn simplify_inputs(&self, problem: &Problem, _case: &Case) -> Result<Problem> {
         Ok(problem.clone())
     }
@@ -82,7 +82,7 @@ pub(crate) trait Symptom: Send + Sync {
         false
     }
 
-    /// Stands for all that the user has said about it, where a stopped job is found by its call.
+    /// Stands for the user's settings for the symptom, where a stopped job is found by its call.
     fn fingerprint(&self) -> Vec<u8> {
         Vec::new()
     }

@@ -57,7 +57,7 @@ impl Validator {
         Ok(self.run(case.text())? == Some(Ending::Exit(0)))
     }
 
-    /// `None` if the text cannot be assembled.
+    /// How the validator ends on a text. `None` if the text cannot be assembled.
     fn run(&self, text: &str) -> Result<Option<Ending>> {
         let Ok(module) = crate::case::assemble_spirv(text) else { return Ok(None) };
         let folder = context().scratch()?;

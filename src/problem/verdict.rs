@@ -78,9 +78,9 @@ impl Shortfall {
 #[derive(Clone, Debug)]
 pub(crate) struct Tried {
     pub verdict: Verdict,
-    /// The failure that it shows, whether or not that is the wanted one.
+    /// The failure that the run shows, whether or not that is the wanted one.
     pub failure: Option<Signature>,
-    /// `None` if it meets the criteria.
+    /// Why the run does not meet the criteria. `None` if it does.
     pub shortfall: Option<Shortfall>,
     /// What the user should know before trusting the verdict.
     pub caveats: Vec<String>,
@@ -95,7 +95,7 @@ impl Tried {
         Tried { verdict, failure: None, shortfall, caveats: vec![], run, tally: Tally::default() }
     }
 
-    /// Why it gives no answer, if it gives none.
+    /// Why the test gives no answer, if it gives none.
     pub(crate) fn obstacle(&self) -> Option<String> {
         match self.verdict {
             Verdict::Reproduces { .. } | Verdict::Absent => None,
@@ -127,7 +127,7 @@ pub(crate) enum NotShown {
 }
 
 impl NotShown {
-    /// For an original that has given this in each of so many runs.
+    /// Why a job cannot start from an original that has given `tried` in each of so many runs.
     pub(crate) fn of(tried: &Tried, runs: u32) -> NotShown {
         let output = tried.run.excerpt();
         match (tried.shortfall.clone().unwrap_or(Shortfall::DoesNotFail), tried.verdict) {

@@ -23,14 +23,14 @@ pub(super) fn drop_needless(case: Case, problem: &Problem, assurance: Assurance)
     let mut places = case.command.droppable();
     let defines_entry =
         case.command.entry().is_some_and(|entry| entry != "main" && case.text().contains(entry));
-    // A crash may come before the checks that would miss these, but a mended compiler makes them.
+    // A crash may come before the checks for an entry and a profile. A mended compiler makes them.
     let keeps_valid = assurance != Assurance::None;
     places.retain(|&(stage, index)| {
         let (stage, arg) = (&case.command.stages[stage], &case.command.stages[stage].args[index]);
         match arg.role {
             Role::Entry => !defines_entry && !keeps_valid,
             Role::Profile => !keeps_valid,
-            // The report says how to run that file.
+            // The report says how to run the output file.
             Role::Output if problem.symptom().runs_output() => false,
             Role::Other if stage.compiler.is_validator => !keeps_valid,
             _ => !(keeps_valid && stage.kept_flags().any(|flag| flag == arg)),

@@ -16,7 +16,7 @@ use crate::stored;
 
 const FORMAT: u32 = 3;
 const STATE: &str = "private/state.json";
-/// The state is in the last, so that a kill while they are set aside leaves the rest known as ours.
+/// The last folder holds the state, so a kill while setting them aside leaves the rest known.
 const FOLDERS: [&str; 2] = ["share", "private"];
 
 /// The job, which keeps `anonymise` from replacing a reduction of the same command.
@@ -131,8 +131,8 @@ impl<'a> Saved<'a> {
     }
 }
 
-/// Stopped reductions are found by this, so it must stay the same from release to release.
-/// In format 1, the call could have a flag for keeping validity, which is now the default.
+/// Stopped reductions are found by this name, so it must stay the same from release to release. In
+/// format 1, the call could have a flag for keeping validity, which is now the default.
 fn name_of_call(
     source: &Source,
     criteria: &crate::problem::Criteria,

@@ -31,7 +31,7 @@ pub(super) enum Update {
     Ended(Result<(Stop, Stats)>),
 }
 
-/// Dropping it stops the search.
+/// A running search, which stops when this handle is dropped.
 pub(super) struct SearchThread {
     updates: Receiver<Update>,
     stop: Arc<AtomicBool>,

@@ -18,13 +18,13 @@ use crate::progress::Progress;
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Assurance {
-    /// It was traded for size.
+    /// Validity was traded for size.
     None,
     /// The failing compiler reports an ordinary error in the original.
     OriginalRejected,
     /// Neither the failing compiler nor our own rules find a fault that the original lacks.
     Checked,
-    /// A second compiler accepts it too.
+    /// A second compiler accepts the result too.
     Accepted,
 }
 

@@ -9,7 +9,7 @@ use crate::case::Case;
 
 /// More tokens than this are more than a reproducer needs, however large the original was.
 const MUCH_CODE: usize = 300;
-/// So is more than one part in this many of the original.
+/// A result that keeps more than one part in this many of the original has much code too.
 const MUCH_SHARE: usize = 4;
 /// How many characters of the longest shared run are quoted.
 const QUOTED: usize = 400;
@@ -19,9 +19,9 @@ const QUOTED: usize = 400;
 pub(crate) struct Finding {
     pub word: String,
     pub what: String,
-    /// Why it had to stay.
+    /// Why the word had to stay.
     pub reason: String,
-    /// Whether it keeps `share/` from being written.
+    /// Whether the finding keeps `share/` from being written.
     pub blocks: bool,
 }
 
@@ -53,7 +53,7 @@ pub(super) fn of(mut survivors: Vec<Survivor>, kept: &[Kept], privacy: &Privacy)
 #[derive(Clone, Copy)]
 pub(crate) struct SearchExtent {
     pub tokens_before: usize,
-    /// False if a limit ended it.
+    /// False if a limit ended the search.
     pub is_finished: bool,
 }
 

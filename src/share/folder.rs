@@ -53,7 +53,7 @@ impl Folder {
         self.files.push(File { name: name.into(), bytes: text.into(), contents: Contents::Text });
     }
 
-    /// Adds such a file that can also be run.
+    /// Adds a script, which is audited word by word too.
     pub(super) fn script(&mut self, name: &str, text: String) {
         self.files.push(File { name: name.into(), bytes: text.into(), contents: Contents::Script });
     }
@@ -100,7 +100,7 @@ impl Folder {
                 survivors.extend(inspector.in_code(text));
                 inspector.accept(text);
             }
-            // We name these: a buffer after its register, which the code has too.
+            // We name attachments: a buffer after its register, which the code has too.
             if matches!(file.contents, Contents::Attached(_)) {
                 inspector.accept(&file.name);
             }

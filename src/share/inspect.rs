@@ -20,7 +20,7 @@ pub(super) struct Inspector {
     audit: Audit,
     machine: Machine,
     language: Box<dyn FullLanguage>,
-    /// Whether `-D` flags are code in that language.
+    /// Whether `-D` flags are code in the case's language.
     has_macros: bool,
     speaker: Speaker,
     privacy: Privacy,
@@ -66,7 +66,7 @@ impl Inspector {
         self.audit.accept(text);
     }
 
-    /// The same for only the numbers of a text, which come from audited buffers.
+    /// Lets other files repeat only the numbers of a text, which come from audited buffers.
     pub(super) fn accept_numbers(&mut self, text: &str) {
         let words = text.split(|it: char| !it.is_alphanumeric() && it != '_');
         words
@@ -74,7 +74,7 @@ impl Inspector {
             .for_each(|word| self.audit.accept(word));
     }
 
-    /// Whether it would keep `share/` from being written.
+    /// Whether a survivor would keep `share/` from being written.
     pub(super) fn blocks(&self, survivor: &Survivor) -> bool {
         survivor.is_private() && !self.privacy.waives(survivor)
     }
@@ -87,12 +87,12 @@ impl Inspector {
         self.audit.denied_in(text)
     }
 
-    /// In a finished file that is not code.
+    /// The survivors in a finished file that is not code.
     pub(super) fn in_finished(&self, text: &str) -> Vec<Survivor> {
         if self.privacy.keep_names { self.denied_in(text) } else { self.audit.finished(text) }
     }
 
-    /// In one word of a command, or in a file's name.
+    /// The survivors in one word of a command, or in a file's name.
     pub(super) fn in_word(&self, word: &str) -> Vec<Survivor> {
         self.audit.argument(word)
     }
@@ -138,8 +138,8 @@ impl Inspector {
         self.mask(&text, self.audit.prose(&text, self.speaker))
     }
 
-    /// The same for a line that names a revision of the compiler, such as its version. Hashes stay
-    /// if nothing else in the line is private, since then it is not an in-house build.
+    /// Cleans a line that names a revision of the compiler, such as its version. Hashes stay if
+    /// nothing else in the line is private, since then it is not an in-house build.
     pub(super) fn clean_revision(&mut self, line: &str) -> String {
         let is_hash = |word: &str| {
             (SHORT_HASH.contains(&word.len()) || word.len() == WHOLE_HASH)

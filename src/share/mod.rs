@@ -35,7 +35,7 @@ pub(crate) struct Privacy {
     pub keep_names: bool,
     /// Whether there is a failure, which is what lets constants be replaced safely.
     pub has_failure: bool,
-    /// Replace constants even so.
+    /// Replace constants even with no failure.
     pub constants: bool,
     /// Rename what nothing declares, even with no compiler to check the result.
     pub rename_undeclared: bool,
@@ -43,12 +43,12 @@ pub(crate) struct Privacy {
     pub allow: Vec<String>,
     /// What a bisection found, as a sentence for the report.
     pub origin: Option<String>,
-    /// `None` if the file is meant to stay whole.
+    /// How far the search went. `None` if the file is meant to stay whole.
     pub search: Option<SearchExtent>,
 }
 
 impl Privacy {
-    /// Whether the user lets it be shared. A denied word needs an `--allow` of its own.
+    /// Whether the user lets a survivor be shared. A denied word needs an `--allow` of its own.
     fn waives(&self, survivor: &Survivor) -> bool {
         self.keep_names && survivor.concern != Concern::Denied
             || self.allow.contains(&survivor.word)

@@ -23,7 +23,7 @@ pub(super) fn ask_versions(command: &Command) -> Vec<Option<String>> {
     command.stages.iter().map(|stage| stage.version(&command.folder)).collect()
 }
 
-/// As `versions`, from the answers to `ask_versions`.
+/// Each stage's public name and version, from the answers to `ask_versions`.
 pub(super) fn name_versions(
     command: &Command,
     answers: Vec<Option<String>>,

@@ -25,7 +25,7 @@ pub(super) struct Subject<'a> {
     pub test: &'a Test,
     pub problem: &'a Problem,
     pub evidence: &'a Evidence,
-    /// `None` for a script.
+    /// The tools that took part. `None` for a script.
     pub tools: Option<&'a Tools>,
 }
 
@@ -147,7 +147,7 @@ pub(super) fn write(
     Ok(Report { markdown: report, regression })
 }
 
-/// Such as `1 run in 3`.
+/// A rate in words, such as `1 run in 3`.
 fn share_of_runs(rate: f64) -> String {
     match (1.0 / (1.0 - rate)).round() {
         runs if runs >= 3.0 => format!("{} runs in {runs}", runs - 1.0),

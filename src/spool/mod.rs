@@ -20,9 +20,9 @@ use crate::output::{digest, write_whole};
 use crate::stored;
 
 pub(crate) const FORMAT: u32 = 1;
-/// It also shows that `watch` has run, so that an empty spool means a build without a failure.
+/// The writers' lock. It shows that `watch` has run, so an empty spool means that nothing failed.
 const LOCK: &str = ".lock";
-/// It has a byte for each failure that is not in the spool.
+/// A file with a byte for each failure that is not in the spool.
 const DROPPED: &str = "dropped";
 /// The digits of each digest in a case's name.
 const DIGITS: usize = 16;
@@ -31,7 +31,7 @@ const DIGITS: usize = 16;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Case {
     pub format: u32,
-    /// When it was caught, in milliseconds since 1970.
+    /// When the compile was caught, in milliseconds since 1970.
     pub time: u64,
     /// The program and its arguments, as the build gave them.
     pub words: Vec<String>,
@@ -47,7 +47,7 @@ pub(crate) struct Case {
 pub(crate) enum Status {
     Exit(i32),
     Signal(i32),
-    /// Someone stopped it, long after it had started.
+    /// Someone stopped the compiler, long after it had started.
     Stopped,
 }
 
@@ -58,7 +58,7 @@ pub(crate) enum Files {
         snapshot: Box<Snapshot>,
         contents: Contents,
     },
-    /// With the reason.
+    /// The files were not stored, for this reason.
     Missing(String),
 }
 
@@ -78,7 +78,7 @@ impl Case {
         read().with_context(|| format!("cannot read the case {}", path.display()))
     }
 
-    /// Equal each time that the same compile is caught.
+    /// A digest that is equal each time that the same compile is caught.
     pub(crate) fn digest(&self) -> String {
         match &self.files {
             Files::Stored { snapshot, .. } => snapshot.digest(),
@@ -169,7 +169,7 @@ impl Spool {
         Ok(paths)
     }
 
-    /// Only files with names of our making, since the folder may hold the user's too.
+    /// Lists only files with names of our making, since the folder may hold the user's too.
     fn list(&self, extension: &str) -> std::io::Result<Vec<Listed>> {
         let is_digest =
             |it: &str| it.len() == DIGITS && it.bytes().all(|it| it.is_ascii_hexdigit());

@@ -84,7 +84,7 @@ impl Snapshot {
         Ok(Snapshot { command, programs, folders, files, links: links.into_iter().collect() })
     }
 
-    /// Equal for equal commands and files.
+    /// A digest that is equal for equal commands and files.
     pub(crate) fn digest(&self) -> String {
         digest(format!("{} {:?}", self.command, self.files).as_bytes())
     }
@@ -107,7 +107,7 @@ impl Snapshot {
         for (stage, was_at) in command.stages.iter_mut().zip(&self.programs) {
             let was_at = was_at.as_ref().map(|path| path.display().to_string());
             let name = stage.name().to_owned();
-            // As the command found it, by its path or on PATH, and then in the other way.
+            // Look for the program as the command found it, by path or on PATH, then the other way.
             let mut ways = vec![Some(name.clone()), name.strip_suffix(".exe").map(str::to_owned)];
             ways.insert(if stage.program == name { ways.len() } else { 0 }, was_at);
             let found = ways.into_iter().flatten().find(|it| stage.find(it, root).is_some());

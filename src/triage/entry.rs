@@ -26,27 +26,27 @@ pub(crate) enum Disposition {
 /// One command, or one failure in a log, or a log without any.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Entry {
-    /// Its task's place in the whole night.
+    /// The place of the entry's task in the whole night.
     pub index: usize,
     /// The command without its outputs, or the log's name.
     pub key: String,
     /// The way from triage's own folder to a listed command's.
     pub folder: Option<String>,
-    /// What the history knows it by: the key, and the folder as the history sees it.
+    /// What the history knows the entry by: the key, and the folder as the history sees it.
     #[serde(skip)]
     pub id: String,
     pub input: String,
     /// The name of the command's first program.
     pub tool: Option<String>,
     pub verdict: Disposition,
-    /// Why it was rejected or not run.
+    /// Why the command was rejected or not run.
     pub error: Option<String>,
-    /// Empty if it compiled.
+    /// The log. Empty if the shader compiled.
     #[serde(default)]
     pub log: String,
     pub failure: Option<Box<Failure>>,
     pub caught: Option<Box<Caught>>,
-    /// The user's files that its run has looked up, where the system tells. A shard leaves them out.
+    /// The user's files that the run looked up, where the system tells. A shard leaves them out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reads: Option<oracles::run::Reads>,
 }
@@ -54,9 +54,9 @@ pub(crate) struct Entry {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Failure {
     pub signature: Signature,
-    /// How else it looked: at another site, or with its stack symbolised.
+    /// How else the failure looked: at another site, or with its stack symbolised.
     pub also: Vec<Signature>,
-    /// Whether it has been run again to find those signatures, or reduced to find its own.
+    /// Whether the failure has been run again to fill `also`, or reduced to find its signature.
     #[serde(default)]
     pub is_examined: bool,
     pub stack: Vec<String>,
@@ -68,7 +68,7 @@ pub(crate) struct Failure {
     /// The size and the digest of the input file.
     pub bytes: usize,
     pub digest: String,
-    /// The search that has given it its signature, for a failure that is known by what it reduces to.
+    /// The search that gave the signature, for a failure that is known by what it reduces to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub searched: Option<crate::reduce::Searched>,
 }
@@ -87,7 +87,7 @@ pub(crate) struct Caught {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Tool {
     pub name: String,
-    /// A program that we do not know is not asked.
+    /// The program's version. A program that we do not know is not asked.
     pub version: Option<String>,
 }
 
@@ -100,12 +100,12 @@ impl Entry {
         Entry { error: Some(error), ..Entry::new(index, name.clone(), name, Disposition::NotRun) }
     }
 
-    /// Whether it says anything about its shader.
+    /// Whether the entry says anything about its shader.
     pub(crate) fn has_verdict(&self) -> bool {
         !matches!(self.verdict, Disposition::NotRun | Disposition::NotUnderstood)
     }
 
-    /// Whether it has failed again as `watch` saw it fail, as far as the log of that tells.
+    /// Whether the compile has failed again as `watch` saw it fail, as far as the caught log tells.
     pub(super) fn is_as_caught(&self) -> bool {
         self.caught.as_ref().zip(self.failure.as_ref()).is_some_and(|(caught, now)| {
             let then = &caught.failure.signature;

@@ -10,13 +10,13 @@ use crate::progress::Progress;
 use crate::reduce;
 
 pub(crate) struct CulpritSearch {
-    /// Its bad end is tonight's revision.
+    /// The commits to bisect. Their bad end is tonight's revision.
     pub commits: Commits,
     /// The compiler's path in a worktree. By default, its path in the repository.
     pub compiler: Option<String>,
 }
 
-/// Returns whether it did anything. What goes wrong with one group is noted there.
+/// Follows up one group, and returns whether it did anything. Trouble is noted in the group.
 pub(super) fn run(
     group: &mut Group,
     night: &Night,

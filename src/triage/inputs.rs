@@ -22,9 +22,9 @@ pub(crate) enum Inputs {
 
 #[derive(Default)]
 pub(super) struct Work {
-    /// In an order that is the same on every machine.
+    /// The tasks, in an order that is the same on every machine.
     pub tasks: Vec<Task>,
-    /// What the named folders hold besides.
+    /// The files in the named folders that are no input.
     pub passed_over: Vec<String>,
     /// A sentence on failures that a spool lacks.
     pub dropped: Option<String>,
@@ -90,7 +90,7 @@ impl Inputs {
     }
 }
 
-/// A line of one of these changes the shell for the lines after it.
+/// A line that runs one of these built-ins changes the shell for the lines after it.
 const BUILT_INS: [&str; 12] = [
     ".", "alias", "cd", "declare", "export", "popd", "pushd", "set", "setlocal", "source",
     "ulimit", "unset",
@@ -140,7 +140,7 @@ fn continued(line: &str) -> Option<&str> {
     line.strip_suffix('\\').or(of_windows)
 }
 
-/// Without blank lines and comments, and with continued lines joined.
+/// A text's lines without blank lines and comments, and with continued lines joined.
 fn lines(text: &str) -> impl Iterator<Item = String> {
     let mut physical =
         text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));

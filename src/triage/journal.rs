@@ -18,7 +18,7 @@ use super::entry::Entry;
 use crate::output::{OutputDir, digest};
 
 const FILE: &str = "unfinished-night.jsonl";
-/// After this long it is another night, whose compiler may differ in ways that no stamp shows.
+/// After this long a run is another night, whose compiler may differ in ways that no stamp shows.
 const LIFETIME: Duration = Duration::from_secs(18 * 3600);
 
 #[derive(Serialize, Deserialize)]
@@ -51,7 +51,7 @@ impl Stamp {
 }
 
 pub(super) struct Journal {
-    /// Stays the same when the night is resumed.
+    /// The run's id, which stays the same when the night is resumed.
     pub id: String,
     earlier: HashMap<usize, Record>,
     /// The file, and the stamp of each of tonight's entries.
@@ -105,7 +105,7 @@ impl Journal {
         Some(record.entry.clone())
     }
 
-    /// Without a stamp, it replaces an entry of tonight.
+    /// Records an entry. Without a stamp, the entry replaces one of tonight's.
     pub(super) fn keep(&self, entry: &Entry, stamp: Option<Stamp>) -> Result<()> {
         let (file, stamps) = &mut *self.current.lock().expect("no holder panics");
         stamps.extend(stamp.map(|it| (entry.index, it)));

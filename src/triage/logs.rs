@@ -40,7 +40,7 @@ pub(super) fn read(index: usize, path: &Path, name: &str, problem: &Problem) -> 
     }])
 }
 
-/// The failure that meets the goal, in a run of which only this is known.
+/// The failure that meets the goal, in a run of which only the log and the ending are known.
 pub(super) fn failure_in(log: &str, ending: Ending, problem: &Problem) -> Option<Signature> {
     if !matches!(problem.goal(), Goal::Crash | Goal::LogMatches(_)) {
         return None;

@@ -43,7 +43,7 @@ pub(crate) struct Night {
     /// The id of each shard's run.
     #[serde(default)]
     pub runs: BTreeSet<String>,
-    /// Of formats 1 and 2, which had only the versions of the tools.
+    /// The tools' versions, which are all that formats 1 and 2 recorded of the tools.
     #[serde(default, skip_serializing)]
     compilers: BTreeSet<String>,
     #[serde(default)]
@@ -106,7 +106,7 @@ impl Night {
         })
     }
 
-    /// With the files of each failure, so that the merge needs none of its own.
+    /// Saves the shard with the files of each failure, so that the merge needs none of its own.
     pub(crate) fn save_shard(&mut self, out: &OutputDir, progress: &Progress) -> Result<()> {
         for entry in &mut self.entries {
             let (reads, Some(failure)) = (entry.reads.take(), &mut entry.failure) else { continue };

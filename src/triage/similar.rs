@@ -23,7 +23,7 @@ fn compare(one: (&str, &Signature), other: (&str, &Signature)) -> Likeness {
     }
 }
 
-/// For choosing the signature that names a group. A debugger's paste often lacks the message.
+/// How much a signature says, to choose a group's name. A debugger's paste often has no message.
 pub(super) fn detail(signature: &Signature) -> usize {
     let parts =
         [!signature.message.is_empty(), signature.pass.is_some(), !signature.frames.is_empty()];

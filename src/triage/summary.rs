@@ -15,11 +15,11 @@ pub(crate) struct Summary {
     pub tools: Vec<Tool>,
     pub warnings: Vec<Warning>,
     pub counts: Counts,
-    /// New ones first, then returned, known and fixed.
+    /// New groups first, then returned, known and fixed.
     pub groups: Vec<Group>,
     /// Shaders that compiled when they last ran.
     pub newly_rejected: Vec<Note>,
-    /// The commonest first.
+    /// The ordinary errors, the commonest first.
     pub rejections: Vec<Rejection>,
     pub not_run: Vec<Note>,
     /// Logs, each with its first line that has no explanation.
@@ -79,13 +79,13 @@ pub(crate) enum Status {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Origin {
-    /// One compiled.
+    /// One of the shaders compiled.
     Regression,
-    /// One was rejected, so the bug may be old.
+    /// One of the shaders was rejected, so the bug may be old.
     NewlyReached,
-    /// One failed in another way.
+    /// One of the shaders failed in another way.
     ChangedFailure,
-    /// None has run before.
+    /// None of the shaders has run before.
     FirstRun,
 }
 
@@ -95,13 +95,13 @@ pub(crate) struct Group {
     pub title: String,
     pub status: Status,
     pub origin: Option<Origin>,
-    /// How many commands or logs showed it tonight.
+    /// How many commands or logs showed the bug tonight.
     pub count: usize,
-    /// How many of those compiled when they last ran.
+    /// How many of those commands compiled when they last ran.
     pub regressed: usize,
     /// The ids of the groups that are probably the same bug.
     pub similar: Vec<String>,
-    /// If it did not show tonight, those that showed it before.
+    /// The inputs that showed the bug tonight or, if none did, those that showed it before.
     pub members: Vec<String>,
     /// What the members' names have in common, such as `ArgOp*`.
     pub pattern: Option<String>,
@@ -113,20 +113,20 @@ pub(crate) struct Group {
     pub url: Option<String>,
     pub first_seen: Seen,
     pub last_seen: Seen,
-    /// How many shaders showed it on each of the latest nights, tonight last.
+    /// How many shaders showed the bug on each of the latest nights, tonight last.
     pub trend: Vec<usize>,
     pub stack: Vec<String>,
-    /// Its shaders that no longer show it, but do not compile either.
+    /// The shaders that no longer show the bug, but do not compile either.
     pub now_failing: Vec<Note>,
     #[serde(flatten)]
     pub follow_up: FollowUp,
     /// The members' places among the night's entries, the smallest input first.
     #[serde(skip)]
     pub entries: Vec<usize>,
-    /// The place of the smallest member that has compiled on a night with a revision, and that.
+    /// The place of the smallest member that compiled on a night with a revision, and the revision.
     #[serde(skip)]
     pub last_good: Option<(usize, String)>,
-    /// Its latest signatures, each with its build.
+    /// The bug's latest signatures, each with its build.
     #[serde(skip)]
     pub looks: Vec<(String, Signature)>,
 }
@@ -135,10 +135,10 @@ pub(crate) struct Group {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct FollowUp {
-    /// Anonymised, as is `report`.
+    /// The reproducer, which is anonymised, as is `report`.
     pub reproducer: Option<String>,
     pub report: Option<String>,
-    /// That the reduction left much of the original code, which is then not offered for posting.
+    /// A warning that much of the original code is left. The result is then not offered to post.
     pub warning: Option<String>,
     /// Why there is no reproducer.
     pub trouble: Option<String>,
@@ -203,7 +203,7 @@ impl Group {
         self.status <= Status::Returned && !self.muted
     }
 
-    /// Such as `ArgOp*, 16 shaders`.
+    /// The group's pattern and size, such as `ArgOp*, 16 shaders`.
     pub(crate) fn extent(&self) -> String {
         match (&self.members[..], &self.pattern) {
             ([only], _) => only.clone(),

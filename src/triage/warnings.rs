@@ -1,4 +1,4 @@
-//! The ways in which a night can look better than it was. Every report opens with these.
+//! The ways in which a night can look better than it was. Every report opens with these warnings.
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -32,7 +32,7 @@ const GLANCE: Duration = Duration::from_secs(2);
 const SECOND_RUN: Duration = Duration::from_secs(5);
 /// A log keeps this many bytes of its start, and as many of its end.
 const LOG_ROOM: usize = 64 << 10;
-/// Only with one of these in it is the log of a passing compile read, which takes milliseconds.
+/// A passing compile's log is read only if it has one of these words, as that takes milliseconds.
 const ALARMING: [&str; 8] = [
     "error:",
     "error ",
@@ -48,7 +48,7 @@ const NOT_FOUND: i32 = 127;
 const NOT_EXECUTABLE: i32 = 126;
 
 pub(crate) struct Watch {
-    /// Without one, the compiler only runs.
+    /// Where failures are stored. Without a spool, the compiler only runs.
     pub spool: Option<Spool>,
     pub megabytes: u32,
     pub program: OsString,
@@ -147,7 +147,7 @@ fn succeeds_within(limit: Duration, work: impl FnOnce() -> bool + Send + 'static
     thread.is_ok() && done.recv_timeout(limit) == Ok(true)
 }
 
-/// How it ended, unless that and a glance at its log show that the compiler did not fail.
+/// How the compiler ended, unless that and a glance at its log show that the compiler did not fail.
 fn suspect_status(relayed: &Relayed, took: Duration) -> Option<Status> {
     match relayed.ending {
         ending if relay::is_request_to_stop(ending) => (took >= HANG).then_some(Status::Stopped),

@@ -3,11 +3,11 @@
 use super::paths::file_name;
 use crate::error::{Error, Result};
 
-/// These are left out of a command. Every try is a new file, so they would save nothing. They would
-/// also hide the compiler in a daemon, and may send the shader to another machine.
+/// Compiler caches are left out of a command. Every try is a new file, so they would save nothing.
+/// They would also hide the compiler in a daemon, and may send the shader to another machine.
 const CACHES: [&str; 5] = ["buildcache", "ccache", "distcc", "icecc", "sccache"];
 
-/// These are left out too. A debugger would wait for its user, and each hides how the compiler ended.
+/// Debuggers are left out of a command: they may wait for a user, and hide how the compiler ended.
 const DEBUGGERS: [&str; 13] = [
     "catchsegv",
     "cdb",
@@ -68,7 +68,7 @@ pub(super) fn is_launcher(program: &str) -> bool {
     CACHES.contains(&name) || DEBUGGERS.contains(&name) || is_wine(program)
 }
 
-/// `lldb` of `lldb-19`.
+/// The name without its version: `lldb` for `lldb-19`.
 fn without_version(name: &str) -> &str {
     name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-' || c == '.')
 }
@@ -138,7 +138,7 @@ impl Prefix {
     }
 }
 
-/// Also `wine64`, and the likes of `wine-stable`.
+/// Whether the program is `wine`, `wine64`, or the likes of `wine-stable`.
 pub(super) fn is_wine(program: &str) -> bool {
     matches!(file_name(program).split('-').next(), Some("wine" | "wine64"))
 }

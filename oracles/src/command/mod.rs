@@ -26,7 +26,7 @@ pub use stage::{Arg, Stage};
 #[serde(into = "words::Words", try_from = "words::Words")]
 pub struct Command {
     pub stages: Vec<Stage>,
-    /// Absolute. Relative paths start here.
+    /// The absolute folder in which relative paths start.
     pub folder: PathBuf,
 }
 

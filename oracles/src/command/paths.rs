@@ -26,12 +26,12 @@ pub(super) struct Translator<'a> {
 }
 
 impl Translator<'_> {
-    /// As [`native`].
+    /// A path as this system writes it, by the rules of [`native`].
     pub(super) fn path(&self, path: &str) -> String {
         self.translate(path, pattern!("^([A-Za-z]):/+"))
     }
 
-    /// For a word that may hold a path anywhere, such as `--log=C:\log.txt`.
+    /// Translates a word that may hold a path anywhere, such as `--log=C:\log.txt`.
     pub(super) fn word(&self, word: &str) -> String {
         self.translate(word, pattern!("([A-Za-z]):/+"))
     }

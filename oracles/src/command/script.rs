@@ -27,7 +27,7 @@ impl Command {
         })
     }
 
-    /// As [`shell_script`](Self::shell_script), as a whole batch file. It has no launcher.
+    /// The command of [`shell_script`](Self::shell_script) as a batch file, without a launcher.
     pub fn batch_script(&self) -> String {
         let mut lines = Vec::new();
         for (number, stage) in self.stages.iter().enumerate() {
@@ -58,7 +58,7 @@ impl Command {
         )
     }
 
-    /// One line for this system's shell that runs it in `folder`.
+    /// One line for this system's shell that runs the command in `folder`.
     pub(crate) fn line_in(&self, folder: &Path) -> String {
         let folder = folder.to_string_lossy();
         if !cfg!(windows) {
@@ -70,11 +70,11 @@ impl Command {
             let words: Vec<_> = stage.words().iter().map(|word| quote_for_batch(word)).collect();
             commands.push(words.join(" "));
         }
-        // It comes out of a variable, after cmd has dealt with percent signs.
+        // The line comes out of a variable, after cmd has dealt with percent signs.
         commands.join(" && ").replace("%%", "%")
     }
 
-    /// `start` gives a stage's launcher and program, quoted.
+    /// The command as one line. `start` gives a stage's launcher and program, quoted.
     fn line(&self, start: impl Fn(&Stage) -> Vec<String>) -> String {
         let stages = self.stages.iter().map(|stage| {
             let env = stage.env.iter().map(|(name, value)| format!("{name}={}", quote(value)));

@@ -14,7 +14,7 @@ use crate::extension::Content;
 use crate::process::{self, Process};
 use crate::text::decode;
 
-/// As the program of an embedded stage, this means the running executable.
+/// As the program of an embedded stage, this name means the running executable.
 pub(super) const SELF: &str = "shaderbug";
 
 const VERSION_LIMIT: Duration = Duration::from_secs(10);
@@ -42,7 +42,7 @@ impl Arg {
         &self.words
     }
 
-    /// The last value, without its flag. Of a flag that has none, the flag itself.
+    /// The last value, without its flag. A flag that has no value gives itself.
     pub fn value(&self) -> &str {
         self.words.last().and_then(|word| word.get(self.value_at..)).unwrap_or_default()
     }
@@ -53,12 +53,12 @@ impl Arg {
         }
     }
 
-    /// Whether it is a flag with a value.
+    /// Whether the argument is a flag with a value.
     pub fn has_value(&self) -> bool {
         self.words.len() > 1 || self.value_at > 0
     }
 
-    /// Changes its value. If its role is not known, each word and each side of an `=` may be one.
+    /// Changes the value. If the role is unknown, each word and each side of an `=` may be a value.
     pub(crate) fn map_values(&mut self, mut change: impl FnMut(&str) -> String) {
         if let (Role::Other, [others @ .., last]) = (self.role, &mut self.words[..]) {
             others.iter_mut().for_each(|word| *word = change(word));
@@ -82,7 +82,7 @@ impl Arg {
         flag.trim_start_matches(['-', '/']).trim_end_matches('=')
     }
 
-    /// False for stdout and devices.
+    /// Whether the value names a file, and not stdout or a device.
     pub(crate) fn names_a_file(&self) -> bool {
         let value = self.value();
         let is_device = ["/dev/null", "/dev/stdout", "/dev/stderr"].contains(&value);
@@ -174,12 +174,12 @@ impl Stage {
         numbered.next().map(|line| line.trim().to_owned())
     }
 
-    /// Whether it runs a Windows program, on whichever system.
+    /// Whether the stage runs a Windows program, on whichever system.
     pub(crate) fn is_for_windows(&self) -> bool {
         is_windows_program(&self.launcher, &self.program)
     }
 
-    /// Whether Wine is its launcher, or loads its library.
+    /// Whether Wine is the stage's launcher, or loads the stage's library.
     pub fn has_wine(&self) -> bool {
         self.launcher.iter().any(|word| is_wine(word)) || dxc::needs_wine(&self.program)
     }
@@ -189,7 +189,7 @@ impl Stage {
         self.process_at(self.program_path(folder)?, folder)
     }
 
-    /// The same, for a caller that has found the program already.
+    /// The stage's process without its arguments, for a caller that has found the program already.
     pub(crate) fn process_at(&self, program: PathBuf, folder: &Path) -> Result<Process> {
         if self.is_library() {
             return self.host_process(&program, folder);
@@ -247,8 +247,8 @@ enum Item {
 }
 
 impl Item {
-    /// Writes its Windows paths as this system does. A word of unknown meaning changes only if it
-    /// then names a file, or if a Windows program might take it for one.
+    /// Writes the item's Windows paths as this system does. A word of unknown meaning changes only
+    /// if it then names a file, or if a Windows program might take it for one.
     fn translate(&mut self, translator: &Translator, is_for_windows: bool) {
         let unknown = |word: &str| match translator.path(word) {
             _ if is_for_windows => translator.word(word),
@@ -345,11 +345,11 @@ fn mark_files(items: &mut [Item], compiler: &Compiler, earlier: &Command, hint: 
         return mark(items, Some(found), Role::Input);
     }
     if earlier.input().is_some() {
-        // It reads a file that an earlier stage writes without being asked to.
+        // The stage reads a file that an earlier stage writes without being asked to.
         if compiler.is_known() && earlier.values(Role::Output).next().is_none() {
             mark(items, guess(), Role::Intermediate);
         } else if compiler.is_known() {
-            // It compiles another shader, which a later stage links with the input.
+            // The stage compiles another shader, which a later stage links with the input.
             mark(items, first(&|word| is_source(word) && path(word).is_file()), Role::Linked);
         }
         return;
@@ -365,7 +365,8 @@ fn mark_files(items: &mut [Item], compiler: &Compiler, earlier: &Command, hint: 
     }
 }
 
-/// As in `naga a.wgsl a.spv`. A file that exists may be a second input, unless it is SPIR-V.
+/// Finds an output with no flag, as in `naga a.wgsl a.spv`. A file that exists may be a second
+/// input, unless it is SPIR-V.
 fn mark_positional_output(items: &mut [Item], folder: &Path) {
     let [.., Item::Known(input), Item::Word(last)] = &*items else { return };
     let is_output = match Content::of(last) {

@@ -34,7 +34,7 @@ impl Command {
         Some(asking)
     }
 
-    /// The jobs in the log of that command, as stages.
+    /// The jobs in the log of [`Self::asking_for_jobs`]'s command, as stages.
     pub fn jobs_in(&self, log: &str) -> Result<Option<Command>> {
         let lines = log.lines().filter(|line| line.starts_with(" \""));
         let jobs: Vec<Vec<String>> =

@@ -55,8 +55,8 @@ pub(super) fn whole(pattern: &str) -> Result<Regex, regex::Error> {
 }
 
 impl Compiler {
-    /// Its own macros, spelt as after `-D`. Each of `args` is a file's name, a flag without its
-    /// dashes, or `flag=value`. The macros that give a compiler's version are not known.
+    /// The compiler's own macros, spelt as after `-D`. Each of `args` is a file's name, a flag
+    /// without its dashes, or `flag=value`. The macros for its version are not known.
     pub(crate) fn predefined(&self, args: &[String], profile: Option<&str>) -> Vec<String> {
         let mut text: String =
             self.macros.iter().filter_map(|rule| Some(rule.defines(args)? + " ")).collect();

@@ -1,5 +1,5 @@
-//! All that we know of each compiler, as one record. Ours are in `built_in.toml`, and users add
-//! their own in `shaderbug.toml`. Knows no particular command, and runs nothing.
+//! All that we know of each compiler, as one record. The built-in records are in `built_in.toml`,
+//! and users add their own in `shaderbug.toml`. Knows no particular command, and runs nothing.
 
 mod languages;
 mod macros;
@@ -27,13 +27,13 @@ pub struct Compiler {
     first_argument: Option<String>,
     /// Arguments that mean this compiler, whatever the program is called.
     pub recognised_by: Vec<String>,
-    /// Flags that, with a profile as their value, mean it if no record claims the program.
+    /// Flags that mean this compiler when given a profile, if no record claims the program.
     guessed_by: Vec<String>,
     /// A flag that is not listed still works: words after it, other than the input, are its values.
     pub flags: Vec<Flag>,
     /// The flags for each purpose, without their dashes and separated by blanks.
     purposes: std::collections::BTreeMap<Purpose, String>,
-    /// The front end that it shares with other compilers, which therefore share its bugs.
+    /// The front end that this compiler shares with others, which therefore share its bugs.
     pub front_end: Option<String>,
     /// Whether `/E` means `-E`.
     pub slash_flags: bool,
@@ -43,43 +43,43 @@ pub struct Compiler {
     pub log_flag: Option<String>,
     /// Words for every run, such as those that switch crash reports off.
     pub always_add: Vec<String>,
-    /// Whether it writes a file even if the command names none.
+    /// Whether the compiler writes a file even if the command names none.
     pub has_default_output: bool,
-    /// What it takes an input for if the extension says nothing.
+    /// What the compiler takes an input for if the extension says nothing.
     pub input: Option<Content>,
-    /// How its arguments choose the language of a shader. The first rule that fits counts.
+    /// How arguments choose the language of a shader. The first rule that fits counts.
     languages: Vec<LanguageRule>,
-    /// Whether it compiles all the shaders that a command names into one program.
+    /// Whether the compiler compiles all the shaders that a command names into one program.
     pub links_inputs: bool,
-    /// Whether it follows Slang's `import` and `__include`, in any language.
+    /// Whether the compiler follows Slang's `import` and `__include`, in any language.
     pub imports_modules: bool,
-    /// Whether any extension may mean something to it.
+    /// Whether any extension may mean something to the compiler.
     pub reads_extension: bool,
-    /// Whether it reads the stage from a name such as `a.comp.hlsl`.
+    /// Whether the compiler reads the stage from a name such as `a.comp.hlsl`.
     pub reads_stage_from_name: bool,
     pub include_order: IncludeOrder,
-    /// Headers that it includes by itself, before the input.
+    /// Headers that the compiler includes by itself, before the input.
     pub implicit_includes: Vec<String>,
-    /// Whether it does the same long preparation between reading any input and its first include.
+    /// Whether the compiler does the same long preparation between any input and its first include.
     pub prepares_before_includes: bool,
     macros: Vec<MacroRule>,
     /// How a command changes so as to print the preprocessed input.
     pub preprocess: Option<Rewrite>,
-    /// The arguments that make it print its version.
+    /// The arguments that make the compiler print its version.
     pub version: Vec<String>,
     pub passes: Option<Passes>,
     pub ir: Option<IrCapture>,
-    /// Whether it only checks what an earlier stage wrote.
+    /// Whether the program only checks what an earlier stage wrote.
     pub is_validator: bool,
     /// Flags, without their dashes, that choose the language, the target or the passes. A valid
     /// result keeps them, even if the failure does not need them.
     pub kept_flags: Vec<String>,
-    /// How it compiles an HLSL shader, with `{profile}` or `{stage}`, and `{entry}`.
+    /// The flags that compile an HLSL shader, with `{profile}` or `{stage}`, and `{entry}`.
     pub hlsl_flags: Vec<String>,
-    /// The flags that switch its optimiser off, and those that put line numbers into SPIR-V.
+    /// The flags that switch the optimiser off, and those that put line numbers into SPIR-V.
     pub unoptimised_flags: Vec<String>,
     pub line_flags: Vec<String>,
-    /// The form of its regression tests.
+    /// The form of the compiler's regression tests.
     pub test: Option<TestForm>,
     #[serde(skip)]
     is_users: bool,
@@ -88,7 +88,7 @@ pub struct Compiler {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Flag {
-    /// Its spellings, separated by blanks.
+    /// The flag's spellings, separated by blanks.
     pub names: String,
     #[serde(default)]
     pub role: Role,
@@ -153,13 +153,13 @@ pub struct Rewrite {
 pub enum Passes {
     /// Words that act as LLVM's `-opt-bisect-limit`, with `{}` for the count.
     Limit(Vec<String>),
-    /// Each flag is a pass, except those that start with one of these.
+    /// Each flag is a pass, except those that start with one of these prefixes.
     FlagsExcept(Vec<String>),
     /// DXC has no limit, so its passes are run by dxopt, or listed with `-Oconfig` for SPIR-V.
     Dxc,
 }
 
-/// Whose way of capturing the IR inside the compiler works for it.
+/// Which way of capturing the IR inside a compiler works for that compiler.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum IrCapture {
@@ -167,7 +167,7 @@ pub enum IrCapture {
     ClangCc1,
     Dxc,
     Embedded,
-    /// These two read IR, which can be narrowed to one of their passes.
+    /// opt and llc read IR, which can be narrowed to one of their passes.
     Opt,
     Llc,
 }
@@ -182,7 +182,7 @@ pub enum TestForm {
 }
 
 impl Compiler {
-    /// Whether it is one of the public compilers, and not a guess or a user's own.
+    /// Whether the record is of a public compiler, and not a guess or a user's own.
     pub fn is_built_in(&self) -> bool {
         self.is_known() && !self.is_users
     }
@@ -192,7 +192,7 @@ impl Compiler {
         !self.programs.is_empty() || !self.recognised_by.is_empty()
     }
 
-    /// Whether it is `shaderbug compile`.
+    /// Whether the compiler is `shaderbug compile`.
     pub fn is_embedded(&self) -> bool {
         self.ir == Some(IrCapture::Embedded)
     }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::Compiler;
 
-/// A record's `purposes` lists the flags for each. One flag can have several.
+/// A record's `purposes` lists the flags for each purpose. One flag can have several.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
@@ -33,7 +33,7 @@ pub enum Purpose {
     Layout,
     /// Lists a library's functions as `function` or `alias,alias=function`, with `;` between.
     Exports,
-    /// Its value is a semantic, types as in `Pair<A,B>`, or a macro that the compiler reads itself.
+    /// Takes a semantic, types as in `Pair<A,B>`, or a macro that the compiler reads itself.
     NamesSemantic,
     NamesTypes,
     NamesMacro,

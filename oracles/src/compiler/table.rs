@@ -28,8 +28,8 @@ struct Document {
     compiler: Vec<Table>,
 }
 
-/// Adds the records in the `shaderbug.toml` of the current folder, or the nearest above it. They come
-/// before ours. Only the first call counts.
+/// Adds the records in the `shaderbug.toml` of the current folder, or the nearest above it. They
+/// come before the built-in records. Only the first call counts.
 pub fn add_users() -> Result<()> {
     let here = std::env::current_dir().map_err(cannot("find the current folder"))?;
     let nearest = here.ancestors().map(|it| it.join("shaderbug.toml")).find(|it| it.is_file());

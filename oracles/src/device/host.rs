@@ -1,5 +1,5 @@
 //! The child process that validates modules and holds a Vulkan device, so that a driver's crash or
-//! hang is not ours. It stays up, and takes each request from a file.
+//! hang does not end this process. It stays up, and takes each request from a file.
 
 use std::fs;
 use std::path::Path;

@@ -29,7 +29,7 @@ const SHORT: Duration = Duration::from_secs(10);
 /// What became of a module.
 pub enum Ran {
     Outputs(Buffers, Duration),
-    /// It needs more than the device has.
+    /// The module needs more than the device has.
     Unfit(String),
     /// The driver crashed, hung or gave up.
     Failed(Box<Run>),
@@ -44,13 +44,13 @@ pub struct Device {
 }
 
 struct Host {
-    /// It goes first, so that it has ended when its folder is removed.
+    /// The first field, so that the server has ended when its folder is removed.
     server: Server,
     folder: tempfile::TempDir,
 }
 
 impl Device {
-    /// The first device by default. Nothing is started yet.
+    /// The `wanted` device, or else the first. Nothing is started yet.
     pub fn new(wanted: Option<String>) -> Device {
         let (idle, description, symbols) = Default::default();
         Device { wanted, idle, description, symbols }
@@ -142,7 +142,7 @@ impl Device {
         let run = Run::of_stage(finished, log, Detail::Stack, &self.symbols);
         match answer {
             Some(Answer::Unavailable(reason)) => return Err(Error::NoDevice(reason)),
-            // A device that has been lost stays so.
+            // A device that has been lost stays lost.
             Some(Answer::Failed(_)) | None => {}
             Some(_) => idle().push(host),
         }

@@ -1,4 +1,4 @@
-//! The child process that loads DXC's library, so that a crash in it is not ours.
+//! The child process that loads DXC's library, so that a crash in it does not end this process.
 
 use std::path::Path;
 

@@ -14,20 +14,20 @@ const HASH: std::ops::Range<usize> = 4..20;
 /// Since LLVM 3.8, a block that identifies the producer comes before the module's.
 const MODULE_FIRST: &[u8] = b"BC\xc0\xde\x21";
 
-/// Whether it is bitcode of LLVM 3.7 or before, as DXC's is.
+/// Whether the bytes are bitcode of LLVM 3.7 or before, as DXC's is.
 pub fn is_old_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(MODULE_FIRST)
 }
 
-/// Makes text of one binary, and binaries of its kind of any text.
+/// Makes text of one binary, and turns any text into a binary of the same kind.
 pub struct Converter {
     disassembler: Command,
-    /// Each takes what the one before it wrote.
+    /// The commands that assemble. Each takes what the one before it wrote.
     assemblers: Vec<Command>,
 }
 
 impl Converter {
-    /// With the library that belongs to the command. If `original` is signed, so is all that is
+    /// A converter that uses the command's own library. If `original` is signed, so is all that is
     /// assembled, which means that it has passed validation.
     pub fn new(command: &Command, original: &[u8]) -> Result<Converter> {
         let step = |program, input: &str, args: &str| {

@@ -15,7 +15,7 @@ const MODULE_PASSES: &str = "-opt-mod-passes";
 const PAUSE: &str = "-hlsl-passes-pause";
 const RESUME: &str = "-hlsl-passes-resume";
 
-/// These change nothing, but tell the passes after them what may alias, and about the target.
+/// Passes that change nothing, but tell later passes what may alias, and about the target.
 const ANALYSES: [&str; 5] = ["tti", "targetlibinfo", "tbaa", "scoped-noalias", "basicaa"];
 
 pub struct Pipeline {
@@ -59,7 +59,7 @@ impl Pipeline {
         [&self.dxopt, &[file.into()][..], &flags(passes), &["-S".into()]].concat()
     }
 
-    /// As `running`, but the result goes to the validator.
+    /// The command that runs these passes as `running` does, and then validates the result.
     pub fn validating(&self, file: &str, passes: &[Pass]) -> Vec<String> {
         let (start, pipe) = (["-o=out.bc".into(), file.into()], ["&&".into()]);
         [&self.dxopt, &start[..], &flags(passes), &pipe, &self.dxv, &["out.bc".into()]].concat()
@@ -71,7 +71,7 @@ impl Pipeline {
         self.running(file, &[&self.passes[..index], &[pause]].concat())
     }
 
-    /// The command that runs that pass on the paused module, with the analyses before it.
+    /// The command that runs pass `index` on the paused module, with the analyses before it.
     pub fn resuming_at(&self, file: &str, index: usize) -> Vec<String> {
         let mut flags = vec![RESUME];
         for pass in self.passes[..index].iter().filter(|pass| ANALYSES.contains(&pass.name())) {
@@ -85,7 +85,7 @@ impl Pipeline {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pass {
-    /// With its options, as in `-instcombine,NoSink=0`.
+    /// The pass's flag with its options, as in `-instcombine,NoSink=0`.
     flag: String,
     is_per_function: bool,
 }
@@ -95,7 +95,7 @@ impl Pass {
         self.flag[1..].split(',').next().unwrap_or_default()
     }
 
-    /// Whether the pipeline still gives valid DXIL without it.
+    /// Whether the pipeline still gives valid DXIL without this pass.
     pub fn is_optional(&self) -> bool {
         is_optional_pass(self.name())
     }

@@ -82,7 +82,7 @@ impl Optimiser {
         Ok(Optimiser { passes: (!passes.is_empty()).then_some(optimizer), environment, is_raw })
     }
 
-    /// The result, or a complaint in dxc's words.
+    /// The optimised module, or a complaint in dxc's words.
     pub(super) fn run(
         &self,
         mut module: Vec<u32>,

@@ -28,7 +28,7 @@ impl Capture {
         String::from_utf8_lossy(recent).contains(text)
     }
 
-    /// Its last `count` bytes, or all if there are fewer.
+    /// The stream's last `count` bytes, or all if there are fewer.
     pub(super) fn end(&self, count: usize) -> Vec<u8> {
         let mut end: Vec<u8> =
             self.head.iter().chain(&self.tail).rev().take(count).copied().collect();

@@ -18,7 +18,7 @@ const START_LIMIT: Duration = Duration::from_secs(30);
 
 pub(crate) struct ForkServer {
     channel: Channel,
-    /// What it wrote to stdout and stderr before the pause, which belongs to every run.
+    /// What the compiler wrote to stdout and stderr before the pause, which belongs to every run.
     preamble: [Vec<u8>; 2],
     paused: Option<(Child, Watch)>,
 }

@@ -34,9 +34,9 @@ pub struct Finished {
     pub stderr: Vec<u8>,
     /// The first fatal signal, where the program was traced.
     pub(crate) fault: Option<Fault>,
-    /// The C++ `throw` that most likely ended its work, where those were traced.
+    /// The C++ `throw` that most likely ended the program's work, where throws were traced.
     pub(crate) throw: Option<Fault>,
-    /// Its time, less what it spent waiting for a core, where the system tells.
+    /// The program's time, less what it spent waiting for a core, where the system tells.
     pub(crate) spent: Duration,
 }
 
@@ -58,7 +58,7 @@ pub struct Process {
     env: Vec<(OsString, Option<OsString>)>,
     log: Option<PathBuf>,
     timeout: Option<Duration>,
-    /// The Wine that must be up before it starts.
+    /// The Wine that must be up before the program starts.
     wine: Option<Box<Process>>,
     restraints: Restraints,
 }
@@ -115,13 +115,13 @@ impl Process {
         Process { timeout: Some(limit), ..self }
     }
 
-    /// Lets it change only these files and folders, where the system can see to that.
+    /// Lets the program change only these files and folders, where the system can see to that.
     pub(crate) fn writing_only(mut self, places: Vec<PathBuf>) -> Self {
         self.restraints.writable = Some(places);
         self
     }
 
-    /// Runs it to its end. If it must be stopped, it first gets a moment to clean up.
+    /// Runs the program to its end. If it must be stopped, it first gets a moment to clean up.
     pub fn run(&self) -> Result<Finished> {
         self.run_within(&Limits::of_helper(self.timeout), Supervision::Graceful, None)
     }
@@ -145,7 +145,7 @@ impl Process {
         watch.until_end(&child, limits)
     }
 
-    /// Starts it with these as stdin, stdout and stderr.
+    /// Starts the program with these streams as stdin, stdout and stderr.
     pub(crate) fn start(
         &self,
         streams: [Stdio; 3],
@@ -198,7 +198,7 @@ pub fn find(program: &str, folder: &Path) -> Option<PathBuf> {
     find_as(program, folder, cfg!(windows))
 }
 
-/// As [`find`], by Windows' rules or not: it also looks in `folder`, and adds an extension.
+/// Finds a program as [`find`] does. Windows' rules also look in `folder`, and add an extension.
 pub(crate) fn find_as(program: &str, folder: &Path, is_windows: bool) -> Option<PathBuf> {
     let suffixes: &[&str] = if is_windows { &[".exe", ".bat", ".cmd", ""] } else { &[""] };
     let named_in = |dir: &Path| {

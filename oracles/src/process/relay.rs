@@ -23,11 +23,11 @@ const END_MARK: &[u8] = b"\0\xff shaderbug: end of output \xfe\0";
 
 pub struct Relayed {
     pub ending: Ending,
-    /// Its stdout, then its stderr.
+    /// The program's stdout, then its stderr.
     pub log: String,
     /// False if a stream went straight to a terminal, so that the program kept its colours.
     pub is_log_whole: bool,
-    /// Why some of its output could not be passed on, if someone was there to read it.
+    /// Why some of the program's output could not be passed on, if someone was there to read it.
     pub write_error: Option<io::Error>,
 }
 
@@ -36,7 +36,7 @@ pub fn run(program: &OsStr, args: &[OsString]) -> io::Result<Relayed> {
     let mut command = Command::new(program);
     command.args(args);
     let [stdout, stderr] = native::own_streams();
-    // As after `2>&1`. One pipe then keeps the order of the lines.
+    // Both streams lead to one file, as after `2>&1`. One pipe then keeps the lines in order.
     let is_one_stream =
         stdout.as_ref().zip(stderr.as_ref()).is_some_and(|(a, b)| native::is_same_file(a, b));
     let stdout = stdout.and_then(Tee::start);

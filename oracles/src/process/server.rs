@@ -22,7 +22,7 @@ pub(crate) struct Server {
     requests: PipeWriter,
     child: Child,
     watch: Watch,
-    /// How many more requests it may get.
+    /// How many more requests the server may get.
     remaining: u32,
 }
 
@@ -40,7 +40,7 @@ impl Server {
         Ok(Server { requests, child, watch, remaining: LIFETIME })
     }
 
-    /// Whether it can take another request as a new one would.
+    /// Whether the server can take another request as a new one would.
     pub(crate) fn is_fit(&mut self) -> bool {
         self.remaining > 0 && self.watch.is_idle()
     }
@@ -48,7 +48,7 @@ impl Server {
     /// If the program ends instead of answering, that ending is the answer.
     pub(crate) fn ask(&mut self, limits: &Limits) -> Result<Finished> {
         self.remaining -= 1;
-        // If nobody reads this, the watch hears why.
+        // If nobody reads the request, the watch hears why.
         self.requests.write_all(b"\n").ok();
         let mut finished = self.watch.until_end(&self.child, limits)?;
         for output in [&mut finished.stdout, &mut finished.stderr] {
@@ -56,7 +56,7 @@ impl Server {
                 output.truncate(output.len() - TRAILER_SIZE);
             }
         }
-        // It may have caught the fault, but its memory is not to be trusted.
+        // The server may have caught the fault, but its memory is not to be trusted.
         if finished.fault.is_some() {
             self.remaining = 0;
         }

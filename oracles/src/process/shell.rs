@@ -20,7 +20,7 @@ const POSIX: Shell = Shell {
     write: |value, quote| {
         let quoted = format!("'{}'", value.replace('\'', r"'\''"));
         match quote {
-            // Such as `sh -c 'make -C {tree}'`, which is best left as it reads.
+            // A plain value stays bare, so that a script such as `sh -c 'make -C {tree}'` works.
             _ if value.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c)) => value.into(),
             Some(quote) => format!("{quote}{quoted}{quote}"),
             None => quoted,

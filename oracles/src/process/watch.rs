@@ -27,14 +27,14 @@ const RETHROW_DEPTH: usize = 3;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Limits<'a> {
-    /// Time spent waiting for a core does not count, where the system tells.
+    /// The time limit. Time spent waiting for a core does not count, where the system tells.
     pub(crate) time: Option<Duration>,
-    /// Resident bytes, of all its processes together.
+    /// Resident bytes, of all the program's processes together.
     pub(crate) memory: Option<u64>,
     pub(crate) stdout_room: usize,
-    /// If there are any, a fault anywhere else ends the run at once.
+    /// If any sites are listed, a fault anywhere else ends the run at once.
     pub(crate) wanted_sites: &'a [Address],
-    /// Nothing that stderr says after this matters.
+    /// Nothing that stderr says after these words matters.
     pub(crate) last_words: Option<&'static str>,
     /// Cancels this run alone. The context's flag cancels all.
     pub(crate) cancel: Option<&'a AtomicBool>,
@@ -73,7 +73,7 @@ impl Watch {
         Watch { sender, events, streams, open_streams: 0, is_server: false, has_ended: false }
     }
 
-    /// For a program that answers one request after another.
+    /// A watch for a program that answers one request after another.
     pub(super) fn of_server() -> Self {
         Watch { is_server: true, ..Watch::new() }
     }
@@ -116,7 +116,7 @@ impl Watch {
             .map_err(cannot("capture a program's output"))
     }
 
-    /// For a server, until the end of its answer, if that comes first.
+    /// Waits until the program ends, or until a server ends its answer if that comes first.
     pub(crate) fn until_end(&mut self, child: &Child, limits: &Limits) -> Result<Finished> {
         let (used, grace) = match self.is_server {
             true => (child.usage().unwrap_or_default().cpu, SERVER_GRACE),
@@ -157,7 +157,7 @@ impl Watch {
                         throw = Some(next);
                     }
                 }
-                // The tracer reports the fault before the handler that prints this can run.
+                // The tracer reports the fault before a handler can print the last words.
                 Ok(Event::LastWords) if fault.is_some() => child.stop(),
                 Ok(Event::LastWords) | Err(_) => {}
             }
@@ -188,7 +188,7 @@ impl Watch {
 
 /// Whether `later` only reports `earlier` from further out, as a driver does with a failed status.
 fn passes_on(later: &Fault, earlier: &Fault) -> bool {
-    // Both start with the same frames of the runtime.
+    // Both stacks start with the same frames of the runtime.
     let runtime = later.stack.iter().zip(&earlier.stack).take_while(|(a, b)| a == b).count();
     let outer = later.stack.get(runtime + RETHROW_DEPTH..).unwrap_or_default();
     later.stack.len() < earlier.stack.len() && earlier.stack.ends_with(outer)

@@ -24,8 +24,8 @@ const START_LIMIT: Duration = Duration::from_secs(300);
 const CANCEL_LATENCY: Duration = Duration::from_millis(20);
 
 impl Process {
-    /// For a process that is Wine with no program yet. Wine stays up until we end, says nothing
-    /// of its own unless the user asks, and starts no debugger, which would open a dialog.
+    /// Prepares a process that is Wine with no program yet. Wine stays up until we end, says
+    /// nothing of its own unless the user asks, and starts no debugger, which would open a dialog.
     pub(crate) fn running_wine(self) -> Process {
         let chatter = self.variable("WINEDEBUG").unwrap_or("-all".into());
         let mut overrides = self.variable("WINEDLLOVERRIDES").unwrap_or_default();
@@ -34,7 +34,7 @@ impl Process {
         Process { wine: Some(Box::new(wine.clone())), ..wine }
     }
 
-    /// If it is a program under Wine, waits until that is up.
+    /// If the program runs under Wine, waits until Wine is up.
     pub(crate) fn wait_for_wine(&self) -> Result<()> {
         self.wine
             .as_ref()

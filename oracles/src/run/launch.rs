@@ -21,7 +21,7 @@ pub(super) struct Invocation {
     pub(super) process: Process,
     pub(super) program: PathBuf,
     pub(super) is_library: bool,
-    /// The file that it writes its diagnostics to.
+    /// The file that the stage writes its diagnostics to.
     log_file: Option<PathBuf>,
 }
 

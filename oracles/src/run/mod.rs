@@ -55,7 +55,7 @@ pub enum Files<'a> {
 /// A program that is run in place of the command, with the input's path as its last argument.
 #[derive(Clone, Serialize)]
 pub struct Script {
-    /// Absolute.
+    /// The script's absolute path.
     pub program: PathBuf,
     pub args: Vec<String>,
     /// The name that the input must have, since C-Vise's scripts look for the original's.
@@ -76,12 +76,12 @@ pub enum Detail {
 
 #[derive(Clone, Copy)]
 pub struct RunOptions<'a> {
-    /// The context's time limit applies too.
+    /// This run's time limit. The context's time limit applies too.
     pub timeout: Duration,
     pub detail: Detail,
     pub keep_outputs: bool,
     pub script: Option<&'a Script>,
-    /// If there are any, a run ends as soon as it is known whether it faults at one of them.
+    /// If sites are listed, a run ends as soon as it is known whether it faults at one of them.
     pub wanted_sites: &'a [Address],
     /// Fork the first stage from a compiler that is paused there.
     pub pause: Option<Pause>,
@@ -116,11 +116,11 @@ impl RunOptions<'_> {
 /// What a program has turned out to need.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Quirk {
-    /// Its leak checker is a tracer itself, so it fails when we trace it.
+    /// The program's leak checker is a tracer itself, so it fails when we trace it.
     ResistsTracing,
-    /// It may catch its own failures, so that only the place of the `throw` tells them apart.
+    /// The program may catch its own failures, so only the `throw`'s place tells them apart.
     CatchesFailures,
-    /// It refuses to run with the library that marks each `throw`.
+    /// The program refuses to run with the library that marks each `throw`.
     ResistsPreloading,
 }
 

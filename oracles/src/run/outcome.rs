@@ -49,7 +49,7 @@ pub struct Run {
     /// Each stage's stdout, then its stderr.
     pub log: String,
     pub stdout: Vec<u8>,
-    /// The files that it wrote, if they were asked for.
+    /// The files that the run wrote, if they were asked for.
     pub outputs: Vec<(String, Vec<u8>)>,
     /// How the last stage that ran has ended.
     pub ending: Ending,
@@ -58,9 +58,9 @@ pub struct Run {
     pub spent: Duration,
     /// The lines of the stack that was taken from the process.
     traced_stack: Vec<String>,
-    /// Where it took its first fatal signal.
+    /// Where the program took its first fatal signal.
     pub fault: Option<Address>,
-    /// The user's files that it has looked up, where the system tells.
+    /// The user's files that the run has looked up, where the system tells.
     pub reads: Option<Reads>,
     /// For an ordinary error: what of the sandbox may have caused it.
     pub hindrance: Option<Hindrance>,
@@ -80,7 +80,7 @@ pub enum Hindrance {
 }
 
 impl Run {
-    /// A run of which only this is known.
+    /// A run of which only the log and the ending are known.
     pub fn from_log(log: &str, ending: Ending) -> Run {
         Run {
             outcome: outcome(log, ending, false),
@@ -97,7 +97,7 @@ impl Run {
         }
     }
 
-    /// Only its status counts, since a script's log may quote any failure.
+    /// A script's run. Only its status counts, since its log may quote any failure.
     pub(super) fn of_script(finished: Finished) -> Run {
         Run {
             log: decode(&finished.stdout) + &decode(&finished.stderr),
@@ -156,7 +156,7 @@ impl Run {
         }
     }
 
-    /// What it produced, as text: its output files, or else its stdout.
+    /// What the run produced, as text: its output files, or else its stdout.
     pub fn product(&self, render: fn(&[u8]) -> String) -> String {
         match self.outputs.as_slice() {
             [] => render(&self.stdout),

@@ -22,7 +22,7 @@ pub enum Pause {
     /// The main file only includes the real input, so that the compiler has parsed its own headers,
     /// or built its tables of built-ins, before the pause.
     AfterHeaders,
-    /// The same for GLSL, whose built-ins depend on `#version`. That line stays in the main file.
+    /// `AfterHeaders` for GLSL, whose built-ins depend on `#version`. That line is not moved out.
     AfterVersion,
     /// The host of a library needs no fork, so this works on every system.
     BetweenRequests,
@@ -40,7 +40,7 @@ impl Pause {
         let is_hlsl = command.input().is_some_and(|input| input.ends_with(".hlsl"));
         let compiler = command.compiler();
         match is_hlsl {
-            // It would have read the other shaders before a later pause.
+            // The compiler would have read the other shaders before a later pause.
             _ if command.values(Role::Linked).next().is_some() => &[Pause::AtInput],
             true if compiler.prepares_before_includes || !compiler.implicit_includes.is_empty() => {
                 &[Pause::AfterHeaders, Pause::AtInput]
@@ -62,7 +62,7 @@ impl Pause {
         let failed = || cannot(format!("write {}", input.display()));
         let main = match self {
             Pause::AtInput | Pause::BetweenRequests => return Ok(Some(String::new())),
-            // A run that is made again under other tracing finds them laid out.
+            // A run that is made again under other tracing finds the files laid out.
             _ if self.file(input).exists() => {
                 return fs::read_to_string(input).map(Some).map_err(failed());
             }
@@ -100,8 +100,8 @@ fn split_version(text: &str) -> Option<(&str, String)> {
 pub(super) struct Resident {
     /// The paused compiler, with the text that it has read before its pause.
     forked: Option<(Process, String, ForkServer)>,
-    /// The main file that it has read. clang knows a file by its inode, so while it is paused, no
-    /// later file may get the inode of this one.
+    /// The main file that the compiler has read. clang knows a file by its inode, so while it is
+    /// paused, no later file may get the inode of this one.
     main_file: Option<fs::File>,
     host: Option<(Process, Tracing, Server)>,
 }

@@ -24,7 +24,7 @@ struct Sandbox {
 pub(super) struct Sandboxes(Mutex<(usize, Vec<Sandbox>)>);
 
 impl Sandboxes {
-    /// Lends an empty folder, which is one where `tenant` is resident if there is such a one.
+    /// Lends an empty folder, if possible one in which `tenant` is resident.
     pub(super) fn lend<R>(
         &self,
         tenant: Option<&Stage>,

@@ -88,7 +88,7 @@ fn absolute_paths(text: &str) -> impl Iterator<Item = (PathBuf, bool)> {
         {
             Some(parts) => {
                 let name = parts.get(1).map_or("HOME", |name| name.as_str());
-                // In a run, these lead to its own folder.
+                // In a run, these variables lead to the run's own folder.
                 let is_ours = ["PWD", "TMPDIR", "TMP", "TEMP"].contains(&name);
                 let default = parts.get(2).map(|it| it.as_str().to_owned());
                 let start = std::env::var(name).ok().or(default).filter(|_| !is_ours)?;

@@ -10,7 +10,7 @@ pub(super) struct Place<'a> {
     pub(super) before: &'a [&'a str],
     /// The line itself, trimmed.
     pub(super) line: &'a str,
-    /// How much white space was trimmed from its start.
+    /// How much white space was trimmed from the line's start.
     pub(super) indent: usize,
     pub(super) after: &'a [&'a str],
 }
@@ -338,7 +338,7 @@ fn sanitiser(Place { line, .. }: Place) -> Option<Signature> {
 
 const UNDEFINED_BEHAVIOUR: &str = "UndefinedBehaviorSanitizer";
 
-/// Whether the program goes on after reporting this, perhaps to a worse failure.
+/// Whether the program goes on after this report, perhaps to a worse failure.
 pub(crate) fn is_sanitiser_warning(signature: &Signature) -> bool {
     signature.kind == Kind::Internal && signature.message.starts_with(UNDEFINED_BEHAVIOUR)
 }

@@ -10,7 +10,7 @@ pub(super) const PAGE: u64 = 0x1000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likeness {
     Different,
-    /// Nothing contradicts it, but little speaks for it.
+    /// Nothing contradicts the match, but little speaks for it.
     Weak,
     Same,
 }
@@ -37,8 +37,8 @@ impl Signature {
         self.site.as_ref().filter(|site| !is_system_module(&site.module))
     }
 
-    /// Equal for most signatures that are the same in a build, and for few others, so that many
-    /// can be grouped without comparing each with each.
+    /// A key that is equal for most signatures that are the same in a build, and for few others, so
+    /// that many can be grouped without comparing each with each.
     pub fn bucket(&self) -> impl std::hash::Hash + Eq + '_ {
         let site = self.own_site();
         let top =
@@ -72,7 +72,7 @@ impl Signature {
             Some(true) => self.by_frames_alone(other),
             // Functions are renamed and split, so a message in one pass still counts for something.
             Some(false) if same_message && passes.is_some() => Likeness::Weak,
-            // So does a pass that has been reworked, or a method that has moved to another class.
+            // A reworked pass counts for something too, as does a method moved to another class.
             Some(false) if passes == Some(Likeness::Weak) => Likeness::Weak,
             Some(false) if passes.is_some() && methods_agree(&self.frames, &other.frames) => {
                 Likeness::Weak
@@ -89,8 +89,8 @@ impl Signature {
         }
     }
 
-    /// For stacks that overlap, where nothing else speaks. One function may hold a bug and also
-    /// call another that does, so only the very function that failed counts.
+    /// The likeness of stacks that overlap, where nothing else speaks. One function may hold a bug
+    /// and also call another that does, so only the very function that failed counts.
     fn by_frames_alone(&self, other: &Signature) -> Likeness {
         let agree = |depth: usize| {
             self.frames.get(depth).zip(other.frames.get(depth)).map(|(a, b)| same_function(a, b))
@@ -138,7 +138,7 @@ impl Signature {
         }
     }
 
-    /// Whether it says little more than "it crashed", so that other bugs would look the same.
+    /// Whether the signature says little more than "it crashed", so other bugs would look alike.
     pub fn is_weak(&self) -> bool {
         self.is_generic()
             && self.own_site().is_none()
@@ -178,7 +178,7 @@ pub(super) fn frames_agree(ours: &[String], theirs: &[String]) -> Option<bool> {
     Some(holds(theirs, our_top) || holds(ours, their_top))
 }
 
-/// As `frames_agree`, without classes and namespaces.
+/// Whether two stacks agree as in `frames_agree`, once classes and namespaces are left out.
 fn methods_agree(ours: &[String], theirs: &[String]) -> bool {
     let bare = |frames: &[String]| -> Vec<String> {
         frames.iter().filter_map(|frame| frame.rsplit("::").next()).map(str::to_owned).collect()

@@ -258,7 +258,7 @@ impl<'a> Frame<'a> {
         let end = pattern!(r"\+(0x[0-9a-f]+)|\t| Line [0-9]| \[|  ").captures(rest);
         let distance = end.as_ref().and_then(|end| hex(end.get(1)?.as_str()));
         if distance > Some(LONGEST_FUNCTION) || rest.starts_with("UnknownFunction") {
-            // Not the offset in the module, but as good at telling one place from another.
+            // The distance is not the offset in the module, but tells places apart as well.
             self.offset = distance;
             return "";
         }

@@ -40,7 +40,7 @@ pub enum Kind {
     Unreachable,
     /// A back end gave up, as with `LLVM ERROR:`.
     Fatal,
-    /// The compiler called it an internal error.
+    /// The compiler called the failure an internal error.
     Internal,
     /// A validator refused a module.
     Invalid,
@@ -55,34 +55,34 @@ pub enum Kind {
 /// call that led there. It means something only within one build.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Site {
-    /// Such as `SIGSEGV`. A log seldom says.
+    /// The signal's name, such as `SIGSEGV`. A log seldom says.
     pub signal: Option<String>,
     /// The base name of the program or library. Empty if a log does not say.
     pub module: String,
-    /// From the module's start. Where a log has only a randomised address, this is the offset
-    /// within the page, which is the part that stays equal between runs.
+    /// The offset from the module's start. Where a log has only a randomised address, this is the
+    /// offset within the page, which is the part that stays equal between runs.
     pub offset: u64,
     /// After an abort, a trap or a throw, the offsets of the next calls outwards, since the site
     /// may be in a helper that many bugs share.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub callers: Vec<u64>,
-    /// Whether its function has no symbol, so that the signature's frames are only its callers.
+    /// Whether the site's function has no symbol, so that the frames are only its callers.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unnamed: bool,
 }
 
-/// Stays equal while a shader is reduced and renamed. Compare with [`Signature::same_in_build`]
-/// or [`Signature::across_builds`]: `==` also compares `function`.
+/// A failure's identity, which stays equal while a shader is reduced and renamed. Compare with
+/// [`Signature::same_in_build`] or [`Signature::across_builds`]: `==` also compares `function`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Signature {
     pub kind: Kind,
-    /// Masked. Empty for a bare signal.
+    /// The masked message. Empty for a bare signal.
     pub message: String,
     /// The innermost pass that was running, without its parameters.
     pub pass: Option<String>,
     /// The compiler's functions, innermost first, without handlers, containers and drivers.
     pub frames: Vec<String>,
-    /// Only where the message alone does not tell bugs apart.
+    /// The failure's site, kept only where the message alone does not tell bugs apart.
     pub site: Option<Site>,
     /// The line of the compiler's source that the message names, as `File.cpp:12`. For a
     /// miscompile, the buffer and the byte of the first wrong value.

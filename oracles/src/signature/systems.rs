@@ -5,7 +5,7 @@ use super::compare::{frames_agree, passes_agree, same_function};
 use super::{Kind, Likeness, Signature};
 
 impl Signature {
-    /// `Same` if the two are one bug, and `Weak` if that is only likely. Unlike
+    /// `Same` if the two failures are one bug, and `Weak` if that is only likely. Unlike
     /// [`Signature::across_builds`], it wants evidence: two bare crashes are `Different`.
     pub fn across_systems(&self, other: &Signature) -> Likeness {
         let passes = self.pass.as_ref().zip(other.pass.as_ref()).map(|(a, b)| passes_agree(a, b));
@@ -67,7 +67,7 @@ impl Signature {
         Some(words).filter(|words| !words.is_empty() && self.kind != Kind::Signal)
     }
 
-    /// Whether both are crashes, in different modules. Within one, two sites may be two bugs.
+    /// Whether both failures crash in different modules. In one module, two sites may be two bugs.
     fn is_crash_elsewhere_than(&self, other: &Signature) -> bool {
         let sites = self.own_site().zip(other.own_site());
         (self.kind, other.kind) == (Kind::Signal, Kind::Signal)

@@ -7,7 +7,7 @@ use regex::Captures;
 
 use super::{Kind, Signature, mask, pattern};
 
-/// Of a message with more characters than this, a title quotes only the part that says most.
+/// A title quotes only the most telling part of a message with more characters than this.
 const SHORT_MESSAGE: usize = 110;
 /// The most characters that a title quotes, which keeps it within the 256 that GitHub allows.
 const LONG_MESSAGE: usize = 180;

@@ -34,7 +34,7 @@ const WORDINGS: &[(Kind, &str)] = &[
     // Mesa's drivers.
     (Kind::Fatal, r"LLVM triggered Diagnostic Handler: (?:.*\): )?(?<message>.*)"),
     (Kind::Fatal, r"(?<message>(?:Unimplemented|Unsupported|Unhandled|Unknown) NIR [\w ]*\w)"),
-    // NVIDIA's.
+    // NVIDIA's compiler.
     (Kind::Internal, r"fatal error C9999: (?<message>.*)"),
     (Kind::Internal, r"(?<message>NVVM compilation failed)"),
     // Metal, whose compiler is a service.
@@ -48,7 +48,7 @@ const WORDINGS: &[(Kind, &str)] = &[
     // Vulkan's validation layer, which runs spirv-val.
     (Kind::Invalid, r"SPIR-V module not valid: (?<message>.*)"),
     (Kind::Invalid, r"\(spirv-val produced an error\): (?<message>.+)"),
-    // Fossilize and dxil-spirv, which run it too.
+    // Fossilize and dxil-spirv, which run spirv-val too.
     (Kind::Invalid, r"(?:ERROR: spirv-val|\[ERROR\]: SPIRV-Tools message): (?<message>.+)"),
     // Unity and Unreal, whose compilers are child processes.
     (Kind::Internal, r"(?<message>Internal error communicating with the shader compiler process)"),

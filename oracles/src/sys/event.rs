@@ -9,7 +9,7 @@ use std::time::Duration;
 pub(crate) enum Event {
     /// Our thread that follows the program has panicked, so no other event will come.
     Lost,
-    /// The first fatal signal or exception in any of its processes.
+    /// The first fatal signal or exception in any of the program's processes.
     Fault(Fault),
     /// A C++ `throw`, which the program may go on to catch. Only with [`Tracing::Throws`].
     Throw(Fault),
@@ -17,11 +17,11 @@ pub(crate) enum Event {
         ending: Ending,
         cpu: Option<Duration>,
     },
-    /// One of its output streams ended.
+    /// One of the program's output streams ended.
     Closed,
-    /// One of its output streams ended an answer, which a server does in place of ending itself.
+    /// One of a server's output streams ended an answer, which a server does in place of exiting.
     Answered(Ending),
-    /// Its stderr said the words after which nothing matters.
+    /// The program's stderr said the words after which nothing matters.
     LastWords,
 }
 
@@ -38,7 +38,7 @@ pub(crate) enum Tracing {
 /// A thread's state where it faulted or threw.
 #[derive(Clone, Debug)]
 pub(crate) struct Fault {
-    /// Such as `SIGSEGV`.
+    /// The signal's name, such as `SIGSEGV`.
     pub(crate) signal: String,
     /// The current instruction, then each return address. Never empty.
     pub(crate) stack: Vec<Address>,
@@ -49,7 +49,7 @@ pub(crate) struct Fault {
 pub struct Address {
     /// The program or library.
     pub module: PathBuf,
-    /// From the start of an ELF file, or from the base of a PE image.
+    /// The offset from the start of an ELF file, or from the base of a PE image.
     pub offset: u64,
 }
 
@@ -66,9 +66,9 @@ impl Address {
 pub enum Ending {
     Exit(i32),
     Signal(i32),
-    /// We stopped it.
+    /// We stopped the program at its time limit.
     Timeout,
-    /// We stopped it.
+    /// We stopped the program at its memory limit.
     OutOfMemory,
 }
 

@@ -35,7 +35,7 @@ mod windows {
     use windows_sys::Win32::System::LibraryLoader::SetDllDirectoryW;
     use windows_sys::Win32::System::Threading::{GetCurrentProcess, TerminateProcess};
 
-    /// dxc.exe is linked with this much, which decides how deep a shader can nest.
+    /// dxc.exe is linked with this much stack, which decides how deep a shader can nest.
     const STACK_SIZE: usize = 10_000_000;
 
     pub(crate) fn run_as_dxc<T: Send>(library: &Path, work: impl FnOnce() -> T + Send) -> T {

@@ -44,20 +44,20 @@ const GRACE: Duration = Duration::from_secs(1);
 /// How a program is watched and stopped.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Supervision {
-    /// It is asked to stop before it is killed, so that git and build tools can clean up.
+    /// The program is asked to stop before it is killed, so git and build tools can clean up.
     Graceful,
-    /// It is killed outright, and leaves no core dump.
+    /// The program is killed outright, and leaves no core dump.
     Untraced,
-    /// As `Untraced`, but traced to learn where it faults.
+    /// The program is killed outright too, but is traced to learn where it faults.
     Traced(Tracing),
 }
 
 /// What only Linux can do to a program and its descendants. Elsewhere it is ignored.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Restraints {
-    /// The only files and folders that it may change. `None` allows all.
+    /// The only files and folders that the program may change. `None` allows all.
     pub(crate) writable: Option<Vec<PathBuf>>,
-    /// Whether it gets our preloaded library.
+    /// Whether the program gets our preloaded library.
     pub(crate) preloads: bool,
 }
 
@@ -68,11 +68,11 @@ pub(crate) type Observer = Arc<dyn Fn(&Path, Lookup) + Send + Sync>;
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub(crate) enum Lookup {
-    /// To learn whether it exists, or how large it is.
+    /// To learn whether a file exists, or how large it is.
     Probe,
     /// To read or run a file, or to list a folder.
     Open,
-    /// To write it anew.
+    /// To write a file anew.
     Replace,
 }
 
@@ -89,7 +89,7 @@ pub(crate) fn can_observe() -> bool {
 pub(crate) struct Usage {
     pub(crate) cpu: Duration,
     pub(crate) memory: u64,
-    /// Whether one of its threads runs, or waits only for a core or a disk.
+    /// Whether one of their threads runs, or waits only for a core or a disk.
     pub(crate) is_runnable: bool,
 }
 
@@ -100,7 +100,7 @@ pub(crate) enum Child {
 }
 
 impl Child {
-    /// Call it again and again until the program has ended.
+    /// Stops the program. Call this again and again until the program has ended.
     pub(crate) fn stop(&self) {
         match self {
             Child::Portable(child) => child.stop(),

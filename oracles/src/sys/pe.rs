@@ -11,7 +11,7 @@ use pe_unwind_info::x86_64::{FunctionTableEntries, Register, UnwindState, XmmReg
 
 use super::Address;
 
-/// Enough to reach `main` from anything but a runaway recursion.
+/// Enough frames to reach `main` from anything but a runaway recursion.
 const DEEPEST: usize = 256;
 const PAGE_SIZE: usize = 4096;
 /// What Microsoft's C++ runtime raises for `throw`: 0xe0 and "msc".
@@ -22,7 +22,7 @@ pub(super) type Registers = [u64; 16];
 
 /// A stopped process.
 pub(super) trait Memory {
-    /// False if not all of it can be read.
+    /// Fills `into` from memory. False if not all the bytes can be read.
     fn read(&self, address: u64, into: &mut [u8]) -> bool;
 
     /// The last module that starts at or before the address.
@@ -64,8 +64,8 @@ fn image_size<Headers: ImageNtHeaders>(bytes: &[u8]) -> Option<u32> {
 /// What an exception says about the program that raised it.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Exception {
-    /// It has crashed, even if it goes on to catch the exception. The name is that of the signal
-    /// for the same fault, so that a bug has one signature on all systems.
+    /// The program has crashed, even if it goes on to catch the exception. The name is that of the
+    /// signal for the same fault, so that a bug has one signature on all systems.
     Crash(&'static str),
     Throw,
     /// A notice for a debugger, a C++ `throw;` that passes an exception on, or the like.

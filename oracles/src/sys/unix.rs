@@ -50,7 +50,7 @@ pub(super) fn announce(change: char, leader: pid_t) {
 
 pub(crate) struct Group {
     leader: pid_t,
-    /// Our thread that started it. A confined program may reach our descriptors only through that.
+    /// Our thread that started the group. A confined program reaches our descriptors only there.
     #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     pub(super) parent_thread: pid_t,
     supervision: Supervision,
@@ -122,7 +122,7 @@ pub(super) fn spawn(
         #[cfg(not(target_os = "linux"))]
         let thread = 0;
         let leader = command.spawn().map(|child| child.id() as pid_t);
-        // It holds our copies of the pipes' ends.
+        // The command holds our copies of the pipes' ends.
         drop(command);
         let waited_for = leader.as_ref().ok().copied();
         report.send((leader, thread)).ok();

@@ -15,7 +15,7 @@ use crate::problem::retry::Patience;
 use crate::problem::{Builds, Effort, Goal, Input, Problem};
 
 const HIGH_LEVEL_IR: &str = "steps/high-level.ll";
-/// It needs no legalisation, so the passes that it gets are those of the optimiser.
+/// A shader that needs no legalisation, so that DXC runs only the optimiser's passes on it.
 const EMPTY_SHADER: &str = "[numthreads(1, 1, 1)] void main() {}\n";
 
 pub(super) fn list(pipeline: &mut Pipeline, context: Bisection<'_>) -> Result<()> {

@@ -27,7 +27,7 @@ struct Pass {
 }
 
 struct Pipeline {
-    /// For spirv-opt, without its passes.
+    /// The compiler's command. For spirv-opt, its passes are taken out.
     command: Command,
     stage: usize,
     how: &'static Passes,

@@ -6,9 +6,9 @@ pub(crate) struct Node {
     /// The name under which a verdict is kept, whichever graph the node turns up in.
     pub(crate) id: String,
     pub(crate) parents: Vec<usize>,
-    /// Whether it could be the culprit. The others are tested only to confirm their child.
+    /// Whether the node could be the culprit. Other nodes are tested only to confirm a child.
     pub(crate) candidate: bool,
-    /// Whether it is built already, so that a test costs next to nothing.
+    /// Whether the node is built already, so that a test costs next to nothing.
     pub(crate) ready: bool,
 }
 
@@ -24,7 +24,7 @@ pub(crate) struct Graph {
 }
 
 impl Graph {
-    /// Each follows the one before. The first is the older end.
+    /// A graph in which each node follows the one before. The first is the older end.
     pub(crate) fn line(ids: impl IntoIterator<Item = String>) -> Self {
         let node = |(at, id): (usize, String)| {
             Node::new(id, at.checked_sub(1).into_iter().collect(), at > 0)

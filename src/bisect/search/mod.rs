@@ -47,11 +47,11 @@ pub(super) enum Cost {
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Conclusion {
-    /// `confirmed`: it and each of its parents were tested, and it differs from them all.
+    /// `confirmed`: the node and each of its parents were tested, and it differs from them all.
     Culprit { node: usize, confirmed: bool },
     /// Only a weak match points to `node`. It is one of `suspects`, which are oldest first.
     Likely { node: usize, suspects: Vec<usize> },
-    /// Skips hide which of these it is. Oldest first.
+    /// Skips hide which of these nodes is the culprit. Oldest first.
     Suspects(Vec<usize>),
     /// The change came with something that is no candidate.
     Elsewhere,
@@ -66,7 +66,7 @@ pub(super) struct Standing {
 }
 
 impl Standing {
-    /// Without skips.
+    /// How many tests are left, if none is skipped.
     pub(super) fn steps_left(self) -> u32 {
         self.candidates.next_power_of_two().ilog2().max(1)
     }

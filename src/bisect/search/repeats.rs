@@ -30,19 +30,19 @@ impl Repeats {
         self.flakiness.rate()
     }
 
-    /// None for a pass that was accepted before the failure proved flaky.
+    /// A tally's mark. `None` for a pass that was accepted before the failure proved flaky.
     pub(crate) fn mark(&self, tally: Tally) -> Option<Mark> {
         let hasty = self.flaky_rate().is_some() && tally.needed <= STEADY_PASSES;
         Some(tally.mark()).filter(|&mark| !(hasty && mark == Mark::Passes))
     }
 
-    /// For the failing end, which must fail often enough to tell its rate.
+    /// How to study the failing end, which must fail often enough to tell its rate.
     pub(crate) fn study(&self) -> Study {
         let runs = self.end_runs;
         Study { steady: runs, unsteady: runs, runs, time: Duration::MAX }
     }
 
-    /// For any other build.
+    /// How long to wait for the failure in any build but the failing end.
     pub(crate) fn patience(&self) -> Patience {
         let chance = (1.0 - self.confidence) / VERDICTS;
         let passes = match self.flaky_rate() {

@@ -31,11 +31,11 @@ impl Style {
 
 #[derive(Debug, Default)]
 struct Score {
-    /// The culprit is named, or among the suspects.
+    /// The histories whose culprit is named, or among the suspects.
     right: u32,
-    /// The culprit and its parents can be tested.
+    /// The histories whose culprit and its parents can be tested.
     decidable: u32,
-    /// Of those, how many name the culprit itself.
+    /// The decidable histories in which the search names the culprit itself.
     exact: u32,
     confirmed_wrongly: u32,
     builds: u32,

@@ -7,7 +7,7 @@ use super::{Conclusion, Cost, Graph, Next, Seeking, next};
 /// What is known of each node of a graph.
 pub(in crate::bisect) struct Verdicts {
     pub marks: Vec<Option<Mark>>,
-    /// Whether it failed in a way that another bug could too.
+    /// Whether each node failed in a way that another bug could too.
     pub weak: Vec<bool>,
     /// Whether a match can be better than weak. If not, waiting for one is useless.
     pub can_be_sure: bool,

@@ -26,7 +26,7 @@ const FOLDER: &str = "private/ir-input";
 /// IR from one point of the pipeline, and commands that may fail on it, the shortest first.
 struct Lead {
     file: &'static str,
-    /// `None` if the compiler fails before it gets there.
+    /// The IR. `None` if the compiler fails before it gets to this point.
     ir: Option<Vec<u8>>,
     commands: Vec<Vec<String>>,
 }

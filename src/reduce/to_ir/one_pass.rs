@@ -30,12 +30,12 @@ pub(super) fn is_possible(command: &Command) -> bool {
         && matches!(command.compiler().ir, Some(IrCapture::Opt | IrCapture::Llc))
 }
 
-/// `None` if no single pass fails alike.
+/// The problem of the one failing pass. `None` if no single pass fails alike.
 pub(super) fn narrow(command: &Command, prober: &Prober<'_>) -> Result<Option<Problem>> {
     match command.compiler().ir {
         _ if !is_possible(command) => Ok(None),
         Some(IrCapture::Opt) => in_optimiser(command, prober),
-        // Its output exists only once all of its passes have run.
+        // llc's output exists only once all of its passes have run.
         _ if matches!(prober.problem.goal(), Goal::WrongOutput { .. }) => Ok(None),
         _ => in_back_end(command, prober),
     }
@@ -140,7 +140,7 @@ fn in_back_end(command: &Command, prober: &Prober<'_>) -> Result<Option<Problem>
 struct Dump {
     /// For llc, the pass's name on the command line.
     pass: String,
-    /// `None` for machine IR.
+    /// The module's text. `None` for machine IR.
     ir: Option<String>,
 }
 

@@ -3,7 +3,7 @@
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
-/// `None` if POSIX cannot say it, as with a word boundary.
+/// The FileCheck pattern. `None` if POSIX cannot express the regex, as with a word boundary.
 pub(super) fn pattern(regex: &str) -> Option<String> {
     let hir = ParserBuilder::new().unicode(false).utf8(false).build().parse(regex).ok()?;
     let parts = match hir.kind() {

@@ -25,11 +25,11 @@ pub(crate) struct RegressionTest {
 /// What the test asks of the last stage.
 enum Expectation {
     Succeeds,
-    /// The input is invalid, so it must end with an ordinary error.
+    /// The input is invalid, so the stage must end with an ordinary error.
     IsRejected,
-    /// It succeeds, and this FileCheck directive holds for what it prints.
+    /// The stage succeeds, and this FileCheck directive holds for what it prints.
     Log(String),
-    /// It succeeds, and these hold for what it produces.
+    /// The stage succeeds, and these directives hold for what it produces.
     Output(Vec<String>),
 }
 
@@ -139,7 +139,7 @@ fn lit(case: &Case, command: &Command, expectation: &Expectation) -> Vec<String>
         }
         _ => "%s",
     };
-    // Otherwise it would write beside the test.
+    // With no output named, the compiler would write beside the test.
     if let Some(last) = command
         .stages
         .last_mut()

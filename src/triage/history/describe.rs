@@ -94,7 +94,7 @@ impl Tonight<'_> {
         Ok(Seen { number, time, compiler })
     }
 
-    /// Its signatures on the last night on which it showed, each with its build.
+    /// A bug's signatures on the last night on which it showed, each with its build.
     fn looks(&self, id: &str) -> Result<Vec<(String, Signature)>> {
         let latest = "SELECT build, signature FROM signatures WHERE bug = ?1 AND night = \
                       (SELECT max(night) FROM signatures WHERE bug = ?1) ORDER BY rowid LIMIT ?2";

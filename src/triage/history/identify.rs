@@ -26,9 +26,9 @@ pub(super) enum Link {
     /// The earlier signature said too little to tell bugs apart, so it may have stood for several.
     /// Only one of them keeps the id.
     Sharper,
-    /// Its shaders showed that bug, and nothing says that this is another.
+    /// The group's shaders showed the earlier bug, and nothing says that this is another bug.
     SharedShaders,
-    /// It is alike in what outlives a rebuild.
+    /// The two signatures are alike in what outlives a rebuild.
     Alike,
     AlikeWithSharedShaders,
     SameInBuild,
@@ -47,7 +47,7 @@ pub(super) struct Knowledge {
     showing: HashMap<(String, String, String), String>,
 }
 
-/// Signatures of one bug share at least one of these, unless only their shaders can link them.
+/// Signatures of one bug share one of these traits, unless only their shaders can link them.
 fn traits(signature: &Signature) -> impl Iterator<Item = (Kind, String)> {
     let site = signature.site.as_ref().map(|site| format!("{:x}", site.offset % 0x1000));
     let parts = [

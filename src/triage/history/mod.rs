@@ -17,9 +17,9 @@ use rusqlite::{Connection, Transaction, TransactionBehavior};
 pub(crate) use self::decisions::Decision;
 use super::summary::Group;
 
-/// "SBug"
+/// Marks an SQLite file as a history: "SBug" in ASCII.
 const APPLICATION_ID: i32 = 0x5342_7567;
-/// Each takes a history from the version that is its index to the next.
+/// Each script takes a history from the version that is its index to the next.
 const MIGRATIONS: [&str; 2] = [include_str!("schema.sql"), include_str!("version-2.sql")];
 /// How long to wait for another run's transaction.
 const PATIENCE: Duration = Duration::from_secs(600);

@@ -21,7 +21,7 @@ pub(super) struct Tonight<'a> {
     pub db: &'a Connection,
     pub entries: &'a [Entry],
     pub number: i64,
-    /// By each command's id.
+    /// Tonight's verdicts, by each command's id.
     pub verdicts: HashMap<&'a str, &'a Entry>,
     pub earlier: HashMap<String, Disposition>,
 }
@@ -62,7 +62,7 @@ impl History {
     }
 }
 
-/// Gives the night's number. One that is resumed keeps its own.
+/// Gives the night's number. A night that is resumed keeps its own.
 fn begin_night(db: &Connection, night: &Night, revision: Option<&str>) -> Result<i64> {
     let runs = Vec::from_iter(night.runs.iter().cloned()).join(" ");
     let versions = night.tools.iter().map(|it| it.version.clone().unwrap_or(it.name.clone()));

@@ -17,11 +17,11 @@ const KEPT_SIGNATURES: i64 = 40;
 /// A bug's failures tonight.
 #[derive(Default)]
 pub(super) struct Sighting {
-    /// The smallest input first.
+    /// The failures' places among the night's entries, the smallest input first.
     pub entries: Vec<usize>,
-    /// The least sure of those by which its clusters were recognised.
+    /// The least sure of the links by which the bug's clusters were recognised.
     pub link: Option<Link>,
-    /// Whether it has failures that look different, but come from different builds or systems.
+    /// Whether the bug has failures that look different, but come from different builds or systems.
     pub spans_builds: bool,
 }
 

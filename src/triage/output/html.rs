@@ -11,7 +11,7 @@ use crate::triage::summary::{Group, Note, Origin, Seen, Summary};
 
 /// The height in pixels of the tallest bar in a trend.
 const TREND_HEIGHT: usize = 18;
-/// From one bar to the next.
+/// The pixels from one bar to the next.
 const BAR_STEP: usize = 4;
 /// A longer table gets links to its parts.
 const ROWS_IN_VIEW: usize = 12;
@@ -29,7 +29,7 @@ struct Page<'a> {
 type Row<'a> = (&'static str, &'a Group);
 
 pub(super) fn page(summary: &Summary) -> Result<String> {
-    // HTML has no way to hold these, not even escaped.
+    // HTML has no way to hold control characters, not even escaped.
     let is_control = |it: char| it.is_control() && !it.is_ascii_whitespace();
     let checked = summary.groups.iter().map(|group| (group.status.name(), group));
     let rows = checked.chain(summary.unchecked.iter().map(|group| ("unchecked", group))).collect();

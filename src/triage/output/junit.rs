@@ -66,7 +66,7 @@ pub(super) fn report(summary: &Summary, night: &Night) -> Result<String> {
     }
     let mut report = Report::new("shaderbug");
     report.add_test_suite(suite);
-    // XML has no way to hold these two.
+    // XML has no way to hold these two characters.
     Ok(report.to_string()?.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
 }
 

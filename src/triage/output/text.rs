@@ -9,7 +9,7 @@ use crate::triage::summary::{Group, Note, Origin, Status, Summary};
 const SHOWN: usize = 10;
 
 impl Summary {
-    /// Such as `1 new, 0 returned, 2 known, 0 fixed`.
+    /// The counts of groups, such as `1 new, 0 returned, 2 known, 0 fixed`.
     pub(super) fn headline(&self) -> String {
         let count = |status: Status| {
             format!(
@@ -97,7 +97,7 @@ impl Origin {
 }
 
 impl Group {
-    /// What its shaders did before, if that is news.
+    /// What the group's shaders did before, if that is news.
     pub(super) fn origin_text(&self) -> Option<String> {
         let before = match self.origin {
             None if self.regressed == 0 => return None,
@@ -118,7 +118,7 @@ impl Group {
             .then(|| format!("probably the same bug as {}", self.similar.join(", ")))
     }
 
-    /// What is unusual about it, a phrase each.
+    /// What is unusual about the group, a phrase each.
     pub(super) fn remarks(&self) -> impl Iterator<Item = String> {
         let otherwise = self.now_failing.first().map(|first| {
             format!(

@@ -14,7 +14,7 @@ use crate::text::pattern;
 
 /// cmd's own commands that have no bearing on a compiler's run.
 const IGNORED: &[&str] = &["chcp", "cls", "color", "endlocal", "pause", "setlocal", "title"];
-/// Those that have one, but that we cannot follow.
+/// cmd's own commands that bear on a compiler's run, but that we cannot follow.
 const UNSUPPORTED: &[&str] = &["copy", "del", "for", "md", "mkdir", "move", "shift", "start"];
 /// No command line on Windows can be longer.
 const MAX_LINE_LENGTH: usize = 1 << 15;
@@ -62,7 +62,7 @@ struct Batch<'a> {
     file: Option<&'a Path>,
     /// The stack of `pushd`, with the current folder last.
     folders: Vec<PathBuf>,
-    /// By their names in upper case.
+    /// The variables, by their names in upper case.
     variables: BTreeMap<String, Variable>,
     last_echo: Option<String>,
     words: Vec<String>,
@@ -76,7 +76,7 @@ impl Batch<'_> {
             let skipped = match &flow {
                 Flow::Next => Some(0),
                 Flow::SkipBlock => block_end(lines),
-                // Only forwards, so every script ends. `goto :eof` finds no label.
+                // A jump only goes forwards, so every script ends. `goto :eof` finds no label.
                 Flow::Goto(label) => lines.iter().position(|line| {
                     line.strip_prefix(':').is_some_and(|name| name.eq_ignore_ascii_case(label))
                 }),
@@ -103,7 +103,7 @@ impl Batch<'_> {
         let line = variable.replace_all(line, |found: &Captures| {
             match (found.get(1).and_then(|name| self.value(name.as_str())), &found[0], self.file) {
                 (Some(value), ..) => value,
-                // At the prompt, cmd leaves the rest alone.
+                // At the prompt, cmd leaves any other `%` text alone.
                 (None, text, None) => text.to_owned(),
                 (None, "%%", _) => "%".into(),
                 (None, "%~dp0", Some(file)) => file.with_file_name("").display().to_string(),

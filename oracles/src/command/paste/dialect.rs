@@ -47,7 +47,7 @@ impl Dialect {
         match COMPILED.iter().find(|(_, sign)| sign.is_match(&unquoted)) {
             Some(&(shell, _)) => shell,
             None if windows_path.is_match(text) => Dialect::Cmd,
-            // Such as `-I inc\ a.hlsl`, where sh would see a name with a blank.
+            // A line such as `-I inc\ a.hlsl`, where sh would see a name with a blank.
             None if cfg!(windows) && unquoted.contains("\\ ") => Dialect::Cmd,
             None => Dialect::Posix,
         }

@@ -10,7 +10,7 @@ use crate::command::quote;
 use crate::error::{Error, Result};
 use crate::text::pattern;
 
-/// These check a compiler's output or prepare a folder. Neither can be the failure.
+/// Programs that check a compiler's output or prepare a folder, and so cannot be the failure.
 const NOT_COMPILERS: [&str; 8] = [":", "FileCheck", "count", "diff", "grep", "mkdir", "rm", "true"];
 
 /// The substitutions that stand for more than the program of their own name.
@@ -41,7 +41,7 @@ pub(super) fn commands(text: &str, test: Option<&Path>) -> Option<Result<Vec<Str
         });
         commands.filter(|command| !command.is_empty()).collect()
     };
-    // A report has both kinds. Only its `RUN:` lines have the pipes and redirections.
+    // A report has both kinds of line. Only its `RUN:` lines have the pipes and redirections.
     let lines = [labelled("RUN:"), labelled("executed command:")];
     let lines = lines.into_iter().find(|lines| !lines.is_empty())?;
     Some(words(&lines.join("\n").replace("\\\n", " "), test))
@@ -71,7 +71,7 @@ fn words(script: &str, test: Option<&Path>) -> Result<Vec<String>> {
     Ok(stages.join(&"&&".to_owned()))
 }
 
-/// Such as `vulkan1.3`, which is no file.
+/// Whether the word is a version such as `vulkan1.3`, and so no file.
 fn is_version(word: &str) -> bool {
     word.rsplit('.').next().is_some_and(|last| last.starts_with(|c: char| c.is_ascii_digit()))
 }

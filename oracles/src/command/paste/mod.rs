@@ -199,7 +199,7 @@ fn without_redirections(mut words: &[String]) -> Result<&[String]> {
     }
 }
 
-/// One that is a single word, such as `2>&1` or `>log`.
+/// Whether the word is a whole redirection, such as `2>&1` or `>log`.
 fn is_redirection(word: &str) -> bool {
     let target = word.trim_start_matches(['1', '2', '&', '*']).strip_prefix('>');
     target.is_some_and(|target| !["", ">"].contains(&target))

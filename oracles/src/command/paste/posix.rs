@@ -77,7 +77,7 @@ fn is_assignment(word: &str) -> bool {
 struct Shell<'a> {
     text: &'a str,
     rest: Peekable<Chars<'a>>,
-    /// `None` if the text is read literally.
+    /// The shell's variables. `None` if the text is read literally.
     variables: Option<Variables<'a>>,
 }
 

@@ -30,7 +30,7 @@ pub(super) fn split(text: &str) -> Result<Vec<String>> {
     Ok(words)
 }
 
-/// `PATH` of `env:PATH`.
+/// The name of an environment variable: `PATH` for `env:PATH`.
 fn environment_name(variable: &str) -> Option<&str> {
     variable
         .split_once(':')
@@ -41,7 +41,7 @@ fn environment_name(variable: &str) -> Option<&str> {
 struct Reader<'a> {
     text: &'a str,
     chars: Peekable<Chars<'a>>,
-    /// By their names in lower case.
+    /// The variables, by their names in lower case.
     variables: BTreeMap<String, String>,
 }
 

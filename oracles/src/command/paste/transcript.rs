@@ -39,7 +39,7 @@ fn prompt_length(line: &str) -> Option<usize> {
     Some(found.end())
 }
 
-/// Such as `Command:`, after a counter of ninja's or a time stamp.
+/// The length of a label such as `Command:`, after a counter of ninja's or a time stamp.
 fn label_length(line: &str) -> Option<usize> {
     let label = pattern!(
         r"(?x) ^\s* (?: \[[0-9]+/[0-9]+\]\s+ | [0-9]+>\s* | ==[0-9]+==\s+ | [0-9-]{10}T[0-9:.]+Z\s+
@@ -103,7 +103,7 @@ fn only_shows(command: &str) -> bool {
         .is_match(command)
 }
 
-/// cmd's own reader takes such a text line by line.
+/// Whether the text is a batch script, which our reader for cmd takes line by line.
 fn is_batch_script(text: &str) -> bool {
     Dialect::of(text) == Dialect::Cmd
         && pattern!(r"(?i)\A\s*(@|set|cd |pushd |rem )").is_match(text)
@@ -144,8 +144,8 @@ fn is_sentence(line: &str) -> bool {
     pattern!(r"^\s*(?:[A-Za-z']+,? ){3}[A-Za-z']+\b").is_match(line)
 }
 
-/// Lines that go on after a continuation mark, an `&&` or an open quote are one. Blank lines and
-/// comments are none.
+/// The text's lines, joined where they go on after a continuation mark, an `&&` or an open quote.
+/// Blank lines and comments are left out.
 fn logical_lines(text: &str) -> Vec<&str> {
     let quoted = pattern!(r#""(?:[^"\\]|\\.)*"|\B'[^']*'"#);
     let goes_on = pattern!(r#"(?:\\|\s[\^`]|&&)\s*\z|(?:\s|=)['"]\w"#);

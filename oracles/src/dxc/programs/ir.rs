@@ -34,7 +34,7 @@ pub(super) fn dxv(library: &Library, args: &[String]) -> Result<(), Failure> {
     Ok(())
 }
 
-/// `dxa INPUT [-o OUTPUT]`. As with the real one, IR that does not parse still gives status 0.
+/// `dxa INPUT [-o OUTPUT]`. As with the real dxa, IR that does not parse still gives status 0.
 pub(super) fn dxa(library: &Library, args: &[String]) -> Result<(), Failure> {
     let (input, output) = input_and_output("dxa", args)?;
     let assembled = library.assemble(&read(library, input)?)?;

@@ -1,5 +1,5 @@
-//! DXC's programs, which are thin fronts for its library. Each of these prints the words and gives
-//! the status of the real one, so that a failure found here shows with that too.
+//! DXC's programs, which are thin fronts for its library. Each stand-in here prints the words and
+//! gives the status of the real program, so that a failure found here shows there too.
 
 mod dxc;
 mod ir;

@@ -109,7 +109,7 @@ impl Mirror {
         changed
     }
 
-    /// Whether its first part exists. That leaves out `/Zi`, and devices are left out too.
+    /// Whether the path's first part exists. That leaves out `/Zi`, and devices are left out too.
     fn looks_like_path(&self, text: &str) -> bool {
         let path = Path::new(text);
         let depth = path.components().position(|part| !is_root(part));
@@ -135,7 +135,7 @@ fn is_root(part: Component) -> bool {
     matches!(part, Component::RootDir | Component::Prefix(_))
 }
 
-/// Whether a launcher or an interpreter could run it.
+/// Whether a launcher or an interpreter could run the file.
 fn is_program(path: &Path) -> bool {
     let mut start = Vec::new();
     let is_read = path.is_file()

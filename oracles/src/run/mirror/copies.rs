@@ -14,7 +14,7 @@ use crate::sys::Lookup;
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Reads {
     pub opened: BTreeSet<PathBuf>,
-    /// The files that it may only have asked about.
+    /// The files that the run may only have asked about.
     pub probed: BTreeSet<PathBuf>,
 }
 

@@ -16,7 +16,7 @@ use crate::files::{FileSet, normal, relative};
 
 /// The folder in a sandbox that stands for the root of the file system.
 const ROOT: &str = ".root";
-/// A folder behind a flag that we do not know is copied if it has no more files and bytes than these.
+/// The most files and bytes that are copied of a folder behind a flag that we do not know.
 const SMALL_FOLDER_FILES: usize = 256;
 const SMALL_FOLDER_BYTES: u64 = 16 << 20;
 
@@ -239,7 +239,7 @@ pub fn gather(
         None => drop(mirror.add_small_folders()),
     }
     mirror.named.files.extend(scan(command, &mirror.named));
-    // Only the existence of these has mattered, so they are stored empty.
+    // Only the existence of these files has mattered, so they are stored empty.
     let contents: BTreeSet<PathBuf> = mirror.named.files.iter().map(|file| normal(file)).collect();
     mirror
         .named

@@ -20,11 +20,11 @@ const ENDED: i32 = 5;
 /// What a compiler says on reaching the pause.
 pub(crate) enum Greeting {
     Ready,
-    /// A fork would have only one of its threads.
+    /// A fork would have only one of the compiler's threads.
     Threaded,
-    /// It has written to a file that is still open.
+    /// The compiler has written to a file that is still open.
     HasOpenFiles,
-    /// It ended without pausing.
+    /// The compiler ended without pausing.
     Never,
 }
 

@@ -43,7 +43,7 @@ const CALLS: &[(c_long, usize)] = &[
     (libc::SYS_readlink, 0),
 ];
 
-/// Whether this system allows it. Linux before 5.8 does not, nor does WSL or a strict container.
+/// Whether lookups can be observed. They cannot before Linux 5.8, in WSL or in a strict container.
 pub(in crate::sys) fn are_observable() -> bool {
     static WORKS: LazyLock<bool> = LazyLock::new(|| {
         let release = procfs::KernelVersion::current();

@@ -9,8 +9,8 @@ use std::sync::LazyLock;
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/preload.so"));
 
-/// The value for `LD_PRELOAD`: our library, then the user's. `None` if ours could not be built.
-/// The program reads the library through our `thread`.
+/// The value for `LD_PRELOAD`: our library, then the user's. `None` if our library could not be
+/// built. The program reads the library through our `thread`.
 pub(crate) fn list(thread: libc::pid_t) -> Option<String> {
     static FILE: LazyLock<Option<File>> = LazyLock::new(|| {
         let mut file = memory_file(c"shaderbug").ok().filter(|_| !LIBRARY.is_empty())?;

@@ -44,7 +44,7 @@ pub(super) fn of(thread: pid_t, tracing: Tracing) -> Vec<Address> {
     addresses.into_iter().map(locate).collect()
 }
 
-/// On every architecture, this file ends with it.
+/// On every architecture, the thread's `syscall` file ends with the program counter.
 fn program_counter(thread: pid_t) -> Option<u64> {
     let registers = std::fs::read_to_string(format!("/proc/{thread}/syscall")).ok()?;
     u64::from_str_radix(registers.split_whitespace().last()?.strip_prefix("0x")?, 16).ok()

@@ -20,7 +20,7 @@ const OPTIONS: i32 = libc::PTRACE_O_TRACECLONE
     | libc::PTRACE_O_TRACESYSGOOD
     | libc::PTRACE_O_EXITKILL;
 
-/// For a child to call before `exec`.
+/// Has the parent trace this process. A child calls it before `exec`.
 pub(in crate::sys) fn ask_to_be_traced() {
     // SAFETY: this request reads and writes no memory.
     unsafe { libc::ptrace(libc::PTRACE_TRACEME, 0, 0 as c_long, 0 as c_long) };

@@ -13,10 +13,10 @@ use object::{Object, ObjectSection};
 
 use super::stack::Mapping;
 
-/// Enough to reach `main` from anything but a runaway recursion.
+/// Enough frames to reach `main` from anything but a runaway recursion.
 const DEEPEST: usize = 256;
 
-/// Innermost first. `None` if the thread cannot be read.
+/// The return addresses, innermost first. `None` if the thread cannot be read.
 pub(super) fn return_addresses(thread: pid_t, mappings: &[Mapping]) -> Option<Vec<u64>> {
     let memory = File::open(format!("/proc/{thread}/mem")).ok()?;
     let mut read_word = |address: u64| {
@@ -67,7 +67,7 @@ pub(super) fn registers(thread: pid_t) -> Option<user_regs_struct> {
         libc::iovec { iov_base: (&raw mut registers).cast(), iov_len: size_of_val(&registers) };
     let set = libc::c_long::from(libc::NT_PRSTATUS);
     let status = unsafe { libc::ptrace(libc::PTRACE_GETREGSET, thread, set, &raw mut buffer) };
-    // A 32-bit program has fewer.
+    // A 32-bit program has fewer registers.
     (status == 0 && buffer.iov_len == size_of_val(&registers)).then_some(registers)
 }
 

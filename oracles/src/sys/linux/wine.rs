@@ -17,7 +17,7 @@ use super::unwind::registers;
 use crate::sys::pe::{self, Exception, Memory, Module};
 use crate::sys::{Event, Fault, Tracing, unix};
 
-/// Its one argument points to an `EXCEPTION_RECORD`.
+/// The function that raises exceptions. Its one argument points to an `EXCEPTION_RECORD`.
 const RAISE: (&str, &[u8]) = ("ntdll.dll", b"RtlRaiseException");
 /// Where that record has the exception's second parameter. Its code comes first.
 const SECOND_PARAMETER: u64 = 40;
@@ -27,7 +27,7 @@ const DEBUG_CONTROL: (usize, u64) = (7, 1);
 const SYSTEM_CALL: i32 = libc::SIGTRAP | 0x80;
 
 enum State {
-    /// It stops at each system call, until the library of `RAISE` is there.
+    /// The thread stops at each system call, until the library of `RAISE` is there.
     Loading,
     /// The address of `RAISE`.
     Running(u64),
@@ -38,7 +38,7 @@ enum State {
 pub(super) struct Threads(HashMap<pid_t, State>);
 
 impl Threads {
-    /// Call it at every stop of every thread. `status` is that of `wait`.
+    /// Must hear of every stop of every thread. `status` is that of `wait`.
     pub(super) fn stopped(
         &mut self,
         thread: pid_t,
@@ -68,7 +68,7 @@ impl Threads {
         let program = std::fs::read_link(format!("/proc/{process}/exe")).unwrap_or_default();
         let name = program.file_name().unwrap_or_default().as_encoded_bytes();
         if name.starts_with(b"wineserver") {
-            // It serves other runs too, so it must not die with this one.
+            // Wine's server serves other runs too, so it must not die with this run.
             next.request = libc::PTRACE_DETACH as c_long;
         } else if name.starts_with(b"wine") && registers(process).is_some() {
             self.0.insert(process, State::Loading);

@@ -53,7 +53,7 @@ pub(crate) fn run(mut command: Command) -> io::Result<Ending> {
         });
     }
     let mut child = command.spawn()?;
-    // It holds copies of the pipes' ends.
+    // The command holds copies of the pipes' ends.
     drop(command);
     CHILD.store(child.id() as i32, Ordering::SeqCst);
     if let signal @ 1.. = EARLY_SIGNAL.load(Ordering::SeqCst) {

@@ -25,7 +25,7 @@ pub(crate) fn own_streams() -> [Option<File>; 2] {
     })
 }
 
-/// MinGW has no import library for the function that tells.
+/// MinGW has no import library for the function that compares two handles.
 pub(crate) fn is_same_file(one: &File, other: &File) -> bool {
     type Compare = unsafe extern "system" fn(HANDLE, HANDLE) -> BOOL;
     // SAFETY: the library is the system's, the type is its function's, and both handles are open.
@@ -50,7 +50,7 @@ pub(crate) fn run(mut command: Command) -> io::Result<Ending> {
     child.wait().map(crate::sys::ending)
 }
 
-/// Puts it in a job that ends when we do. What it starts stays outside, as it would without us.
+/// Puts the child in a job that ends when we do. What it starts stays outside, as without us.
 fn tie_to_us(child: &Child) {
     let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
     limits.BasicLimitInformation.LimitFlags =
@@ -73,7 +73,7 @@ pub fn is_request_to_stop(ending: Ending) -> bool {
     ending == Ending::Exit(STATUS_CONTROL_C_EXIT)
 }
 
-/// Ends this process in the same way.
+/// Ends this process in the same way as the program ended.
 pub fn end_as(ending: Ending) -> ! {
     std::process::exit(if let Ending::Exit(status) = ending { status } else { 1 })
 }

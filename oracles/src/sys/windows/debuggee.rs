@@ -22,7 +22,7 @@ pub(super) struct Debuggee {
     /// Windows closes this handle, and those of the threads.
     pub(super) process: HANDLE,
     pub(super) threads: HashMap<u32, HANDLE>,
-    /// By their base addresses.
+    /// The modules, by their base addresses.
     pub(super) modules: BTreeMap<u64, Loaded>,
     /// The loader stops for a debugger once, and in a 32-bit process once more with another code.
     pub(super) loader_breakpoints: Vec<i32>,

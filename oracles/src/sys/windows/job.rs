@@ -24,7 +24,7 @@ use super::check;
 
 /// The status of a process that we kill. It is no exception's code, so it never reads as a crash.
 const KILLED: u32 = 1;
-/// Far more than any compiler starts at once.
+/// Far more processes than any compiler starts at once.
 const MAX_PROCESSES: usize = 256;
 /// The unit of Windows' times.
 const TICK_NANOSECONDS: u64 = 100;
@@ -40,7 +40,7 @@ struct ProcessIds {
 }
 
 impl Job {
-    /// Its processes die when we do, however we end, and a crash of theirs opens no dialog. A
+    /// A job whose processes die when we do, however we end, and open no dialog when they crash. A
     /// daemon, such as a compiler cache's, may ask to leave the job.
     pub(super) fn new() -> io::Result<Job> {
         // SAFETY: both arguments may be null.
@@ -75,14 +75,14 @@ impl Job {
         self.accounts().ActiveProcesses == 0
     }
 
-    /// Of all its processes, live or not. Wine leaves it at zero.
+    /// The CPU time of all the job's processes, live or not. Wine leaves it at zero.
     pub(super) fn cpu_time(&self) -> Duration {
         let accounts = self.accounts();
         let ticks = accounts.TotalUserTime + accounts.TotalKernelTime;
         Duration::from_nanos(ticks as u64 * TICK_NANOSECONDS)
     }
 
-    /// The bytes that its processes have resident.
+    /// The bytes that the job's processes have resident.
     pub(super) fn memory(&self) -> u64 {
         let mut list = ProcessIds { assigned: 0, listed: 0, ids: [0; MAX_PROCESSES] };
         // SAFETY: `ProcessIds` starts as the structure of this class does.

@@ -123,7 +123,7 @@ pub(super) fn spawn(
 
 /// The program runs no code before it is in the job, so nothing that it starts is outside.
 fn start(mut command: Command, supervision: Supervision, job: &Job) -> io::Result<Child> {
-    // In a group of its own, it does not get the user's Ctrl-C, which would look like a failure.
+    // In a group of its own, the program misses the user's Ctrl-C, which would look like a failure.
     let mut flags = CREATE_NEW_PROCESS_GROUP | CREATE_SUSPENDED;
     if matches!(supervision, Supervision::Traced(_)) {
         flags |= DEBUG_PROCESS;
@@ -137,7 +137,7 @@ fn start(mut command: Command, supervision: Supervision, job: &Job) -> io::Resul
     Ok(child)
 }
 
-/// Kills what the leader left behind, and reports its end once none of them holds a file open.
+/// Kills what the leader left behind, and reports its end once no process holds a file open.
 fn finish(mut leader: Child, job: &Job, events: &Sender<Event>) {
     let ending = leader.wait().map_or(Ending::Exit(-1), super::ending);
     job.kill();
