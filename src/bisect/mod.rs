@@ -37,7 +37,7 @@ pub(crate) enum Over {
     Passes,
 }
 
-pub(crate) struct Options {
+pub(crate) struct BisectOptions {
     pub over: Over,
     pub problem: Problem,
     /// The wanted chance that no verdict on a flaky failure is luck.
@@ -46,13 +46,13 @@ pub(crate) struct Options {
 
 #[derive(Clone, Copy)]
 struct Bisection<'a> {
-    options: &'a Options,
+    options: &'a BisectOptions,
     out: &'a OutputDir,
     progress: &'a Progress,
 }
 
 /// Bisects, or resumes where the same call was stopped, and writes the result into `out`.
-pub(crate) fn run(options: &Options, out: &OutputDir, progress: &Progress) -> Result<Report> {
+pub(crate) fn run(options: &BisectOptions, out: &OutputDir, progress: &Progress) -> Result<Report> {
     let context = Bisection { options, out, progress };
     let result = match &options.over {
         Over::Commits(commits) => commits::bisect(commits, context),

@@ -19,7 +19,7 @@ use oracles::command::{Command, Role};
 use oracles::text::decode;
 use reducers::edit::Document;
 use reducers::language::{FullLanguage, Hints};
-use reducers::preprocess::{Origins, Place, from_line_markers};
+use reducers::preprocess::{Origins, SourceLocation, from_line_markers};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use format::{Format, assemble_spirv, disassemble_spirv, render};
@@ -129,7 +129,7 @@ impl Case {
         Some((&file.path, file.line_of(place.offset)))
     }
 
-    fn origin(&self, offset: usize) -> Option<Place> {
+    fn origin(&self, offset: usize) -> Option<SourceLocation> {
         self.origins.place(self.document.origin(offset))
     }
 

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use oracles::command::Command;
 use reducers::edit::Document;
 use reducers::language::Hints;
-use reducers::preprocess::{self, Origins, Place};
+use reducers::preprocess::{self, Origins, SourceLocation};
 
 use super::includes::Disk;
 use super::units::Units;
@@ -105,7 +105,7 @@ impl Source {
         }
         let (mut text, mut origins, mut offset) = (String::new(), Origins::default(), 0);
         for part in self.files[0].text.split_inclusive("\r\n") {
-            origins.mark(text.len(), Place { file: 0, offset });
+            origins.mark(text.len(), SourceLocation { file: 0, offset });
             text += &part.replace("\r\n", "\n");
             offset += part.len();
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use oracles::command::Command;
 use reducers::edit::{Boundary, Document, Patch};
-use reducers::preprocess::{Origins, Place};
+use reducers::preprocess::{Origins, SourceLocation};
 use serde::{Deserialize, Serialize};
 
 use super::{Case, Layout, Source};
@@ -47,7 +47,7 @@ impl Case {
         });
         let mut origins = Origins::default();
         for (at, file, offset) in by_line.chain(stored.origins) {
-            origins.mark(at, Place { file, offset });
+            origins.mark(at, SourceLocation { file, offset });
         }
         let document = match stored.places.is_some() && source.format.has_preprocessor() {
             true => without_marker_lines(stored.text, stored.layout),

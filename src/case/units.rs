@@ -11,7 +11,8 @@ use reducers::edit::{Boundary, Document, Patch};
 use reducers::files::stem;
 use reducers::language::Hints;
 use reducers::preprocess::{
-    self, FileId, Include, MAX_DEPTH, Macros, Origins, Place, Preprocessed, preprocess_file,
+    self, FileId, Include, MAX_DEPTH, Macros, Origins, Preprocessed, SourceLocation,
+    preprocess_file,
 };
 
 use super::includes::Disk;
@@ -215,7 +216,7 @@ impl Tree<'_> {
     ) {
         let (source, mut done) = (&self.files[file].text, 0);
         let copy = |joined: &mut Joined, span: std::ops::Range<usize>| {
-            joined.origins.mark(joined.text.len(), Place { file, offset: span.start });
+            joined.origins.mark(joined.text.len(), SourceLocation { file, offset: span.start });
             joined.text += &source[span];
         };
         let own = &self.includes[self.includes.partition_point(|it| it.within < file)..];

@@ -8,7 +8,7 @@ use super::common::{Limits, Secrecy, Subject, Work};
 use super::failure::FailureFlags;
 use crate::output::OutputDir;
 use crate::progress::Progress;
-use crate::reduce::{self, Extent, Options};
+use crate::reduce::{self, Extent, ReduceOptions};
 use crate::share::Privacy;
 
 const EXAMPLES: &str = "\
@@ -64,7 +64,7 @@ impl Anonymise {
             rename_undeclared: self.rename_undeclared,
             ..self.secrecy.privacy()?
         };
-        let options = Options::new(privacy);
+        let options = ReduceOptions::new(privacy);
         let out = OutputDir::open(&self.work.output)?;
         let extent = if self.used_only { Extent::Used } else { Extent::Whole };
         let figures = reduce::anonymise(

@@ -9,7 +9,7 @@ use oracles::command::Command;
 use super::common::{Building, Limits, Work};
 use super::failure::FailureFlags;
 use super::say;
-use crate::bisect::{self, Commits, DEFAULT_CONFIDENCE, Options, Over};
+use crate::bisect::{self, BisectOptions, Commits, DEFAULT_CONFIDENCE, Over};
 use crate::output::OutputDir;
 use crate::progress::Progress;
 
@@ -76,7 +76,7 @@ impl Bisect {
             None if self.passes => Over::Passes,
             None => Over::Compilers(self.compilers),
         };
-        let options = Options {
+        let options = BisectOptions {
             over,
             problem: crate::problem::Problem::new(command, criteria),
             confidence: self.confidence,

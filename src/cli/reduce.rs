@@ -15,7 +15,7 @@ use crate::case::OtherCompiler;
 use crate::output::OutputDir;
 use crate::problem::Residence;
 use crate::progress::Progress;
-use crate::reduce::{self, Figures, Options};
+use crate::reduce::{self, Figures, ReduceOptions};
 use crate::share::Privacy;
 
 const EXAMPLES: &str = "\
@@ -92,7 +92,7 @@ impl Reduce {
         let also = also.collect::<Result<_>>().context("cannot use --also")?;
         let suggests_dxc = !self.smallest && valid_with.is_none();
         let problem = problem.with_criteria(|criteria| criteria.valid_with = valid_with);
-        let options = Options {
+        let options = ReduceOptions {
             keep_valid: !self.smallest,
             max_tries: self.max_tries,
             also,

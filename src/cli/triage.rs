@@ -13,7 +13,7 @@ use super::{FINDING, TROUBLE, say};
 use crate::output::OutputDir;
 use crate::progress::Progress;
 use crate::spool::Spool;
-use crate::triage::{self, CulpritSearch, Decision, History, Inputs, Night, Options, Shard};
+use crate::triage::{self, CulpritSearch, Decision, History, Inputs, Night, Shard, TriageOptions};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -84,7 +84,7 @@ struct Common {
 }
 
 #[derive(Args)]
-struct Group {
+struct GroupArgs {
     /// The history
     #[arg(long, value_name = "FILE")]
     db: PathBuf,
@@ -105,25 +105,25 @@ enum TriageAction {
     /// Make other groups part of this one
     MergeGroups {
         #[command(flatten)]
-        group: Group,
+        group: GroupArgs,
         #[arg(required = true, value_name = "OTHER")]
         others: Vec<String>,
     },
     /// Move some of a group's shaders to a group of their own
     Split {
         #[command(flatten)]
-        group: Group,
+        group: GroupArgs,
         #[arg(required = true, value_name = "MEMBER")]
         members: Vec<String>,
     },
     /// Keep a group from counting as a finding
-    Mute(Group),
+    Mute(GroupArgs),
     /// Undo `mute`
-    Unmute(Group),
+    Unmute(GroupArgs),
     /// Link a group to an issue, or with no URL remove its link
     Link {
         #[command(flatten)]
-        group: Group,
+        group: GroupArgs,
         url: Option<String>,
     },
 }
@@ -153,17 +153,19 @@ impl Triage {
             Some(TriageAction::Merge { shards, common }) => {
                 return common.run(false, |_, _, _| Night::merge(&shards));
             }
-            Some(TriageAction::MergeGroups { group: Group { db, id }, others }) => {
+            Some(TriageAction::MergeGroups { group: GroupArgs { db, id }, others }) => {
                 (db, Decision::Merge { into: id, others })
             }
-            Some(TriageAction::Split { group: Group { db, id }, members }) => {
+            Some(TriageAction::Split { group: GroupArgs { db, id }, members }) => {
                 (db, Decision::Split { id, inputs: members })
             }
-            Some(TriageAction::Mute(Group { db, id })) => (db, Decision::Mute { id, muted: true }),
-            Some(TriageAction::Unmute(Group { db, id })) => {
+            Some(TriageAction::Mute(GroupArgs { db, id })) => {
+                (db, Decision::Mute { id, muted: true })
+            }
+            Some(TriageAction::Unmute(GroupArgs { db, id })) => {
                 (db, Decision::Mute { id, muted: false })
             }
-            Some(TriageAction::Link { group: Group { db, id }, url }) => {
+            Some(TriageAction::Link { group: GroupArgs { db, id }, url }) => {
                 (db, Decision::Link { id, url })
             }
         };
@@ -177,11 +179,11 @@ impl Common {
     fn run(
         mut self,
         is_shard: bool,
-        night: impl FnOnce(&Options, &OutputDir, &Progress) -> Result<Night>,
+        night: impl FnOnce(&TriageOptions, &OutputDir, &Progress) -> Result<Night>,
     ) -> Result<ExitCode> {
         self.limits.apply(self.work.jobs());
         let commits = self.building.commits(self.revision)?;
-        let options = Options {
+        let options = TriageOptions {
             reference: self.failure.reference.take(),
             problem: crate::problem::Problem::new(Default::default(), self.failure.criteria()?)
                 .with_learned_timeouts(),

@@ -5,7 +5,7 @@ use oracles::command::{Command, Purpose, Role};
 use reducers::analysis::Entries;
 
 use super::saved::{Saved, SavedJob};
-use super::{Figures, Options, Start, hand_over};
+use super::{Figures, ReduceOptions, Start, hand_over};
 use crate::case::{Case, Layout, Source};
 use crate::output::{JobKind, OutputDir};
 use crate::problem::{Criteria, Goal, NotShown, Problem, Residence};
@@ -25,7 +25,7 @@ pub(crate) fn anonymise(
     stated: &Problem,
     is_runnable: bool,
     extent: Extent,
-    options: &Options,
+    options: &ReduceOptions,
     out: &OutputDir,
     progress: &Progress,
 ) -> Result<Figures> {

@@ -27,7 +27,7 @@ use crate::progress::Progress;
 use crate::share::{self, Extras, Privacy, Published};
 
 #[derive(Clone, Default)]
-pub(crate) struct Options {
+pub(crate) struct ReduceOptions {
     /// False if validity may be traded for size.
     pub keep_valid: bool,
     pub max_tries: Option<usize>,
@@ -45,9 +45,9 @@ pub(crate) struct Options {
     pub searched: Option<Searched>,
 }
 
-impl Options {
+impl ReduceOptions {
     pub(crate) fn new(privacy: Privacy) -> Self {
-        Options { keep_valid: true, privacy, ..Options::default() }
+        ReduceOptions { keep_valid: true, privacy, ..ReduceOptions::default() }
     }
 }
 
@@ -102,7 +102,7 @@ pub(crate) struct Reduction<'a> {
 
 pub(crate) fn reduce(
     problem: &Problem,
-    options: &Options,
+    options: &ReduceOptions,
     out: &OutputDir,
     progress: &Progress,
 ) -> Result<Figures> {
@@ -114,7 +114,7 @@ pub(crate) fn reduce(
 /// Establishes the failure and shrinks its input, but hands nothing over.
 pub(crate) fn search<'a>(
     stated: &Problem,
-    options: &Options,
+    options: &ReduceOptions,
     out: &'a OutputDir,
     progress: &Progress,
 ) -> Result<Reduction<'a>> {
@@ -216,7 +216,12 @@ impl Reduction<'_> {
         ))
     }
 
-    fn publish(&self, options: &Options, out: &OutputDir, progress: &Progress) -> Result<Figures> {
+    fn publish(
+        &self,
+        options: &ReduceOptions,
+        out: &OutputDir,
+        progress: &Progress,
+    ) -> Result<Figures> {
         let Shrunk { problem, case, stats, .. } = &self.shrunk;
         let case = flags::drop_needless(case.clone(), problem, self.assurance)?;
         self.saved.keep(&case)?;

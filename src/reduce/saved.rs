@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use serde::{Deserialize, Serialize};
 
-use super::Options;
+use super::ReduceOptions;
 use crate::case::{Case, Source, Stored};
 use crate::output::{JobKind, OutputDir, digest};
 use crate::problem::Problem;
@@ -46,7 +46,7 @@ impl<'a> Saved<'a> {
         out: &'a OutputDir,
         source: &Arc<Source>,
         stated: &Problem,
-        options: &Options,
+        options: &ReduceOptions,
         job: SavedJob,
     ) -> Result<Self> {
         let call = name_of_call(source, stated.criteria(), options, job, false)?;
@@ -136,7 +136,7 @@ impl<'a> Saved<'a> {
 fn name_of_call(
     source: &Source,
     criteria: &crate::problem::Criteria,
-    options: &Options,
+    options: &ReduceOptions,
     job: SavedJob,
     with_old_flag: bool,
 ) -> Result<String> {

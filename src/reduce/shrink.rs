@@ -7,7 +7,7 @@ use oracles::context;
 use reducers::language::Hints;
 use reducers::search::{self, Answer, Stats, Stop};
 
-use super::Options;
+use super::ReduceOptions;
 use super::saved::Saved;
 use super::search_thread::{SearchThread, Update, answer};
 use super::validity::{self, Assurance};
@@ -28,7 +28,7 @@ pub(super) struct Shrunk {
 }
 
 pub(super) struct Search<'a> {
-    pub options: &'a Options,
+    pub options: &'a ReduceOptions,
     pub assurance: Assurance,
     pub deadline: Option<Instant>,
     pub saved: &'a Saved<'a>,
@@ -136,7 +136,7 @@ impl Search<'_> {
             is_executed,
             ..validity::hints(&start, self.assurance)
         };
-        let Options { keep_valid, max_tries, .. } = *self.options;
+        let ReduceOptions { keep_valid, max_tries, .. } = *self.options;
         let search = SearchThread::start(
             &start,
             problem,

@@ -8,7 +8,7 @@ use reducers::language::{Hints, Validity};
 use reducers::search::Answer;
 use serde::Serialize;
 
-use super::Options;
+use super::ReduceOptions;
 use super::search_thread::answer;
 use crate::case::{Case, Format, Layout, OtherCompiler, beside};
 use crate::problem::{Input, Problem};
@@ -32,7 +32,7 @@ pub(crate) enum Assurance {
 pub(super) fn establish(
     problem: Problem,
     original: &Case,
-    options: &Options,
+    options: &ReduceOptions,
     progress: &Progress,
 ) -> Result<(Problem, Assurance)> {
     if !options.keep_valid {

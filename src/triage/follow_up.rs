@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::summary::Group;
-use super::{Night, Options};
+use super::{Night, TriageOptions};
 use crate::bisect::{self, Commits, Over};
 use crate::output::{OutputDir, read_text};
 use crate::progress::Progress;
@@ -20,7 +20,7 @@ pub(crate) struct CulpritSearch {
 pub(super) fn run(
     group: &mut Group,
     night: &Night,
-    options: &Options,
+    options: &TriageOptions,
     out: &OutputDir,
     progress: &Progress,
 ) -> Result<bool> {
@@ -99,7 +99,7 @@ impl CulpritSearch {
         &self,
         group: &Group,
         night: &Night,
-        options: &Options,
+        options: &TriageOptions,
         out: &OutputDir,
     ) -> Result<bisect::Report> {
         let good = group.last_good.clone();
@@ -126,7 +126,8 @@ impl CulpritSearch {
                 .for_each(|it| it.program.clone_from(&program));
         });
         let over = Over::Commits(Commits { good: Some(good), ..self.commits.clone() });
-        let options = bisect::Options { over, problem, confidence: bisect::DEFAULT_CONFIDENCE };
+        let options =
+            bisect::BisectOptions { over, problem, confidence: bisect::DEFAULT_CONFIDENCE };
         let own = OutputDir::open(&out.path("groups").join(&group.id).join("bisect"))?;
         bisect::run(&options, &own, &Progress::Silent)
     }

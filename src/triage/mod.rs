@@ -38,7 +38,7 @@ use crate::problem::{Criteria, Problem};
 use crate::progress::Progress;
 use crate::share::Privacy;
 
-pub(crate) struct Options {
+pub(crate) struct TriageOptions {
     /// What counts as a failure of any of the night's commands.
     pub problem: Problem,
     /// The reference's command line, with `{}` for each command's input.
@@ -50,7 +50,7 @@ pub(crate) struct Options {
     pub bisection: Option<CulpritSearch>,
 }
 
-impl Options {
+impl TriageOptions {
     /// The problem of one command, with the reference for its input.
     fn problem_of(&self, command: &Command) -> oracles::Result<Problem> {
         let input = command.input().unwrap_or_default();
@@ -97,10 +97,10 @@ impl Options {
         )
     }
 
-    fn reduction(&self) -> crate::reduce::Options {
-        crate::reduce::Options {
+    fn reduction(&self) -> crate::reduce::ReduceOptions {
+        crate::reduce::ReduceOptions {
             time_limit: self.time_limit,
-            ..crate::reduce::Options::new(self.privacy.clone())
+            ..crate::reduce::ReduceOptions::new(self.privacy.clone())
         }
     }
 }
@@ -109,7 +109,7 @@ impl Options {
 pub(crate) fn conclude(
     mut night: Night,
     history: &mut History,
-    options: &Options,
+    options: &TriageOptions,
     out: &OutputDir,
     progress: &Progress,
 ) -> Result<Summary> {

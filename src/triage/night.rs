@@ -10,7 +10,7 @@ use oracles::command::Command;
 
 use serde::{Deserialize, Serialize};
 
-use super::Options;
+use super::TriageOptions;
 use super::entry::{Disposition, Entry, Failure, Tool};
 use super::inputs::{Inputs, Task};
 use super::journal::Journal;
@@ -62,7 +62,7 @@ impl Night {
     pub(crate) fn run(
         inputs: &Inputs,
         shard: Shard,
-        options: &Options,
+        options: &TriageOptions,
         out: &OutputDir,
         progress: &Progress,
     ) -> Result<Night> {

@@ -14,7 +14,7 @@ use oracles::signature::Kind;
 use super::entry::{self, Caught, Disposition, Entry, Failure, Tool};
 use super::inputs::Task;
 use super::journal::{Journal, Stamp};
-use super::{Options, cluster, folders, logs};
+use super::{TriageOptions, cluster, folders, logs};
 use crate::output::{OutputDir, digest};
 use crate::problem::retry::Patience;
 use crate::problem::{Effort, Input, Verdict};
@@ -28,7 +28,7 @@ const RERUNS: usize = 8;
 const RUNS_OF_CAUGHT: u32 = 5;
 
 pub(super) struct Worker<'a> {
-    options: &'a Options,
+    options: &'a TriageOptions,
     journal: &'a Journal,
     /// Where a spool's cases are unpacked, and failures are reduced to identify them.
     cases: PathBuf,
@@ -39,7 +39,11 @@ pub(super) struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    pub(super) fn new(options: &'a Options, journal: &'a Journal, cases: PathBuf) -> Result<Self> {
+    pub(super) fn new(
+        options: &'a TriageOptions,
+        journal: &'a Journal,
+        cases: PathBuf,
+    ) -> Result<Self> {
         Ok(Worker {
             options,
             journal,

@@ -92,7 +92,7 @@ pub fn plain(log: &str) -> Cow<'_, str> {
 fn with_failures<T>(log: &str, use_them: impl FnOnce(Vec<Failure>) -> T) -> T {
     let log = plain(log);
     let lines = prefix::stripped(&log);
-    let mut reader = Reader::default();
+    let mut reader = LogReader::default();
     for (index, line) in lines.iter().enumerate() {
         reader.take(Place {
             before: &lines[..index],
@@ -150,7 +150,7 @@ impl Failure<'_> {
 }
 
 #[derive(Default)]
-struct Reader<'a> {
+struct LogReader<'a> {
     failures: Vec<Failure<'a>>,
     /// Whether the next frames are of a thread that did not crash, or of an allocation.
     in_other_stack: bool,
@@ -159,7 +159,7 @@ struct Reader<'a> {
     at: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> LogReader<'a> {
     fn take(&mut self, place: Place<'a>) {
         let line = place.line;
         self.at = place.before.len();

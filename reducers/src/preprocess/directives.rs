@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::lex::{Gap, Lexed, Line, Symbol, Symbols, Token};
 use super::macros::{Expander, Macro, closing, quoted};
-use super::writer::{Place, Writer};
+use super::writer::{SourceLocation, Writer};
 use super::{
     Error, FileId, Files, Header, Include, MAX_DEPTH, Macros, Preprocessed, Refusal,
     WORK_PER_TOKEN, condition,
@@ -369,7 +369,7 @@ fn line(sources: &Sources, token: &Token) -> usize {
 
 fn write(writer: &mut Writer, text: &str, token: &Token) -> Result<(), Refusal> {
     writer.token(text, token.gap)?;
-    writer.mark(Place { file: token.file as FileId, offset: token.at as usize });
+    writer.mark(SourceLocation { file: token.file as FileId, offset: token.at as usize });
     Ok(())
 }
 

@@ -19,7 +19,7 @@ use crate::edit::Span;
 
 pub use markers::{from_line_markers, without_system_headers};
 pub use single::macro_expansions;
-pub use writer::{Origins, Place};
+pub use writer::{Origins, SourceLocation};
 
 /// The most bytes that a shader may have with its includes, before and after preprocessing.
 pub const MAX_BYTES: usize = 32 << 20;

@@ -164,7 +164,10 @@ fn knows_where_each_byte_came_from() {
         let result = run(&TREE, &[], macros).unwrap();
         for (word, file) in [("plain", 3), ("both", 4), ("end", 0)] {
             let place = result.origins.place(result.text.rfind(word).unwrap() + 1).unwrap();
-            assert_eq!(place, Place { file, offset: TREE[file].1.rfind(word).unwrap() + 1 });
+            assert_eq!(
+                place,
+                SourceLocation { file, offset: TREE[file].1.rfind(word).unwrap() + 1 }
+            );
         }
     }
 }

@@ -5,7 +5,7 @@ use super::{FileId, MAX_BYTES, Refusal};
 
 /// A byte of one of the user's files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
+pub struct SourceLocation {
     pub file: FileId,
     pub offset: usize,
 }
@@ -20,24 +20,24 @@ pub struct Origins {
 
 impl Origins {
     /// Records that the text from `offset` on comes from `place` on. Offsets must not decrease.
-    pub fn mark(&mut self, offset: usize, place: Place) {
+    pub fn mark(&mut self, offset: usize, place: SourceLocation) {
         if self.runs.last().is_none_or(|run| Self::within(run, offset) != place) {
             self.runs.push([offset, place.file, place.offset].map(|number| number as u32));
         }
     }
 
     /// The offset and the place at which each run starts.
-    pub fn runs(&self) -> impl Iterator<Item = (usize, Place)> {
+    pub fn runs(&self) -> impl Iterator<Item = (usize, SourceLocation)> {
         self.runs.iter().map(|run| (run[0] as usize, Self::within(run, run[0] as usize)))
     }
 
-    pub fn place(&self, offset: usize) -> Option<Place> {
+    pub fn place(&self, offset: usize) -> Option<SourceLocation> {
         let passed = self.runs.partition_point(|run| run[0] as usize <= offset);
         self.runs[..passed].last().map(|run| Self::within(run, offset))
     }
 
-    fn within(&[start, file, origin]: &[u32; 3], offset: usize) -> Place {
-        Place { file: file as usize, offset: origin as usize + offset - start as usize }
+    fn within(&[start, file, origin]: &[u32; 3], offset: usize) -> SourceLocation {
+        SourceLocation { file: file as usize, offset: origin as usize + offset - start as usize }
     }
 }
 
@@ -73,7 +73,7 @@ impl Writer {
     }
 
     /// Records where the last token comes from.
-    pub(super) fn mark(&mut self, place: Place) {
+    pub(super) fn mark(&mut self, place: SourceLocation) {
         self.origins.mark(self.last_token, place);
     }
 

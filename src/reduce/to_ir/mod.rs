@@ -14,7 +14,7 @@ use oracles::compiler::IrCapture;
 use oracles::extension::Content;
 use oracles::run::{Detail, Run};
 
-use super::{Figures, Options};
+use super::{Figures, ReduceOptions};
 use crate::case::{Case, Source};
 use crate::output::OutputDir;
 use crate::problem::{Effort, Input, Problem};
@@ -51,7 +51,7 @@ pub(super) fn ensure_possible(source: &Source) -> Result<()> {
 pub(super) fn follow(
     case: &Case,
     problem: &Problem,
-    options: &Options,
+    options: &ReduceOptions,
     out: &OutputDir,
     progress: &Progress,
 ) -> Result<Option<(Test, Figures)>> {
@@ -154,12 +154,13 @@ impl Prober<'_> {
 fn reduce(
     on_ir: &Problem,
     first: &Case,
-    options: &Options,
+    options: &ReduceOptions,
     out: &OutputDir,
     progress: &Progress,
 ) -> Result<Option<(Test, Figures)>> {
     // A test in a compiler's suite should be valid IR, even where the shader need not be.
-    let options = Options { to_ir: false, keep_valid: true, also: Vec::new(), ..options.clone() };
+    let options =
+        ReduceOptions { to_ir: false, keep_valid: true, also: Vec::new(), ..options.clone() };
     let figures =
         super::reduce(on_ir, &options, &OutputDir::open(&out.path("private/ir"))?, progress)?;
     if !figures.published.shared {

@@ -9,7 +9,8 @@ use crate::error::{Error, Result};
 
 /// The words of the commands, joined by `&&`. Each starts with the `NAME=value` set before it.
 pub(super) fn split(text: &str) -> Result<Vec<String>> {
-    let mut reader = Reader { text, chars: text.chars().peekable(), variables: BTreeMap::new() };
+    let mut reader =
+        PowerShellReader { text, chars: text.chars().peekable(), variables: BTreeMap::new() };
     let (mut words, mut env) = (Vec::new(), Vec::new());
     while reader.skip_blanks().is_some() {
         if let Some((name, value)) = reader.assignment()? {
@@ -38,14 +39,14 @@ fn environment_name(variable: &str) -> Option<&str> {
         .map(|(_, name)| name)
 }
 
-struct Reader<'a> {
+struct PowerShellReader<'a> {
     text: &'a str,
     chars: Peekable<Chars<'a>>,
     /// The variables, by their names in lower case.
     variables: BTreeMap<String, String>,
 }
 
-impl Reader<'_> {
+impl PowerShellReader<'_> {
     /// Skips white space and continuations, and gives the next character.
     fn skip_blanks(&mut self) -> Option<char> {
         loop {

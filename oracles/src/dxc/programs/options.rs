@@ -13,7 +13,7 @@ enum Takes {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Reader {
+enum ReadBy {
     /// Only the program reads the flag. The library would refuse it, or is told in another way.
     Program,
     /// The library gets the flag too. It is listed for the program to see it, or because its value
@@ -22,23 +22,23 @@ enum Reader {
 }
 
 /// The flags that the program knows, from DXC's `HLSLOptions.td`. Each may start with `-` or `/`.
-const FLAGS: &[(&str, Takes, Reader)] = &[
+const FLAGS: &[(&str, Takes, ReadBy)] = &[
     (
         "-version nologo verbose v Cc Ni No Lx dumpbin P disable-exception-handling",
         Takes::Nothing,
-        Reader::Program,
+        ReadBy::Program,
     ),
-    ("link recompile extractrootsignature", Takes::Nothing, Reader::Program),
-    ("M MD Odump ast-dump ast-dump-implicit spirv no-warnings", Takes::Nothing, Reader::Both),
-    ("external external-fn", Takes::Separate, Reader::Program),
-    ("Fre Frs Fsh", Takes::Separate, Reader::Both),
-    ("E T Fc Fh Fi Vn getprivate verifyrootsignature", Takes::Attached, Reader::Program),
+    ("link recompile extractrootsignature", Takes::Nothing, ReadBy::Program),
+    ("M MD Odump ast-dump ast-dump-implicit spirv no-warnings", Takes::Nothing, ReadBy::Both),
+    ("external external-fn", Takes::Separate, ReadBy::Program),
+    ("Fre Frs Fsh", Takes::Separate, ReadBy::Both),
+    ("E T Fc Fh Fi Vn getprivate verifyrootsignature", Takes::Attached, ReadBy::Program),
     (
         "D I Fo Fe Fd MF setrootsignature setprivate import-binding-table",
         Takes::Attached,
-        Reader::Both,
+        ReadBy::Both,
     ),
-    ("include imacros", Takes::Attached, Reader::Both),
+    ("include imacros", Takes::Attached, ReadBy::Both),
 ];
 
 #[derive(Debug, Default)]
@@ -72,7 +72,7 @@ impl<'a> DxcArguments<'a> {
                 false => None,
             };
             options.flags.push((name, separate.map_or(attached, String::as_str)));
-            if reader == Reader::Both {
+            if reader == ReadBy::Both {
                 options.for_library.extend([word].into_iter().chain(separate).cloned());
             }
         }
@@ -94,7 +94,7 @@ impl<'a> DxcArguments<'a> {
     }
 }
 
-fn listed(word: &str) -> Option<(&'static str, Takes, Reader)> {
+fn listed(word: &str) -> Option<(&'static str, Takes, ReadBy)> {
     let word = word.strip_prefix(['-', '/'])?;
     let mut flags = FLAGS.iter().flat_map(|&(names, takes, reader)| {
         names.split(' ').map(move |name| (name, takes, reader))
