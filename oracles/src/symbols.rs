@@ -1,11 +1,12 @@
 //! Names the addresses of a stack from their modules' symbol tables and debug information.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::SystemTime;
 
+use addr2line::gimli::{BaseAddresses, EhFrame, EhFrameHdr, NativeEndian, UnwindSection};
 use memmap2::Mmap;
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 
@@ -16,6 +17,8 @@ use crate::sys::Address;
 pub(crate) struct Names {
     /// The name as the symbol table spells it.
     pub(crate) symbol: Option<String>,
+    /// The offset at which the address's function starts. Stripping leaves this in the unwind table.
+    pub(crate) entry: Option<u64>,
     /// From debug information: the functions that were inlined here, innermost first, and last
     /// the one that holds them. Each comes with its file and line, if those are known.
     pub(crate) functions: Vec<(String, Option<String>)>,
@@ -71,6 +74,11 @@ fn name_in(module: &Path, wanted: &mut [(u64, Names)], reads_debug_info: bool) -
             names.symbol = names.symbol.take().or_else(|| symbol.name().ok().map(str::to_owned));
         }
     }
+    for (address, names) in &mut *wanted {
+        let in_pe = pe_ends.range(..=*address).next_back().filter(|(_, end)| *address < **end);
+        let start = in_pe.map(|(start, _)| *start).or_else(|| elf_function_start(&file, *address));
+        names.entry = start.map(|start| start.wrapping_sub(base));
+    }
     if reads_debug_info && file.has_debug_symbols() {
         let debug_info = addr2line::Loader::new(module).ok()?;
         for (address, names) in wanted {
@@ -81,12 +89,26 @@ fn name_in(module: &Path, wanted: &mut [(u64, Names)], reads_debug_info: bool) -
 }
 
 /// Where each function ends, by its start. In a PE file, only the unwind table says so.
-fn pe_function_ends(file: &object::File) -> HashMap<u64, u64> {
+fn pe_function_ends(file: &object::File) -> BTreeMap<u64, u64> {
     let table = file.section_by_name(".pdata").and_then(|section| section.data().ok());
     let address =
         |field: [u8; 4]| file.relative_address_base() + u64::from(u32::from_le_bytes(field));
     let (entries, _) = table.unwrap_or_default().as_chunks::<4>().0.as_chunks::<3>();
     entries.iter().map(|&[start, end, _unwind_info]| (address(start), address(end))).collect()
+}
+
+fn elf_function_start(file: &object::File, address: u64) -> Option<u64> {
+    let (index, table) =
+        file.section_by_name(".eh_frame_hdr").zip(file.section_by_name(".eh_frame"))?;
+    let bases =
+        BaseAddresses::default().set_eh_frame_hdr(index.address()).set_eh_frame(table.address());
+    let address_size = if file.is_64() { 8 } else { 4 };
+    let index =
+        EhFrameHdr::new(index.data().ok()?, NativeEndian).parse(&bases, address_size).ok()?;
+    let table = EhFrame::new(table.data().ok()?, NativeEndian);
+    let function =
+        index.table()?.fde_for_address(&table, &bases, address, EhFrame::cie_from_offset);
+    Some(function.ok()?.initial_address())
 }
 
 fn functions_at(

@@ -34,7 +34,8 @@ impl Signature {
             } else {
                 read_text(path)?
             };
-            let (name, failures) = (path.display().to_string(), signature::read(&log));
+            let (name, failures) =
+                (path.display().to_string(), signature::read(&signature::unwrapped(&log)));
             if !self.json && failures.is_empty() {
                 let error = signature::compile_error(&log);
                 let error = error.map(|error| format!(", but an ordinary error: {error}"));

@@ -10,7 +10,7 @@ use anyhow::Result;
 use oracles::command::Stage;
 use oracles::files::FileSet;
 use oracles::run::{Detail, Pause, RunOptions};
-use oracles::signature::Kind;
+use oracles::signature::{Kind, Signature};
 use oracles::{Address, Error, context};
 
 use super::attempt::is_not_resident;
@@ -115,7 +115,8 @@ impl Problem {
         let sites: Option<Vec<Address>> = sample.examples.iter().map(telling_site).collect();
         let calibration = Arc::new(Calibration {
             timeout: (wanted[0].kind != Kind::Timeout).then(|| timeouts.usual()),
-            needs_stack: sites.is_none() && wanted.iter().any(|it| it.own_site().is_some()),
+            needs_stack: (wanted.iter().filter_map(Signature::own_site))
+                .any(|site| sites.is_none() || !site.callers.is_empty()),
             telling_sites: sites.filter(|_| !self.goal().is_stated()).unwrap_or_default(),
             ..Calibration::default()
         });
@@ -358,9 +359,9 @@ fn is_miss(tried: &Tried) -> bool {
     matches!(tried.verdict, Verdict::Absent | Verdict::Rejected)
 }
 
-/// The faulting instruction, if that alone is the failure's site.
+/// The faulting instruction, if that is the failure's site.
 fn telling_site(tried: &Tried) -> Option<Address> {
     let (site, fault) = (tried.failure.as_ref()?.own_site()?, tried.run.fault.as_ref()?);
     let is_the_site = fault.module.ends_with(&site.module) && fault.offset == site.offset;
-    (is_the_site && site.callers.is_empty()).then(|| fault.clone())
+    is_the_site.then(|| fault.clone())
 }

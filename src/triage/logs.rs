@@ -11,7 +11,7 @@ use crate::output::read_text;
 use crate::problem::{Goal, Problem};
 
 pub(super) fn read(index: usize, path: &Path, name: &str, problem: &Problem) -> Result<Vec<Entry>> {
-    let log = read_text(path)?;
+    let log = signature::unwrapped(&read_text(path)?).into_owned();
     let entry = |verdict, error| Entry {
         log: if verdict == Disposition::Compiled { String::new() } else { entry::excerpt(&log) },
         error,

@@ -66,6 +66,37 @@ fn silent_crashes_are_titled_by_their_functions() {
 }
 
 #[test]
+fn a_fault_in_a_shared_helper_is_known_by_its_callers() {
+    for flags in ["-g", "-O2 -s"] {
+        let scratch = compiler("faulty.c", flags);
+        assert_stays(&scratch, "any", "all");
+        assert_stays(&scratch, "mul", "pow");
+        assert_eq!(
+            titles(&scratch, "any all mul pow any pow lit (lit ((((lit").len(),
+            5,
+            "{flags}"
+        );
+    }
+}
+
+#[test]
+fn a_stack_overflow_is_known_by_its_cycle() {
+    let words: Vec<String> =
+        (0..16).map(|n| ["ddx", "ddy"][n % 2].to_owned() + &";".repeat(n * 3)).collect();
+    let scratch = compiler("faulty.c", "");
+    assert_eq!(
+        titles(&scratch, &words.join(" ")),
+        [
+            "Crash (SIGSEGV) in inline_calls: stack overflow",
+            "Crash (SIGSEGV) in unroll_loops: stack overflow"
+        ]
+    );
+    let scratch = compiler("faulty.c", "-O2 -s");
+    assert_eq!(titles(&scratch, &words.join(" ")).len(), 2);
+    assert_stays(&scratch, "ddx", "ddy");
+}
+
+#[test]
 fn a_caught_exception_is_known_by_its_throw() {
     for flags in ["", "-s"] {
         let scratch = compiler("throwing.cpp", flags);

@@ -17,8 +17,25 @@ void fold_stores(void) { abort(); }
 void leak_block(void) { nowhere = malloc(length), nowhere = NULL; }
 void overrun_block(void) { nowhere = malloc(length), nowhere[length] = 1; }
 
+/* Two bugs that fault in one helper, and two that do so one call further down. */
+#define OPAQUE __attribute__((noipa))
+OPAQUE int type_of(char *value) { return *value; }
+OPAQUE int width_of(char *value) { return type_of(value) * 8; }
+OPAQUE void sink_loads(void) { length = type_of(nowhere); }
+OPAQUE void sink_stores(void) { length = type_of(nowhere) + 1; }
+OPAQUE void widen_loads(void) { length = width_of(nowhere); }
+OPAQUE void widen_stores(void) { length = width_of(nowhere) + 1; }
+
+/* Two endless recursions through one helper. The input's length moves where the stack runs out. */
+OPAQUE void visit(void (*next)(void)) { char name[40]; snprintf(name, sizeof name, "%zu", length), next(), length++; }
+OPAQUE void inline_calls(void) { visit(inline_calls), length++; }
+OPAQUE void unroll_loops(void) { visit(unroll_loops), length++; }
+
+/* One bug in a function that calls itself as often as the input has brackets. */
+OPAQUE void walk(char *from) { char *next = strchr(from, '('); next ? walk(next + 1) : (void)(*nowhere = 3), length++; }
+
 #ifndef BUGS
-#define BUGS "sin cos tan exp log dot min max"
+#define BUGS "sin cos tan exp log dot min max any all mul pow ddx ddy lit"
 #endif
 #define BUG(word, function) if (strstr(BUGS, word) && strstr(source, word)) function()
 
@@ -33,5 +50,13 @@ int main(int count, char **words) {
   BUG("dot", fold_stores);
   BUG("min", leak_block);
   BUG("max", overrun_block);
+  BUG("any", sink_loads);
+  BUG("all", sink_stores);
+  BUG("mul", widen_loads);
+  BUG("pow", widen_stores);
+  nowhere = __builtin_alloca(16 * strlen(source)), nowhere = NULL;
+  BUG("ddx", inline_calls);
+  BUG("ddy", unroll_loops);
+  if (strstr(source, "lit")) walk(source);
   return 0;
 }

@@ -34,6 +34,10 @@ int main(int argc, char **argv) {
     WAY("overflow") return recurse(0);
     WAY("hresult") return E_FAIL;
     WAY("notice") return OutputDebugStringA("hello"), 1;
+    WAY("assert") {
+        OutputDebugStringA("Error: assert(Width > 0)\nFile:\nC:\\src\\Low.cpp(7)\nFunc:\tlower\n");
+        RaiseException(0xE0000001, 0, 0, NULL);
+    }
     WAY("hoard") for (int count = 0; count < 64; count++) memset(malloc(16 << 20), 1, 16 << 20), Sleep(30);
     WAY("hoarding-child") child("hoard", INFINITE);
     WAY("hang") child(argv[2], INFINITE);

@@ -46,6 +46,14 @@ fn an_exception_has_its_stack_whether_caught_or_not() {
 }
 
 #[test]
+fn an_assertion_that_only_a_debugger_hears_has_its_text() {
+    for host in HOSTS {
+        let found = &check(host, &scratch(), "", "assert")["signature"];
+        assert_eq!([&found["message"], &found["location"]], ["Width > 0", "Low.cpp:7"], "{host:?}");
+    }
+}
+
+#[test]
 fn only_an_exception_is_a_crash() {
     let scratch = scratch();
     for host in HOSTS {

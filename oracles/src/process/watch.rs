@@ -182,6 +182,9 @@ impl Watch {
         }
         let [stdout, stderr] =
             self.streams.each_ref().map(|it| std::mem::take(&mut *lock(it)).into_bytes());
+        // Only an assertion's text is wanted, and it is followed by an abort or a breakpoint.
+        let deliberate = fault.as_ref().filter(|fault: &&Fault| fault.is_deliberate());
+        let stderr = [deliberate.map_or(&[][..], |fault| &fault.debug_string), &stderr].concat();
         Ok(Finished { ending: stopped_for.unwrap_or(ending), stdout, stderr, fault, throw, spent })
     }
 }

@@ -217,11 +217,14 @@ fn named(fault: &Fault, detail: Detail, symbols: &Symbols) -> Traced {
     let frame = |(address, names): (&Address, Names)| TracedFrame {
         module: address.module.file_name().unwrap_or_default().display().to_string(),
         offset: address.offset,
+        entry: names.entry,
         symbol: names.symbol,
         functions: names.functions,
     };
     Traced {
         signal: fault.signal.clone(),
+        is_deliberate: fault.is_deliberate(),
+        is_overflow: fault.is_overflow,
         frames: fault.stack.iter().zip(names).map(frame).collect(),
     }
 }

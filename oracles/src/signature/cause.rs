@@ -18,6 +18,8 @@ pub(super) struct Place<'a> {
 /// How far a message's other lines may be from the one that is recognised.
 const REACH: usize = 40;
 
+pub(super) const STACK_OVERFLOW: &str = "stack overflow";
+
 /// The recogniser of each format. The first that matches wins.
 const FORMATS: &[fn(Place) -> Option<Signature>] = &[
     assertion::on_one_line,
@@ -57,6 +59,17 @@ pub(super) fn recognise(place: Place) -> Option<Signature> {
         return None;
     }
     FORMATS.iter().find_map(|format| format(place))
+}
+
+/// Whether a cause only sums up the one before it, which has the details.
+pub(super) fn concludes(later: &Signature, earlier: &Signature) -> bool {
+    let is_detailed = !earlier.is_generic() || earlier.location.is_some();
+    match earlier.kind {
+        Kind::Invalid => {
+            pattern!(r"(?i-u)^validation (?:of [\w -]+ )?failed").is_match(&later.message)
+        }
+        kind => is_detailed && later.kind == kind && later.message == "LLVM Assert",
+    }
 }
 
 pub(super) fn located(mut signature: Signature, file: &str, line: &str) -> Signature {
@@ -163,8 +176,8 @@ fn dxc_exception(Place { line, .. }: Place) -> Option<Signature> {
     let text = after_ice(line)?;
     let message = if text.starts_with("access violation") {
         "access violation"
-    } else if text.starts_with("stack overflow") {
-        "stack overflow"
+    } else if text.starts_with(STACK_OVERFLOW) {
+        STACK_OVERFLOW
     } else if text.starts_with("LLVM Assert") {
         return Some(Signature::new(Kind::Assertion, "LLVM Assert"));
     } else {
@@ -248,7 +261,7 @@ pub(super) fn windows_exception(code: &str) -> Signature {
     let mut signature = Signature::new(Kind::Signal, "");
     signature.message = match code.trim().to_lowercase().as_str() {
         "0xc0000005" => "access violation".into(),
-        "0xc00000fd" => "stack overflow".into(),
+        "0xc00000fd" => STACK_OVERFLOW.into(),
         other => format!("exception {}", super::mask::tidy(other)),
     };
     signature

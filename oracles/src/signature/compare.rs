@@ -100,7 +100,11 @@ impl Signature {
         if !self.has_innermost_of(other) || sites().any(|site| site.unnamed) {
             Likeness::Weak
         } else if may_be_helper && agree(1) == Some(false) {
-            Likeness::Different
+            // One build may have inlined the helper's caller.
+            match frames_agree(&self.frames[1..], &other.frames[1..]) {
+                Some(true) => Likeness::Weak,
+                _ => Likeness::Different,
+            }
         } else {
             Likeness::Same
         }
@@ -136,6 +140,14 @@ impl Signature {
                     || message.is_match(&self.message)
             }
         }
+    }
+
+    /// Whether the signature tells bugs apart that `earlier` could not, by callers or by a message.
+    pub fn is_sharper_than(&self, earlier: &Signature) -> bool {
+        let callers = |signature: &Signature| signature.own_site().map(|site| site.callers.len());
+        let has_more_callers = callers(earlier).is_some_and(|known| callers(self) > Some(known));
+        let says_more = earlier.is_generic() && self.message.len() > earlier.message.len();
+        self.kind == earlier.kind && (says_more || has_more_callers && self.same_in_build(earlier))
     }
 
     /// Whether the signature says little more than "it crashed", so other bugs would look alike.

@@ -11,6 +11,8 @@ pub(super) struct Frame<'a> {
     pub(super) module: &'a str,
     /// The offset from the module's start, if the line says.
     pub(super) offset: Option<u64>,
+    /// The offset at which the function starts, where the process and not a log gave the frame.
+    pub(super) entry: Option<u64>,
     address: Option<u64>,
     /// The source location, as `File.cpp:12`.
     pub(super) source: Option<String>,

@@ -285,6 +285,13 @@ impl<'a> LogReader<'a> {
         {
             return;
         }
+        let earlier = self.current().filter(|last| last.frames.is_empty());
+        if earlier
+            .and_then(|last| last.cause.as_ref())
+            .is_some_and(|last| cause::concludes(&cause, last))
+        {
+            return;
+        }
         // Android and Unreal announce the crash before they give its cause.
         let is_only_announced = |failure: &mut Failure| {
             (failure.part, &failure.cause) == (Part::Cause, &None)
@@ -367,7 +374,7 @@ fn is_of_valgrind(cause: &Signature) -> bool {
 }
 
 /// The text of `3.<tab>TEXT`. A paste may have lost the number.
-fn dump_entry(line: &str) -> Option<&str> {
+pub(super) fn dump_entry(line: &str) -> Option<&str> {
     if line.starts_with("Running pass ") {
         return Some(line);
     }
@@ -376,7 +383,7 @@ fn dump_entry(line: &str) -> Option<&str> {
     entry.starts_with([' ', '\t']).then(|| entry.trim_start())
 }
 
-fn is_quoted_source_or_warning(line: &str) -> bool {
+pub(super) fn is_quoted_source_or_warning(line: &str) -> bool {
     pattern!(r"^(?:[0-9]* *\||//|WARNING: |warning[:\[ ])|[0-9)]: (?:warning|note|remark)[: ]")
         .is_match(line)
         && !line.starts_with("WARNING: ThreadSanitizer: ")

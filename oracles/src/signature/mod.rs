@@ -17,6 +17,7 @@ mod tests;
 mod title;
 mod traced;
 mod vendors;
+mod wrapping;
 
 use std::fmt;
 
@@ -30,6 +31,7 @@ pub use log::{clean_stack, compile_error, headline, plain, read};
 pub use mask::mask;
 pub use title::Wording;
 pub(crate) use traced::{Traced, TracedFrame};
+pub use wrapping::unwrapped;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -62,8 +64,8 @@ pub struct Site {
     /// The offset from the module's start. Where a log has only a randomised address, this is the
     /// offset within the page, which is the part that stays equal between runs.
     pub offset: u64,
-    /// After an abort, a trap or a throw, the offsets of the next calls outwards, since the site
-    /// may be in a helper that many bugs share.
+    /// The offsets of the next calls outwards, where the site may be in a helper that many bugs
+    /// share. For a stack overflow, the site is one call of the cycle, and these are the others.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub callers: Vec<u64>,
     /// Whether the site's function has no symbol, so that the frames are only its callers.

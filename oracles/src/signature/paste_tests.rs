@@ -314,3 +314,34 @@ fn one_bug_on_several_systems() {
         assert_eq!([a.across_systems(b), b.across_systems(a)], [likeness; 2], "{ours}\n\n{theirs}");
     }
 }
+
+#[test]
+fn a_line_that_sums_up_a_failure_is_no_second_one() {
+    let summary = "internal error[E99999]: Validation of generated SPIR-V failed.";
+    check(&[
+        (
+            &format!("error: line 3: No such type\n  %1 = OpUndef %9\n{summary}"),
+            "Invalid output: No such type",
+        ),
+        (summary, "Internal compiler error: Validation of generated SPIR-V failed."),
+        (
+            "Error: assert(Width)\nFile:\nC:\\s\\Low.cpp(7)\nFunc:\tlower\nInternal compiler error: LLVM Assert",
+            "Assertion in lower: Width",
+        ),
+    ]);
+}
+
+#[test]
+fn a_runaway_recursion_is_one_failure_wherever_it_was_cut_off() {
+    let log = |leaf: &str, start: usize| {
+        let call = |n: usize| {
+            ["visit() (/b/cc+0x20)", "expand() (/b/cc+0x30)", "fold() (/b/cc+0x40)"]
+                [(start + n) % 3]
+        };
+        let calls: String = (1..256).map(|n| format!("#{n} 0x01 {}\n", call(n))).collect();
+        format!("#0 0x01 {leaf}\n{calls}")
+    };
+    let first = read(&log("hash() (/b/cc+0x10)", 0));
+    assert_eq!(first[0].frames, ["expand", "fold", "visit"]);
+    assert_eq!(first, read(&log("visit() (/b/cc+0x18)", 1)));
+}

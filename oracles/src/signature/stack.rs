@@ -7,6 +7,8 @@ use super::{Kind, Site, pattern};
 pub(super) const DEEPEST: usize = 48;
 /// Unnamed frames that may lie between a handler's last named function and the trampoline.
 const HANDLER_DEPTH: usize = 4;
+/// A stack in a log with this many frames was cut off by the handler that printed it.
+const RUNAWAY: usize = 200;
 /// How many frames a signature or a report keeps.
 const KEPT: usize = 12;
 
@@ -16,10 +18,17 @@ pub(super) struct Stack<'a> {
     frames: Vec<Frame<'a>>,
     /// What the handlers on the stack say happened, for a stack pasted without its message.
     pub(super) kind: Option<Kind>,
+    /// Whether the frames are the cycle of a runaway recursion.
+    is_cycle: bool,
 }
 
 impl<'a> Stack<'a> {
     pub(super) fn cut(lines: &[FrameLine<'a>]) -> Self {
+        if lines.len() >= RUNAWAY
+            && let Some(cycle) = Stack::cycle(lines.iter().map(|line| line.parse()).collect())
+        {
+            return cycle;
+        }
         let mut frames: Vec<Frame> = lines.iter().take(DEEPEST).map(|line| line.parse()).collect();
         // A program prints its own stack from a signal handler, which may have any name or none.
         // The C library's trampoline is between that and the code that crashed.
@@ -47,13 +56,26 @@ impl<'a> Stack<'a> {
         if let Some(end) = frames.iter().skip(1).position(|frame| named(frame, is_driver)) {
             frames.truncate(end + 1);
         }
-        Stack { frames, kind }
+        Stack { frames, kind, is_cycle: false }
     }
 
+    /// The calls that a runaway recursion repeats, in an order that does not depend on where the
+    /// stack ran out. The inner half is left out, since it may be in any callee, even a recursive one.
+    pub(super) fn cycle(mut frames: Vec<Frame<'a>>) -> Option<Self> {
+        let mut outer = frames.split_off(frames.len() / 2);
+        let call = |frame: &Frame<'a>| (frame.name.clone(), frame.module, frame.stable_offset());
+        outer.sort_by_cached_key(call);
+        let repeated = outer.chunk_by(|a, b| call(a) == call(b)).filter(|calls| calls.len() > 1);
+        let frames: Vec<Frame> = repeated.map(|calls| calls[0].clone()).collect();
+        (!frames.is_empty()).then_some(Stack { frames, kind: None, is_cycle: true })
+    }
+
+    /// The site of a stack from a log, or of a cycle, all of whose calls count.
     pub(super) fn site(&self) -> Option<Site> {
-        let frame = self.frames.first()?;
+        let (frame, outer) = self.frames.split_first()?;
         let (module, offset) = (frame.module.to_owned(), frame.stable_offset()?);
-        Some(Site { signal: None, module, offset, callers: Vec::new(), unnamed: false })
+        let callers = outer.iter().filter(|_| self.is_cycle).filter_map(|frame| frame.offset);
+        Some(Site { signal: None, module, offset, callers: callers.collect(), unnamed: false })
     }
 
     pub(super) fn names(&self) -> Vec<String> {

@@ -124,6 +124,10 @@ impl Signature {
             {
                 title += &format!(" at {location}");
             }
+            // The words of a container or a cast fit any bug, so its caller says more.
+            (_, Some(frame)) if self.kind == Kind::Assertion && self.is_generic() => {
+                title += &format!(", at {frame}");
+            }
             _ if is_telling => {}
             (_, Some(frame)) => title += &format!(", at {frame}"),
             (Some(location), None) => title += &format!(" at {location}"),
@@ -226,6 +230,14 @@ mod tests {
         let condition = format!("{}\"no lane is free\"", "Lanes[Next].isUsed() && ".repeat(6));
         let [title, _] = titles(&format!("cc: A.cpp:1: void f(): Assertion `{condition}' failed."));
         assert_eq!(title, "Assertion in f: \"no lane is free\"");
+    }
+
+    #[test]
+    fn a_generic_assertion_is_named_by_its_caller() {
+        let log = "cc: Casting.h:5: To *llvm::cast(From *): Assertion `isa<To>(Val)' failed.\n\
+            Stack dump:\n0.\tRunning pass 'Widen' on module 'a'.\n\
+            #0 0x01 llvm::cast<A>(B*) (/b/cc+0x1)\n#1 0x02 widenStore(B*) (/b/cc+0x2)";
+        assert_eq!(titles(log)[0], "Assertion in Widen, at widenStore: isa<To>(Val)");
     }
 
     #[test]

@@ -42,6 +42,17 @@ pub(crate) struct Fault {
     pub(crate) signal: String,
     /// The current instruction, then each return address. Never empty.
     pub(crate) stack: Vec<Address>,
+    /// Whether the thread has run out of stack.
+    pub(crate) is_overflow: bool,
+    /// The last text that a Windows program gave to its debugger. DXC states an assertion only there.
+    pub(crate) debug_string: Vec<u8>,
+}
+
+impl Fault {
+    /// Whether the program has raised the signal or exception on purpose, usually in a helper.
+    pub(crate) fn is_deliberate(&self) -> bool {
+        matches!(&*self.signal, "SIGABRT" | "SIGILL" | "SIGTRAP" | "throw")
+    }
 }
 
 /// A place in code, which stays the same wherever its module is loaded.

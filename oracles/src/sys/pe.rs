@@ -17,6 +17,9 @@ const PAGE_SIZE: usize = 4096;
 /// What Microsoft's C++ runtime raises for `throw`: 0xe0 and "msc".
 const MSVC_THROW: u32 = 0xe06d_7363;
 
+/// The most bytes that are read of a text that a program gives to its debugger.
+const LONGEST_DEBUG_STRING: usize = 1 << 14;
+
 /// The x64 integer registers, in the order of their encoding: rax, rcx, rdx, rbx, rsp and so on.
 pub(super) type Registers = [u64; 16];
 
@@ -27,6 +30,16 @@ pub(super) trait Memory {
 
     /// The last module that starts at or before the address.
     fn module_before(&self, address: u64) -> Option<&Module>;
+
+    /// The lines that a program has passed to `OutputDebugString`. `size` counts the closing zero.
+    fn debug_string(&self, address: u64, size: usize) -> Vec<u8> {
+        let mut text = vec![0; size.saturating_sub(1).min(LONGEST_DEBUG_STRING)];
+        if self.read(address, &mut text) {
+            [text.trim_ascii_end(), b"\n"].concat()
+        } else {
+            Vec::new()
+        }
+    }
 }
 
 /// A program or library in a process.

@@ -184,6 +184,12 @@ fn link(
                 in_build > Likeness::Different || shares_shaders && likeness > Likeness::Different;
             fits.then_some(Link::Sharper)
         }
+        _ if !may_be_rebuilt
+            && (shares_shaders || in_build > Likeness::Different)
+            && signature.is_sharper_than(&earlier.signature) =>
+        {
+            Some(Link::Sharper)
+        }
         _ if in_build > Likeness::Different => Some(Link::SameInBuild),
         Likeness::Same if shares_shaders => Some(Link::AlikeWithSharedShaders),
         Likeness::Same if says_enough && may_be_rebuilt => Some(Link::Alike),

@@ -7,6 +7,10 @@ use procfs::process::{MMPermissions, MMapPath, MemoryMap, Process};
 
 use crate::sys::{Address, Tracing};
 
+/// A bad access this close to the stack pointer is beyond the stack's end. A function's frame is
+/// seldom larger, and Linux maps nothing else this close below the main thread's stack.
+const LARGEST_FRAME: u64 = 1 << 20;
+
 /// A stretch of memory that holds a file's code.
 pub(super) struct Mapping<'a> {
     pub(super) map: &'a MemoryMap,
@@ -29,7 +33,7 @@ pub(super) fn of(thread: pid_t, tracing: Tracing) -> Vec<Address> {
             _ => None,
         })
         .collect();
-    let mut addresses = vec![program_counter(thread).unwrap_or(0)];
+    let mut addresses = vec![pointers(thread).map_or(0, |(_, counter)| counter)];
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     if tracing != Tracing::Site {
         addresses.extend(super::unwind::return_addresses(thread, &mappings).unwrap_or_default());
@@ -44,8 +48,33 @@ pub(super) fn of(thread: pid_t, tracing: Tracing) -> Vec<Address> {
     addresses.into_iter().map(locate).collect()
 }
 
-/// On every architecture, the thread's `syscall` file ends with the program counter.
-fn program_counter(thread: pid_t) -> Option<u64> {
+/// Whether the thread has stopped because it ran out of stack.
+pub(super) fn has_overflowed(thread: pid_t) -> bool {
+    // SAFETY: the struct is plain data, the kernel fills it, and a SIGSEGV has an address.
+    let accessed = unsafe {
+        let mut info: libc::siginfo_t = std::mem::zeroed();
+        libc::ptrace(libc::PTRACE_GETSIGINFO, thread, 0 as libc::c_long, &raw mut info);
+        (info.si_signo == libc::SIGSEGV).then(|| info.si_addr() as u64)
+    };
+    // An access far above the stack pointer has overrun a local array, which is another bug.
+    accessed.zip(pointers(thread)).is_some_and(|(accessed, (top, _))| {
+        accessed.abs_diff(top) < LARGEST_FRAME && (accessed <= top || !is_writable(thread, top))
+    })
+}
+
+fn is_writable(thread: pid_t, address: u64) -> bool {
+    let maps = Process::new(thread).and_then(|process| process.maps());
+    maps.iter().flatten().any(|map| {
+        (map.address.0..map.address.1).contains(&address)
+            && map.perms.contains(MMPermissions::WRITE)
+    })
+}
+
+/// The stack pointer and the program counter, which end the `syscall` file on every architecture.
+fn pointers(thread: pid_t) -> Option<(u64, u64)> {
     let registers = std::fs::read_to_string(format!("/proc/{thread}/syscall")).ok()?;
-    u64::from_str_radix(registers.split_whitespace().last()?.strip_prefix("0x")?, 16).ok()
+    let mut words = registers.split_whitespace().rev();
+    let mut next = || u64::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok();
+    let counter = next()?;
+    Some((next()?, counter))
 }

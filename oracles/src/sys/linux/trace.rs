@@ -66,7 +66,12 @@ pub(in crate::sys) fn follow(
         #[cfg(target_arch = "x86_64")]
         wine.stopped(pid, status, tracing, &mut resumption);
         let Resumption { request, signal, event } = resumption;
-        let fault = |name: &str| Fault { signal: name.into(), stack: stack::of(pid, tracing) };
+        let fault = |name: &str| Fault {
+            signal: name.into(),
+            stack: stack::of(pid, tracing),
+            is_overflow: stack::has_overflowed(pid),
+            debug_string: Vec::new(),
+        };
         let event = event.or_else(|| match unix::fault_name(signal) {
             Some(name) if !has_faulted => Some(Event::Fault(fault(name))),
             _ if signal == THROW_SIGNAL && tracing == Tracing::Throws => {

@@ -19,8 +19,10 @@ use crate::sys::{Event, Fault, Tracing, unix};
 
 /// The function that raises exceptions. Its one argument points to an `EXCEPTION_RECORD`.
 const RAISE: (&str, &[u8]) = ("ntdll.dll", b"RtlRaiseException");
-/// Where that record has the exception's second parameter. Its code comes first.
-const SECOND_PARAMETER: u64 = 40;
+/// Where that record has the exception's first two parameters. Its code comes first.
+const PARAMETERS: [u64; 2] = [32, 40];
+/// The exception that `OutputDebugString` raises, with the text's size and address as parameters.
+const DBG_PRINTEXCEPTION_C: u32 = 0x4001_0006;
 /// The debug register that switches the others on, and its value for a breakpoint in the first.
 const DEBUG_CONTROL: (usize, u64) = (7, 1);
 /// The signal of a stop at a system call.
@@ -35,7 +37,11 @@ enum State {
 
 /// The traced threads that are Wine's.
 #[derive(Default)]
-pub(super) struct Threads(HashMap<pid_t, State>);
+pub(super) struct Threads {
+    states: HashMap<pid_t, State>,
+    /// The last text that any of them has passed to `OutputDebugString`.
+    debug_string: Vec<u8>,
+}
 
 impl Threads {
     /// Must hear of every stop of every thread. `status` is that of `wait`.
@@ -55,23 +61,23 @@ impl Threads {
                 }
             }
             // A new thread's first stop. Threads do not inherit breakpoints.
-            (0, libc::SIGSTOP) if !self.0.is_empty() => self.set_breakpoint(thread),
+            (0, libc::SIGSTOP) if !self.states.is_empty() => self.set_breakpoint(thread),
             _ => drop(self.read_exception(thread, tracing, next)),
         }
-        if matches!(self.0.get(&thread), Some(State::Loading)) {
+        if matches!(self.states.get(&thread), Some(State::Loading)) {
             next.request = libc::PTRACE_SYSCALL as c_long;
         }
     }
 
     fn executed(&mut self, process: pid_t, next: &mut Resumption) {
-        self.0.remove(&process);
+        self.states.remove(&process);
         let program = std::fs::read_link(format!("/proc/{process}/exe")).unwrap_or_default();
         let name = program.file_name().unwrap_or_default().as_encoded_bytes();
         if name.starts_with(b"wineserver") {
             // Wine's server serves other runs too, so it must not die with this run.
             next.request = libc::PTRACE_DETACH as c_long;
         } else if name.starts_with(b"wine") && registers(process).is_some() {
-            self.0.insert(process, State::Loading);
+            self.states.insert(process, State::Loading);
         }
     }
 
@@ -84,26 +90,41 @@ impl Threads {
                 libc::ptrace(libc::PTRACE_POKEUSER, thread, offset as c_long, value as c_long)
             };
         }
-        self.0.insert(thread, State::Running(address));
+        self.states.insert(thread, State::Running(address));
     }
 
     /// `None` unless the stop is for a fault or our breakpoint, in a thread that runs Windows code.
-    fn read_exception(&self, thread: pid_t, tracing: Tracing, next: &mut Resumption) -> Option<()> {
+    fn read_exception(
+        &mut self,
+        thread: pid_t,
+        tracing: Tracing,
+        next: &mut Resumption,
+    ) -> Option<()> {
         let name = unix::fault_name(next.signal)?;
-        let &State::Running(raise) = self.0.get(&thread)? else { return None };
+        let &State::Running(raise) = self.states.get(&thread)? else { return None };
         let (cpu, image) = (registers(thread)?, Image::of(thread)?);
         let exception = if cpu.rip != raise {
             Exception::Crash(name)
         } else {
             next.signal = 0;
-            Exception::of(image.word(cpu.rcx)? as u32, image.word(cpu.rcx + SECOND_PARAMETER)?)
+            let code = image.word(cpu.rcx)? as u32;
+            let [first, second] = PARAMETERS.map(|offset| image.word(cpu.rcx + offset));
+            if code == DBG_PRINTEXCEPTION_C {
+                self.debug_string = image.debug_string(second?, first? as usize);
+            }
+            Exception::of(code, second?)
         };
         let fault = |signal: &str| {
             let registers = (tracing != Tracing::Site).then_some([
                 cpu.rax, cpu.rcx, cpu.rdx, cpu.rbx, cpu.rsp, cpu.rbp, cpu.rsi, cpu.rdi, cpu.r8,
                 cpu.r9, cpu.r10, cpu.r11, cpu.r12, cpu.r13, cpu.r14, cpu.r15,
             ]);
-            Fault { signal: signal.into(), stack: pe::stack(&image, cpu.rip, registers) }
+            Fault {
+                signal: signal.into(),
+                stack: pe::stack(&image, cpu.rip, registers),
+                is_overflow: super::stack::has_overflowed(thread),
+                debug_string: self.debug_string.clone(),
+            }
         };
         next.event = match exception {
             Exception::Crash(signal) => Some(Event::Fault(fault(signal))),

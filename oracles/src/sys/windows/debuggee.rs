@@ -26,6 +26,8 @@ pub(super) struct Debuggee {
     pub(super) modules: BTreeMap<u64, Loaded>,
     /// The loader stops for a debugger once, and in a 32-bit process once more with another code.
     pub(super) loader_breakpoints: Vec<i32>,
+    /// The last text that the process has passed to `OutputDebugString`.
+    pub(super) debug_string: Vec<u8>,
 }
 
 /// A module, which is opened only if a stack passes through it.

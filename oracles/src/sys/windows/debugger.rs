@@ -9,19 +9,19 @@ use std::sync::mpsc::Sender;
 
 use windows_sys::Win32::Foundation::{
     CloseHandle, DBG_CONTINUE, DBG_EXCEPTION_NOT_HANDLED, HANDLE, NTSTATUS, STATUS_BREAKPOINT,
-    STATUS_INVALID_HANDLE, STATUS_WX86_BREAKPOINT,
+    STATUS_INVALID_HANDLE, STATUS_STACK_OVERFLOW, STATUS_WX86_BREAKPOINT,
 };
 use windows_sys::Win32::System::Diagnostics::Debug::{
     CREATE_PROCESS_DEBUG_EVENT, CREATE_THREAD_DEBUG_EVENT, ContinueDebugEvent, DEBUG_EVENT,
     DebugActiveProcessStop, EXCEPTION_DEBUG_EVENT, EXCEPTION_DEBUG_INFO, EXIT_PROCESS_DEBUG_EVENT,
-    LOAD_DLL_DEBUG_EVENT, UNLOAD_DLL_DEBUG_EVENT, WaitForDebugEvent,
+    LOAD_DLL_DEBUG_EVENT, OUTPUT_DEBUG_STRING_EVENT, UNLOAD_DLL_DEBUG_EVENT, WaitForDebugEvent,
 };
 use windows_sys::Win32::System::Threading::{
     OpenThread, ResumeThread, SuspendThread, THREAD_SUSPEND_RESUME,
 };
 
 use super::debuggee::Debuggee;
-use crate::sys::pe::Exception;
+use crate::sys::pe::{Exception, Memory};
 use crate::sys::{Event, Fault, Tracing};
 
 /// Once we have let go of a process, no event tells of its end, so we look this often.
@@ -70,7 +70,7 @@ impl Debugger<'_> {
         }
     }
 
-    /// Keeps track of processes, threads and modules.
+    /// Keeps track of processes, threads, modules and texts for the debugger.
     fn record(&mut self, event: &DEBUG_EVENT) {
         let id = event.dwProcessId;
         // SAFETY: the event's code says which member of the union it holds, and a module's file
@@ -88,6 +88,7 @@ impl Debugger<'_> {
                         threads: HashMap::from([(event.dwThreadId, created.hThread)]),
                         modules: program.into_iter().collect(),
                         loader_breakpoints: vec![STATUS_BREAKPOINT, STATUS_WX86_BREAKPOINT],
+                        debug_string: Vec::new(),
                     };
                     self.debuggees.insert(id, debuggee);
                 }
@@ -99,6 +100,11 @@ impl Debugger<'_> {
                     let loaded = event.u.LoadDll;
                     let base = loaded.lpBaseOfDll as u64;
                     debuggee.modules.extend(file(loaded.hFile).map(|file| (base, file)));
+                }
+                (OUTPUT_DEBUG_STRING_EVENT, Some(debuggee)) => {
+                    let text = event.u.DebugString;
+                    let (address, size) = (text.lpDebugStringData as u64, text.nDebugStringLength);
+                    debuggee.debug_string = debuggee.debug_string(address, size.into());
                 }
                 (UNLOAD_DLL_DEBUG_EVENT, Some(debuggee)) => {
                     debuggee.modules.remove(&(event.u.UnloadDll.lpBaseOfDll as u64));
@@ -122,6 +128,8 @@ impl Debugger<'_> {
         let fault = |signal: &str| Fault {
             signal: signal.into(),
             stack: debuggee.stack(event.dwThreadId, record.ExceptionAddress as u64, self.tracing),
+            is_overflow: code == STATUS_STACK_OVERFLOW,
+            debug_string: debuggee.debug_string.clone(),
         };
         let is_unhandled = exception.dwFirstChance == 0;
         let signal = match Exception::of(code as u32, record.ExceptionInformation[1] as u64) {
