@@ -13,7 +13,7 @@ pub(crate) fn text(text: &str) -> String {
 }
 
 /// Text for a title or a sentence that people also read, and paste, unrendered. Where `text` would
-/// need backslashes, this sets the words as code.
+/// need backslashes, this sets one stretch as code: all that follows a colon, if one comes before.
 pub(crate) fn prose(text: &str) -> String {
     let text = text.replace(char::is_control, " ");
     let is_code = |word: &&str| {
@@ -25,13 +25,18 @@ pub(crate) fn prose(text: &str) -> String {
         has_loose_underscore || word.contains(|c| r"\`*[]<>|#~&!@$".contains(c))
     };
     let words: Vec<&str> = text.split_whitespace().collect();
-    let runs = words.chunk_by(|one, next| is_code(one) == is_code(next)).map(|run| {
-        let joined = run.join(" ");
-        let ticks = joined.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-        let (fence, gap) = ("`".repeat(ticks + 1), if ticks > 0 { " " } else { "" });
-        if is_code(&run[0]) { format!("{fence}{gap}{joined}{gap}{fence}") } else { joined }
-    });
-    runs.collect::<Vec<_>>().join(" ")
+    let (Some(first), Some(last)) =
+        (words.iter().position(is_code), words.iter().rposition(is_code))
+    else {
+        return words.join(" ");
+    };
+    let colon = words[..first].iter().position(|word| word.ends_with(':'));
+    let (start, end) = colon.map_or((first, last + 1), |colon| (colon + 1, words.len()));
+    let code = words[start..end].join(" ");
+    let ticks = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let (fence, gap) = ("`".repeat(ticks + 1), if ticks > 0 { " " } else { "" });
+    let code = format!("{fence}{gap}{code}{gap}{fence}");
+    [&words[..start], &[&*code], &words[end..]].concat().join(" ")
 }
 
 /// A fenced block that nothing inside can close.
@@ -48,7 +53,11 @@ mod tests {
         assert_eq!(super::text("a|<b>\n# [c](d)"), r"a\|\<b\> \# \[c\](d)");
         assert_eq!(
             super::prose("G_FPOWI on <b> [c](d)\n_x or a`b"),
-            "G_FPOWI on `<b> [c](d) _x` or `` a`b ``"
+            "G_FPOWI on `` <b> [c](d) _x or a`b ``"
+        );
+        assert_eq!(
+            super::prose(r#"Assertion in f: Next && "no lane is free""#),
+            r#"Assertion in f: `Next && "no lane is free"`"#
         );
         assert_eq!(super::block("", "a\n````\nb\n"), "`````\na\n````\nb\n`````\n");
     }

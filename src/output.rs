@@ -70,6 +70,12 @@ impl OutputDir {
         self.root.join(relative)
     }
 
+    /// The path of a file or folder inside, as short as it is from the working folder.
+    pub(crate) fn shown(&self, relative: impl AsRef<Path>) -> PathBuf {
+        let (path, here) = (self.path(relative), std::env::current_dir().unwrap_or_default());
+        path.strip_prefix(here).unwrap_or(&path).to_owned()
+    }
+
     pub(crate) fn write(&self, relative: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
         write_whole(&self.path(relative), bytes.as_ref())
     }

@@ -75,6 +75,6 @@ impl Anonymise {
             &out,
             &Progress::on_stderr(),
         )?;
-        super::reduce::conclude(&figures, &self.work)
+        super::reduce::conclude(&figures)
     }
 }

@@ -147,9 +147,12 @@ pub(super) struct Secrecy {
     /// A file of such words, one a line
     #[arg(long, value_name = "FILE")]
     deny_file: Vec<PathBuf>,
-    /// A name, an argument or a program that is not known to be public, but may be shared
+    /// A name, an argument, a program or a masked text that is not known to be public, but may be shared
     #[arg(long, value_name = "WORD", allow_hyphen_values = true)]
     allow: Vec<String>,
+    /// The compilers come from a public repository, so the report may name their commits
+    #[arg(long)]
+    allow_commits: bool,
 }
 
 impl Secrecy {
@@ -164,7 +167,13 @@ impl Secrecy {
             );
             self.deny.extend(text.lines().map(|line| line.trim().to_owned()));
         }
-        Ok(Privacy { deny: self.deny, allow: self.allow, has_failure: true, ..Privacy::default() })
+        Ok(Privacy {
+            deny: self.deny,
+            allow: self.allow,
+            allow_commits: self.allow_commits,
+            has_failure: true,
+            ..Privacy::default()
+        })
     }
 }
 

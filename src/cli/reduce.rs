@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use oracles::command::Command;
 use reducers::search::Stats;
 
@@ -16,7 +16,7 @@ use crate::output::OutputDir;
 use crate::problem::Residence;
 use crate::progress::Progress;
 use crate::reduce::{self, Figures, ReduceOptions};
-use crate::share::Privacy;
+use crate::share::{Privacy, Published};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -131,7 +131,7 @@ impl Reduce {
         if suggests_dxc && has_other_dxc(&command) {
             say("DXC is on PATH: with `--valid-with dxc`, it must accept the result too")?;
         }
-        conclude(&figures, &self.work)
+        conclude(&figures)
     }
 }
 
@@ -142,39 +142,11 @@ fn has_other_dxc(failing: &Command) -> bool {
     dxc.is_ok_and(|dxc| path(&dxc) != path(failing))
 }
 
-/// Says where the result is and what the audit made of it.
-pub(super) fn conclude(figures: &Figures, work: &Work) -> Result<ExitCode> {
-    let (share, audit) = (work.output.join("share"), work.output.join("private").join("audit.txt"));
-    let published = &figures.published;
-    if let Some(language) = published.unknown_language {
-        bail!(
-            "{language} is not a language that shaderbug knows, so the result is NOT anonymised and \
-             nothing was written to {}.\nThe reduced file is in private/. To share it with its \
-             names, run again with --keep-names.",
-            share.display()
-        );
-    }
-    if !published.shared {
-        let blocking = published.survivors.iter().filter(|it| it.blocks);
-        let lines: String =
-            blocking.map(|it| format!("  `{}`: {}; {}\n", it.word, it.what, it.reason)).collect();
-        bail!(
-            "PRIVATE WORDS SURVIVE, so nothing was written to {}:\n{lines}\
-             If one may be posted, run again with --allow WORD. The reduced file is in private/.",
-            share.display()
-        );
-    }
-    match (published.anonymised, published.survivors.len()) {
-        (false, _) => say(format_args!("{} is NOT anonymised", share.display()))?,
-        (true, 0) => {
-            say(format_args!("{} passed the audit; see {}", share.display(), audit.display()))?
-        }
-        (true, count) => say(format_args!(
-            "{} passed the audit, with {count} words or numbers to check in {}",
-            share.display(),
-            audit.display()
-        ))?,
-    }
+/// Ends a job with its verdict.
+pub(super) fn conclude(figures: &Figures) -> Result<ExitCode> {
+    let Published { shared, verdict, .. } = &figures.published;
+    ensure!(shared, "{}", verdict.text.join("\n"));
+    say(verdict.text.join("\n"))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -27,9 +27,9 @@ pub(super) fn of(symptom: &Miscompile, problem: &Problem, case: &Case) -> Result
         true => of_wrong_result(symptom, problem, case)?,
         false => {
             // The driver or its validator has failed, which compiling alone does not show.
-            let versions = vec![format!("device: {}", symptom.devices()[0].describe()?.name)];
+            let device = Some(symptom.devices()[0].describe()?.name.clone());
             let evidence =
-                Evidence { versions, test: TestSource::None, ..Crash.show(problem, case)? };
+                Evidence { device, test: TestSource::None, ..Crash.show(problem, case)? };
             (evidence, format!(" --fill {}", inputs.fill.number()))
         }
     };
@@ -76,7 +76,7 @@ fn of_wrong_result(
     let test =
         offload::write(case, problem.criteria().reference.as_ref(), &wrong, symptom.tolerance.0);
     let evidence = Evidence {
-        title: format!("Wrong result{by}{with}: {got} in place of {expected}"),
+        title: Some(format!("Wrong result{by}{with}: {got} in place of {expected}")),
         results,
         reference_label: "This gives the expected values",
         attachments,
@@ -131,11 +131,11 @@ fn results(wrong: &WrongResult, pictures: Vec<&str>) -> Result<Vec<Passage>> {
         }
     };
     let [device, other] = wrong.devices.clone();
-    let mut passages = vec![Passage::Own(dispatch), Passage::Quoted(device.clone())];
+    let mut passages = vec![Passage::Own(dispatch), Passage::Device(device.clone())];
     if other != device {
         passages.extend([
             Passage::Own(". The expected values are those of ".into()),
-            Passage::Quoted(other),
+            Passage::Device(other),
         ]);
     }
     let line = |(slot, resource, bytes)| {
@@ -172,7 +172,7 @@ fn results(wrong: &WrongResult, pictures: Vec<&str>) -> Result<Vec<Passage>> {
     for caveat in wrong.caveats() {
         passages.extend([
             Passage::Own("\nNote: ".into()),
-            Passage::Quoted(caveat),
+            Passage::Note(caveat),
             Passage::Own(".\n".into()),
         ]);
     }

@@ -5,11 +5,12 @@ use oracles::signature::Signature;
 
 pub(crate) struct Evidence {
     pub failure: Signature,
-    pub title: String,
+    /// A title in our own words, in place of that of `failure`.
+    pub title: Option<String>,
     /// The run whose log and stack show the failure, for the report to quote.
     pub run: Option<Run>,
-    /// A line for each thing besides the compilers that took part, such as a device.
-    pub versions: Vec<String>,
+    /// The name of a device that took part, unless `results` has it.
+    pub device: Option<String>,
     /// The command that shows the failure once the compiler has run, if the compiler does not.
     pub replay: Option<String>,
     /// The report's section on what was measured, in Markdown.
@@ -28,8 +29,10 @@ pub(crate) struct Evidence {
 pub(crate) enum Passage {
     /// Our own Markdown, whose numbers come from the attachments.
     Own(String),
-    /// Words that another program has chosen.
-    Quoted(String),
+    /// A sentence of our own, which may name things of the case.
+    Note(String),
+    /// The name that a driver gives its device.
+    Device(String),
 }
 
 /// A file for `share/`.
@@ -64,15 +67,14 @@ pub(crate) enum TestSource {
 
 impl Evidence {
     pub(crate) fn of_run(failure: Signature, run: Option<Run>) -> Evidence {
-        let (versions, replay, results, attachments, derived, caveats, figures) =
+        let (title, device, replay, results, attachments, derived, caveats, figures) =
             Default::default();
-        let (title, reference_label, test) =
-            (failure.title(), "This does not show it", TestSource::Command);
+        let (reference_label, test) = ("This does not show it", TestSource::Command);
         Evidence {
             failure,
             title,
             run,
-            versions,
+            device,
             replay,
             results,
             reference_label,

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use oracles::command::{Command, Role, Stage, quote};
+use oracles::compiler::recognise;
 use reducers::audit::Survivor;
 
 use super::inspect::Inspector;
@@ -93,7 +94,10 @@ pub(super) fn with_public_programs(command: &Command, inspector: &Inspector) -> 
 }
 
 fn public_name(stage: &Stage, number: usize, inspector: &Inspector) -> String {
-    let usual = stage.compiler.programs.first().filter(|_| stage.compiler.is_built_in());
+    // A program that only stands in for another, as one of `--also` may, has borrowed its record.
+    let words: Vec<String> = stage.args.iter().flat_map(|arg| arg.words().to_vec()).collect();
+    let is_own = stage.compiler.is_embedded() || recognise(stage.name(), &words).is_known();
+    let usual = stage.compiler.programs.first().filter(|_| is_own && stage.compiler.is_built_in());
     let mut names = [stage.name()].into_iter().chain(usual.map(String::as_str));
     match names.find(|name| !has_secret(inspector, inspector.in_program(name))) {
         Some(name) => name.to_owned(),

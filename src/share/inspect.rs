@@ -1,29 +1,26 @@
 //! Applies the audit to a case: learns what is private from the original alone, and then tells what
-//! is not public in code, in a command, or in a tool's output.
+//! is not public in code, in a command, or in a finished file.
 
 use std::path::{Component, Path};
 
 use oracles::command::{Arg, Command, Role};
-use reducers::audit::{Audit, Concern, Speaker, Survivor};
+use reducers::audit::{Audit, Concern, Survivor};
 use reducers::language::FullLanguage;
 use reducers::lexicon::public;
 
+use super::quote::Quotes;
 use super::scrub::Machine;
 use super::{MASK, Privacy};
 use crate::case::{Case, Layout};
 
-/// The lengths of git's short hashes. A whole one has `WHOLE_HASH` digits.
-const SHORT_HASH: std::ops::RangeInclusive<usize> = 7..=12;
-const WHOLE_HASH: usize = 40;
-
 pub(super) struct Inspector {
-    audit: Audit,
+    pub(super) audit: Audit,
     machine: Machine,
     language: Box<dyn FullLanguage>,
     /// Whether `-D` flags are code in the case's language.
     has_macros: bool,
-    speaker: Speaker,
-    privacy: Privacy,
+    pub(super) privacy: Privacy,
+    pub(super) quotes: Quotes,
 }
 
 impl Inspector {
@@ -52,13 +49,9 @@ impl Inspector {
         }
         machine.names.iter().for_each(|name| audit.learn_place(name));
         privacy.deny.iter().for_each(|word| audit.deny(word));
-        let is_public =
-            |name: &str| public::is_compiler(name) || privacy.allow.iter().any(|it| it == name);
-        let speaker = match case.command.stages.iter().all(|stage| is_public(stage.name())) {
-            true => Speaker::PublicCompiler,
-            false => Speaker::Unknown,
-        };
-        Inspector { audit, machine, language, has_macros, speaker, privacy: privacy.clone() }
+        privacy.allow.iter().for_each(|word| audit.allow(word));
+        let (privacy, quotes) = (privacy.clone(), Quotes::default());
+        Inspector { audit, machine, language, has_macros, privacy, quotes }
     }
 
     /// Lets other files repeat the words of a text that is audited by a rule of its own.
@@ -132,28 +125,9 @@ impl Inspector {
         survivors
     }
 
-    /// A text that a tool wrote, with only what is known to be public.
-    pub(super) fn clean(&self, text: &str) -> String {
-        let text = self.machine.scrub(&oracles::signature::plain(text));
-        self.mask(&text, self.audit.prose(&text, self.speaker))
-    }
-
-    /// Cleans a line that names a revision of the compiler, such as its version. Hashes stay if
-    /// nothing else in the line is private, since then it is not an in-house build.
-    pub(super) fn clean_revision(&mut self, line: &str) -> String {
-        let is_hash = |word: &str| {
-            (SHORT_HASH.contains(&word.len()) || word.len() == WHOLE_HASH)
-                && word.bytes().all(|byte| byte.is_ascii_hexdigit())
-                && word.contains(char::is_alphabetic)
-        };
-        let line = oracles::signature::plain(line);
-        let scrubbed = self.machine.scrub(&line);
-        let survivors = self.audit.prose(&scrubbed, self.speaker);
-        let is_only_hash = |it: &Survivor| it.concern == Concern::Unknown && is_hash(&it.word);
-        if survivors.iter().all(is_only_hash) && scrubbed == line {
-            survivors.iter().for_each(|hash| self.audit.accept(&hash.word));
-        }
-        self.clean(&line)
+    /// A text that a tool wrote, without colours, folders, addresses, the user and the host.
+    pub(super) fn scrub(&self, text: &str) -> String {
+        self.machine.scrub(&oracles::signature::plain(text))
     }
 
     /// A text with `MASK` in place of each survivor that the user does not allow.

@@ -1,5 +1,6 @@
 //! Turns a failing case into `share/`, which is safe to post, and `private/`, which explains it.
 
+mod clearance;
 mod command;
 mod findings;
 mod flags;
@@ -7,6 +8,7 @@ mod folder;
 mod inspect;
 mod others;
 mod owner;
+mod quote;
 mod regression;
 mod rename;
 mod report;
@@ -19,6 +21,8 @@ use reducers::anonymise::{Kept, Renamed};
 use reducers::audit::{Concern, Survivor};
 use serde::Serialize;
 
+use self::clearance::Reading;
+pub(crate) use self::clearance::{Clearance, Posting};
 pub(crate) use self::findings::{Finding, SearchExtent};
 use self::folder::Folder;
 use self::inspect::Inspector;
@@ -29,6 +33,8 @@ use crate::problem::Problem;
 
 /// Stands in a log for a private word.
 const MASK: &str = "<private>";
+/// The warning for code that was hidden but not reduced.
+const WHOLE: &str = "The code is whole, so its algorithm can still be read.";
 
 #[derive(Clone, Default)]
 pub(crate) struct Privacy {
@@ -41,6 +47,8 @@ pub(crate) struct Privacy {
     pub rename_undeclared: bool,
     pub deny: Vec<String>,
     pub allow: Vec<String>,
+    /// Whether the compilers' commits are those of a public repository.
+    pub allow_commits: bool,
     /// What a bisection found, as a sentence for the report.
     pub origin: Option<String>,
     /// How far the search went. `None` if the file is meant to stay whole.
@@ -57,6 +65,7 @@ impl Privacy {
 
 #[derive(Default, Serialize)]
 pub(crate) struct Published {
+    pub verdict: Clearance,
     /// False if something private survived, so that `share/` was not written.
     pub shared: bool,
     pub anonymised: bool,
@@ -88,6 +97,8 @@ pub(crate) struct Test {
     /// The command and the text as they were audited. Anything added later is audited anew.
     audited: String,
     warning: Option<String>,
+    /// What the owner must read of the text, if it is shared beside another reproducer.
+    readings: Vec<Reading>,
     regression: Option<RegressionTest>,
 }
 
@@ -142,6 +153,7 @@ pub(crate) fn publish(
     let ir = extras.ir;
     let mut test = Test {
         regression: None,
+        readings: Vec::new(),
         name: result.name().to_owned(),
         syntax: result.format.syntax(),
         command: shown.to_string(),
@@ -174,7 +186,8 @@ pub(crate) fn publish(
         ),
         None => shown.shell_script(),
     };
-    folder.script("repro.sh", format!("#!/bin/sh\n{usage}\n{script}\n"));
+    let script = format!("#!/bin/sh\n{usage}\n{script}\n");
+    folder.script("repro.sh", script.clone());
     evidence.iter().flat_map(|it| &it.attachments).for_each(|it| folder.attachment(it));
     folder.text("repro.cmd", shown.batch_script());
 
@@ -201,6 +214,7 @@ pub(crate) fn publish(
             folder.text(name, text.clone());
         }
     }
+    let masked = inspector.close_quotes();
     let judge = |survivors| findings::of(survivors, &kept, privacy);
     let survivors = folder.deliver(&shown, &mut inspector, judge, out)?;
 
@@ -209,11 +223,21 @@ pub(crate) fn publish(
     let audit = findings::describe(&survivors, &arguments, &longest_run, privacy);
     out.write("private/audit.txt", audit)?;
     let (caveats, figures) = evidence.map(|it| (it.caveats, it.figures)).unwrap_or_default();
+    let warning = test.warning.clone().or(privacy.search.is_none().then(|| WHOLE.into()));
+    test.readings =
+        clearance::readings(&result.texts(), &script, warning.as_deref(), &survivors, privacy);
+    let of_ir = ir.iter().flat_map(|ir| ir.readings.iter().filter(|it| it.file == ir.name));
+    let readings = test.readings.iter().chain(of_ir);
+    let verdict = match survivors.iter().any(|finding| finding.blocks) {
+        true => Clearance::blocked(&out.shown("share"), &survivors),
+        false => Clearance::of_written(&out.shown("share"), readings.cloned().collect(), masked),
+    };
     Ok(Published {
-        shared: !survivors.iter().any(|finding| finding.blocks),
+        shared: verdict.status != Posting::Withheld,
+        verdict,
         anonymised: !privacy.keep_names,
         unknown_language: None,
-        warning: test.warning.clone(),
+        warning,
         caveats,
         figures,
         survivors,
@@ -225,5 +249,11 @@ pub(crate) fn publish(
 /// With no list of a language's words, nothing can tell them from the author's.
 pub(crate) fn withhold(language: &'static str, out: &OutputDir) -> Result<Published> {
     Folder::clear(out)?;
-    Ok(Published { unknown_language: Some(language), ..Published::default() })
+    let verdict = Clearance::withheld(&format!(
+        "{language} is not a language that shaderbug knows, so the result is NOT anonymised and \
+         nothing was written to {}.\nThe reduced file is in private/. To share it with its \
+         names, run again with --keep-names.",
+        out.shown("share").display()
+    ));
+    Ok(Published { verdict, unknown_language: Some(language), ..Published::default() })
 }

@@ -1,7 +1,7 @@
 //! What other compilers make of the result: the one that vouches for it, and those of `--also`.
 
 use anyhow::Result;
-use oracles::command::Command;
+use oracles::command::{Command, Stage};
 use oracles::run::Detail;
 
 use super::command;
@@ -11,10 +11,7 @@ use crate::markdown;
 use crate::problem::{Effort, Input, Problem, Verdict};
 
 /// Each stage's public name, with its version if it tells one.
-pub(super) fn versions(
-    command: &Command,
-    inspector: &mut Inspector,
-) -> Vec<(String, Option<String>)> {
+pub(super) fn versions(command: &Command, inspector: &Inspector) -> Vec<(String, Option<String>)> {
     name_versions(command, ask_versions(command), inspector)
 }
 
@@ -27,18 +24,21 @@ pub(super) fn ask_versions(command: &Command) -> Vec<Option<String>> {
 pub(super) fn name_versions(
     command: &Command,
     answers: Vec<Option<String>>,
-    inspector: &mut Inspector,
+    inspector: &Inspector,
 ) -> Vec<(String, Option<String>)> {
     let shown = command::with_public_programs(command, inspector);
-    let lines = answers.into_iter().map(|line| line.map(|line| inspector.clean_revision(&line)));
-    shown.stages.into_iter().map(|stage| stage.program).zip(lines).collect()
+    let named = |(stage, line): (Stage, Option<String>)| {
+        let version = line.map(|line| inspector.clean_version(&line, &stage.program));
+        (stage.program, version)
+    };
+    shown.stages.into_iter().zip(answers).map(named).collect()
 }
 
 /// A report's lines on the second compiler, which has accepted the case.
 pub(super) fn acceptance(
     case: &Case,
     problem: &Problem,
-    inspector: &mut Inspector,
+    inspector: &Inspector,
 ) -> Result<Option<String>> {
     let Some(second) = problem.second_compiler() else { return Ok(None) };
     let command = second.command(case)?;
@@ -57,7 +57,7 @@ pub(super) fn table(
     case: &Case,
     compilers: &[OtherCompiler],
     problem: &Problem,
-    inspector: &mut Inspector,
+    inspector: &Inspector,
 ) -> Result<String> {
     // `--also` may name the failing build itself.
     let problem = problem.for_other_compiler();
@@ -67,13 +67,13 @@ pub(super) fn table(
         other.command = compiler.command(case)?;
         let tried =
             problem.test(Input::Case(&other), Effort::Repeat(problem.patience(), Detail::Stack))?;
-        let title = tried.failure.as_ref().map(|failure| inspector.clean(&failure.title()));
+        let title = || tried.failure.as_ref().map(|failure| inspector.clean_title(failure));
         let result = match tried.verdict {
             Verdict::Reproduces { weak: false } => "Fails alike".into(),
             Verdict::Reproduces { weak: true } => "Fails alike, as far as can be told".into(),
             Verdict::Absent => "Passes".into(),
             Verdict::Hang => "Hangs".into(),
-            Verdict::OtherFailure => format!("Fails otherwise: {}", title.unwrap_or_default()),
+            Verdict::OtherFailure => format!("Fails otherwise: {}", title().unwrap_or_default()),
             Verdict::Unknown => format!(
                 "Cannot be told: {}",
                 inspector.clean(&tried.obstacle().unwrap_or_default())

@@ -1,6 +1,9 @@
 //! Writes the bug report, from a run of the anonymised case.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
+use oracles::command::{Command, Role};
 use oracles::signature::{self, Kind};
 
 use super::inspect::Inspector;
@@ -12,7 +15,7 @@ use crate::markdown;
 use crate::problem::{Evidence, Goal, Passage, Problem, TestSource};
 
 const LOG_LINES: usize = 12;
-const LOG_WIDTH: usize = 300;
+const LOG_WIDTH: usize = 500;
 
 pub(super) struct Report {
     pub markdown: String,
@@ -37,13 +40,18 @@ pub(super) fn write(
 ) -> Result<Report> {
     let Subject { case, test, problem, evidence, tools } = *subject;
     let (goal, failure, run) = (problem.goal(), &evidence.failure, evidence.run.as_ref());
-    let (mut command_line, mut title, mut versions) =
-        (test.command.clone(), evidence.title.clone(), Vec::new());
     evidence.derived.iter().for_each(|text| inspector.accept(text));
+    inspector.witness(run.map_or("", |run| &run.log));
+    let mut title = match &evidence.title {
+        Some(own) => inspector.clean_own(own),
+        None => inspector.clean_title(failure),
+    };
+    let (mut command_line, mut versions) = (test.command.clone(), Vec::new());
     match tools {
         Some(Tools { pipeline, embedded: Some((project, built_in)), .. }) => {
             command_line = command::masked(pipeline, inspector);
-            versions.extend(built_in.iter().map(|line| inspector.clean_revision(line)));
+            built_in.iter().for_each(|line| inspector.accept(line));
+            versions.extend(built_in.iter().map(|&line| line.to_owned()));
             versions.push("(built with assertions)".into());
             title = format!("{project}: {title}");
         }
@@ -53,6 +61,10 @@ pub(super) fn write(
                 .extend(known.filter_map(|(name, version)| Some(format!("{name}: {}", version?))));
         }
         None => {}
+    }
+    let reference = problem.criteria().reference.as_ref().map(|it| shown_reference(it, case));
+    for (name, version) in reference.iter().flat_map(|it| others::versions(it, inspector)) {
+        versions.extend(version.map(|version| format!("{name}, as the reference: {version}")));
     }
     let acceptance = others::acceptance(case, problem, inspector)?;
     let comparison =
@@ -75,17 +87,18 @@ pub(super) fn write(
                 inspector.accept_numbers(text);
                 results += text;
             }
-            Passage::Quoted(text) => results += &markdown::prose(&inspector.clean(text)),
+            Passage::Note(text) => results += &markdown::prose(&inspector.clean_own(text)),
+            Passage::Device(name) => results += &markdown::prose(&inspector.clean_device(name)),
         }
     }
-    versions.extend(evidence.versions.iter().map(|line| inspector.clean(line)));
+    versions
+        .extend(evidence.device.iter().map(|it| format!("device: {}", inspector.clean_device(it))));
     command_line.extend(evidence.replay.iter().flat_map(|replay| ["\n", replay]));
-    let origin = privacy.origin.as_ref().map(|line| inspector.clean_revision(line));
+    let origin = privacy.origin.as_ref().and_then(|line| inspector.clean_bisection(line));
 
-    let clean = |text: &str| inspector.clean(text);
     let mut report =
         test.warning.iter().map(|warning| format!("> **{warning}**\n\n")).collect::<String>();
-    report += &format!("# {}\n", markdown::prose(&clean(&title)));
+    report += &format!("# {}\n", markdown::prose(&title));
     let mut section = |title: &str, body: String| report += &format!("\n## {title}\n\n{body}");
 
     if !versions.is_empty() {
@@ -103,12 +116,10 @@ pub(super) fn write(
     }
     let mut statement = String::new();
     for (label, patterns) in goal.patterns() {
-        patterns.iter().for_each(|pattern| statement += &format!("{label}: {}\n", clean(pattern)));
+        let cleaned = patterns.iter().map(|pattern| inspector.clean_pattern(pattern));
+        statement.extend(cleaned.map(|pattern| format!("{label}: {pattern}\n")));
     }
-    if let Some(reference) = &problem.criteria().reference {
-        let mut reference = reference.for_input_of(&case.command);
-        reference.set_entry(case.command.entry().unwrap_or("main"));
-        reference.rename_outputs("out");
+    if let Some(reference) = reference {
         let label = evidence.reference_label;
         statement += &format!("{label}: {}\n", command::masked(&reference, inspector));
     }
@@ -131,11 +142,11 @@ pub(super) fn write(
             None => format!("({})", run.ending),
         });
         if !matches!(goal, Goal::WrongOutput { .. }) {
-            section("Output", markdown::block("text", &clean(&lines.join("\n"))));
+            section("Output", markdown::block("text", &inspector.clean(&lines.join("\n"))));
         }
-        let stack = run.stack();
+        let stack: Vec<String> = run.stack().iter().map(|it| inspector.clean_frame(it)).collect();
         if !stack.is_empty() {
-            section("Stack", markdown::block("text", &clean(&stack.join("\n"))));
+            section("Stack", markdown::block("text", &stack.join("\n")));
         }
     }
     if let Some(table) = comparison {
@@ -147,6 +158,19 @@ pub(super) fn write(
     Ok(Report { markdown: report, regression })
 }
 
+/// The reference's command for the case's files, without the macros that those no longer have.
+fn shown_reference(reference: &Command, case: &Case) -> Command {
+    let mut reference = reference.for_input_of(&case.command);
+    reference.set_entry(case.command.entry().unwrap_or("main"));
+    reference.rename_outputs("out");
+    let words: HashSet<&str> =
+        case.text().split(|it: char| !it.is_alphanumeric() && it != '_').collect();
+    let is_used =
+        |define: &str| define.split(['=', '(']).next().is_some_and(|it| words.contains(it));
+    reference.retain(|arg| arg.role != Role::Define || is_used(arg.value()));
+    reference
+}
+
 /// A rate in words, such as `1 run in 3`.
 fn share_of_runs(rate: f64) -> String {
     match (1.0 / (1.0 - rate)).round() {
@@ -155,7 +179,7 @@ fn share_of_runs(rate: f64) -> String {
     }
 }
 
-/// The lines from the failure's cause up to its stack, without the boilerplate.
+/// The first error, and the lines from the failure's cause up to its stack, without the boilerplate.
 fn essence(log: &str, message: &str) -> Vec<String> {
     let log = signature::plain(log);
     let headline = signature::headline(&log);
@@ -166,13 +190,27 @@ fn essence(log: &str, message: &str) -> Vec<String> {
     // A validator or a verifier gives its reason on the lines before its verdict.
     let is_reason = |at: &usize| message.starts_with(&signature::mask(lines[*at].trim()));
     let start = (start.saturating_sub(LOG_LINES / 2)..start).find(is_reason).unwrap_or(start);
-    let is_noise = |line: &&&str| {
+    let is_noise = |line: &str| {
         line.starts_with("PLEASE submit")
             || line.contains("Program arguments:")
-            || **line == "Stack dump:"
+            || line == "Stack dump:"
     };
-    let is_stack = |line: &&&str| line.starts_with("Stack dump without") || line.contains("#0 0x");
-    let kept =
-        lines[start..].iter().take_while(|line| !is_stack(line)).filter(|line| !is_noise(line));
-    kept.take(LOG_LINES).map(|line| line.chars().take(LOG_WIDTH).collect()).collect()
+    // After a crash, clang's driver goes on to say what the report has elsewhere.
+    let end =
+        oracles::pattern!(r"(?m)^Stack dump without| ?#0 0x|^\S+: error: clang frontend command");
+    let rest = lines[start..].join("\n");
+    let rest = &rest[..end.find(&rest).map_or(rest.len(), |end| end.start())];
+    let kept = rest.lines().filter(|line| !line.trim().is_empty() && !is_noise(line));
+    // A compiler that goes on after an error often crashes because of it.
+    let error = signature::compile_error(&lines[..start].join("\n"));
+    error.as_deref().into_iter().chain(kept).take(LOG_LINES).map(shortened).collect()
+}
+
+/// A line within `LOG_WIDTH`. It is cut after a word, so that the audit never sees half of a name.
+fn shortened(line: &str) -> String {
+    if line.len() <= LOG_WIDTH {
+        return line.to_owned();
+    }
+    let head = &line[..line.floor_char_boundary(LOG_WIDTH)];
+    format!("{} ...", head.rsplit_once([' ', ',', ';']).map_or("", |(whole, _)| whole))
 }

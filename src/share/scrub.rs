@@ -48,6 +48,9 @@ impl Machine {
                 "<address>".to_owned()
             }
         });
+        // A pointer differs from run to run, and so tells a reader nothing.
+        let pointer = oracles::pattern!(r"(^|[^+\w])0x0*[1-9a-fA-F][0-9a-fA-F]{8,11}\b");
+        let text = pointer.replace_all(&text, "$1<address>");
         if self.names.is_empty() {
             return text.into_owned();
         }

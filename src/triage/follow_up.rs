@@ -45,7 +45,8 @@ pub(super) fn run(
             Err(error) => (None, Some(format!("not bisected: {}", explain(error)?))),
         };
     }
-    let is_reduced = options.time_limit.is_some() && group.follow_up.reproducer.is_none();
+    let is_done = group.follow_up.reproducer.is_some() && group.follow_up.verdict.is_some();
+    let is_reduced = options.time_limit.is_some() && !is_done;
     if is_reduced {
         progress.note(&format!("reducing {}: {}", group.id, group.title));
         let mut reduction = options.reduction();
@@ -65,29 +66,15 @@ pub(super) fn run(
         });
         let found = &mut group.follow_up;
         found.tries += 1;
+        found.verdict = reduced.as_ref().ok().map(|it| it.published.verdict.clone());
         found.warning = reduced.as_ref().ok().and_then(|it| it.published.warning.clone());
         (found.reproducer, found.report, found.trouble) = match reduced {
-            Ok(it) if it.published.shared && found.warning.is_some() => {
-                (None, None, Some(format!("what is left is in groups/{}/share", group.id)))
-            }
-            Ok(it) if it.published.shared => (
+            Ok(it) if it.published.shared && found.warning.is_none() => (
                 Some(it.published.test.text),
                 Some(read_text(&folder.join("share/report.md"))?),
                 None,
             ),
-            Ok(it) if let Some(language) = it.published.unknown_language => (
-                None,
-                None,
-                Some(format!("{language} cannot be anonymised; see groups/{}/private", group.id)),
-            ),
-            Ok(_) => (
-                None,
-                None,
-                Some(format!(
-                    "something private survives; see groups/{}/private/audit.txt",
-                    group.id
-                )),
-            ),
+            Ok(it) => (None, None, Some(it.published.verdict.text.join("\n"))),
             Err(error) => (None, None, Some(explain(error)?)),
         };
     }

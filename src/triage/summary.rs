@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::entry::{Entry, Tool};
 use super::warnings::Warning;
+use crate::share::{Clearance, Posting};
 
 #[derive(Serialize)]
 pub(crate) struct Summary {
@@ -140,6 +141,8 @@ pub(crate) struct FollowUp {
     pub report: Option<String>,
     /// A warning that much of the original code is left. The result is then not offered to post.
     pub warning: Option<String>,
+    /// Whether `share/` may be posted. `None` until this release has reduced the bug.
+    pub verdict: Option<Clearance>,
     /// Why there is no reproducer.
     pub trouble: Option<String>,
     /// How many reductions have been run.
@@ -147,6 +150,25 @@ pub(crate) struct FollowUp {
     pub tries: usize,
     pub bisection: Option<String>,
     pub culprit: Option<String>,
+}
+
+impl FollowUp {
+    /// The report, if it may be copied and posted unread.
+    pub(super) fn safe_report(&self) -> Option<&String> {
+        let is_safe = self.verdict.as_ref().is_some_and(|it| it.status == Posting::Safe);
+        self.report.as_ref().filter(|_| is_safe)
+    }
+
+    /// The verdict's lines.
+    pub(super) fn verdict_text(&self) -> Vec<String> {
+        match (&self.verdict, &self.report) {
+            (Some(verdict), _) => verdict.text.clone(),
+            (None, Some(_)) => {
+                vec!["an earlier release wrote its report, which is NOT safe to post unread".into()]
+            }
+            (None, None) => Vec::new(),
+        }
+    }
 }
 
 impl Note {

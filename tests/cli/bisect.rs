@@ -47,7 +47,7 @@ fn finds_the_commit_and_leaves_the_checkout_alone() {
         .exits(0)
         .says(&first);
 
-    scratch.sh("shaderbug reduce -o reduced --bisection shaderbug-out/result.json a.hlsl -T cs_6_0 -D f").exits(0);
+    scratch.sh("shaderbug reduce --allow-commits -o reduced --bisection shaderbug-out/result.json a.hlsl -T cs_6_0 -D f").exits(0);
     assert!(scratch.read("reduced/share/report.md").contains(&first));
 }
 

@@ -199,17 +199,6 @@ fn the_reference_and_the_patterns_are_audited() {
 }
 
 #[test]
-fn a_hash_stays_only_in_the_version_of_a_public_build() {
-    for (version, is_kept) in [("dxc 1.8 (416fab6b5)", true), ("qzdxc 1.8 (416fab6b5)", false)] {
-        let answer = format!("[ \"$1\" != --version ] || {{ echo '{version}'; exit; }}");
-        let scratch = with_compiler("dxc", &answer);
-        scratch.sh("shaderbug reduce -- ./dxc a.hlsl").exits(0);
-        let report = scratch.read("shaderbug-out/share/report.md");
-        assert_eq!((report.contains("416fab6b5"), report.contains(" 1.8 ")), (is_kept, true));
-    }
-}
-
-#[test]
 fn a_deny_file_is_read_or_refused() {
     let scratch = with_compiler("cc", "");
     let utf16: Vec<u8> = "Ölfeld\r\nSIN\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();

@@ -18,6 +18,7 @@ mod llvm;
 mod never_green;
 mod reduce;
 mod renaming;
+mod reports;
 mod sandbox;
 mod spirv;
 mod structure;

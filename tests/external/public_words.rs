@@ -1,6 +1,6 @@
 //! Asks the compilers what they accept and say, and checks that the audit's lists cover it.
 
-use reducers::audit::{Audit, Speaker};
+use reducers::audit::{Audit, Excerpt};
 use regex::Regex;
 
 use crate::common::{Scratch, with_corpus};
@@ -40,7 +40,7 @@ fn the_names_of_llvms_passes_are_public_in_a_log() {
         let log = scratch.sh(command).exits(0).stderr;
         let names = log.lines().filter(|line| !line.starts_with("Pass Arguments"));
         let names = names.collect::<Vec<_>>().join("\n");
-        let unlisted = Audit::default().prose(&names, Speaker::PublicCompiler);
+        let unlisted = Audit::default().log(&names, Excerpt::Slot);
         let unlisted: Vec<_> = unlisted.into_iter().map(|it| it.word).collect();
         assert!(names.lines().count() > 50 && unlisted.is_empty(), "{command}: {unlisted:?}");
     }

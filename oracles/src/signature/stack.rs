@@ -151,7 +151,7 @@ fn is_handler(name: &str) -> bool {
         || reported_kind(name).is_some()
         || is_misnamed_reporter(name)
         || pattern!(
-            r"^(?:(?:__GI_)?_*(?:restore_rt|sigtramp|pthread_kill[a-z_]*|raise|gsignal|abort|assert_fail_base|cxa_throw|CxxThrowException|RaiseException|KiUserExceptionDispatch(?:er)?|kernel_rt_sigreturn)|llvm::llvm_cast_assert_internal|HandleAbort|LLVMErrorHandler|std::terminate|llvm::sys::Process::Exit|llvm::CrashRecoveryContext::HandleExit)$"
+            r"^(?:(?:__GI_)?_*(?:restore_rt|sigtramp|pthread_kill[a-z_]*|raise|gsignal|abort|assert_fail_base|nl_load_domain|cxa_throw|CxxThrowException|RaiseException|KiUserExceptionDispatch(?:er)?|kernel_rt_sigreturn)|llvm::llvm_cast_assert_internal|HandleAbort|LLVMErrorHandler|std::terminate|llvm::sys::Process::Exit|llvm::CrashRecoveryContext::HandleExit)$"
         )
         .is_match(name)
 }

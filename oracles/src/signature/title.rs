@@ -55,13 +55,18 @@ impl Hash for Wording {
 impl Signature {
     /// One line in the compiler's own words, which may quote the shader.
     pub fn title(&self) -> String {
+        self.title_with(&self.quoted_message())
+    }
+
+    /// The message that the title quotes, before it is shortened.
+    pub fn quoted_message(&self) -> String {
         let Wording { masked, text, .. } = &self.wording;
         // A message that was only shortened, to an opcode say, reads better than the whole.
         let is_better = matches!(self.kind, Kind::Expected | Kind::Miscompile)
             || self.elided_message() != self.message;
         match *masked == self.message && !text.is_empty() && is_better {
-            true => self.title_with(text),
-            false => self.general_title(),
+            true => text.clone(),
+            false => self.elided_message(),
         }
     }
 
@@ -94,7 +99,8 @@ impl Signature {
         }
     }
 
-    fn title_with(&self, message: &str) -> String {
+    /// The title, with `message` in place of the failure's own.
+    pub fn title_with(&self, message: &str) -> String {
         let signal = self.site.as_ref().and_then(|site| site.signal.as_deref());
         let signal = signal.or(self.wording.signal);
         let mut title = match (self.kind, signal) {

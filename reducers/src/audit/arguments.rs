@@ -8,7 +8,7 @@ use super::{Audit, Concern, Survivor, public};
 
 const DEVICES: [&str; 4] = ["/dev/null", "/dev/stdout", "/dev/stderr", "NUL"];
 /// The stems of the files that we name. A number may follow.
-const OUR_FILES: [&str; 6] = ["repro", "report", "out", "test", "input", "narrowed"];
+const OUR_FILES: [&str; 7] = ["repro", "report", "out", "test", "input", "narrowed", "lit"];
 /// The prefixes of profiles such as `cs_6_2`.
 const PROFILES: &str = "vs hs ds gs ps cs ms as lib sm fx rootsig spirv glsl";
 /// The words that a version may follow, as in `-V100` and `vulkan1.3`.
@@ -68,12 +68,16 @@ impl Audit {
         let is_known = |word: &str| self.accepted.contains(word) || self.is_ours(word);
         let mut parts = value.split('.');
         let stem = parts.next().unwrap_or_default();
-        let is_our_file = OUR_FILES.contains(&super::words::without_digits(stem));
         self.accepted.contains(value)
             || !stem.is_empty()
-                && (is_our_file || is_known(stem))
+                && (is_our_file(stem) || is_known(stem))
                 && parts.all(|it| public::is_file_extension(it) || self.accepted.contains(it))
     }
+}
+
+/// Whether we name a file with this stem.
+pub(super) fn is_our_file(stem: &str) -> bool {
+    OUR_FILES.contains(&super::words::without_digits(stem))
 }
 
 fn is_profile(word: &str) -> bool {

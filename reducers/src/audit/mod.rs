@@ -2,18 +2,23 @@
 //! user allows. It is told nothing by the renamer: it reads the finished texts and decides for itself.
 
 mod arguments;
-
+mod log;
 mod overlap;
 mod prose;
+mod slot;
+mod version;
 
+#[cfg(test)]
+mod log_tests;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 
+pub use log::Excerpt;
 pub use overlap::{SharedRun, longest_shared_run};
-pub use prose::Speaker;
+pub use version::{Version, commits_in, is_public_device};
 use words::{is_distinctive, is_filler, is_telling, looks_generated, words};
 
 use crate::edit::Span;
@@ -90,6 +95,8 @@ pub struct Audit {
     denied: Vec<String>,
     /// Words that need no second look outside code.
     accepted: HashSet<String>,
+    /// Names that the user lets a log have.
+    allowed: HashSet<String>,
 }
 
 impl Audit {
@@ -139,6 +146,11 @@ impl Audit {
         if !secret.is_empty() {
             self.denied.push(secret.to_owned());
         }
+    }
+
+    /// Lets a name fill a slot in a log, or be a part of a symbol.
+    pub fn allow(&mut self, name: &str) {
+        self.allowed.insert(name.to_owned());
     }
 
     /// Lets logs, reports and commands repeat the words of a text that is audited in another way,

@@ -1,7 +1,9 @@
-//! The audit of text that is neither code nor a command: logs, stacks, titles and reports.
+//! The last check of a finished report, script or test, word by word. What these quote from a program
+//! has passed the stricter audit of `log` before.
 
+use super::arguments::is_our_file;
 use super::words::{
-    is_harmless_number, is_made_of_public_words, is_telling, is_word_character, parts, pieces,
+    is_harmless_number, is_made_of_public_words, is_telling, is_word_character, pieces,
     without_digits, words,
 };
 use super::{Audit, Concern, Lexicon, SHORTEST_NAME, Survivor, public};
@@ -18,29 +20,10 @@ const SHORTEST_CHAIN: usize = 4;
 /// The hexadecimal digits of a 64-bit address.
 const LONGEST_ADDRESS: usize = 16;
 
-/// Who wrote a text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Speaker {
-    /// A public compiler, whose identifiers are public if each of their parts is a public word.
-    PublicCompiler,
-    /// Any other tool. Only whole words are public, since its identifiers may be secrets.
-    Unknown,
-}
-
 impl Audit {
-    /// What must be taken out of a text that a tool wrote: each word that is not public, and each
-    /// name of the original even if it is.
-    pub fn prose(&self, text: &str, speaker: Speaker) -> Vec<Survivor> {
-        self.unlisted(text, speaker, |_| true)
-    }
-
     /// What is not public in a finished file. Our own fixed text is in it, so a plain public word
     /// passes even if the original declares it.
     pub fn finished(&self, text: &str) -> Vec<Survivor> {
-        self.unlisted(text, Speaker::PublicCompiler, is_telling)
-    }
-
-    fn unlisted(&self, text: &str, speaker: Speaker, counts: fn(&str) -> bool) -> Vec<Survivor> {
         let mut survivors = self.denied_in(text);
         let chains = number_chains(text).filter(|it| !self.accepted.contains(&text[it.clone()]));
         survivors.extend(chains.map(|span| Survivor::new(text, span, Concern::Place)));
@@ -53,11 +36,11 @@ impl Audit {
             let original = self.private.get_key_value(word).or_else(|| self.embedded_in(word));
             // LLVM tells values of one name apart by a number, as in `%call7`.
             let is_value = text[..at].ends_with('%') && public::is_word(without_digits(word));
-            match original.filter(|(name, _)| counts(name) && !self.accepted.contains(*name)) {
+            match original.filter(|(name, _)| is_telling(name) && !self.accepted.contains(*name)) {
                 Some((name, &concern)) => {
                     survivors.push(Survivor { word: name.clone(), concern, span });
                 }
-                None if is_value || self.is_public(word, speaker) => {}
+                None if is_value || self.is_public(word) => {}
                 None => survivors.push(Survivor::new(text, span, self.why_private(word))),
             }
         }
@@ -75,7 +58,7 @@ impl Audit {
             .collect()
     }
 
-    fn is_public(&self, word: &str, speaker: Speaker) -> bool {
+    fn is_public(&self, word: &str) -> bool {
         if let Some(digits) = word.strip_prefix("0x") {
             return digits.len() <= LONGEST_ADDRESS
                 && digits.bytes().all(|b| b.is_ascii_hexdigit());
@@ -84,13 +67,13 @@ impl Audit {
         let suffix = word.trim_start_matches(|c: char| c.is_ascii_digit());
         if suffix.len() < word.len() {
             return is_harmless_number(&word[..word.len() - suffix.len()])
-                && (suffix.len() <= 1 || self.is_public(suffix, speaker));
+                && (suffix.len() <= 1 || self.is_public(suffix));
         }
-        let may_be_compound = speaker == Speaker::PublicCompiler || parts(word).len() <= 1;
         let spirv = Spirv::new(Hints::default());
         self.accepted.contains(word)
             || self.is_ours(word)
-            || may_be_compound && is_made_of_public_words(word)
+            || is_our_file(word)
+            || is_made_of_public_words(word)
             || public::is_argument(word)
             || public::is_compiler(word)
             || public::is_triple_part(word)
@@ -100,7 +83,7 @@ impl Audit {
             || spirv.is_public(word)
             || spirv.is_public(&format!("Op{word}"))
             || mangled_names(word)
-                .is_some_and(|names| names.iter().all(|name| self.is_public(name, speaker)))
+                .is_some_and(|names| names.iter().all(|name| self.is_public(name)))
     }
 
     /// A compound name anywhere in `word`, or a plain one after its length, as mangling puts it.
@@ -139,7 +122,7 @@ pub(super) fn number_chains(text: &str) -> impl Iterator<Item = Span> {
 }
 
 /// The names inside an Itanium symbol, each of which follows its length.
-fn mangled_names(symbol: &str) -> Option<Vec<&str>> {
+pub(super) fn mangled_names(symbol: &str) -> Option<Vec<&str>> {
     let (mut rest, mut names) = (symbol.strip_prefix("_Z").filter(|it| it.is_ascii())?, Vec::new());
     let mut codes = Vec::new();
     while let Some(start) = rest.find(|c: char| c.is_ascii_digit()) {

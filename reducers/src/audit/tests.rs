@@ -55,56 +55,6 @@ fn lists_numbers_and_homonyms_without_blocking() {
     assert!(private(survivors).is_empty());
 }
 
-fn masked(log: &str, speaker: Speaker) -> Vec<String> {
-    private(audit().prose(log, speaker))
-}
-
-#[test]
-fn a_public_compilers_log_keeps_every_word() {
-    for log in [
-        "Assertion `index < size' failed: invalid value",
-        "glslang::HlslParseContext::remapEntryPointIO at libglslang.so.16.6.0+0x244b4c",
-        "LLVM ERROR: cannot select: %12:fid(s32) = G_FPOWI %9:fid, %11:iid(s32) (in function: f0)",
-        "Running pass 'SPIRV legalize pointer cast pass' on function '@_Z2f0Dv3_j'",
-        "error: cast<X>() argument of incompatible type!",
-        "error[E39999]: see https://github.com/Microsoft/DirectXShaderCompiler/issues",
-        "dxcompiler.dll: 1.8 - 1.8.2407.7",
-        "%5 = OpAccessChain %_ptr_Uniform_v4float %buf0 %int_0",
-    ] {
-        assert_eq!(masked(log, Speaker::PublicCompiler), [""; 0], "{log}");
-    }
-}
-
-#[test]
-fn a_log_loses_what_is_on_no_list() {
-    for (log, secret) in [
-        ("built by jdoe", "jdoe"),
-        ("in llvm::OrcaLowering::run", "OrcaLowering"),
-        ("server 10.1.2.3.", "10.1.2.3"),
-        ("host 3c:52:82:10:44:07", "3c:52:82:10:44:07"),
-        ("key 48151623", "48151623"),
-        ("key 4815-1623-4242-0108", "4815-1623-4242-0108"),
-        ("in _ZN4llvm4orca3runEv", "_ZN4llvm4orca3runEv"),
-        ("in _Z2f0orca", "_Z2f0orca"),
-        ("see Ölfeld", "Ölfeld"),
-    ] {
-        assert_eq!(masked(log, Speaker::PublicCompiler), [secret], "{log}");
-    }
-}
-
-#[test]
-fn an_unknown_compilers_identifiers_are_secrets_even_if_their_parts_are_not() {
-    assert_eq!(masked("crash in LowerShadowPass", Speaker::Unknown), ["LowerShadowPass"]);
-    assert_eq!(masked("crash in LowerShadowPass", Speaker::PublicCompiler), [""; 0]);
-}
-
-#[test]
-fn finds_names_in_a_log_whole_or_mangled() {
-    let log = "bad density in @_Z12SmoothKernelf, %struct.Particle, _Z1f8Particle";
-    let expected = ["density", "SmoothKernel", "Particle", "Particle"];
-    assert_eq!(masked(log, Speaker::PublicCompiler), expected);
-}
-
 #[test]
 fn a_finished_file_may_add_only_public_words_to_what_was_audited() {
     let mut audit = audit();
@@ -119,7 +69,7 @@ fn public_compilers_arguments_pass() {
         -fspv-target-env=vulkan1.3 -fspv-extension=SPV_KHR_ray_query -fspv-debug=vulkan-with-source \
         -fvk-b-shift 100 all -Fo out.spv -Foout.dxil --target-env=vulkan1.1spv1.4 -V100 -S comp \
         -mtriple=amdgcn-amd-amdpal -mcpu=gfx1100 -mattr=+wavefrontsize64 -passes=sroa,gvn<no-pre> \
-        -triple spirv1.6-unknown-vulkan1.3-compute -Wno-conversion -o /dev/null - repro.comp.hlsl \
+        -triple spirv1.6-unknown-vulkan1.3-compute -Wno-conversion -o /dev/null - repro.comp.hlsl lit.tmp lit.tmp.bc out1.spv \
         --convert-relaxed-to-half -Oconfig=--loop-unroll,-O -profile glsl_450 -std=hlsl202x";
     for word in words.split(' ') {
         assert_eq!(audit().argument(word), [], "{word}");

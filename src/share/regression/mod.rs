@@ -42,7 +42,7 @@ pub(super) fn write(
     run: &Run,
     inspector: &Inspector,
 ) -> Option<RegressionTest> {
-    let is_public = |pattern: &&str| inspector.clean(pattern) == *pattern;
+    let is_public = |pattern: &&str| inspector.is_public_pattern(pattern);
     if !command
         .stages
         .iter()

@@ -132,6 +132,7 @@ impl Group {
             .follow_up
             .trouble
             .as_ref()
+            .filter(|_| self.follow_up.verdict.is_none())
             .map(|it| format!("no reproducer: {}", it.lines().next().unwrap_or("")));
         let flags = [
             (self.muted, "muted"),
@@ -139,14 +140,11 @@ impl Group {
             (self.is_finding() && self.count == 0, "seen only on a night that was interrupted"),
         ];
         let flags = flags.into_iter().filter(|it| it.0).map(|it| it.1.to_owned());
-        self.follow_up
-            .warning
-            .clone()
-            .into_iter()
-            .chain(flags)
+        flags
             .chain(otherwise)
             .chain(self.follow_up.bisection.clone())
             .chain(trouble)
+            .chain(self.follow_up.verdict_text())
     }
 }
 
