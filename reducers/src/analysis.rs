@@ -79,10 +79,12 @@ impl Reference {
 /// Where a shader starts.
 #[derive(Clone, Copy)]
 pub enum Entries<'a> {
-    /// At the functions of these names.
+    /// At all that has one of these names, among which there must be a function.
     Named(&'a [String]),
     /// At the named functions, and at all that is marked as a shader, an export or a subobject.
     Library(&'a [String]),
+    /// At each function whose offset passes this test, or failing that, at each such declaration.
+    Within(&'a dyn Fn(usize) -> bool),
 }
 
 /// A kind of code that compilers may read differently.

@@ -134,6 +134,7 @@ impl Format {
             Format::Dxil => "dxil".into(),
             Format::SpirvText => "spvasm".into(),
             Format::Spirv => "spv".into(),
+            _ if let Some(extension) = compiler.linked_extension(name) => extension.into(),
             _ => shader_extension(name, compiler, self.usual_extension()),
         }
     }

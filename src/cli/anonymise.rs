@@ -3,6 +3,8 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use clap::ArgAction;
+use clap::builder::BoolishValueParser;
 
 use super::common::{Limits, Secrecy, Subject, Work};
 use super::failure::FailureFlags;
@@ -14,10 +16,10 @@ use crate::share::Privacy;
 const EXAMPLES: &str = "\
 Examples:
   shaderbug anonymise Big.hlsl -I inc -E CSMain
-  shaderbug anonymise --used-only --no-run -- dxc Big.hlsl -E CSMain -T cs_6_6
+  shaderbug anonymise --constants=no --no-run -- dxc Big.hlsl -E CSMain -T cs_6_6
   shaderbug anonymise -- clang-dxc Big.hlsl -E CSMain -T cs_6_2";
 
-/// Hide the names, comments and constants of a file that should stay whole
+/// Hide the names, comments and constants of a file, without reducing it
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Anonymise {
@@ -29,11 +31,15 @@ pub(super) struct Anonymise {
     failure: FailureFlags,
     #[command(flatten)]
     secrecy: Secrecy,
-    /// Replace distinctive numbers and tables even with no failure to check
-    #[arg(long)]
+    /// Replace numbers and tables that are not plain; with `no`, only where a failure checks that
+    #[arg(long, value_name = "yes|no", require_equals = true, num_args = 0..=1)]
+    #[arg(default_value = "yes", default_missing_value = "yes", action = ArgAction::Set)]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     constants: bool,
     /// Keep only the declarations that the entry point reaches; this expands all macros
-    #[arg(long)]
+    #[arg(long, value_name = "yes|no", require_equals = true, num_args = 0..=1)]
+    #[arg(default_value = "yes", default_missing_value = "yes", action = ArgAction::Set)]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     used_only: bool,
     /// Read the command for its includes, macros and entry point, but do not run it
     #[arg(long)]
@@ -60,7 +66,7 @@ impl Anonymise {
             !self.no_run && (self.subject.names_a_compiler() || criteria.goal.is_stated());
         let problem = self.subject.problem(criteria, is_runnable)?;
         let privacy = Privacy {
-            constants: self.constants,
+            keep_constants: !self.constants,
             rename_undeclared: self.rename_undeclared,
             ..self.secrecy.privacy()?
         };

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anyhow::{Context, Result};
 use execution::{Inputs, Kind, Mismatch, Resource, Slot};
 use oracles::command::{Role, quote};
-use reducers::anonymise::is_plain_number;
+use reducers::lexicon::numbers::Number;
 
 use super::wrong::WrongResult;
 use super::{Miscompile, buffers, form, is_wrong_result, offload, picture};
@@ -118,7 +118,7 @@ fn is_private(given: &Inputs, slot: Slot, resource: &Resource, bytes: &[u8]) -> 
         }
     }
     kept.len() > MOST_KEPT
-        || !kept.into_iter().all(is_plain_number)
+        || !kept.into_iter().all(|value| !value.is_nan() && Number::Real(value).is_plain())
         || padding.iter().any(|&byte| byte != 0)
 }
 

@@ -118,7 +118,7 @@ impl Problem {
 
     /// The shader as the compiler's own preprocessor prints it. Our preprocessor cannot know the
     /// macros that give the compiler's version, nor those of its own headers.
-    fn expanded_by_compiler(&self, source: &Arc<Source>) -> Result<Option<Case>> {
+    pub(crate) fn expanded_by_compiler(&self, source: &Arc<Source>) -> Result<Option<Case>> {
         let kept = Case::new(source, Layout::MacrosKept)
             .ok()
             .filter(|it| it.other_units().next().is_none());

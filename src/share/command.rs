@@ -1,9 +1,10 @@
 //! Takes out of a command what is not known to be public, as far as the failure survives that.
 
 use anyhow::Result;
-use oracles::command::{Command, Role, Stage, quote};
+use oracles::command::{Arg, Command, Role, Stage, quote};
 use oracles::compiler::recognise;
-use reducers::audit::Survivor;
+use reducers::anonymise::plain_stand_ins;
+use reducers::audit::{Concern, Survivor};
 
 use super::inspect::Inspector;
 use crate::case::Case;
@@ -27,17 +28,49 @@ pub(super) fn hide(case: &mut Case, inspector: &Inspector, holds: Holds) -> Resu
             continue;
         }
         let spelling = arg.words().iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
-        let (mut without, mut replaced) = (case.clone(), case.clone());
+        let mut without = case.clone();
         without.command = case.command.without(&[(stage, index)]);
-        let arg = &mut replaced.command.stages[stage].args[index];
-        let takes_value = arg.has_value() || !arg.value().starts_with(['-', '/']);
-        arg.set_value(&unused_name(case, inspector));
-        let is_public = takes_value && !has_secret(inspector, inspector.in_argument(arg));
-        if adopt(case, without, holds)? || is_public && adopt(case, replaced, holds)? {
-            hidden.insert(0, spelling);
+        let mut stand_ins = with_plain_numbers(arg, inspector);
+        if arg.has_value() || !arg.value().starts_with(['-', '/']) {
+            let mut named = arg.clone();
+            named.set_value(&unused_name(case, inspector));
+            stand_ins.push(named);
+        }
+        stand_ins.retain(|arg| !has_secret(inspector, inspector.in_argument(arg)));
+        let with = |arg: Arg| {
+            let mut replaced = case.clone();
+            replaced.command.stages[stage].args[index] = arg;
+            replaced
+        };
+        let changes: Vec<Case> =
+            [without].into_iter().chain(stand_ins.into_iter().map(with)).collect();
+        for changed in changes {
+            if adopt(case, changed, holds)? {
+                hidden.insert(0, spelling);
+                break;
+            }
         }
     }
     Ok(hidden)
+}
+
+/// The argument with plain numbers in place of its others, in each way. The code's own rule has
+/// dealt with those of a macro.
+fn with_plain_numbers(arg: &Arg, inspector: &Inspector) -> Vec<Arg> {
+    let way = |way: usize| {
+        let mut replaced = arg.clone();
+        replaced.map_values(|word| {
+            let (survivors, mut word) = (inspector.in_word(word), word.to_owned());
+            for number in survivors.iter().rev().filter(|it| it.concern == Concern::Number) {
+                if let Some(plain) = plain_stand_ins(&number.word).get(way) {
+                    word.replace_range(number.span.clone(), plain);
+                }
+            }
+            word
+        });
+        (replaced != *arg && arg.role == Role::Other).then_some(replaced)
+    };
+    (0..).map_while(way).collect()
 }
 
 fn has_secret(inspector: &Inspector, survivors: Vec<Survivor>) -> bool {

@@ -9,8 +9,13 @@ use crate::case::Case;
 
 /// More tokens than this are more than a reproducer needs, however large the original was.
 const MUCH_CODE: usize = 300;
-/// A result that keeps more than one part in this many of the original has much code too.
+/// A search that was cut short has left the owner's own code, and more tokens than this can hold
+/// an algorithm.
+const MUCH_UNREDUCED_CODE: usize = 100;
+/// A search that has left more than one part in this many has hardly begun.
 const MUCH_SHARE: usize = 4;
+/// What `--allow` takes to share the code that a search left when it was cut short.
+const UNFINISHED: &str = "unfinished-search";
 /// How many characters of the longest shared run are quoted.
 const QUOTED: usize = 400;
 
@@ -30,13 +35,11 @@ pub(super) fn of(mut survivors: Vec<Survivor>, kept: &[Kept], privacy: &Privacy)
     survivors.sort_by(|a, b| (&a.word, a.concern).cmp(&(&b.word, b.concern)));
     survivors.dedup_by(|a, b| a.word == b.word);
     let finding = |survivor: Survivor| {
-        let reason = match kept.iter().find(|it| it.what.contains(&survivor.word)) {
+        let reason = match kept.iter().find(|it| is_about(it, &survivor)) {
             Some(kept) => &kept.reason,
             None if privacy.keep_names && privacy.waives(&survivor) => "--keep-names was given",
-            None if privacy.waives(&survivor) => "--allow was given",
-            None if survivor.concern == Concern::Number && !privacy.has_failure => {
-                "constants were kept"
-            }
+            None if privacy.allow.contains(&survivor.word) => "--allow was given",
+            None if privacy.waives(&survivor) => "--constants=no was given",
             None => "no safe way to drop or replace it was found",
         };
         Finding {
@@ -47,6 +50,13 @@ pub(super) fn of(mut survivors: Vec<Survivor>, kept: &[Kept], privacy: &Privacy)
         }
     };
     survivors.into_iter().map(finding).collect()
+}
+
+fn is_about(kept: &Kept, survivor: &Survivor) -> bool {
+    match survivor.concern {
+        Concern::Number => kept.what.split(' ').any(|spelling| spelling == survivor.word),
+        _ => kept.what.contains(&survivor.word),
+    }
 }
 
 /// How far the search went that made a case.
@@ -60,16 +70,30 @@ pub(crate) struct SearchExtent {
 impl SearchExtent {
     /// What to say first if the search left `after` of the original's tokens, and that is much.
     pub(crate) fn warning(self, after: usize) -> Option<String> {
-        let (is_long, before) = (after > MUCH_CODE, self.tokens_before);
+        let before = self.tokens_before;
         let (is_much, cause) = match self.is_finished {
-            true => (is_long && after * 2 > before, "the failure needs it"),
-            false => (is_long || after * MUCH_SHARE > before, "a limit ended the search"),
+            true => (after > MUCH_CODE, "the failure needs it"),
+            false => (
+                after > MUCH_UNREDUCED_CODE || after * MUCH_SHARE > before,
+                "a limit ended the search",
+            ),
         };
         is_much.then(|| {
             format!(
                 "Much of the original code remains: {after} of {before} tokens, because {cause}. \
              Read it before you post it."
             )
+        })
+    }
+
+    /// What keeps `share/` from being written if the search was cut short with `after` tokens left.
+    pub(super) fn finding(self, after: usize, privacy: &Privacy) -> Option<Finding> {
+        let is_much = !self.is_finished && after > MUCH_UNREDUCED_CODE && !privacy.keep_names;
+        is_much.then(|| Finding {
+            word: UNFINISHED.into(),
+            what: format!("{after} tokens of the original code"),
+            reason: "a limit ended the search, and the same call resumes it".into(),
+            blocks: !privacy.allow.iter().any(|word| word == UNFINISHED),
         })
     }
 }

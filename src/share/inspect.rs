@@ -54,6 +54,13 @@ impl Inspector {
         Inspector { audit, machine, language, has_macros, privacy, quotes }
     }
 
+    /// Reads the numbers of a hidden case's files and `-D` flags together.
+    pub(super) fn learn_result(&mut self, case: &Case) {
+        let defines = case.command.values(Role::Define).filter(|_| self.has_macros);
+        let text = defines.map(as_directive).collect::<String>() + case.text();
+        self.audit.learn_result(&*self.language, &text);
+    }
+
     /// Lets other files repeat the words of a text that is audited by a rule of its own.
     pub(super) fn accept(&mut self, text: &str) {
         self.audit.accept(text);

@@ -1,5 +1,6 @@
 //! Turns a failing case into `share/`, which is safe to post, and `private/`, which explains it.
 
+mod branches;
 mod clearance;
 mod command;
 mod findings;
@@ -21,13 +22,14 @@ use reducers::anonymise::{Kept, Renamed};
 use reducers::audit::{Concern, Survivor};
 use serde::Serialize;
 
+pub(crate) use self::branches::Predefined;
 use self::clearance::Reading;
 pub(crate) use self::clearance::{Clearance, Posting};
 pub(crate) use self::findings::{Finding, SearchExtent};
 use self::folder::Folder;
 use self::inspect::Inspector;
 use self::regression::RegressionTest;
-use crate::case::{Case, OtherCompiler};
+use crate::case::{Case, Layout, OtherCompiler};
 use crate::output::OutputDir;
 use crate::problem::Problem;
 
@@ -39,10 +41,11 @@ const WHOLE: &str = "The code is whole, so its algorithm can still be read.";
 #[derive(Clone, Default)]
 pub(crate) struct Privacy {
     pub keep_names: bool,
-    /// Whether there is a failure, which is what lets constants be replaced safely.
     pub has_failure: bool,
-    /// Replace constants even with no failure.
-    pub constants: bool,
+    /// Replace constants only as far as a failure checks that, and share those that remain.
+    pub keep_constants: bool,
+    /// For a file that stays whole, and so must take the same branches: its compiler's macros.
+    pub predefined: Option<Predefined>,
     /// Rename what nothing declares, even with no compiler to check the result.
     pub rename_undeclared: bool,
     pub deny: Vec<String>,
@@ -59,6 +62,7 @@ impl Privacy {
     /// Whether the user lets a survivor be shared. A denied word needs an `--allow` of its own.
     fn waives(&self, survivor: &Survivor) -> bool {
         self.keep_names && survivor.concern != Concern::Denied
+            || self.keep_constants && matches!(survivor.concern, Concern::Number | Concern::Table)
             || self.allow.contains(&survivor.word)
     }
 }
@@ -129,7 +133,17 @@ pub(crate) fn hide(case: &Case, problem: Option<&Problem>, privacy: &Privacy) ->
     let (mut case, names, kept) = rename::hide(case, problem, privacy)?;
     // The code is audited in the end, so a command or a log may repeat its words.
     inspector.accept(case.text());
-    let holds = |case: &Case| problem.map_or(Ok(true), |problem| problem.confirms(case));
+    inspector.learn_result(&case);
+    let predefined = privacy.predefined.as_ref().filter(|_| case.layout != Layout::Expanded);
+    let branches = predefined.map(|macros| macros.branches(&case));
+    let holds = |case: &Case| {
+        let runs_alike = |problem: &Problem| {
+            Ok(problem.confirms(case)?
+                && predefined.map_or(Ok(true), |macros| macros.hold_for(case, problem))?)
+        };
+        let has_same_branches = predefined.map(|macros| macros.branches(case)) == branches;
+        problem.filter(|_| has_same_branches).map_or(Ok(has_same_branches), runs_alike)
+    };
     let arguments = (!privacy.keep_names).then(|| command::hide(&mut case, &inspector, &holds));
     let arguments = arguments.transpose()?.unwrap_or_default();
     Ok(Hidden { case, names, kept, arguments, inspector })
@@ -215,7 +229,9 @@ pub(crate) fn publish(
         }
     }
     let masked = inspector.close_quotes();
-    let judge = |survivors| findings::of(survivors, &kept, privacy);
+    let unfinished = privacy.search.and_then(|search| search.finding(result.tokens(), privacy));
+    let judge =
+        |survivors| findings::of(survivors, &kept, privacy).into_iter().chain(unfinished).collect();
     let survivors = folder.deliver(&shown, &mut inspector, judge, out)?;
 
     let longest_run = findings::longest_run(&result);

@@ -2,12 +2,13 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
+use std::iter::repeat;
 
 use anyhow::{Result, bail};
 use oracles::command::Role;
 use oracles::run::Run;
 use oracles::signature;
-use reducers::anonymise::{self, Attempt, Kept, Namer, Outcome, Renamed, Secret};
+use reducers::anonymise::{self, Attempt, Hidden, Kept, Namer, Outcome, Renamed, Secret};
 use reducers::edit::{Document, Patch, Piece};
 
 use super::{Privacy, flags};
@@ -17,6 +18,10 @@ use crate::problem::{Effort, Goal, Input, Problem, Verdict};
 
 const UNDECLARED: &str = "nothing declares it, so it may be the compiler's own or need a -D; \
     name a compiler to check that, or give --rename-undeclared";
+const PREDEFINED: &str =
+    "the compiler or a flag may define it, so that a new name would change an #if";
+/// One stand-in can make another number telling, so constants are hidden up to this often.
+const CONSTANT_ROUNDS: usize = 4;
 
 /// Gives the hidden case, its new names, and what had to stay.
 pub(super) fn hide(
@@ -31,37 +36,45 @@ pub(super) fn hide(
     case.source.files.iter().for_each(|file| namer.avoid(&file.text));
     namer.avoid(&case.source.command.to_string());
     namer.avoid(case.text());
-    let whole = Whole::new(case, &mut namer);
-    let text = format!("{}{}", whole.defines.text(), case.text());
-    let must_stay = match problem {
+    let whole = Whole::new(case, flags::aliases(&case.command, &mut namer));
+    let text = whole.text();
+    let undeclared = match problem {
         None if !privacy.rename_undeclared => undeclared(case, &text)?,
         _ => BTreeSet::new(),
     };
+    let predefined = privacy.predefined.iter().flat_map(|macros| macros.0.iter().cloned());
+    let reasons =
+        undeclared.into_iter().zip(repeat(UNDECLARED)).chain(predefined.zip(repeat(PREDEFINED)));
+    let mut kept: Vec<Kept> =
+        reasons.map(|(what, reason)| Kept { what, reason: reason.into() }).collect();
     let mut secrets = case.language().secrets(&text);
     secrets.retain(|secret| match secret {
-        Secret::Constant { .. } => privacy.has_failure || privacy.constants,
-        Secret::Name { name: what, .. } | Secret::Remark { what, .. } => !must_stay.contains(what),
+        Secret::Constant { .. } => false,
+        Secret::Name { name: what, .. } | Secret::Remark { what, .. } => !is_kept(&kept, what),
     });
-    let hide_asking = |ask: Ask<'_, Outcome>| {
-        let mut judge = |attempt: &Attempt| ask(&whole.with(attempt));
-        anonymise::hide_with_reasons(secrets.clone(), &mut namer.clone(), &mut judge)
-    };
-    let hidden = match problem {
-        Some(problem) => {
-            let was_rejected = OnceCell::new();
-            let guesses = [(Outcome::Accepted, 0.6), (Outcome::FailureLost, 0.4)];
-            let answer = |attempt: &Case| judge(attempt, case, problem, &was_rejected);
-            Lookahead { problem, guesses, answer: &answer }.run(&hide_asking)?
+    let Hidden { accepted, kept: more } = whole.hide(&secrets, &namer, problem, privacy)?;
+    kept.extend(more);
+    let mut result = whole.with(&accepted);
+    let rounds = if privacy.has_failure || !privacy.keep_constants { CONSTANT_ROUNDS } else { 0 };
+    for _ in 0..rounds {
+        let whole = Whole::new(&result, HashMap::new());
+        let mut secrets = result.language().secrets(&whole.text());
+        secrets.retain(|it| matches!(it, Secret::Constant { value, .. } if !is_kept(&kept, value)));
+        let hidden = whole.hide(&secrets, &namer, problem, privacy)?;
+        kept.extend(hidden.kept);
+        if hidden.accepted.patches.is_empty() {
+            break;
         }
-        None => anonymise::hide::<anyhow::Error>(secrets, &mut namer, &mut |_| Ok(true))?,
-    };
-    let mut kept = hidden.kept;
-    kept.extend(must_stay.into_iter().map(|what| Kept { what, reason: UNDECLARED.into() }));
+        result = whole.with(&hidden.accepted);
+    }
 
-    let result = whole.with(&hidden.accepted);
-    let mut names = hidden.accepted.names;
+    let mut names = accepted.names;
     names.iter_mut().for_each(|name| name.at = name.at.saturating_sub(whole.defines.text().len()));
     Ok((result, names, kept))
+}
+
+fn is_kept(kept: &[Kept], what: &str) -> bool {
+    kept.iter().any(|kept| kept.what == what)
 }
 
 /// `original` is the case before anything is hidden.
@@ -122,13 +135,41 @@ struct Whole<'a> {
 }
 
 impl<'a> Whole<'a> {
-    fn new(case: &'a Case, namer: &mut Namer) -> Self {
+    fn new(case: &'a Case, aliases: HashMap<String, String>) -> Self {
         let defines = case.command.defines().into_iter().filter(|_| case.format.is_source());
         let line = |(name, value): (String, Option<String>)| {
             format!("#define {name} {}\n", value.unwrap_or_default().replace('\n', " "))
         };
-        let aliases = flags::aliases(&case.command, namer);
         Whole { case, defines: Document::new(defines.map(line).collect()), aliases }
+    }
+
+    fn text(&self) -> String {
+        format!("{}{}", self.defines.text(), self.case.text())
+    }
+
+    /// Hides as many `secrets` of [`Self::text`] as the failure and the branches of `#if` allow.
+    fn hide(
+        &self,
+        secrets: &[Secret],
+        namer: &Namer,
+        problem: Option<&Problem>,
+        privacy: &Privacy,
+    ) -> Result<Hidden> {
+        let branches =
+            |case: &Case| privacy.predefined.as_ref().map(|macros| macros.branches(case));
+        let taken = branches(self.case);
+        let hide_asking = |ask: Ask<'_, Outcome>| {
+            let mut judge = |attempt: &Attempt| {
+                let case = self.with(attempt);
+                if branches(&case) == taken { ask(&case) } else { Ok(Outcome::OtherBranch) }
+            };
+            anonymise::hide_with_reasons(secrets.to_vec(), &mut namer.clone(), &mut judge)
+        };
+        let Some(problem) = problem else { return hide_asking(&mut |_| Ok(Outcome::Accepted)) };
+        let was_rejected = OnceCell::new();
+        let guesses = [(Outcome::Accepted, 0.6), (Outcome::FailureLost, 0.4)];
+        let answer = |attempt: &Case| judge(attempt, self.case, problem, &was_rejected);
+        Lookahead { problem, guesses, answer: &answer }.run(&hide_asking)
     }
 
     fn with(&self, attempt: &Attempt) -> Case {

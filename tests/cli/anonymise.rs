@@ -28,7 +28,9 @@ void QzEntry(uint QzInput : QzSemantic3) {
 
 #[test]
 fn no_canary_reaches_share() {
-    for job in ["anonymise", "anonymize", "reduce", "reduce --max-tries 1"] {
+    for job in
+        ["anonymise", "anonymize", "reduce", "reduce --max-tries 1 --allow unfinished-search"]
+    {
         let scratch = Scratch::new();
         scratch.write("QzProject/QzShader.hlsl", CANARIES);
         scratch
@@ -100,9 +102,10 @@ fn a_whole_shader_compiles_to_the_same_code() {
     let scratch = with_corpus(Scratch::new());
     let flags = "-T cs_6_0 -E StepEmbers -D BIN_INTO_TILES=0";
     scratch
-        .sh(format!("shaderbug anonymise corpus/hlsl/embers.hlsl {flags}"))
-        .exits(0)
-        .says("numbers and tables are kept");
+        .sh(format!(
+            "shaderbug anonymise --constants=no --used-only=no corpus/hlsl/embers.hlsl {flags}"
+        ))
+        .exits(0);
     assert_lacks(&scratch.read_all("shaderbug-out/share"), "ember hearth kelvin swirl tile");
     scratch
         .sh(format!("shaderbug compile corpus/hlsl/embers.hlsl {flags} -Fo before.spv"))
@@ -134,10 +137,10 @@ fn a_variable_that_the_failure_needs_must_be_allowed() {
 }
 
 #[test]
-fn constants_go_only_when_asked() {
+fn constants_stay_only_when_asked() {
     let scratch = Scratch::new();
     scratch.write("a.hlsl", "float gain() { return 0.918273; }");
-    for (flag, is_kept) in [("", true), ("--constants", false)] {
+    for (flag, is_kept) in [("", false), ("--constants=no", true), ("--constants", false)] {
         scratch.sh(format!("shaderbug anonymise a.hlsl {flag}")).exits(0);
         let text = scratch.read("shaderbug-out/share/repro.hlsl");
         assert_eq!((text.contains("918273"), text.contains("gain")), (is_kept, false), "{text}");

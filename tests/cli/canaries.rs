@@ -140,7 +140,8 @@ fn no_canary_is_shared_and_the_rest_is() {
     for seed in 0..12 {
         let scratch = Scratch::new();
         let command = plant_case(&scratch, seed, false);
-        let job = ["anonymise", "reduce --max-tries 1", "reduce"][seed as usize % 3];
+        let job = ["anonymise", "reduce --max-tries 1 --allow unfinished-search", "reduce"]
+            [seed as usize % 3];
         scratch.sh(format!("USER=QzUser HOSTNAME=qzhost shaderbug {job} {command}")).exits(0);
         let shared = scratch.read_all("shaderbug-out/share");
         assert_lacks(&shared, "qz 10.1.2.3");

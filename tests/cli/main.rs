@@ -16,6 +16,7 @@ mod layering;
 mod library;
 mod llvm;
 mod never_green;
+mod numbers;
 mod reduce;
 mod renaming;
 mod reports;

@@ -122,7 +122,7 @@ fn shows_its_work_when_asked() {
 fn a_limit_hands_over_the_best_so_far_and_the_next_call_goes_on() {
     let scratch = with_corpus(Scratch::new());
     scratch
-        .sh(format!("shaderbug reduce --max-tries 3 {HISTOGRAM}"))
+        .sh(format!("shaderbug reduce --max-tries 3 --allow unfinished-search {HISTOGRAM}"))
         .exits(0)
         .says("a limit ended");
     let early = scratch.json("shaderbug-out/result.json");

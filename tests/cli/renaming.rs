@@ -28,7 +28,7 @@ fn with_no_compiler_a_missing_include_is_refused() {
     scratch.sh("shaderbug anonymise a.hlsl").exits(2).says("cannot find the include sky/Fog.hlsli");
     // As on Windows, the case of its name does not matter.
     scratch.write("inc/Sky/fog.HLSLI", "static const int dense = 1;");
-    scratch.sh("shaderbug anonymise a.hlsl -I inc").exits(0);
+    scratch.sh("shaderbug anonymise --used-only=no a.hlsl -I inc").exits(0);
     assert!(scratch.read(SHARED).starts_with("static const int g0 = 1;"));
 }
 
@@ -78,13 +78,60 @@ fn no_run_takes_the_macros_of_the_compiler_that_is_named() {
         .write("a.hlsl", "#ifdef __hlsl_dx_compiler\nhalf main();\n#else\nint main();\n#endif\n");
     scratch.sh("shaderbug anonymise --used-only --no-run -- dxc a.hlsl -T ps_6_0").exits(0);
     assert_eq!(scratch.read(SHARED).trim(), "half main();");
-    scratch.sh("shaderbug anonymise --used-only a.hlsl").exits(0).says("no compiler is named");
+    scratch
+        .sh("shaderbug anonymise a.hlsl")
+        .exits(2)
+        .says("`__hlsl_dx_compiler`")
+        .says("its command");
+    scratch.sh("shaderbug anonymise --used-only=no a.hlsl").exits(0);
+    assert!(scratch.read(SHARED).starts_with("#ifdef __hlsl_dx_compiler"));
     scratch
         .sh("shaderbug anonymise --no-run --expect x -- dxc a.hlsl")
         .exits(2)
         .says("runs nothing");
     let table = "-- dxc a.hlsl -import-binding-table slots.csv";
     scratch.sh(format!("shaderbug anonymise --no-run {table}")).exits(2).says("by their names");
+}
+
+#[test]
+fn a_condition_that_only_the_compiler_can_answer_is_not_guessed() {
+    let scratch = Scratch::new();
+    let with = |condition: &str, flags: &str| {
+        scratch.write(
+            "a.hlsl",
+            format!("#if {condition}\nhalf main();\n#else\nint main();\n#endif\n"),
+        );
+        scratch.sh(format!("shaderbug anonymise --no-run {flags} a.hlsl -T ps_6_0"))
+    };
+    with("__HLSL_VERSION == 2016", "-- dxc -Gec").exits(0);
+    assert_eq!(scratch.read(SHARED).trim(), "half main();");
+    with("__DXC_VERSION_MINOR > 6", "-- dxc").exits(2).says("`__DXC_VERSION_MINOR`");
+    with("__ORCA__", "-- console-cc").exits(2).says("`__ORCA__`");
+    with("__ORCA__", "--used-only=no -- console-cc").exits(2).says("change an #if");
+    with("__DXC_VERSION_RELEASE > 2403", "--used-only=no -- dxc").exits(2).says("`2403`");
+}
+
+#[test]
+fn registers_in_macros_stay_registers() {
+    let scratch = Scratch::new();
+    let shader = "#define SKY space100\n#define MAP(name, slot) Buffer<int> name : register(slot, SKY)\n\
+                  MAP(fog, t120);\nint main() { return fog[0]; }\n";
+    scratch.write("a.hlsl", shader);
+    for (flag, registers) in [("--constants=no", ["space100", "t120"]), ("", ["space64", "t65"])] {
+        scratch.sh(format!("shaderbug anonymise --used-only=no {flag} a.hlsl")).exits(0);
+        let text = scratch.read(SHARED);
+        assert!(registers.iter().all(|register| text.contains(register)), "{text}");
+    }
+}
+
+#[test]
+fn a_public_word_in_a_branch_that_is_not_taken_is_renamed_or_listed() {
+    let scratch = Scratch::new();
+    let shader = "#ifdef __cplusplus\n#define FRAME studio::Matrix\n#define TINT Color\n#endif\nvoid main() {}";
+    scratch.write("a.hlsl", shader);
+    scratch.sh("shaderbug anonymise --used-only=no a.hlsl").exits(0);
+    assert_lacks(&scratch.read(SHARED), "studio Matrix");
+    assert!(scratch.read("shaderbug-out/private/audit.txt").contains("`Color`"));
 }
 
 #[test]
@@ -101,7 +148,11 @@ fn used_only_leaves_out_what_the_entry_point_does_not_reach() {
     assert!(text.contains("sin(") && !text.contains("cos("), "{text}");
     scratch.sh("cd shaderbug-out/share && sh repro.sh").exits(0);
 
-    scratch.sh("shaderbug anonymise --used-only a.hlsl").exits(2).says("name the entry point");
+    for (flags, has_unused) in [("", false), ("-E Run", false), ("--used-only=no", true)] {
+        scratch.sh(format!("shaderbug anonymise a.hlsl {flags}")).exits(0);
+        let text = scratch.read(SHARED);
+        assert!(text.contains("sin(") && text.contains("cos(") == has_unused, "{text}");
+    }
     scratch
         .sh("shaderbug anonymise --used-only a.hlsl -E Walk")
         .exits(2)

@@ -44,6 +44,6 @@ fn assembly_is_anonymised_whole() {
     scratch.write("a.spvasm", text);
     scratch.sh("shaderbug anonymise a.spvasm").exits(0);
     let text = scratch.read("shaderbug-out/share/repro.spvasm");
-    assert_lacks(&text, "tide harbour lunar seaLevels moon berth");
-    assert!(text.contains("\"OpenCL.std\"") && text.contains("1.375"), "{text}");
+    assert_lacks(&text, "tide harbour lunar seaLevels moon berth 1.375");
+    assert!(text.contains("\"OpenCL.std\""), "{text}");
 }

@@ -1,6 +1,7 @@
 //! Tests against the compilers that `scripts/install-test-compilers` installs.
 
 mod bisect;
+mod branches;
 #[path = "../common/mod.rs"]
 mod common;
 mod docs;

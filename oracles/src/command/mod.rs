@@ -206,8 +206,22 @@ impl Command {
     /// The compiler's own macros, then the command's, spelt as after `-D`.
     pub fn all_defines(&self) -> Vec<String> {
         let mut defines = self.compiler().predefined(&self.plain_args(), self.profile());
-        defines.extend(self.values(Role::Define).map(str::to_owned));
+        defines.retain(|define| !define.contains('{'));
+        for arg in self.args() {
+            if arg.role == Role::Define {
+                defines.push(arg.value().to_owned());
+            } else if arg.is_for(Purpose::Undefines) {
+                defines.retain(|define| define.split(['=', '(']).next() != Some(arg.value()));
+            }
+        }
         defines
+    }
+
+    /// The compiler's own macros whose values the command does not tell, such as its version.
+    pub fn unsettled_macros(&self) -> Vec<String> {
+        let defines = self.compiler().predefined(&self.plain_args(), self.profile());
+        let names = defines.iter().filter_map(|define| Some(define.split_once("={")?.0));
+        names.map(str::to_owned).collect()
     }
 
     pub fn include_dirs(&self) -> Vec<PathBuf> {

@@ -59,7 +59,7 @@ impl Arg {
     }
 
     /// Changes the value. If the role is unknown, each word and each side of an `=` may be a value.
-    pub(crate) fn map_values(&mut self, mut change: impl FnMut(&str) -> String) {
+    pub fn map_values(&mut self, mut change: impl FnMut(&str) -> String) {
         if let (Role::Other, [others @ .., last]) = (self.role, &mut self.words[..]) {
             others.iter_mut().for_each(|word| *word = change(word));
             let flag = change(&last[..self.value_at]);
@@ -385,10 +385,11 @@ fn mark_linked(items: &mut [Item], compiler: &Compiler) {
         items.iter().any(|item| matches!(item, Item::Known(arg) if arg.role == Role::Input));
     for item in items.iter_mut().filter(|_| has_input && compiler.links_inputs) {
         if let Item::Word(word) = item
-            && matches!(
-                Content::of(word),
-                Some(Content::Hlsl | Content::Glsl | Content::GlslStage | Content::Slang)
-            )
+            && (compiler.linked_extension(word).is_some()
+                || matches!(
+                    Content::of(word),
+                    Some(Content::Hlsl | Content::Glsl | Content::GlslStage | Content::Slang)
+                ))
         {
             *item = Item::Known(Arg::new(Role::Linked, std::slice::from_ref(word), 0));
         }

@@ -22,7 +22,8 @@ const STAGES: [(&str, &str); 9] = [
 #[serde(deny_unknown_fields)]
 pub(super) struct MacroRule {
     /// Macros as after `-D`, separated by blanks. `$1` stands for a group of `when`, and `{stage}`,
-    /// `{major}` and `{minor}` for the parts of a profile such as `cs_6_2`.
+    /// `{major}` and `{minor}` for the parts of a profile such as `cs_6_2`. `{unknown}` is a value
+    /// that only the compiler can tell, such as its version.
     define: String,
     /// A pattern that one whole argument must match.
     when: Option<String>,
@@ -55,8 +56,14 @@ pub(super) fn whole(pattern: &str) -> Result<Regex, regex::Error> {
 }
 
 impl Compiler {
+    /// Whether any command makes the compiler define this macro.
+    pub(super) fn may_predefine(&self, name: &str) -> bool {
+        let mut defines = self.macros.iter().flat_map(|rule| rule.define.split_whitespace());
+        defines.any(|define| define.split('=').next() == Some(name))
+    }
+
     /// The compiler's own macros, spelt as after `-D`. Each of `args` is a file's name, a flag
-    /// without its dashes, or `flag=value`. The macros for its version are not known.
+    /// without its dashes, or `flag=value`. A value that they do not tell stays in its braces.
     pub(crate) fn predefined(&self, args: &[String], profile: Option<&str>) -> Vec<String> {
         let mut text: String =
             self.macros.iter().filter_map(|rule| Some(rule.defines(args)? + " ")).collect();
@@ -68,7 +75,7 @@ impl Compiler {
         }
         let name = |define: &str| define.split('=').next().map(str::to_owned);
         let mut defines: Vec<String> = Vec::new();
-        for define in text.split_whitespace().filter(|define| !define.contains('{')) {
+        for define in text.split_whitespace() {
             defines.retain(|earlier| name(earlier) != name(define));
             defines.push(define.to_owned());
         }

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use self::languages::LanguageRule;
 use self::macros::MacroRule;
 pub use self::purposes::Purpose;
-pub use self::table::{add_users, recognise};
+pub use self::table::{add_users, is_predefined_by_any, recognise};
 use crate::extension::Content;
 
 /// docs/compilers.md describes the fields for users.
@@ -51,6 +51,8 @@ pub struct Compiler {
     languages: Vec<LanguageRule>,
     /// Whether the compiler compiles all the shaders that a command names into one program.
     pub links_inputs: bool,
+    /// The extensions of other texts that the compiler reads with them, such as its limits.
+    pub linked_extensions: Vec<String>,
     /// Whether the compiler follows Slang's `import` and `__include`, in any language.
     pub imports_modules: bool,
     /// Whether any extension may mean something to the compiler.
@@ -190,6 +192,12 @@ impl Compiler {
     /// Whether a record describes this very program.
     pub fn is_known(&self) -> bool {
         !self.programs.is_empty() || !self.recognised_by.is_empty()
+    }
+
+    /// The extension of a file that the compiler reads with the shaders, if that is what `name` is.
+    pub fn linked_extension(&self, name: &str) -> Option<&str> {
+        let (_, extension) = name.rsplit_once('.')?;
+        self.linked_extensions.iter().map(String::as_str).find(|known| *known == extension)
     }
 
     /// Whether the compiler is `shaderbug compile`.

@@ -37,6 +37,8 @@ pub enum Purpose {
     NamesSemantic,
     NamesTypes,
     NamesMacro,
+    /// Takes back the definition of a macro.
+    Undefines,
     /// Finds resources by their names, in a text that the renamer does not follow.
     BindingTable,
     /// Names a folder of system headers, as build systems also do for a project's own dependencies.

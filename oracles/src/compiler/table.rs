@@ -88,6 +88,12 @@ fn overlay(keys: &mut Table, later: Table) {
     }
 }
 
+/// Whether any compiler that has a record may define this macro by itself.
+pub fn is_predefined_by_any(name: &str) -> bool {
+    let built_in = BUILT_IN.iter().map(|(compiler, _)| compiler);
+    USERS.get().into_iter().flatten().chain(built_in).any(|compiler| compiler.may_predefine(name))
+}
+
 /// The record for a program's file name and its arguments.
 pub fn recognise(program: &str, args: &[String]) -> &'static Compiler {
     let built_in = || BUILT_IN.iter().map(|(compiler, _)| compiler);

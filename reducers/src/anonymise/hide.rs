@@ -19,8 +19,6 @@ pub struct Renamed {
 pub struct Attempt {
     pub patches: Vec<Patch>,
     pub names: Vec<Renamed>,
-    /// How many constants the patches replace.
-    pub constants: usize,
 }
 
 /// A secret that had to stay.
@@ -46,6 +44,8 @@ pub enum Outcome {
     FailureLost,
     /// A text that compiled now makes the compiler fail.
     NewFailure,
+    /// The text takes another branch of an `#if`.
+    OtherBranch,
 }
 
 /// [`hide_with_reasons`] for a judge that can only tell whether the failure is still there.
@@ -66,8 +66,7 @@ pub fn hide_with_reasons<E>(
     namer: &mut Namer,
     judge: &mut dyn FnMut(&Attempt) -> Result<Outcome, E>,
 ) -> Result<Hidden, E> {
-    // Constants are by far the likeliest to matter, so the first split sets them apart. Names that
-    // vanish with a remark come late, so that they leave no gaps in the numbering.
+    // Names that vanish with a remark come late, so that they leave no gaps in the numbering.
     let removed = removed_spans(&secrets);
     secrets.sort_by_cached_key(|secret| match secret {
         Secret::Remark { .. } => 0,
@@ -112,27 +111,20 @@ impl<'s> Item<'s> {
             Secret::Name { name, role, places } => {
                 renaming(name, namer.fresh(*role), *role, places)
             }
-            Secret::Remark { ways, .. } | Secret::Constant { ways, .. } => {
-                attempts(secret, ways).next()?
-            }
+            Secret::Remark { ways, .. } | Secret::Constant { ways, .. } => attempts(ways).next()?,
         };
         Some(Item { secret, first })
-    }
-
-    fn is_constant(&self) -> bool {
-        matches!(self.secret, Secret::Constant { .. })
     }
 }
 
 fn renaming(old: &str, new: String, role: Role, places: &[Span]) -> Attempt {
     let patches = places.iter().map(|place| Patch::replace(place.clone(), new.as_str())).collect();
     let at = places.iter().map(|place| place.start).min().unwrap_or(0);
-    Attempt { patches, names: vec![Renamed { old: old.to_owned(), new, role, at }], constants: 0 }
+    Attempt { patches, names: vec![Renamed { old: old.to_owned(), new, role, at }] }
 }
 
-fn attempts(secret: &Secret, ways: &Ways) -> impl Iterator<Item = Attempt> {
-    let constants = usize::from(matches!(secret, Secret::Constant { .. }));
-    ways.iter().map(move |way| Attempt { patches: way.clone(), names: Vec::new(), constants })
+fn attempts(ways: &Ways) -> impl Iterator<Item = Attempt> {
+    ways.iter().map(|way| Attempt { patches: way.clone(), names: Vec::new() })
 }
 
 struct Search<'a, E> {
@@ -157,8 +149,7 @@ impl<E> Search<'_, E> {
             self.try_other_ways(item)?;
             return Ok(false);
         }
-        let constants = items.partition_point(|item| !item.is_constant());
-        let middle = if constants % items.len() == 0 { items.len() / 2 } else { constants };
+        let middle = items.len() / 2;
         let left_is_innocent = self.settle(&items[..middle], false)?;
         let right_is_innocent = self.settle(&items[middle..], left_is_innocent)?;
         Ok(left_is_innocent && right_is_innocent)
@@ -174,10 +165,10 @@ impl<E> Search<'_, E> {
                 (name, others.into_iter().collect(), format!("it is renamed to `{short}`{tried}"))
             }
             Secret::Remark { what, ways } => {
-                (what, attempts(item.secret, ways).skip(1).collect(), "it is removed".to_owned())
+                (what, attempts(ways).skip(1).collect(), "it is removed".to_owned())
             }
             Secret::Constant { value, ways } => {
-                let others = attempts(item.secret, ways).skip(1).collect();
+                let others = attempts(ways).skip(1).collect();
                 (value, others, "it is replaced by a plain value".to_owned())
             }
         };
@@ -195,6 +186,7 @@ impl<E> Search<'_, E> {
                 format!("the compiler rejects the file when {reason} ({message})")
             }
             Outcome::NewFailure => format!("the compiler fails when {reason}"),
+            Outcome::OtherBranch => format!("an #if may take another branch when {reason}"),
             Outcome::FailureLost | Outcome::Accepted => {
                 format!("the failure is lost when {reason}")
             }
@@ -209,7 +201,6 @@ impl<E> Search<'_, E> {
         for part in more {
             attempt.patches.extend_from_slice(&part.patches);
             attempt.names.extend_from_slice(&part.names);
-            attempt.constants += part.constants;
         }
         self.last = (self.judge)(&attempt)?;
         let kept = self.last == Outcome::Accepted;

@@ -1,9 +1,11 @@
 //! Hides what a text's author chose: names, remarks and constants. A language lists them, and
 //! this module replaces as many as a judge lets it. It knows no language and no compiler.
 
+pub(crate) mod constants;
 mod hide;
 mod namer;
 
+pub use constants::plain_stand_ins;
 pub use hide::{Attempt, Hidden, Kept, Outcome, Renamed, hide, hide_with_reasons};
 pub use namer::Namer;
 
@@ -45,8 +47,9 @@ pub enum Secret {
     Name { name: String, role: Role, places: Vec<Span> },
     /// A text with no bearing on the program: a comment, debug information, a file's name.
     Remark { what: String, ways: Ways },
-    /// A number or a table. Replacing it changes what the program computes, so it is left alone
-    /// where no failure can be checked, unless the user asks.
+    /// A number or a table. Replacing it changes what the program computes, and may bring other
+    /// constants to light, so the secrets of the result are worth listing again. A way may spell a
+    /// name of the text, so constants are hidden after names.
     Constant { value: String, ways: Ways },
 }
 
@@ -84,17 +87,6 @@ impl<'t> Names<'t> {
 pub trait Secrets: Sync {
     /// Everything in the text that its author chose, each kind in order of first appearance.
     fn secrets(&self, text: &str) -> Vec<Secret>;
-}
-
-/// Whether a number is too common to tell anything: a whole number up to 16, a power of two or
-/// one less, a half or a quarter, or the negative of one of these.
-pub fn is_plain_number(value: f64) -> bool {
-    let value = value.abs();
-    if value.fract() != 0.0 || value > u64::MAX as f64 {
-        return value == 0.5 || value == 0.25;
-    }
-    let whole = value as u128;
-    whole <= 16 || whole.is_power_of_two() || (whole + 1).is_power_of_two()
 }
 
 /// The name that a reduction's `name_t27_` stands for. Any other name stands for itself.

@@ -1,10 +1,8 @@
 //! The audit of a command's words and of files' names. Users choose these, so each must be on a
 //! list as a whole.
 
-use super::words::{
-    is_harmless_number, is_made_of_public_words, is_version, is_word_character, pieces,
-};
-use super::{Audit, Concern, Survivor, public};
+use super::words::{is_harmless_number, is_version, is_word_character, pieces, without_digits};
+use super::{Audit, Concern, Survivor, numbers, public};
 
 const DEVICES: [&str; 4] = ["/dev/null", "/dev/stdout", "/dev/stderr", "NUL"];
 /// The stems of the files that we name. A number may follow.
@@ -12,7 +10,7 @@ const OUR_FILES: [&str; 7] = ["repro", "report", "out", "test", "input", "narrow
 /// The prefixes of profiles such as `cs_6_2`.
 const PROFILES: &str = "vs hs ds gs ps cs ms as lib sm fx rootsig spirv glsl";
 /// The words that a version may follow, as in `-V100` and `vulkan1.3`.
-const VERSIONED: &str = "O V G HV hlsl vulkan spv spirv universal opencl opengl CL gfx";
+const VERSIONED: &str = "O V G HV hlsl vulkan spv spirv universal opencl opengl CL";
 /// Flags whose value may follow with nothing between.
 const JOINED: &str = "D U E T o x Fo Fc Fh Fd Fe Fi Fre Frs Fsh";
 
@@ -33,7 +31,13 @@ impl Audit {
                 0 => item.strip_prefix('-').map(|flag| flag.trim_start_matches('-')),
                 _ => Some(item).filter(|_| &text[..at] == "/"),
             };
-            if !(self.is_public_value(item) || flag.is_some_and(|it| self.is_public_flag(it))) {
+            let is_public =
+                self.is_public_value(item) || flag.is_some_and(|it| self.is_public_flag(it));
+            let is_number = item.trim_start_matches('-').parse::<f64>().is_ok()
+                && item.contains(|c: char| c.is_ascii_digit());
+            if (is_public || is_number) && self.has_telling_number(item) {
+                survivors.push(Survivor::new(text, at..at + item.len(), Concern::Number));
+            } else if !is_public && !is_number {
                 survivors.push(Survivor::new(text, at..at + item.len(), self.why_private(item)));
             } else if flag.is_none() && self.private.contains_key(item) && !self.is_accepted(item) {
                 survivors.push(Survivor::new(text, at..at + item.len(), Concern::Homonym));
@@ -42,12 +46,40 @@ impl Audit {
         survivors
     }
 
+    /// Whether a flag or a value has a number that is neither plain, nor a version, nor a part of
+    /// a listed name.
+    fn has_telling_number(&self, item: &str) -> bool {
+        let bare = item.trim_start_matches('-');
+        let is_public =
+            |number: &str| numbers::is_plain(number) || numbers::is_language_version(number);
+        if bare.parse::<f64>().is_ok() {
+            // `1.3` is a version, and `0.3` is none.
+            let is_release = bare
+                .split_once('.')
+                .is_some_and(|(major, minor)| matches!(major, "1" | "6") && minor.len() == 1);
+            return !is_public(bare) && !is_release;
+        }
+        let is_name = |part: &str| {
+            public::is_triple_part(part)
+                && !public::is_triple_part(without_digits(part))
+                && !part.contains('.')
+        };
+        let mut joined = JOINED.split(' ').filter_map(|known| bare.strip_prefix(known));
+        let is_listed = public::is_argument(bare)
+            || public::is_spirv_extension(bare)
+            || self.is_accepted(bare)
+            || joined.any(|value| self.is_accepted(value));
+        let parts = bare.split('-').filter(|part| !is_name(part));
+        let mut digits = parts.flat_map(|part| pieces(part, |c| c.is_ascii_digit()));
+        !is_listed && digits.any(|(_, number)| !is_public(number))
+    }
+
     fn is_public_flag(&self, flag: &str) -> bool {
         let mut joined = JOINED.split(' ').filter_map(|known| flag.strip_prefix(known));
-        // There are over a thousand warnings, and none takes a name of the user's.
-        let warning = flag.strip_prefix('W').filter(|it| !it.contains(char::is_uppercase));
+        // Warnings are too many to list. One of several words could spell a secret.
+        let warning = flag.strip_prefix("Wno-").or(flag.strip_prefix('W'));
         joined.any(|value| self.is_our_value(value) || is_profile(value))
-            || warning.is_some_and(|name| name.split('-').all(is_made_of_public_words))
+            || warning.is_some_and(public::is_word)
     }
 
     fn is_public_value(&self, item: &str) -> bool {
@@ -77,7 +109,7 @@ impl Audit {
 
 /// Whether we name a file with this stem.
 pub(super) fn is_our_file(stem: &str) -> bool {
-    OUR_FILES.contains(&super::words::without_digits(stem))
+    OUR_FILES.contains(&without_digits(stem))
 }
 
 fn is_profile(word: &str) -> bool {

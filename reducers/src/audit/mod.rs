@@ -19,9 +19,10 @@ use std::fmt;
 pub use log::Excerpt;
 pub use overlap::{SharedRun, longest_shared_run};
 pub use version::{Version, commits_in, is_public_device};
-use words::{is_distinctive, is_filler, is_telling, looks_generated, words};
+use words::{is_filler, is_telling, looks_generated, words};
 
 use crate::edit::Span;
+use crate::lexicon::numbers::{self, Number, Table};
 use crate::lexicon::{Lexicon, Term, TermKind, public, words};
 
 /// Shorter names than this tell nothing, and turn up by chance in any log.
@@ -39,9 +40,12 @@ pub enum Concern {
     Data,
     /// A word that is neither public nor new.
     Unknown,
+    /// A number that is not plain, and that nothing accounts for.
+    Number,
+    /// Numbers in an order that can be recognised.
+    Table,
     /// A name that the original declares, but that is also a word of the language.
     Homonym,
-    Number,
 }
 
 impl fmt::Display for Concern {
@@ -53,7 +57,8 @@ impl fmt::Display for Concern {
             Concern::Data => "a buffer that still holds values of yours",
             Concern::Unknown => "a word that is neither public vocabulary nor newly generated",
             Concern::Homonym => "a name of the original that is also a word of the language",
-            Concern::Number => "a number of the original",
+            Concern::Number => "a number that is not plain",
+            Concern::Table => "a table of numbers",
         })
     }
 }
@@ -88,7 +93,8 @@ impl Survivor {
 pub struct Audit {
     /// Every word of the original, comments included. None of them is new.
     seen: HashSet<String>,
-    numbers: HashSet<String>,
+    /// The whole numbers that all the files and macros of the result account for together.
+    accounted: HashSet<u128>,
     declared: HashSet<String>,
     /// The words that must not turn up in a log or a report.
     private: HashMap<String, Concern>,
@@ -108,11 +114,7 @@ impl Audit {
             let concern = match term.kind {
                 TermKind::Declared => Concern::Declared,
                 TermKind::Word => Concern::Unknown,
-                TermKind::Number => {
-                    self.numbers.insert(spelling.to_owned());
-                    continue;
-                }
-                TermKind::Fixed | TermKind::Text => continue,
+                TermKind::Fixed | TermKind::Number | TermKind::Text => continue,
             };
             if concern == Concern::Declared {
                 self.declared.insert(spelling.to_owned());
@@ -123,6 +125,12 @@ impl Audit {
                 }
             }
         }
+    }
+
+    /// Reads the whole of a result whose parts are audited one by one, since a number in one part
+    /// may count on from a number in another.
+    pub fn learn_result(&mut self, lexicon: &dyn Lexicon, text: &str) {
+        self.accounted = numbers::accounted_for(lexicon, text);
     }
 
     /// Learns a file's stem, a user's name or the like.
@@ -176,6 +184,13 @@ impl Audit {
     /// Everything in a reproducer that is neither public nor new.
     pub fn code(&self, lexicon: &dyn Lexicon, text: &str) -> Vec<Survivor> {
         let mut survivors = self.denied_in(text);
+        survivors.extend(Table::all(lexicon, text).into_iter().map(|table| Survivor {
+            word: table.name,
+            concern: Concern::Table,
+            span: table.entries[0].clone(),
+        }));
+        let accounted = numbers::accounted_for(lexicon, text);
+        let is_accounted = |size| accounted.contains(&size) || self.accounted.contains(&size);
         let mut report = |span: Span, concern: Option<Concern>| {
             survivors.extend(concern.map(|concern| Survivor::new(text, span, concern)));
         };
@@ -184,8 +199,11 @@ impl Audit {
             match kind {
                 TermKind::Fixed => {}
                 TermKind::Number => {
-                    let survives = is_distinctive(spelling) && self.numbers.contains(spelling);
-                    report(span, survives.then_some(Concern::Number));
+                    let passes = match lexicon.number(spelling) {
+                        Some(Number::Whole(whole)) => is_accounted(whole.unsigned_abs()),
+                        number => number.is_some_and(Number::is_plain),
+                    };
+                    report(span, (!passes).then_some(Concern::Number));
                 }
                 TermKind::Declared if spelling == "main" => {}
                 TermKind::Declared if self.declared.contains(spelling) => {
@@ -200,7 +218,7 @@ impl Audit {
                     for (at, word) in words(spelling) {
                         let start = span.start + at;
                         let concern = match word.bytes().all(|byte| byte.is_ascii_digit()) {
-                            true => is_distinctive(word).then_some(Concern::Number),
+                            true => (!numbers::is_plain(word)).then_some(Concern::Number),
                             false => self.concern_of(lexicon, word),
                         };
                         report(start..start + word.len(), concern);

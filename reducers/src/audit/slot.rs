@@ -6,11 +6,12 @@ use regex::{Captures, Regex};
 
 use super::arguments::is_our_file;
 use super::prose::mangled_names;
-use super::words::{is_distinctive, without_digits, words};
+use super::words::{without_digits, words};
 use super::{Audit, Concern, Lexicon, Survivor, public};
 use crate::edit::Span;
 use crate::hlsl::Hlsl;
 use crate::language::{Dialect, Hints};
+use crate::lexicon::numbers::Number;
 use crate::lexicon::public::messages::{self, Usage};
 use crate::llvm::Llvm;
 use crate::spirv::Spirv;
@@ -113,7 +114,7 @@ const FIELDS: [(&str, Rule); 14] = [
         r"(?:\bline |!|\b(?:error|warning)[ \[][EX]?)[0-9]{1,5}\b|\b[0-9]{1,5}\[%|\b(?i:0x(?:8000[04]0|80aa00|8007..|c0000.|e06d73|e00000)[0-9a-f]{2})\b",
         |_, _| Some(true),
     ),
-    (r"\b[0-9]\.[0-9]+e[-+][0-9]{2}\b", |_, found| (!is_distinctive(&found[0])).then_some(true)),
+    (r"\b[0-9]\.[0-9]+e[-+][0-9]{2}\b", |_, found| is_plain(&found[0]).then_some(true)),
     (r"\b\w[\w.]*(?:-[\w.]*){2,3}\b", |_, found| {
         found[0].split('-').all(public::is_triple_part).then_some(true)
     }),
@@ -162,7 +163,7 @@ impl Audit {
             let digits = word.trim_start_matches("0x").trim_end_matches(['u', 'U', 'L', 'D']);
             let is_short = digits.trim_start_matches('0').len() <= MOST_DIGITS
                 && (word.starts_with("0x") || digits.bytes().all(|byte| byte.is_ascii_digit()));
-            return !is_distinctive(word)
+            return is_plain(word)
                 || setting >= Setting::Message && TYPE.is_match(word)
                 || setting >= Setting::Message && is_short
                 || setting == Setting::Condition && messages::usage(word).has(Usage::ASSERTED);
@@ -278,4 +279,9 @@ fn is_keyword(word: &str) -> bool {
         || [Dialect::Hlsl, Dialect::Glsl, Dialect::Slang]
             .into_iter()
             .any(|dialect| Hlsl::of(dialect).is_public(word))
+}
+
+/// Whether a text is a plain number, spelt as C would.
+fn is_plain(text: &str) -> bool {
+    Hlsl::new(Hints::default()).number(text).is_some_and(Number::is_plain)
 }

@@ -48,11 +48,19 @@ fn catches_whatever_a_renamer_might_miss() {
 }
 
 #[test]
-fn lists_numbers_and_homonyms_without_blocking() {
+fn a_homonym_is_listed_and_a_number_blocks() {
     let survivors = audit().code(&hlsl(), "struct S0 { float x; }; float g0 = 0.3183 + 255;");
     let concerns: Vec<_> = survivors.iter().map(|found| (&*found.word, found.concern)).collect();
     assert_eq!(concerns, [("x", Concern::Homonym), ("0.3183", Concern::Number)]);
-    assert!(private(survivors).is_empty());
+    assert_eq!(private(survivors), ["0.3183"]);
+}
+
+#[test]
+fn a_whole_number_passes_if_it_counts_on_or_is_a_length() {
+    let ones = ["1"; 25].join(", ");
+    let code =
+        format!("int g0[25] = {{ {ones} }}, g1[16][17][18]; Buffer<int> buf0 : register(t20);");
+    assert_eq!(private(audit().code(&hlsl(), &code)), ["20"]);
 }
 
 #[test]
@@ -90,6 +98,10 @@ fn any_other_argument_is_private() {
         ("repro.orca", "repro.orca"),
         ("--seed=48151623", "48151623"),
         ("10.1.2.3", "10.1.2.3"),
+        ("--seed=37", "37"),
+        ("--seed=0.3", "0.3"),
+        ("cs_6_37", "cs_6_37"),
+        ("-Wno-final-shadow", "-Wno-final-shadow"),
     ] {
         assert_eq!(private(audit().argument(word)), [secret], "{word}");
     }

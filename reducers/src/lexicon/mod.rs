@@ -1,8 +1,12 @@
 //! What the audit needs from a language.
 
+pub mod numbers;
 pub mod public;
 pub(crate) mod words;
 
+use std::collections::HashSet;
+
+use self::numbers::Number;
 use crate::edit::Span;
 
 /// How the audit treats a stretch of text.
@@ -15,7 +19,7 @@ pub enum TermKind {
     Declared,
     /// Any other word. It must be public or new.
     Word,
-    /// A literal number. A distinctive one that survives is listed, but blocks nothing.
+    /// A literal number. It must be plain, or one that the text accounts for.
     Number,
     /// Free text, such as a string or a comment. Unless it is public as a whole, each of its words
     /// must be public or new.
@@ -37,4 +41,19 @@ pub trait Lexicon: Sync {
 
     /// Whether a word, or a whole string without its quotes, belongs to the language or its tools.
     fn is_public(&self, word: &str) -> bool;
+
+    /// The value of a literal. `None` if its spelling says more than its value.
+    fn number(&self, spelling: &str) -> Option<Number> {
+        Number::decimal(spelling)
+    }
+
+    /// The literals of each list that may be a table, however it is written.
+    fn lists(&self, _text: &str) -> Vec<Vec<Span>> {
+        Vec::new()
+    }
+
+    /// The whole numbers that the text's structure gives away, such as the length of a list.
+    fn lengths(&self, _text: &str) -> HashSet<u128> {
+        HashSet::new()
+    }
 }

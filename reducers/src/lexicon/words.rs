@@ -1,6 +1,6 @@
 //! What the audit can tell from a word's spelling alone.
 
-use super::public;
+use super::{numbers, public};
 
 /// Whether a word is a small number, or up to three with dots between.
 pub(crate) fn is_version(word: &str) -> bool {
@@ -59,7 +59,7 @@ pub(crate) fn without_digits(word: &str) -> &str {
 pub(crate) fn is_harmless_number(word: &str) -> bool {
     !word.is_empty()
         && word.bytes().all(|byte| byte.is_ascii_digit())
-        && (word.trim_matches('0').len() <= MOST_DIGITS || !is_distinctive(word))
+        && (word.trim_matches('0').len() <= MOST_DIGITS || numbers::is_plain(word))
 }
 
 /// An identifier's parts: `SPIRVEmitOp2_impl` has `SPIRV`, `Emit`, `Op2` and `impl`.
@@ -111,21 +111,4 @@ pub(crate) fn is_telling(name: &str) -> bool {
     let has_hump =
         bytes.windows(2).any(|it| it[0].is_ascii_lowercase() && it[1].is_ascii_uppercase());
     bytes.len() > 5 && (has_hump || bytes[1..bytes.len() - 1].contains(&b'_'))
-}
-
-/// Whether a literal has enough significant digits to be recognised, and is no mere bit mask.
-pub(crate) fn is_distinctive(number: &str) -> bool {
-    let number = number.trim_start_matches('-').to_ascii_lowercase();
-    let digits = number.trim_end_matches(['u', 'l']);
-    let whole = match digits.strip_prefix("0x") {
-        Some(hex) => u128::from_str_radix(hex, 16).ok(),
-        None => digits.parse().ok(),
-    };
-    match whole {
-        Some(whole) => whole > 16 && !whole.is_power_of_two() && whole & whole.wrapping_add(1) != 0,
-        None => {
-            let value = digits.trim_end_matches(['f', 'h']).parse::<f64>();
-            !value.is_ok_and(|value| value <= 16.0 && (value * 4.0).fract() == 0.0)
-        }
-    }
 }

@@ -59,6 +59,7 @@ pub(super) fn tokens(text: &str) -> impl Iterator<Item = (TokenKind, Span)> {
                 end if bytes.get(end) == Some(&b'+') => (TokenKind::Number, name(end + 1)),
                 end => (TokenKind::Number, end),
             },
+            b'f' if text[at..].starts_with("f0x") => (TokenKind::Number, name(at)),
             _ if name(at) > at => (TokenKind::Word, name(at)),
             _ => (TokenKind::Punctuation, at + 1),
         };

@@ -1,18 +1,22 @@
 //! LLVM IR as the audit reads it: token by token, without the parser.
 
+use std::collections::HashSet;
+
 use super::lex::{self, TokenKind};
-use super::{Llvm, reserved};
+use super::module::Module;
+use super::{Llvm, numbers, reserved};
 use crate::edit::Span;
 use crate::hlsl::Hlsl;
 use crate::language::Hints;
-use crate::lexicon::words::{is_harmless_number, is_made_of_public_words, looks_generated};
+use crate::lexicon::numbers::Number;
+use crate::lexicon::words::{is_harmless_number, is_made_of_public_words, looks_generated, pieces};
 use crate::lexicon::{Lexicon, Term, TermKind, public};
 
 impl Lexicon for Llvm {
     fn terms(&self, text: &str) -> Vec<Term> {
         let tokens: Vec<(TokenKind, Span)> = lex::tokens(text).collect();
         let spelling = |at: usize| tokens.get(at).map_or("", |it| &text[it.1.clone()]);
-        let mut terms = Vec::new();
+        let (mut terms, is_dxil) = (Vec::new(), text.contains("!dx.entryPoints"));
         for (at, (kind, whole)) in tokens.iter().enumerate() {
             let inner = lex::inner(text, *kind, whole.clone());
             let name = &text[inner.clone()];
@@ -23,6 +27,11 @@ impl Lexicon for Llvm {
                     continue;
                 }
                 TokenKind::Punctuation => Vec::new(),
+                TokenKind::Number
+                    if numbers::is_code(name, |back| spelling(at.wrapping_sub(back)), is_dxil) =>
+                {
+                    Vec::new()
+                }
                 TokenKind::Number if is_number(name) => all(TermKind::Number),
                 TokenKind::Word if is_keyword(name) => Vec::new(),
                 TokenKind::Text => string(name, spelling(at.wrapping_sub(2))),
@@ -53,6 +62,26 @@ impl Lexicon for Llvm {
             || reserved::is_compilers_string(word)
             || Hlsl::new(Hints::default()).is_public(word)
     }
+
+    fn number(&self, spelling: &str) -> Option<Number> {
+        numbers::read(spelling)
+    }
+
+    fn lists(&self, text: &str) -> Vec<Vec<Span>> {
+        numbers::lists(&Module::parse(text))
+    }
+
+    fn lengths(&self, text: &str) -> HashSet<u128> {
+        numbers::lengths(&Module::parse(text))
+    }
+}
+
+/// Each run of digits in `text` from the offset `start` on.
+fn digits(text: &str, start: usize) -> impl Iterator<Item = Term> {
+    pieces(&text[start..], |c| c.is_ascii_digit()).map(move |(at, digits)| Term {
+        span: start + at..start + at + digits.len(),
+        kind: TermKind::Number,
+    })
 }
 
 fn fixed(span: Span) -> Option<Term> {
@@ -68,7 +97,7 @@ fn is_keyword(word: &str) -> bool {
 }
 
 fn is_number(word: &str) -> bool {
-    match word.strip_prefix("0x") {
+    match word.strip_prefix("0x").or(word.strip_prefix("f0x")) {
         Some(hex) => {
             let digits = hex.strip_prefix(['H', 'K', 'L', 'M', 'R']).unwrap_or(hex);
             digits.bytes().all(|byte| byte.is_ascii_hexdigit())
@@ -79,6 +108,10 @@ fn is_number(word: &str) -> bool {
 
 /// The parts of a string that need a look. `key` is the token before its `=` or its comma.
 fn string(text: &str, key: &str) -> Vec<Term> {
+    // Such as the "8,8,1" of a work group's size.
+    if text.split(',').all(lex::is_numbered) {
+        return digits(text, 0).collect();
+    }
     let is_public = match key {
         "triple" => reserved::is_triple(text),
         "datalayout" => reserved::is_data_layout(text),
@@ -101,7 +134,14 @@ fn symbol(name: &str) -> Vec<Term> {
         reserved::chosen_words(&name[part.start..part.end]).map(shifted)
     };
     if let Some(parts) = reserved::chosen_parts(name, new_type_length) {
-        return parts.into_iter().flat_map(words_of).map(declared).collect();
+        // An intrinsic's name spells the lengths and the parameters of its types.
+        let types = reserved::stem(name).filter(|_| name.starts_with("llvm."));
+        let numbers = types.into_iter().flat_map(|stem| digits(name, stem));
+        let mut terms: Vec<Term> =
+            numbers.filter(|it| !parts.iter().any(|part| part.contains(&it.span.start))).collect();
+        terms.extend(parts.into_iter().flat_map(words_of).map(declared));
+        terms.sort_by_key(|term| term.span.start);
+        return terms;
     }
     let words: Vec<Span> = words_of(0..name.len()).collect();
     let is_new = |word: &Span| looks_generated(&name[word.clone()]);

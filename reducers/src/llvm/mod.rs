@@ -6,6 +6,7 @@ mod lex;
 mod lexicon;
 mod mend;
 mod module;
+mod numbers;
 mod operand;
 mod passes;
 mod reserved;

@@ -30,7 +30,7 @@ pub(super) fn chosen_parts(
 }
 
 /// The length of the longest listed name that `name` starts with, up to a dot.
-fn stem(name: &str) -> Option<usize> {
+pub(super) fn stem(name: &str) -> Option<usize> {
     NAMESPACES.iter().find(|namespace| name.starts_with(*namespace))?;
     let ends = name.match_indices('.').map(|(at, _)| at).chain([name.len()]);
     // No listed name has more parts.

@@ -3,8 +3,8 @@
 use super::lex::{self, TokenKind};
 use super::module::{Class, Module};
 use super::syntax::{Statement, Token};
-use super::{Llvm, passes, reserved};
-use crate::anonymise::{Names, Role, Secret, Secrets, is_plain_number};
+use super::{Llvm, numbers, passes, reserved};
+use crate::anonymise::{Names, Role, Secret, Secrets, constants};
 use crate::edit::{Patch, Span};
 use crate::lexicon::public;
 
@@ -31,10 +31,6 @@ impl Secrets for Llvm {
                 continue;
             }
             let (role, scope) = match token.kind() {
-                TokenKind::Number => {
-                    others.extend(constant(token));
-                    continue;
-                }
                 TokenKind::Text if token.text().starts_with('c') => {
                     others.push(bytes(token));
                     continue;
@@ -77,6 +73,8 @@ impl Secrets for Llvm {
                     .then(|| Secret::Remark { what: what.into(), ways: vec![patches] }),
             );
         }
+        others.extend(constants::tables(self, text, numbers::respell));
+        others.extend(constants::numbers(self, text, numbers::respell));
         names.into_secrets().into_iter().chain(others).collect()
     }
 }
@@ -156,29 +154,10 @@ fn target(string: Token<'_>) -> Option<Secret> {
 /// The secret in an array of characters. It keeps its length, which its type states.
 fn bytes(string: Token<'_>) -> Secret {
     let body = string.name().trim_end_matches("\\00");
-    let length = body.len().saturating_sub(
-        body.matches("\\\\").count() + 2 * body.replace("\\\\", "").matches('\\').count(),
-    );
+    let length = numbers::byte_length(body);
     let place = string.inner().start..string.inner().start + body.len();
     Secret::Remark {
         what: body.into(),
         ways: vec![vec![Patch::replace(place, "x".repeat(length))]],
     }
-}
-
-fn constant(number: Token<'_>) -> Option<Secret> {
-    let (text, before) = (number.text(), number.previous()?.text());
-    let is_value =
-        matches!(number.statement().class(), Class::Instruction | Class::Global | Class::Node)
-            && !matches!(before, "align" | "(" | ":")
-            && number.next().is_none_or(|it| it.text() != "x");
-    let value = match text.strip_prefix("0x") {
-        Some(hex) => u64::from_str_radix(hex, 16).map_or(f64::NAN, f64::from_bits),
-        None => text.parse().ok()?,
-    };
-    let plain = if text.contains(['.', 'x']) { ["2.0", "1.0", "0.5"] } else { ["7", "1", "64"] };
-    (is_value && !is_plain_number(value)).then(|| Secret::Constant {
-        value: text.into(),
-        ways: plain.map(|it| vec![number.replace(it)]).into(),
-    })
 }

@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::lex::{Gap, Lexed, Line, Symbol, Symbols, Token};
+use super::lex::{Gap, Lexed, Line, Symbol, Symbols, Token, is_name};
 use super::macros::{Expander, Macro, closing, quoted};
 use super::writer::{SourceLocation, Writer};
 use super::{
-    Error, FileId, Files, Header, Include, MAX_DEPTH, Macros, Preprocessed, Refusal,
+    Condition, Error, FileId, Files, Header, Include, MAX_DEPTH, Macros, Preprocessed, Refusal,
     WORK_PER_TOKEN, condition,
 };
 
@@ -36,6 +36,7 @@ pub(super) fn run(
         includes: Vec::new(),
         listed: HashSet::new(),
         missing: Vec::new(),
+        conditions: Vec::new(),
     };
     walk.expander.symbols.has_sigils = walk.files.has_sigils();
     defines.iter().for_each(|define| walk.define_from_flag(define));
@@ -48,7 +49,8 @@ pub(super) fn run(
         return Err(Error { file: walk.files.name(file), line, refusal });
     }
     let (text, origins) = walk.writer.finish();
-    Ok(Preprocessed { text, origins, includes: walk.includes, missing: walk.missing })
+    let Walk { includes, missing, conditions, .. } = walk;
+    Ok(Preprocessed { text, origins, includes, missing, conditions })
 }
 
 struct Source {
@@ -89,6 +91,7 @@ struct Walk<'f> {
     includes: Vec<Include>,
     listed: HashSet<(FileId, u32)>,
     missing: Vec<Header>,
+    conditions: Vec<Condition>,
 }
 
 impl Walk<'_> {
@@ -236,7 +239,9 @@ impl Walk<'_> {
         if directive != "if" {
             let name = operands.first();
             let defined = name.is_some_and(|name| self.expander.get(name.symbol).is_some());
-            return Ok(defined == (directive == "ifdef"));
+            return Ok(
+                self.record(defined == (directive == "ifdef"), &operands[..operands.len().min(1)])
+            );
         }
         let mut tokens = Vec::new();
         let mut index = 0;
@@ -255,7 +260,20 @@ impl Walk<'_> {
         self.expander.in_condition = true;
         let tokens = self.expander.expanded(&tokens)?;
         self.expander.in_condition = false;
-        Ok(condition::holds(&tokens, &self.expander))
+        Ok(self.record(condition::holds(&tokens, &self.expander), &tokens))
+    }
+
+    /// Notes a condition, and passes on whether it holds.
+    fn record(&mut self, holds: bool, tokens: &[Token]) -> bool {
+        let unexpanded = tokens.iter().filter(|token| self.expander.get(token.symbol).is_none());
+        let spellings = unexpanded.map(|token| self.expander.symbols.text(token));
+        let those = |test: fn(&str) -> bool| {
+            spellings.clone().filter(|it| test(it)).map(str::to_owned).collect()
+        };
+        let undefined = those(|it| is_name(it) && !matches!(it, "defined" | "true" | "false"));
+        let numbers = those(|it| it.starts_with(|first: char| first.is_ascii_digit()));
+        self.conditions.push(Condition { holds, undefined, numbers });
+        holds
     }
 
     fn header(&mut self, operands: &[Token]) -> Result<Option<Header>, Refusal> {

@@ -83,6 +83,18 @@ pub struct Preprocessed {
     pub includes: Vec<Include>,
     /// The headers that the compiler will look for and [`Files`] did not have.
     pub missing: Vec<Header>,
+    /// Each condition that was evaluated, in order.
+    pub conditions: Vec<Condition>,
+}
+
+/// The condition of an `#if`, `#ifdef` or `#elif`.
+#[derive(Debug)]
+pub struct Condition {
+    pub holds: bool,
+    /// The macros that it tests and that are not defined, unless the compiler defines them.
+    pub undefined: Vec<String>,
+    /// Its numbers, once its macros are expanded.
+    pub numbers: Vec<String>,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -154,6 +166,15 @@ pub fn included_names(text: &str) -> Vec<Span> {
 
 /// One text with its macros expanded and its conditionals settled. Any `#include` stays.
 pub fn expanded(text: &str, defines: &[String]) -> Result<String, Error> {
+    Ok(alone(text, defines)?.text)
+}
+
+/// The conditions that are evaluated in one text.
+pub fn conditions(text: &str, defines: &[String]) -> Result<Vec<Condition>, Error> {
+    Ok(alone(text, defines)?.conditions)
+}
+
+fn alone(text: &str, defines: &[String]) -> Result<Preprocessed, Error> {
     struct Alone(Arc<str>);
     impl Files for Alone {
         fn find(&mut self, _: &Header, _: &[FileId]) -> Result<Option<FileId>, String> {
@@ -168,5 +189,5 @@ pub fn expanded(text: &str, defines: &[String]) -> Result<String, Error> {
             String::new()
         }
     }
-    Ok(preprocess(&mut Alone(text.into()), defines, Macros::Expand)?.text)
+    preprocess(&mut Alone(text.into()), defines, Macros::Expand)
 }

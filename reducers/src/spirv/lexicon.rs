@@ -1,16 +1,24 @@
 //! SPIR-V assembly as the audit reads it: word by word, without the parser.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::binary::field_of;
-use super::{Spirv, grammar, lex};
+use super::module::Module;
+use super::{Spirv, grammar, lex, numbers};
+use crate::edit::Span;
+use crate::lexicon::numbers::Number;
 use crate::lexicon::words::is_harmless_number;
 use crate::lexicon::{Lexicon, Term, TermKind, public};
 
 impl Lexicon for Spirv {
     fn terms(&self, text: &str) -> Vec<Term> {
         let (mut opcode, mut keywords) = ("", HashMap::new());
-        let mut terms = Vec::new();
+        let (mut terms, module) = (Vec::new(), Module::parse(text));
+        let spacings = numbers::spacings(&module).into_iter();
+        let tight = spacings.filter(|(word, most)| numbers::value(*word) <= *most);
+        let tight: HashSet<usize> = tight.map(|(word, _)| word.span().start).collect();
+        let ids = lex::words(text).filter_map(|it| lex::integer(text[it].strip_prefix('%')?));
+        let last_id = ids.max().unwrap_or(0) + module.insts().count() as i128;
         for mut span in lex::pieces(text) {
             let word = &text[span.clone()];
             let kind = match word.as_bytes()[0] {
@@ -31,7 +39,25 @@ impl Lexicon for Spirv {
                 }
                 b'"' => TermKind::Text,
                 b'!' if is_letters(&word[1..]) => TermKind::Word,
-                b'=' | b'!' if word == "=" || lex::integer(&word[1..]).is_some() => TermKind::Fixed,
+                b'=' if word == "=" => TermKind::Fixed,
+                // A raw word is an opcode at the start of a line, and elsewhere may be an id.
+                b'!' if let Some(value) = lex::integer(&word[1..]) => {
+                    let before = text[..span.start].trim_end_matches(' ');
+                    if value <= last_id || before.is_empty() || before.ends_with('\n') {
+                        TermKind::Fixed
+                    } else {
+                        span.start += 1;
+                        TermKind::Number
+                    }
+                }
+                _ if tight.contains(&span.start) => TermKind::Fixed,
+                // A language's version, and the number of an extended instruction.
+                _ if matches!(opcode, "OpSource" | "OpExtInst")
+                    && word.len() <= 3
+                    && lex::integer(word).is_some() =>
+                {
+                    TermKind::Fixed
+                }
                 _ if lex::number(word).is_some() => TermKind::Number,
                 _ if *keywords
                     .entry(word)
@@ -53,6 +79,23 @@ impl Lexicon for Spirv {
             || public::is_spirv_extension(word)
             || grammar::is_keyword(word)
             || is_builtin_name(word)
+    }
+
+    fn number(&self, spelling: &str) -> Option<Number> {
+        match (lex::integer(spelling), spelling.contains(['x', 'X'])) {
+            (Some(whole), _) => Some(Number::Whole(whole)),
+            (None, true) => lex::number(spelling).map(Number::Real),
+            (None, false) => Number::decimal(spelling),
+        }
+    }
+
+    fn lists(&self, text: &str) -> Vec<Vec<Span>> {
+        let module = Module::parse(text);
+        numbers::composites(&module).into_iter().map(|(_, literals)| literals).collect()
+    }
+
+    fn lengths(&self, text: &str) -> HashSet<u128> {
+        numbers::lengths(&Module::parse(text))
     }
 }
 

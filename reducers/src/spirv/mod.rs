@@ -10,6 +10,7 @@ mod lex;
 mod lexicon;
 mod mend;
 mod module;
+mod numbers;
 mod passes;
 mod secrets;
 mod types;
@@ -20,7 +21,9 @@ use self::module::Module;
 use crate::edit::{Edit, Patch};
 use crate::language::{Checks, Definition, Hints, Language, Pass, Reading, Review, Size, Validity};
 
+pub(crate) use self::binary::from_half;
 pub(crate) use self::lexicon::is_builtin_name;
+pub(crate) use self::numbers::is_code;
 
 pub struct Spirv {
     hints: Hints,

@@ -1,17 +1,18 @@
 //! What a module's author chose: named ids, strings, debug information and constants.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use rspirv::spirv::Op;
 
 use super::binary::field_of;
 use super::format::is_unnamed;
-use super::inst::Inst;
+use super::inst::{Inst, Word};
 use super::module::Module;
-use super::{Spirv, lex};
-use crate::anonymise::{Names, Role, Secret, Secrets, is_plain_number};
+use super::{Spirv, lex, numbers};
+use crate::anonymise::{Names, Role, Secret, Secrets, constants};
 use crate::edit::Patch;
 use crate::lexicon::Lexicon;
+use crate::lexicon::numbers::{Number, Table};
 
 impl Secrets for Spirv {
     fn secrets(&self, text: &str) -> Vec<Secret> {
@@ -59,20 +60,62 @@ impl Secrets for Spirv {
             module.insts().filter(|it| it.is_debug()).flat_map(Inst::erase).collect(),
         );
 
-        let mut counts: HashMap<&str, usize> = HashMap::new();
-        for constant in
-            module.insts().filter(|it| matches!(it.op(), Op::Constant | Op::SpecConstant))
-        {
-            let Some(word) = constant.operand(0) else { continue };
-            if lex::number(word.text()).is_some_and(|value| !is_plain_number(value)) {
-                // Constants that differ should go on differing, or folding may lose the failure.
-                let count =
-                    counts.entry(constant.type_word().map_or("", |it| it.text())).or_default();
-                *count += 1;
-                let ways = [*count % 15 + 2, 1, 256].map(|plain| vec![word.replace(plain)]).into();
-                secrets.push(Secret::Constant { value: word.text().into(), ways });
-            }
-        }
+        let tables =
+            numbers::composites(&module).into_iter().filter_map(|(composite, literals)| {
+                let value = Table::of(self, text, literals)?.name;
+                Some(Secret::Constant { value, ways: without_table(composite) })
+            });
+        secrets.extend(tables);
+        // Any plain number would make members overlap, so a gap is closed before that is tried.
+        let gaps = numbers::spacings(&module).into_iter().filter(|(word, most)| {
+            numbers::value(*word) > *most && !self.number(word.text()).is_some_and(Number::is_plain)
+        });
+        secrets.extend(gaps.map(|(word, most)| Secret::Constant {
+            value: word.text().into(),
+            ways: vec![vec![word.replace(most)]],
+        }));
+        secrets.extend(constants::numbers(self, text, respell));
         secrets
     }
+}
+
+fn respell(_: &str, new: Number) -> String {
+    match new {
+        Number::Whole(whole) => whole.to_string(),
+        Number::Real(real) => format!("{real:?}"),
+    }
+}
+
+/// Ways to make a composite no table: each array in it repeats its first element, or it is null.
+/// The constants that only the table used go too, since their order tells as much.
+fn without_table(composite: Inst) -> Vec<Vec<Patch>> {
+    let mut parts = numbers::parts(composite);
+    parts.sort_by_key(|part| std::cmp::Reverse(part.index));
+    parts.dedup();
+    let is_uniform = |part: Inst| part.ty().is_some_and(|kind| kind.op() != Op::TypeStruct);
+    let way = |is_null: bool| {
+        // The uses that the way takes out, by their offsets. A part comes before those that it uses.
+        let (mut patches, mut lost) = (Vec::new(), HashSet::new());
+        for &part in &parts {
+            let is_orphan = part != composite
+                && part.function().is_none()
+                && part.real_uses().all(|word| lost.contains(&word.span().start));
+            let mut operands = part.operands().filter(|word| word.def().is_some());
+            if is_orphan || is_null && part == composite {
+                let null =
+                    format!("OpConstantNull {}", part.type_word().map_or("", |it| it.text()));
+                patches.extend(if is_orphan { part.erase() } else { vec![part.rewrite(null)] });
+                lost.extend(operands.map(|word| word.span().start));
+            } else if let Some(first) = operands.next().filter(|_| !is_null && is_uniform(part)) {
+                let kind = |word: Word| word.def().and_then(Inst::ty).map(|kind| kind.index);
+                for word in operands.filter(|word| kind(*word) == kind(first)) {
+                    patches.push(word.replace(first.text()));
+                    lost.insert(word.span().start);
+                }
+            }
+        }
+        patches
+    };
+    let null = (composite.op() == Op::ConstantComposite).then(|| way(true));
+    [way(false)].into_iter().filter(|way| !way.is_empty()).chain(null).collect()
 }

@@ -70,7 +70,7 @@ fn the_users_values_are_replaced_or_else_block_the_share() {
     // Without a search, the wrong value needs the very word that the user gave.
     scratch.write("a.hlsl", shader("", 1, "results[0] = results[1] == results[2] * 3 + 1 && results[2] % 1000 > 900 ? sign(results[1]) : 0;"));
     scratch.write("in.bin", words(&[0, 3_000_002_932, 1_000_000_977]));
-    let job = "reduce --max-tries 0 --buffer 0.0=in.bin";
+    let job = "reduce --max-tries 0 --buffer 0.0=in.bin --allow 1000 --allow 900";
     against_slangc(&scratch, job)
         .exits(2)
         .says("`0.u0.bin`: a buffer that still holds values of yours");

@@ -1,14 +1,23 @@
 //! A shader as the audit reads it. This uses the lexer and the lists of words, but neither the
 //! resolver nor anything that finds secrets.
 
+use std::collections::HashSet;
+
+use super::items::Source;
+use super::literals::has_plain_digits;
+use super::numbers::{self, Literal};
 use super::slang;
 use crate::edit::Span;
 use crate::hlsl::lexer::{self, Token, TokenKind};
 use crate::hlsl::vocabulary::builtins::{self, Class};
-use crate::hlsl::vocabulary::glsl::narrow_float;
 use crate::hlsl::{Dialect, Hlsl, modules};
+use crate::lexicon::numbers::{Number, is_language_version};
 use crate::lexicon::words::looks_generated;
 use crate::lexicon::{Lexicon, Term, TermKind};
+use crate::spirv;
+
+/// The registers below this one are words of the language. Others have a number to audit.
+const FIRST_COUNTED_REGISTER: u32 = 16;
 
 impl Lexicon for Hlsl {
     fn terms(&self, text: &str) -> Vec<Term> {
@@ -20,6 +29,18 @@ impl Lexicon for Hlsl {
     fn is_public(&self, word: &str) -> bool {
         self.hints.dialect.is_builtin(word)
     }
+
+    fn number(&self, spelling: &str) -> Option<Number> {
+        Literal::read(spelling)?.number
+    }
+
+    fn lists(&self, text: &str) -> Vec<Vec<Span>> {
+        numbers::lists(&Source::new(text, self.hints.dialect))
+    }
+
+    fn lengths(&self, text: &str) -> HashSet<u128> {
+        numbers::lengths(&Source::new(text, self.hints.dialect))
+    }
 }
 
 /// Reads a whole shader, or the inside of the directive at `offset`.
@@ -27,6 +48,15 @@ fn read(text: &str, offset: usize, dialect: Dialect, terms: &mut Vec<Term>) {
     let tokens: Vec<Token> = lexer::tokens_in(text.as_bytes(), dialect).collect();
     let spelling = |at: usize| tokens.get(at).map_or("", |token| token.text);
     let (is_slang, mut in_assembly) = (dialect == Dialect::Slang, false);
+    let is_about_versions = offset > 0
+        && match spelling(0) {
+            "version" | "language" | "lang" => true,
+            "if" | "elif" => tokens.iter().any(|token| {
+                dialect.is_builtin(token.text)
+                    && ["VERSION", "VULKAN", "GL_SPIRV"].iter().any(|it| token.text.contains(it))
+            }),
+            _ => false,
+        };
     for (at, token) in tokens.iter().enumerate() {
         let span = offset + token.span().start..offset + token.span().end;
         let before = spelling(at.wrapping_sub(1));
@@ -61,6 +91,7 @@ fn read(text: &str, offset: usize, dialect: Dialect, terms: &mut Vec<Term>) {
                 read(&token.text[1..], span.start + 1, dialect, terms);
                 continue;
             }
+            TokenKind::String if numbers::character(token.text).is_some() => TermKind::Number,
             TokenKind::String => {
                 let prefix = span.start..span.start + usize::from(token.text.starts_with('R'));
                 let span = prefix.end..span.end;
@@ -70,20 +101,29 @@ fn read(text: &str, offset: usize, dialect: Dialect, terms: &mut Vec<Term>) {
                 terms.extend(string(token.text.trim_start_matches('R'), span));
                 continue;
             }
-            TokenKind::Word if before != "define" && register_digits(token.text) > 0 => {
+            // A new name such as `S20` looks like a register too.
+            TokenKind::Word
+                if before != "define"
+                    && register_digits(token.text) > 0
+                    && (!looks_generated(token.text)
+                        || spelling(at.wrapping_sub(2)) == "register") =>
+            {
                 terms.extend(register(token.text, span));
                 continue;
             }
-            TokenKind::Word => word(dialect, before, token.text, spelling(at + 1)),
+            TokenKind::Word => {
+                word(dialect, [spelling(at.wrapping_sub(2)), before], token.text, spelling(at + 1))
+            }
+            TokenKind::Number if is_about_versions && is_language_version(token.text) => {
+                TermKind::Fixed
+            }
             TokenKind::Number
-                if before == "version"
-                    || offset > 0
-                        && matches!(spelling(0), "language" | "lang")
-                        && token.text.len() == 4 =>
+                if takes_spirv_code([spelling(at.wrapping_sub(2)), before])
+                    && token.text.parse().is_ok_and(spirv::is_code) =>
             {
                 TermKind::Fixed
             }
-            TokenKind::Number if is_number(token.text) => TermKind::Number,
+            TokenKind::Number if Literal::read(token.text).is_some() => TermKind::Number,
             TokenKind::Punctuation => TermKind::Fixed,
             TokenKind::Number | TokenKind::Directive | TokenKind::Other => TermKind::Text,
         };
@@ -91,7 +131,16 @@ fn read(text: &str, offset: usize, dialect: Dialect, terms: &mut Vec<Term>) {
     }
 }
 
-fn word(dialect: Dialect, before: &str, word: &str, after: &str) -> TermKind {
+/// Whether a number after these two tokens is an opcode, a capability or the like of inline SPIR-V.
+fn takes_spirv_code(before: [&str; 2]) -> bool {
+    match before {
+        [head, "("] => head.starts_with("ext_") || head.starts_with("spirv_"),
+        ["SpirvType" | "SpirvOpaqueType", "<"] | ["id", "="] => true,
+        _ => false,
+    }
+}
+
+fn word(dialect: Dialect, [qualifier, before]: [&str; 2], word: &str, after: &str) -> TermKind {
     let introducers = ["struct", "class", "interface", "enum", "namespace", "cbuffer", "define"];
     let of_slang = ["var", "let", "func", "typealias", "associatedtype"];
     let ends_a_name = ["(", ";", "=", ",", ":", "[", ")", "{"].contains(&after);
@@ -100,19 +149,27 @@ fn word(dialect: Dialect, before: &str, word: &str, after: &str) -> TermKind {
         || (ends_a_name && dialect.has(before, Class::Type));
     let follows_a_name = before == ">"
         || (before.starts_with(char::is_alphabetic) && !dialect.has(before, Class::Keyword));
+    // Code for another language, in a branch that is not taken, may use a word such as `Color`.
+    let is_out_of_place = dialect.has(word, Class::Semantic)
+        && !dialect.is_exact(word)
+        && before != ":"
+        || dialect.has(word, Class::Qualified) && before == "::" && !dialect.is_builtin(qualifier);
     // GLSL declares its built-in variables again to qualify them.
     if dialect.is_fixed(word) || dialect.has(word, Class::GlslVariable) {
         TermKind::Fixed
-    } else if surely_declares || (ends_a_name && follows_a_name && !dialect.is_builtin(word)) {
+    } else if surely_declares
+        || is_out_of_place
+        || (ends_a_name && follows_a_name && !dialect.is_builtin(word))
+    {
         TermKind::Declared
     } else {
         TermKind::Word
     }
 }
 
-/// How many digits a word such as `space31337` has, if they are too many to be a mere count.
+/// How many digits a word such as `space31337` has, if they are a number to audit.
 fn register_digits(word: &str) -> usize {
-    let is_high = |_: &&str| builtins::without_index(word) == word;
+    let is_high = |digits: &&str| !digits.parse().is_ok_and(|it: u32| it < FIRST_COUNTED_REGISTER);
     builtins::register_number(word).filter(is_high).map_or(0, str::len)
 }
 
@@ -124,42 +181,29 @@ fn register(word: &str, span: Span) -> [Term; 2] {
     ]
 }
 
-fn is_number(token: &str) -> bool {
-    let token = token.to_ascii_lowercase();
-    let digits = token.trim_end_matches(['u', 'l', 's', 'f', 'h', 'x', 'z']);
-    let is_hex = token.starts_with("0x") && digits.bytes().skip(2).all(|it| it.is_ascii_hexdigit());
-    let is_binary =
-        digits.strip_prefix("0b").is_some_and(|bits| u64::from_str_radix(bits, 2).is_ok());
-    is_hex
-        || is_binary
-        || lexer::hex_float(&token).is_some()
-        || narrow_float(&token).is_some()
-        || digits.parse::<f64>().is_ok()
-        || digits.strip_suffix("#in").is_some_and(|it| it.parse::<f64>().is_ok())
-}
-
 /// A string's terms: free text, but for a root signature's numbers and `printf`'s conversions.
-fn string(token: &str, span: Span) -> Vec<Term> {
+fn string(string: &str, span: Span) -> Vec<Term> {
     let mut terms = Vec::new();
-    let mut start = 0;
-    for piece in token.split_inclusive(|c: char| !c.is_alphanumeric() && !"_.".contains(c)) {
-        let word = piece.trim_end_matches(|c: char| !c.is_alphanumeric());
+    for token in lexer::tokens(&string.as_bytes()[1..]) {
+        let (start, word) = (1 + token.span().start, token.text);
+        let place = span.start + start..span.start + start + word.len();
         let conversion =
             word.trim_start_matches(|c: char| c.is_ascii_digit() || ".vlh".contains(c));
-        let is_conversion = token[..start].ends_with(['%', '-', '+', '#']) && conversion.len() == 1;
-        let kind = match word {
-            _ if is_conversion => Some(TermKind::Fixed),
-            _ if word.starts_with(|c: char| c.is_ascii_digit()) && is_number(word) => {
-                Some(TermKind::Number)
+        let is_conversion = string[..start].trim_end_matches(['-', '+', '#']).ends_with('%')
+            && conversion.len() == 1
+            && has_plain_digits(word);
+        match token.kind {
+            TokenKind::Word | TokenKind::Number if is_conversion => {
+                terms.push(Term { span: place, kind: TermKind::Fixed });
             }
-            _ => None,
-        };
-        let at = span.start + start;
-        if register_digits(word) > 0 {
-            terms.extend(register(word, at..at + word.len()));
+            TokenKind::Number if Literal::read(word).is_some() => {
+                terms.push(Term { span: place, kind: TermKind::Number });
+            }
+            TokenKind::Word if register_digits(word) > 0 && !looks_generated(word) => {
+                terms.extend(register(word, place));
+            }
+            _ => {}
         }
-        terms.extend(kind.map(|kind| Term { span: at..at + word.len(), kind }));
-        start += piece.len();
     }
     if terms.is_empty() { vec![Term { span, kind: TermKind::Text }] } else { terms }
 }

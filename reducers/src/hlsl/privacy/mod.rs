@@ -5,6 +5,7 @@ mod lexicon;
 mod literals;
 mod mentions;
 mod names;
+mod numbers;
 mod place;
 mod remarks;
 mod semantics;
@@ -17,7 +18,7 @@ mod unused;
 
 use super::Hlsl;
 use super::program::Program;
-use crate::anonymise::{Secret, Secrets};
+use crate::anonymise::{Secret, Secrets, constants};
 use items::Source;
 use survey::Survey;
 pub use undeclared::{missing_include, undeclared_names};
@@ -32,8 +33,10 @@ impl Secrets for Hlsl {
         let mut mentions = names::find(&source, &survey);
         secrets.extend(literals::strings(&source, &survey, &mut mentions));
         secrets.extend(mentions::group(text, mentions));
-        secrets.extend(literals::numbers(&source, &program));
-        secrets.extend(literals::registers(&source));
+        secrets.extend(literals::malformed_numbers(&source));
+        secrets.extend(numbers::offsets(&source));
+        secrets.extend(constants::tables(self, text, numbers::respell));
+        secrets.extend(constants::numbers(self, text, numbers::respell));
         secrets
     }
 }

@@ -251,10 +251,25 @@ impl Reader<'_, '_> {
 
     fn owner_of_unresolved(&self, place: &Place) -> Owner {
         let (word, survey) = (place.word(), self.survey);
-        if !place.dialect.is_builtin(word) {
+        let is_declared = survey.declares(word);
+        // A macro may hold a register, or take one as its argument.
+        let may_be_register = builtins::is_register(word)
+            && place.dialect != Dialect::Glsl
+            && !word.starts_with(char::is_uppercase)
+            && (place.context == TextKind::Macro || place.in_macro_call);
+        // The language's names come after its own qualifiers, or after an alias that the shader declares.
+        let qualifier = place.before[1];
+        let is_foreign = place.before[0] == "::"
+            && qualifier.starts_with(char::is_alphabetic)
+            && !place.dialect.is_builtin(qualifier)
+            && !survey.declares(qualifier)
+            && !survey.macros.contains(qualifier);
+        if may_be_register && !is_declared {
+            return Owner::Language;
+        }
+        if !place.dialect.is_builtin(word) || is_foreign {
             return Owner::Author;
         }
-        let is_declared = survey.declares(word);
         if place.suits_the_language(survey) {
             let in_type = place.node.is_some_and(|node| node.parent_is(Kind::Type));
             let is_outside_methods = place.node.is_some_and(|node| !is_in_method(node));

@@ -3,6 +3,7 @@
 use super::items::{Item, Source};
 use super::survey::Survey;
 use crate::hlsl::Dialect;
+use crate::hlsl::lexer::TokenKind;
 use crate::hlsl::tree::{Kind, Node};
 use crate::hlsl::vocabulary::builtins::Class;
 
@@ -134,6 +135,12 @@ impl<'a> Place<'a> {
             (
                 Class::Setting,
                 is_unparsed && self.dialect.takes_settings(self.head) && self.next_is(&["="]),
+            ),
+            (
+                Class::Limit,
+                self.context == TextKind::Code
+                    && (self.next.is_some_and(|next| next.kind == TokenKind::Number)
+                        || self.next_is(&["-"]) && !survey.declares(self.word())),
             ),
             // `[require(spirv)]`, or `case hlsl:` in a `__target_switch`.
             (Class::Capability, self.names_capability(survey)),

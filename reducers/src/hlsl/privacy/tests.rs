@@ -128,7 +128,7 @@ fn remarks_go_unless_they_change_the_meaning() {
 fn numbers_and_tables_become_plain() {
     check(
         "float a[37] = { 0.3183f, 255, 0x9E3779B9u, 37 }; int b[] = { 3, 1, 4, 1, 5, 9, 2, 65 };",
-        "float g0[64] = { 0.5f, 255, 2147483648u, 64 }; int g1[] = { 1, 0, 1, 0, 1, 0, 1, 0 };",
+        "float g0[32] = { 0.5f, 255, 2147483648u, 32 }; int g1[] = { 1, 0, 1, 0, 1, 0, 1, 0 };",
     );
 }
 
@@ -264,7 +264,7 @@ fn no_prefix_makes_a_word_public() {
 #[test]
 fn a_register_with_a_telling_number() {
     let text = "Buffer<int> a : register(t0, space31337);";
-    check(text, "Buffer<int> buf0 : register(t0, space1);");
+    check(text, "Buffer<int> buf0 : register(t0, space16384);");
     let (hlsl, mut audit) = (Hlsl::new(Hints::default()), Audit::default());
     audit.learn_code(&hlsl, text);
     assert!(audit.code(&hlsl, text).iter().any(|it| it.word == "31337"));

@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::slang;
 use super::survey::is_local;
 use crate::analysis::Entries;
 use crate::edit::Patch;
@@ -35,14 +36,23 @@ pub fn unused_declarations(
 ) -> Option<Vec<Patch>> {
     let program = Program::new(text.as_bytes(), dialect);
     let units = Units::new(&program);
-    let (Entries::Named(names) | Entries::Library(names)) = entries;
-    let is_entry = |unit: &Node| {
-        (unit.is(Kind::Function) && names.iter().any(|name| name == unit.key()))
-            || (matches!(entries, Entries::Library(_)) && is_exported(*unit))
+    let is_named = |unit: &Node, names: &[String]| {
+        unit.is(Kind::Function) && names.iter().any(|name| name == unit.key())
+    };
+    let is_entry = |unit: &Node| match entries {
+        Entries::Named(names) => is_named(unit, names),
+        Entries::Library(names) => is_named(unit, names) || is_exported(*unit),
+        Entries::Within(test) => test(unit.span().start),
     };
     let mut roots: Vec<Node> = units.all.iter().copied().filter(is_entry).collect();
+    if matches!(entries, Entries::Within(_)) && roots.iter().any(|unit| unit.is(Kind::Function)) {
+        roots.retain(|unit| unit.is(Kind::Function));
+    }
     if roots.is_empty() {
         return None;
+    }
+    if let Entries::Named(names) = entries {
+        roots.extend(names.iter().filter_map(|name| units.homes.get(name.as_str())).flatten());
     }
     roots.extend(units.all.iter().filter(|unit| is_used_unnamed(**unit)));
     let kept = units.reached(roots);
@@ -77,7 +87,12 @@ impl<'a> Units<'a> {
             for declaration in
                 nodes(&symbol.declarations).filter(|node| is_named_from_outside(*node))
             {
-                homes.entry(symbol.name).or_default().extend(unit_of(declaration));
+                // Slang's `[Tweak]` uses `struct TweakAttribute`.
+                let short = symbol.name.strip_suffix(slang::ATTRIBUTE);
+                let short = short.filter(|_| slang::is_attribute_type(declaration));
+                for name in short.into_iter().chain([symbol.name]) {
+                    homes.entry(name).or_default().extend(unit_of(declaration));
+                }
             }
         }
         for &unit in all.iter().filter(|unit| unit.is(Kind::Using)) {

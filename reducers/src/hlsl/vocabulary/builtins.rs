@@ -40,6 +40,8 @@ pub enum Class {
     Attribute,
     /// A word in `layout(…)`, `register(…)`, a state block or the like.
     Setting,
+    /// A limit in glslang's `.conf` file, which its value follows.
+    Limit,
     /// A semantic that Direct3D 9 gave a meaning.
     Semantic,
     /// An `SV_` semantic, without its index.
@@ -81,6 +83,7 @@ impl Class {
             "qualified" => Class::Qualified,
             "attribute" => Class::Attribute,
             "setting" => Class::Setting,
+            "limit" => Class::Limit,
             "semantic" => Class::Semantic,
             "quoted" => Class::Quoted,
             "root signature" => Class::RootSignature,
@@ -180,8 +183,9 @@ impl Dialect {
     /// Whether the word means something to a compiler in just this spelling, apart from being the
     /// name of a semantic or a setting.
     pub(in crate::hlsl) fn is_exact(self, word: &str) -> bool {
-        let is_meant =
-            |class: &Class| !matches!(class, Class::Semantic | Class::Quoted | Class::Extension);
+        let is_meant = |class: &Class| {
+            !matches!(class, Class::Semantic | Class::Quoted | Class::Extension | Class::Limit)
+        };
         self.words().get(word).is_some_and(|classes| classes.iter().any(is_meant))
             || [Class::Qualifier, Class::Type, Class::SystemValue]
                 .iter()

@@ -26,7 +26,7 @@ static SPIRV_EXTENSIONS: List = List::new(|| read(&[include_str!("spirv-extensio
 const FILE_EXTENSIONS: &str = "hlsl hlsli fx fxh glsl slang wgsl metal msl cl c cpp h inc i \
     vert tesc tese geom frag comp mesh task rgen rint rahit rchit rmiss rcall vs fs ps gs cs \
     usf ush compute shader ll bc spv spvasm spirv dxil dxbc cso dxo fxo o obj s asm bin out pdb \
-    lib d dep txt log json yaml lst err ptx air md sh cmd test tmp tmp1 tmp2 tmp3";
+    lib d dep txt log json yaml lst err ptx air md sh cmd test conf tmp tmp1 tmp2 tmp3";
 
 /// The strings of several words that compilers put in metadata.
 const LLVM_PHRASES: [&str; 9] = [

@@ -24,7 +24,11 @@ impl Numeric {
             Numeric::Integer { .. } if self.words() == 2 => (bits as i64).to_string(),
             Numeric::Integer { .. } => (bits as i32).to_string(),
             Numeric::Float { width: 64 } => format!("{:?}", f64::from_bits(bits)),
-            Numeric::Float { width: 32 } => format!("{:?}", f32::from_bits(bits as u32)),
+            Numeric::Float { width: 32 } => match f32::from_bits(bits as u32) {
+                // The shortest spelling of 2147483648 would end in 600.
+                whole if whole.fract() == 0.0 && whole.abs() < 1e16 => format!("{whole:.0}"),
+                other => format!("{other:?}"),
+            },
             Numeric::Float { .. } => format!("{:?}", from_half(bits as u16)),
         };
         let text = text.strip_suffix(".0").unwrap_or(&text);
@@ -47,7 +51,7 @@ impl Numeric {
     }
 }
 
-fn from_half(bits: u16) -> f64 {
+pub(crate) fn from_half(bits: u16) -> f64 {
     let (exponent, fraction) = (i32::from(bits >> 10 & 31), f64::from(bits & 1023) / 1024.0);
     let value = (fraction + f64::from(exponent.min(1))) * 2f64.powi(exponent.max(1) - 15);
     let value = if exponent == 31 { f64::NAN } else { value };

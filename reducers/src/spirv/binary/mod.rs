@@ -14,6 +14,7 @@ pub use assemble::assemble;
 pub use disassemble::disassemble;
 pub use header::is_binary;
 pub(super) use header::{Field, field_of};
+pub(crate) use literal::from_half;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
