@@ -17,6 +17,11 @@ pub trait Analysis {
         Vec::new()
     }
 
+    /// Patches that remove the code that no entry point reaches, if a function is among it.
+    fn dead_code(&self, _text: &str) -> Vec<Patch> {
+        Vec::new()
+    }
+
     /// What a reduced shader is made of, in words of its language.
     fn features(&self, _text: &str) -> Vec<String> {
         Vec::new()

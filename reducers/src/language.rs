@@ -72,9 +72,8 @@ pub struct Hints {
     pub no_new_ub: bool,
     /// The result is to be run, so nothing that compilers may read differently comes in either.
     pub is_executed: bool,
-    /// The compiler reports an error in the original, so it would not compile a result either.
-    /// Inputs and outputs that only a later check of the stage asks for may then go.
-    pub is_rejected: bool,
+    /// Hold a candidate to the language's rules alone. It may gain features, warnings and dead code.
+    pub may_gain_features: bool,
 }
 
 /// Whether a candidate is valid, supposing that the text it was made from is.

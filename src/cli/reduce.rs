@@ -44,7 +44,8 @@ pub(super) struct Reduce {
     /// A second compiler that must accept the result: a program, or a whole command as one string
     #[arg(long, value_name = "COMMAND")]
     valid_with: Option<String>,
-    /// Run these on the result too, for a table in the report: programs, or whole commands
+    /// Programs, or whole commands, for a table in the report. Each that compiles the original
+    /// must compile the result
     #[arg(long, value_name = "COMPILER", num_args = 1.., conflicts_with = "test")]
     also: Vec<String>,
     /// Bring in no poison, null pointers or uninitialised reads; for wrong-result bugs
@@ -96,6 +97,7 @@ impl Reduce {
             keep_valid: !self.smallest,
             max_tries: self.max_tries,
             also,
+            keeps_other_failures: problem.goal().script().is_none(),
             no_new_ub: self.no_new_ub,
             residence: match (self.no_resident, self.verbose) {
                 (true, _) => Residence::Never,
@@ -130,6 +132,10 @@ impl Reduce {
         ))?;
         if suggests_dxc && has_other_dxc(&command) {
             say("DXC is on PATH: with `--valid-with dxc`, it must accept the result too")?;
+        }
+        let on_ir = figures.ir.iter().flat_map(|ir| &ir.other_failures);
+        for other in figures.other_failures.iter().chain(on_ir) {
+            say(format_args!("another failure on the way: {}\n  {}", other.title, other.command))?;
         }
         conclude(&figures)
     }

@@ -29,6 +29,9 @@ const RESULT_LUCK: f64 = 0.005;
 const MOST_RUNS_OF_A_TRY: u32 = 40;
 /// How often a copy of the original may pass before it is believed to have lost the failure.
 const COPY_PASSES: u32 = 8;
+/// A read of stale memory faults at several sites, and the original's few runs may show only one. So
+/// a run that a result depends on may fail otherwise this often.
+const STRAY_FAILURES: u32 = 8;
 /// The tries that reproduce are counted, and those with these numbers are run once more.
 const SPOT_CHECKS: [usize; 5] = [4, 16, 64, 256, 1024];
 /// The least and the most times that a result is run again. `RECHECK_TIME` decides in between.
@@ -222,12 +225,14 @@ impl Problem {
 
     fn patience_at(&self, pace: Pace<'_>) -> Patience {
         let Reliability { flakiness, is_sometimes_rejected } = *self.reliability();
-        let (passes, ways, hangs) = match pace {
-            Pace::Fast(_) => (flakiness.passes_needed(TRY_LUCK).min(MOST_RUNS_OF_A_TRY), 1, 2),
-            _ => (flakiness.passes_needed(RESULT_LUCK), self.wanted.len() as u32, 6),
+        let (passes, ways, strays, hangs) = match pace {
+            Pace::Fast(_) => (flakiness.passes_needed(TRY_LUCK).min(MOST_RUNS_OF_A_TRY), 1, 1, 2),
+            _ => {
+                (flakiness.passes_needed(RESULT_LUCK), self.wanted.len() as u32, STRAY_FAILURES, 6)
+            }
         };
         let rejections = if is_sometimes_rejected { passes } else { 1 };
-        Patience { passes, rejections, other_failures: passes * ways, hangs }
+        Patience { passes, rejections, other_failures: (passes * ways).max(strays), hangs }
     }
 }
 

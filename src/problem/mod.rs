@@ -14,6 +14,7 @@ mod startup;
 mod symptom;
 mod validator;
 mod verdict;
+mod warnings;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -36,6 +37,7 @@ use self::retry::{Patience, Sample, Study, Timeouts};
 pub(crate) use self::symptom::{Crash, Observation, Symptom};
 use self::validator::Validator;
 pub(crate) use self::verdict::{NotShown, Shortfall, Tried, Verdict};
+use self::warnings::Warnings;
 use crate::case::{Case, OtherCompiler};
 
 /// All that the user has said about the failure. Every job takes it alike.
@@ -93,6 +95,10 @@ pub(crate) struct Problem {
     /// The second compiler and the validator must accept each case that shows the failure.
     second_compiler: Option<OtherCompiler>,
     validator: Option<Validator>,
+    /// Compilers that compile the original, and so must compile each case too.
+    good_compilers: Vec<OtherCompiler>,
+    /// The only warnings that a case may get. `None` allows any.
+    allowed_warnings: Option<Warnings>,
     /// The user's files that the original has read, and that are no part of its shader.
     needs: Vec<PathBuf>,
     /// The time limits for a problem that is one of many alike, where a stray hang must cost little.
@@ -114,6 +120,8 @@ impl Problem {
             builds,
             second_compiler,
             validator,
+            good_compilers: Vec::new(),
+            allowed_warnings: None,
             needs,
             timeouts,
             calibration,
@@ -135,7 +143,7 @@ impl Problem {
 
     /// The same question about a program that may share libraries with the failing one.
     pub(crate) fn for_other_compiler(&self) -> Problem {
-        self.derived(|problem| problem.builds = Builds::Related)
+        self.derived(|problem| (problem.builds, problem.good_compilers) = (Builds::Related, vec![]))
     }
 
     /// The same question about a command on the shader's IR, which no second compiler can read.
@@ -155,6 +163,17 @@ impl Problem {
 
     pub(crate) fn requiring(&self, second_compiler: OtherCompiler) -> Problem {
         self.derived(|problem| problem.second_compiler = Some(second_compiler))
+    }
+
+    pub(crate) fn with_good_compilers(&self, compilers: Vec<OtherCompiler>) -> Problem {
+        Problem { good_compilers: compilers, ..self.clone() }
+    }
+
+    /// The same question, in which a case may get no kind of warning that `start` does not get.
+    pub(crate) fn with_warnings_of(&self, start: &Case) -> Result<Problem> {
+        let tried = self.test(Input::Case(start), Effort::Confirm)?;
+        let warnings = tried.verdict.reproduces().then(|| Warnings::of(&tried.run.log));
+        Ok(Problem { allowed_warnings: warnings, ..self.clone() })
     }
 
     /// The same question, with time limits that it and all that are derived from it learn together.
@@ -268,21 +287,27 @@ impl Problem {
         }
     }
 
-    /// Rejects a case that shows the failure, if the validator or the second compiler refuses it.
+    /// Rejects a case that shows the failure, if it gains a warning, or if the validator or another
+    /// compiler refuses it.
     fn vet(&self, tried: Tried, input: Input<'_>, attempt: &Attempt<'_>) -> Result<Tried> {
         let (Input::Case(case), true) = (input, tried.verdict.reproduces()) else {
             return Ok(tried);
         };
+        if self.allowed_warnings.as_ref().is_some_and(|allowed| !allowed.cover(&tried.run.log)) {
+            return Ok(Tried::rejected(Run::from_log("", Ending::Exit(1)), Shortfall::NewWarning));
+        }
         if !self.validator.as_ref().map_or(Ok(true), |validator| validator.accepts(case))? {
             return Ok(Tried::rejected(
                 Run::from_log("", Ending::Exit(1)),
                 Shortfall::InvalidModule,
             ));
         }
-        let second = self.second_compiler.as_ref().map(|it| attempt.compile(&it.command(case)?));
-        Ok(match second.transpose()?.filter(|run| run.outcome != Outcome::Compiled) {
-            Some(run) => Tried::rejected(run, Shortfall::SecondCompilerRejects),
-            None => tried,
-        })
+        for compiler in self.second_compiler.iter().chain(&self.good_compilers) {
+            let run = attempt.compile(&compiler.command(case)?)?;
+            if run.outcome != Outcome::Compiled {
+                return Ok(Tried::rejected(run, Shortfall::SecondCompilerRejects));
+            }
+        }
+        Ok(tried)
     }
 }

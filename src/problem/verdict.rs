@@ -65,6 +65,8 @@ pub(crate) enum Shortfall {
     InvalidModule,
     #[error("the second compiler refuses it")]
     SecondCompilerRejects,
+    #[error("it gets a warning that the original does not")]
+    NewWarning,
 }
 
 impl Shortfall {
@@ -93,6 +95,11 @@ impl Tried {
     pub(super) fn rejected(run: Run, shortfall: Shortfall) -> Tried {
         let (verdict, shortfall) = (Verdict::Rejected, Some(shortfall));
         Tried { verdict, failure: None, shortfall, caveats: vec![], run, tally: Tally::default() }
+    }
+
+    /// The crash or the invalid output that the compiler shows in place of the wanted failure.
+    pub(crate) fn other_failure(&self) -> Option<&Signature> {
+        self.run.outcome.signature().filter(|_| self.verdict == Verdict::OtherFailure)
     }
 
     /// Why the test gives no answer, if it gives none.

@@ -2,6 +2,7 @@
 
 mod anonymise;
 mod flags;
+mod other_failures;
 mod saved;
 mod search_thread;
 mod shrink;
@@ -17,6 +18,7 @@ use reducers::search::{Stats, Stop};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::anonymise::{Extent, anonymise};
+use self::other_failures::{OtherFailure, OtherFailures};
 use self::saved::{Saved, SavedJob};
 use self::shrink::{Search, Shrunk};
 use self::validity::Assurance;
@@ -31,8 +33,10 @@ pub(crate) struct ReduceOptions {
     /// False if validity may be traded for size.
     pub keep_valid: bool,
     pub max_tries: Option<usize>,
-    /// Compilers to run on the result, for a table in the report.
+    /// Compilers for a table in the report. Each that compiles the original must compile the result.
     pub also: Vec<OtherCompiler>,
+    /// Keep a shader for each other failure that the search meets.
+    pub keeps_other_failures: bool,
     pub no_new_ub: bool,
     pub residence: Residence,
     /// Show each accepted change.
@@ -73,6 +77,7 @@ pub(crate) struct Figures {
     pub finished: bool,
     pub resident: bool,
     pub validity: Assurance,
+    pub other_failures: Vec<OtherFailure>,
     #[serde(flatten)]
     pub published: Published,
     /// The same figures for the IR that `--to-ir` captured.
@@ -98,6 +103,7 @@ pub(crate) struct Reduction<'a> {
     assurance: Assurance,
     shrunk: Shrunk,
     saved: Saved<'a>,
+    others: OtherFailures<'a>,
 }
 
 pub(crate) fn reduce(
@@ -150,24 +156,26 @@ pub(crate) fn search<'a>(
         && case.text() != original.text()
         && case.layout == Layout::Expanded
         && case.format.is_source()
-        && !validity::is_kept(&original, case.text(), assurance)
+        && !validity::is_kept(&original, case.text())
     {
         progress
             .note("an earlier release gave up validity on the way; use another -o to start anew");
         assurance = Assurance::None;
     }
     let deadline = options.time_limit.map(|limit| start.0 + limit);
+    let others = OtherFailures::open(out);
     let shrunk = match searched {
         Some(searched) => {
             let stop = if searched.is_finished { Stop::NoProgress } else { Stop::Budget };
             Shrunk { problem, case, stop, stats: Stats::default() }
         }
         None => {
-            let search = Search { options, assurance, deadline, saved: &saved, progress };
+            let search =
+                Search { options, assurance, deadline, saved: &saved, others: &others, progress };
             search.run(problem, case).map_err(|error| saved.explain(error, &original))?
         }
     };
-    Ok(Reduction { start, original, assurance, shrunk, saved })
+    Ok(Reduction { start, original, assurance, shrunk, saved, others })
 }
 
 /// A script that accepts everything is a mistake, but a compiler can fail on everything.
@@ -180,7 +188,7 @@ fn ensure_input_matters(
     let empty = original.with(Document::new(String::new()));
     if problem.test(Input::Case(&empty), Effort::Try(None))?.verdict.reproduces() {
         let is_script = problem.goal().script().is_some();
-        if is_script || assurance == Assurance::None || validity::is_kept(original, "", assurance) {
+        if is_script || assurance == Assurance::None || validity::is_kept(original, "") {
             let judge = if is_script { "the test" } else { "the command" };
             bail!(
                 "{judge} shows the failure on an empty file too, so a reduction would leave nothing"
@@ -238,6 +246,7 @@ impl Reduction<'_> {
             finished: self.extent().is_finished,
             resident: problem.is_resident(),
             validity: self.assurance,
+            other_failures: self.others.list(),
             ir: ir.map(|(_, figures)| Box::new(figures)),
             stats: stats.clone(),
             ..Figures::new(&self.original, &case, Some(problem), published, self.start)
@@ -284,6 +293,7 @@ impl Figures {
             finished: true,
             resident: false,
             validity: Assurance::None,
+            other_failures: Vec::new(),
             published,
             ir: None,
             stats: Stats::default(),

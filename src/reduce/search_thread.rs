@@ -2,20 +2,20 @@
 //! finish parsing or planning.
 
 use std::cell::Cell;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
-use oracles::signature::compile_error;
+use oracles::signature::{Signature, compile_error};
 use oracles::{STACK_BYTES, context};
 use reducers::edit::Document;
 use reducers::language::Hints;
 use reducers::search::{self, Answer, Event, Stats, Stop, Tester, TesterError};
 
 use crate::case::Case;
-use crate::problem::{Effort, Input, Problem, Shortfall, Verdict};
+use crate::problem::{Effort, Input, Problem, Shortfall, Tried, Verdict};
 
 const STOP_LATENCY: Duration = Duration::from_millis(20);
 /// A search that has not stopped this long after it was asked to is left to stop by itself.
@@ -28,6 +28,8 @@ pub(super) enum Update {
         document: Document,
         title: String,
     },
+    /// A text on which the compiler fails in a way that this search has not met yet.
+    MetOther(Document),
     Ended(Result<(Stop, Stats)>),
 }
 
@@ -46,7 +48,8 @@ impl SearchThread {
         options: search::Options,
     ) -> Result<SearchThread> {
         let ((sender, updates), stop) = (sync_channel(0), Arc::new(AtomicBool::new(false)));
-        let tester = CaseTester(case.clone(), problem.clone());
+        let (case, problem, met) = (case.clone(), problem.clone(), Mutex::default());
+        let tester = CaseTester { case, problem, met, updates: sender.clone() };
         let its_stop = stop.clone();
         let work = move || {
             let mut watch = |event: Event<'_>| {
@@ -61,7 +64,8 @@ impl SearchThread {
                 };
                 sender.send(update).ok();
             };
-            let (language, start) = (tester.0.format.language(hints), tester.0.document.clone());
+            let (language, start) =
+                (tester.case.format.language(hints), tester.case.document.clone());
             let reduced =
                 search::reduce(&*language, start, &tester, &options, &its_stop, &mut watch);
             let ending = reduced.map(|it| (it.stop, it.stats)).map_err(|error| anyhow!(error));
@@ -100,25 +104,44 @@ impl Drop for SearchThread {
     }
 }
 
-struct CaseTester(Case, Problem);
+struct CaseTester {
+    case: Case,
+    problem: Problem,
+    /// The other failures that tries have shown.
+    met: Mutex<Vec<Signature>>,
+    updates: SyncSender<Update>,
+}
+
+impl CaseTester {
+    fn is_first_meeting(&self, failure: &Signature) -> bool {
+        let mut met = self.met.lock().expect("no holder panics");
+        let is_new = !met.iter().any(|known| known.same_in_build(failure));
+        met.extend(is_new.then(|| failure.clone()));
+        is_new
+    }
+}
 
 impl Tester for CaseTester {
     fn test(&self, document: &Document, cancel: &AtomicBool) -> Result<Answer, TesterError> {
-        match answer(&self.1, &self.0.with(document.clone()), Some(cancel)) {
-            Err(_) if cancel.load(Ordering::Relaxed) => Ok(Answer::Unknown),
-            answer => Ok(answer?),
+        let case = self.case.with(document.clone());
+        let tried = match self.problem.test(Input::Case(&case), Effort::Try(Some(cancel))) {
+            Err(_) if cancel.load(Ordering::Relaxed) => return Ok(Answer::Unknown),
+            tried => tried?,
+        };
+        if tried.other_failure().is_some_and(|failure| self.is_first_meeting(failure)) {
+            self.updates.send(Update::MetOther(case.document)).ok();
         }
+        Ok(answer_of(tried))
     }
 }
 
 /// One try of a case, in the search's terms.
-pub(super) fn answer(
-    problem: &Problem,
-    case: &Case,
-    cancel: Option<&AtomicBool>,
-) -> Result<Answer> {
-    let tried = problem.test(Input::Case(case), Effort::Try(cancel))?;
-    Ok(match (tried.verdict, tried.shortfall) {
+pub(super) fn answer(problem: &Problem, case: &Case) -> Result<Answer> {
+    Ok(answer_of(problem.test(Input::Case(case), Effort::Try(None))?))
+}
+
+fn answer_of(tried: Tried) -> Answer {
+    match (tried.verdict, tried.shortfall) {
         (Verdict::Reproduces { .. }, _) => {
             Answer::Reproduces { valid: compile_error(&tried.run.log).is_none() }
         }
@@ -128,5 +151,5 @@ pub(super) fn answer(
             Answer::Rejected(tried.run.log)
         }
         (Verdict::OtherFailure | Verdict::Hang | Verdict::Unknown, _) => Answer::Unknown,
-    })
+    }
 }

@@ -8,6 +8,7 @@ use reducers::language::Hints;
 use reducers::search::{self, Answer, Stats, Stop};
 
 use super::ReduceOptions;
+use super::other_failures::OtherFailures;
 use super::saved::Saved;
 use super::search_thread::{SearchThread, Update, answer};
 use super::validity::{self, Assurance};
@@ -32,6 +33,7 @@ pub(super) struct Search<'a> {
     pub assurance: Assurance,
     pub deadline: Option<Instant>,
     pub saved: &'a Saved<'a>,
+    pub others: &'a OtherFailures<'a>,
     pub progress: &'a Progress,
 }
 
@@ -40,6 +42,7 @@ impl Search<'_> {
     pub(super) fn run(&self, problem: Problem, start: Case) -> Result<Shrunk> {
         let start =
             self.with_fewer_files(&problem, &start, Case::with_fewer_units)?.unwrap_or(start);
+        let start = self.without_dead_code(&problem, start)?;
         let (mut shrunk, mut simplifications) =
             (self.confirmed(problem, start)?, 0..SIMPLIFICATIONS);
         while shrunk.stop == Stop::NoProgress {
@@ -59,6 +62,33 @@ impl Search<'_> {
         Ok(shrunk)
     }
 
+    /// Dead code may show the failure too, so it goes first if the live code fails without it.
+    fn without_dead_code(&self, problem: &Problem, case: Case) -> Result<Case> {
+        if !self.options.keep_valid {
+            return Ok(case);
+        }
+        let patches = case.format.language(validity::hints(&case)).dead_code(case.text());
+        let live = (!patches.is_empty()).then(|| case.with(case.document.apply(&patches)));
+        match live {
+            Some(live) if self.takes(problem, &live)? => Ok(live),
+            _ => Ok(case),
+        }
+    }
+
+    /// Saves a case as the best so far, if there is time to try it and it keeps the failure.
+    fn takes(&self, problem: &Problem, case: &Case) -> Result<bool> {
+        if self.deadline.is_some_and(|at| Instant::now() >= at) {
+            return Ok(false);
+        }
+        let needs_no_error = matches!(self.assurance, Assurance::Checked | Assurance::Accepted);
+        match answer(problem, case)? {
+            Answer::Reproduces { valid } if valid || !needs_no_error => {
+                self.saved.keep(case).map(|()| true)
+            }
+            _ => Ok(false),
+        }
+    }
+
     /// Takes each of the `ways` to have fewer files that keeps the failure. `None` if none does.
     fn with_fewer_files(
         &self,
@@ -67,16 +97,10 @@ impl Search<'_> {
         ways: impl Fn(&Case) -> Vec<Case>,
     ) -> Result<Option<Case>> {
         let (mut best, mut fewer, mut next) = (None, ways(case), 0);
-        let needs_no_error = matches!(self.assurance, Assurance::Checked | Assurance::Accepted);
-        while let Some(case) =
-            fewer.get(next).filter(|_| self.deadline.is_none_or(|at| Instant::now() < at))
-        {
-            match answer(problem, case, None)? {
-                Answer::Reproduces { valid } if valid || !needs_no_error => {
-                    self.saved.keep(case)?;
-                    (best, fewer) = (Some(case.clone()), ways(case));
-                }
-                _ => next += 1,
+        while let Some(case) = fewer.get(next) {
+            match self.takes(problem, case)? {
+                true => (best, fewer) = (Some(case.clone()), ways(case)),
+                false => next += 1,
             }
         }
         Ok(best)
@@ -134,12 +158,13 @@ impl Search<'_> {
             blamed: problem.signature().function.clone(),
             no_new_ub: self.options.no_new_ub || is_executed,
             is_executed,
-            ..validity::hints(&start, self.assurance)
+            ..validity::hints(&start)
         };
         let ReduceOptions { keep_valid, max_tries, .. } = *self.options;
+        let strict = keep_valid.then(|| problem.with_warnings_of(&start)).transpose()?;
         let search = SearchThread::start(
             &start,
-            problem,
+            strict.as_ref().unwrap_or(problem),
             hints,
             search::Options { jobs: context().jobs(), keep_valid, max_tries },
         )?;
@@ -166,6 +191,10 @@ impl Search<'_> {
                         milestones.push(best.clone());
                     }
                 }
+                Update::MetOther(document) if self.options.keeps_other_failures => {
+                    self.others.keep(problem, &start.with(document))?
+                }
+                Update::MetOther(_) => {}
                 Update::Ended(ending) => {
                     context().ensure_not_cancelled()?;
                     return ending.map(|(stop, stats)| (best, stop, stats));

@@ -28,13 +28,14 @@ pub(crate) enum Assurance {
     Accepted,
 }
 
-/// Gives the problem whose cases must satisfy the second compiler, if there is one.
+/// Gives the problem whose cases must satisfy the second compiler and the good ones of `--also`.
 pub(super) fn establish(
     problem: Problem,
     original: &Case,
     options: &ReduceOptions,
     progress: &Progress,
 ) -> Result<(Problem, Assurance)> {
+    let problem = problem.with_good_compilers(good_compilers(&problem, original, options)?);
     if !options.keep_valid {
         return Ok((problem, Assurance::None));
     }
@@ -50,7 +51,7 @@ pub(super) fn establish(
             _ => progress.note("the IR does not verify, so the result need not either"),
         }
     }
-    if answer(&problem, original, None)? != (Answer::Reproduces { valid: false }) {
+    if answer(&problem, original)? != (Answer::Reproduces { valid: false }) {
         return Ok((problem, Assurance::Checked));
     }
     progress.note(
@@ -58,6 +59,21 @@ pub(super) fn establish(
          --valid-with holds it to another compiler",
     );
     Ok((problem, Assurance::OriginalRejected))
+}
+
+/// The compilers of `--also` that compile the original. A result that one of them fails on shows
+/// another bug.
+fn good_compilers(
+    problem: &Problem,
+    original: &Case,
+    options: &ReduceOptions,
+) -> Result<Vec<OtherCompiler>> {
+    let mut good = Vec::new();
+    for compiler in &options.also {
+        let run = problem.run(&compiler.command(original)?, Input::Case(original))?;
+        good.extend((run.outcome == Outcome::Compiled).then(|| compiler.clone()));
+    }
+    Ok(good)
 }
 
 /// LLVM's verifier, for a command on IR that does not run it first.
@@ -84,16 +100,15 @@ fn verifier(case: &Case) -> Option<OtherCompiler> {
 }
 
 /// Whether `text` keeps the validity of `case`, by our own rules.
-pub(super) fn is_kept(case: &Case, text: &str, assurance: Assurance) -> bool {
-    let language = case.format.language(hints(case, assurance));
+pub(super) fn is_kept(case: &Case, text: &str) -> bool {
+    let language = case.format.language(Hints { may_gain_features: true, ..hints(case) });
     language.read(case.text()).validity(text) == Validity::Kept
 }
 
-pub(super) fn hints(case: &Case, assurance: Assurance) -> Hints {
+pub(super) fn hints(case: &Case) -> Hints {
     Hints {
         entry: case.command.entry().map(str::to_owned),
         defines: (case.layout != Layout::Expanded).then(|| case.command.all_defines()),
-        is_rejected: assurance == Assurance::OriginalRejected,
         ..Hints::default()
     }
 }

@@ -9,6 +9,7 @@ use super::lexer::{self, TokenKind};
 use super::program::{Role, Symbol};
 use super::shader::Shader;
 use super::tree::{Kind, Node};
+use super::validity::starts_unset;
 use crate::edit::Span;
 
 /// Text at file level, up to a `;` or a `}`.
@@ -102,7 +103,13 @@ impl<'t> Outline<'t> {
                     .subtree()
                     .any(|node| matches!(node.kind(), Kind::Opaque | Kind::Directive));
         }
+        // A function that uses unset memory stands for it, since the order of such uses counts.
+        let mut ordered = FxHashSet::default();
         for (index, symbol) in shader.symbols.iter().enumerate() {
+            if starts_unset(shader, symbol) || ordered.contains(&index) {
+                let users = shader.uses(symbol).filter_map(|user| user.enclosing(Kind::Function));
+                ordered.extend(users.filter_map(|function| shader.symbol_index(function)));
+            }
             let declaration = shader.declaration(symbol);
             if declaration.enclosing(Kind::Function).is_some() {
                 continue;
@@ -113,7 +120,8 @@ impl<'t> Outline<'t> {
                 }
             }
             let can_be_mentioned = (symbol.role == Role::Field || is_at_file_level(declaration))
-                && !is_state(shader, symbol);
+                && !is_state(shader, symbol)
+                && !ordered.contains(&index);
             for user in shader.uses(symbol) {
                 let Some(entry) = home(&entries, user).map(|home| &mut entries[home]) else {
                     continue;

@@ -43,6 +43,7 @@ impl Dialect {
             (Dialect::Slang, Type::Numeric { .. }) => Some("0".into()),
             (Dialect::Slang, _) => Some("{}".into()),
             (Dialect::Glsl, _) | (Dialect::Hlsl, Type::Record(_)) => self.filled(kind, "0"),
+            (Dialect::Hlsl, Type::Array(_)) => None,
             (Dialect::Hlsl, _) => Some("0".into()),
         }
     }

@@ -83,6 +83,10 @@ impl Analysis for Hlsl {
         ambiguity::find(&Shader::new(text, &self.hints))
     }
 
+    fn dead_code(&self, text: &str) -> Vec<Patch> {
+        passes::dead_code(&Shader::new(text, &self.hints))
+    }
+
     fn features(&self, text: &str) -> Vec<String> {
         features::features(text, self.hints.dialect)
     }

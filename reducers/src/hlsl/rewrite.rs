@@ -57,12 +57,21 @@ pub(super) fn remove(node: Node<'_>) -> Patch {
     match (peer(node.position().checked_sub(1)), peer(Some(node.position() + 1))) {
         (_, Some(next)) => cut(node.span().start..next.span().start),
         (Some(previous), None) => cut(previous.span().end..node.span().end),
-        // `struct S {…} s;` still declares the struct.
-        _ if node.is(Kind::Declarator) && defined_type(parent).is_none_or(Node::is_block) => {
-            remove(parent)
-        }
+        _ if node.is(Kind::Declarator) => match defined_type(parent) {
+            // `struct S {…} s;` and `typedef struct S {…} T;` still declare the struct.
+            Some(kind) if outlives_its_declarators(kind) && parent.has_modifier("typedef") => {
+                write(parent.span().start..node.span().end, kind.span())
+            }
+            Some(kind) if outlives_its_declarators(kind) => cut(node.span()),
+            _ => remove(parent),
+        },
         _ => cut(node.span()),
     }
+}
+
+/// Whether a struct or an enum declares a name of its own.
+pub(super) fn outlives_its_declarators(kind: Node<'_>) -> bool {
+    kind.is(Kind::Enum) || !kind.is_block() && !kind.dialect().is_reserved(kind.key())
 }
 
 /// The struct or enum that a declaration defines.

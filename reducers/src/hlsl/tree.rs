@@ -40,7 +40,8 @@ pub enum Kind {
     Accessors,
     /// Slang's `import`, `__include`, `module` or `implementing`, with a file's name.
     Import,
-    /// (name) decorations, `Type`, a qualifying `Name`, `Parameters`, `Annotation`s, `Block`.
+    /// (name) decorations, `Type`, a qualifying `Name`, `Parameters`, `Dimension`s, `Annotation`s,
+    /// `Block`.
     Function,
     Parameters,
     /// Decorations, `Type`, `Declarator`.

@@ -5,6 +5,8 @@ use crate::language::{Checks, Language, Reading, Review, Size};
 
 /// Removing an orphan can orphan more. This bounds a language that never stops asking.
 const MAX_SWEEPS: usize = 64;
+/// Restoring one thing can call for another, as when a dead function leaves a global unused.
+const MAX_RESTORATIONS: usize = 4;
 
 /// Which candidates may become the best.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -116,7 +118,7 @@ impl<'a> Base<'a> {
     fn finish(&self, mut document: Document, take_orphans: bool) -> Candidate {
         let mut checks =
             Checks { orphans: take_orphans, validity: self.policy != Policy::Smallest };
-        let (mut sweeps, mut is_restored) = (0, false);
+        let (mut sweeps, mut restorations) = (0, 0);
         let is_ruled_out = loop {
             let patches = match self.reading().review(document.text(), checks) {
                 Review::Unfinished(patches) => {
@@ -124,8 +126,10 @@ impl<'a> Base<'a> {
                     checks.orphans = sweeps < MAX_SWEEPS;
                     patches
                 }
-                Review::Invalid(patches) if !is_restored && !patches.is_empty() => {
-                    (is_restored, checks.orphans) = (true, false);
+                Review::Invalid(patches)
+                    if restorations < MAX_RESTORATIONS && !patches.is_empty() =>
+                {
+                    (restorations, checks.orphans) = (restorations + 1, false);
                     patches
                 }
                 review => break review != Review::Sound,

@@ -49,7 +49,8 @@ impl Language for Spirv {
 
     fn size(&self, text: &str) -> Size {
         lex::words(text).fold(Size::default(), |size, span| {
-            let weight = if text[span.clone()].starts_with('%') { 0 } else { span.len() };
+            let word = &text[span];
+            let weight = if word.starts_with('%') || word == "None" { 0 } else { word.len() };
             Size { tokens: size.tokens + 1, weight: size.weight + weight }
         })
     }

@@ -10,7 +10,7 @@ use shaderbug_reducers::lexicon::Lexicon;
 
 use shaderbug_reducers::analysis::Analysis;
 use shaderbug_reducers::hlsl::{Hlsl, round_trip};
-use shaderbug_reducers::language::{Language, Validity};
+use shaderbug_reducers::language::{Hints, Language, Validity};
 use shaderbug_reducers::unknown::Unknown;
 
 use crate::{check, check_beyond, dense, formatted, offers};
@@ -111,8 +111,10 @@ fn glsl_is_offered_nothing_of_hlsls() {
 
 #[test]
 fn glsl_converts_less_than_hlsl() {
-    let (language, text) =
-        (Hlsl::of(Glsl), "in vec2 a; out vec2 b; void main() { if (a.x < 1.) b = a * a; }");
+    let (language, text) = (
+        Hlsl::new(Hints { dialect: Glsl, may_gain_features: true, ..Hints::default() }),
+        "in vec2 a; out vec2 b; void main() { if (a.x < 1.) b = a * a; }",
+    );
     let is_valid =
         |old, new| language.read(text).validity(&text.replace(old, new)) == Validity::Kept;
     assert!(

@@ -59,6 +59,11 @@ fn every_pass() {
                 "int a; void guilt() { a; } void main() { guilt(); }",
             ),
             (
+                "focus",
+                "void guilt(int a) {} void f() { guilt(1); } void main() { f(); }",
+                "void guilt(int a) {} void main() { int NEW; guilt(a_t4_); }",
+            ),
+            (
                 "slice",
                 "RWBuffer<int> x, y; void main() { int a = 1; int b = 2; b++; x[0] = a; y[0] = b; }",
                 "RWBuffer<int> x; void main() { int a = 1; x[0] = a; }",
@@ -184,11 +189,8 @@ fn every_pass() {
 fn a_valid_result_keeps_its_declarations() {
     let options = Options { keep_valid: true, ..Options::default() };
     let text = "Buffer<float> b; float f(float a) { return ddx(a) * 2; } void main() { float x = b[0]; if (x) f(x); }";
-    assert_eq!(
-        dense(&reduce(&hlsl(), text, options, |it| dense(it).contains("ddx(")
-            && !dense(it).contains("ddx()"))),
-        "voidmain(){ddx(0);}"
-    );
+    let reduced = dense(&reduce(&hlsl(), text, options, |it| dense(it).contains("ddx(")));
+    assert!(reduced.starts_with("voidmain(){float") && reduced.ends_with("=ddx(0);}"), "{reduced}");
 }
 
 #[test]

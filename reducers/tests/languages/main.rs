@@ -7,6 +7,7 @@ mod hlsl;
 mod invariants;
 mod llvm;
 mod properties;
+mod same_cause;
 mod spirv;
 mod validity;
 

@@ -53,6 +53,8 @@ fn every_pass() {
         ("merge", "GLOBAL; %h = OpVariable %p Private; BEGIN; OpCopyMemory %g %h; END", "GLOBAL; BEGIN; OpCopyMemory %g %g; END"),
         ("share-store", "GLOBAL; %z = OpConstantNull %i; BEGIN; OpStore %g %z; %a = OpLoad %i %g; OpStore %g %a; END", "GLOBAL; BEGIN; %a = OpLoad %i %g; OpStore %g %a; OpStore %g %a; END"),
         ("optional", "GLOBAL; BEGIN; %a = OpLoad %i %g; OpStore %g %a Aligned 4; END", load),
+        ("hint", "BEGIN; OpLoopMerge %a %e Unroll|DependencyLength 2; OpBranch %a; %a = OpLabel; END", "BEGIN; OpLoopMerge %a %e None; OpBranch %a; %a = OpLabel; END"),
+        ("hint", "BEGIN; OpSelectionMerge %a DontFlatten; OpBranch %a; %a = OpLabel; END", "BEGIN; OpSelectionMerge %a None; OpBranch %a; %a = OpLabel; END"),
         ("join-blocks", jump, "BEGIN; OpNop; END"),
         ("inline-call", call, "BEGIN; OpNop; END"),
         ("parameter", "%i = OpTypeInt 32 0; %z = OpConstantNull %i; %u = OpTypeFunction %i %i; BEGIN; %r = OpFunctionCall %i %f %z; END; %f = OpFunction %i None %u; %x = OpFunctionParameter %i; %l = OpLabel; OpUnreachable; OpFunctionEnd", "%i = OpTypeInt 32 0; %v = OpTypeVoid; %t = OpTypeFunction %v; NEW = OpTypeFunction %i; %m = OpFunction %v None %t; %e = OpLabel; %r = OpFunctionCall %i %f; END; %f = OpFunction %i None NEW; %l = OpLabel; OpUnreachable; OpFunctionEnd"),
@@ -81,4 +83,16 @@ fn a_module_with_an_undefined_id_is_reduced_too() {
             && language.size(&reduced).tokens < 60,
         "{reduced}"
     );
+}
+
+#[test]
+fn a_result_keeps_only_the_hints_that_the_failure_needs() {
+    let text = lines("BEGIN; END").replace("None", "Inline|Pure");
+    let reduced = |needed: &str| {
+        reduce(&Spirv::new(Hints::default()), &text, Options::default(), |text| {
+            text.contains(needed)
+        })
+    };
+    assert!(reduced("OpFunction ").contains(" None "));
+    assert!(reduced("Pure").contains(" Pure "));
 }

@@ -10,8 +10,9 @@ use crate::{dense, formatted, reduce};
 
 const KEEP_VALID: Options = Options { jobs: 1, keep_valid: true, max_tries: None };
 
+/// Only the rules of validity, which the rule against new features would otherwise stand in for.
 fn hlsl() -> Hlsl {
-    Hlsl::new(Hints::default())
+    Hlsl::new(Hints { may_gain_features: true, ..Hints::default() })
 }
 
 #[test]

@@ -185,6 +185,9 @@ impl Parser<'_> {
 
     pub(super) fn function(&mut self, start: Mark, key: usize) -> Parsed {
         self.parameters()?;
+        if self.is_hlsl() {
+            self.dimensions()?;
+        }
         if self.is("const") {
             self.modifier();
         }

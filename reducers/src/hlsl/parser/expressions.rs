@@ -73,31 +73,48 @@ impl<'t> Parser<'t> {
 
     /// An expression whose operators bind at least as tightly as `least`.
     fn binding(&mut self, least: u8) -> Parsed {
-        let start = self.past_directives().mark();
+        // Assignments and choices group to the right. Those that wait for their last operand are
+        // listed here, so that a chain of any length needs no recursion.
+        let mut waiting = Vec::new();
+        let mut start = self.past_directives().mark();
         self.attempt(Self::unary)?;
         loop {
             let end = self.at;
             let (operator, length) = self.past_directives().operator();
-            let Some(binds) = precedence::of_operator(operator).filter(|&binds| binds >= least)
-            else {
+            let binds = precedence::of_operator(operator);
+            while binds.is_none_or(|binds| binds < precedence::ASSIGNMENT)
+                && let Some((outer, kind, key)) = waiting.pop()
+            {
+                let next = std::mem::replace(&mut self.at, end);
+                self.finish(outer, kind, key);
+                (self.at, start) = (next, outer);
+            }
+            let least = if waiting.is_empty() { least } else { precedence::ASSIGNMENT };
+            let Some(binds) = binds.filter(|&binds| binds >= least) else {
                 self.at = end;
                 return Some(());
             };
             let key = self.at;
             self.at += length;
             let kind = match binds {
-                precedence::ASSIGNMENT => self.attempt(Self::value).map(|()| Kind::Assignment),
+                precedence::ASSIGNMENT => Kind::Assignment,
                 precedence::TERNARY => {
                     self.attempt(Self::expression)?;
                     self.eat(":")?;
-                    self.attempt(Self::value).map(|()| Kind::Ternary)
+                    Kind::Ternary
                 }
-                _ if matches!(operator, "is" | "as") => {
-                    self.attempt(Self::type_name).map(|()| Kind::Binary)
+                _ => {
+                    match operator {
+                        "is" | "as" => self.attempt(Self::type_name),
+                        _ => self.attempt(|parser| parser.binding(binds + 1)),
+                    }?;
+                    self.finish(start, Kind::Binary, key);
+                    continue;
                 }
-                _ => self.attempt(|parser| parser.binding(binds + 1)).map(|()| Kind::Binary),
-            }?;
-            self.finish(start, kind, key);
+            };
+            waiting.push((start, kind, key));
+            start = self.past_directives().mark();
+            self.attempt(Self::unary)?;
         }
     }
 

@@ -16,7 +16,7 @@ use super::lexer::{self, Token, TokenKind};
 use super::tree::{Kind, NodeData, Tree};
 
 /// What is nested more deeply than this stays opaque, which keeps the stack small.
-const MAX_DEPTH: usize = 300;
+pub(super) const MAX_DEPTH: usize = 300;
 
 /// `None` means that the tokens are not what was asked for. The caller rewinds.
 type Parsed = Option<()>;

@@ -18,6 +18,8 @@ const DEEP_LIMIT: usize = 120;
 const VARIABLE_LIMIT: usize = 600;
 /// How many of the nearest variables are tried for one expression.
 const LIVE_CHOICES: usize = 2;
+/// An expression that is nested this deeply also loses many levels at once.
+const LONG_CHAIN: usize = 16;
 
 fn fits(shader: &Shader<'_>, kind: &Type<'_>, place: Node<'_>) -> bool {
     let wanted = shader.type_of(place);
@@ -59,8 +61,34 @@ pub(super) fn operands_of(node: Node<'_>) -> Vec<Node<'_>> {
         .collect()
 }
 
-pub(super) fn operand(shader: &Shader<'_>) -> Vec<Edit> {
+/// Replaces a long chain of operations by a part far down it.
+fn shortcuts(shader: &Shader<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();
+    let is_inner = |node: Node| {
+        node.parent().is_some_and(|it| it.kind().is_expression() || it.is(Kind::Arguments))
+    };
+    for root in shader.values().filter(|node| !is_inner(*node)) {
+        let largest = |node: &Node<'_>| {
+            operands_of(*node).into_iter().max_by_key(|part| part.tokens().len()).map(Node::id)
+        };
+        let chain: Vec<Node> =
+            std::iter::successors(Some(root), |node| Some(shader.tree.node(largest(node)?)))
+                .collect();
+        if chain.len() >= LONG_CHAIN {
+            let head = chain[usize::from(root.is(Kind::Assignment))];
+            for depth in [chain.len() / 2, chain.len() - LONG_CHAIN / 4] {
+                edits.push(
+                    edit_of(head, ("shortcut", depth), vec![substitute(head, chain[depth])])
+                        .odds(4.0),
+                );
+            }
+        }
+    }
+    edits
+}
+
+pub(super) fn operand(shader: &Shader<'_>) -> Vec<Edit> {
+    let mut edits = shortcuts(shader);
     for node in shader.values() {
         let direct = operands_of(node);
         let deeper =

@@ -64,7 +64,9 @@ pub(super) fn result(shader: &Shader<'_>) -> Vec<Edit> {
         }
         let returns: Vec<Node> = body.subtree().filter(|it| it.is(Kind::Return)).collect();
         let mut patches = vec![write(kind.span(), "void")];
-        patches.extend(function.find_all(Kind::Annotation).map(|it| cut(it.span())));
+        let suffixes =
+            function.find_all(Kind::Dimension).chain(function.find_all(Kind::Annotation));
+        patches.extend(suffixes.map(|suffix| cut(suffix.span())));
         for call in shader.calls(function).into_iter().filter(|it| !it.parent_is(Kind::Effect)) {
             patches.extend(
                 statement_of(call).map(|it| put(it.span(), [call.span().into(), ";".into()])),

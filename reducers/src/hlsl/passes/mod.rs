@@ -15,6 +15,7 @@ mod tokens;
 mod types;
 mod variables;
 
+pub(super) use self::reach::dead_code;
 use super::Dialect;
 use super::shader::Shader;
 use crate::edit::Edit;

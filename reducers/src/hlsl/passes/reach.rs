@@ -6,7 +6,7 @@ use crate::edit::{Edit, Patch};
 use crate::hlsl::Dialect;
 use crate::hlsl::orphans::is_output_argument;
 use crate::hlsl::program::Role;
-use crate::hlsl::rewrite::{cut, edit_of, remove, write};
+use crate::hlsl::rewrite::{cut, edit_of, inside, remove, write};
 use crate::hlsl::shader::{Shader, access_path, is_written};
 use crate::hlsl::tree::{Kind, Node};
 
@@ -104,7 +104,20 @@ pub(super) fn unreachable(shader: &Shader<'_>) -> Vec<Edit> {
     vec![edit_of(root, (), Units::new(shader).keep(&roots, None))]
 }
 
-/// Keeps one function: as it is, exported so that it is still compiled, or as the entry point.
+/// The patches of `unreachable`, if they remove a function.
+pub(in crate::hlsl) fn dead_code(shader: &Shader<'_>) -> Vec<Patch> {
+    let patches: Vec<Patch> =
+        unreachable(shader).into_iter().flat_map(|edit| edit.patches).collect();
+    let is_removed = |(function, _): (Node, Node)| {
+        let at = function.span().start;
+        let next = patches.partition_point(|patch| patch.span.end <= at);
+        patches.get(next).is_some_and(|patch| patch.span.contains(&at))
+    };
+    if shader.functions().any(is_removed) { patches } else { Vec::new() }
+}
+
+/// Keeps one function: as it is, exported so that it is still compiled, as the entry point, or as
+/// all that the entry point calls.
 pub(super) fn focus(shader: &Shader<'_>) -> Vec<Edit> {
     let functions: Vec<Node> =
         shader.functions().map(|(it, _)| it).filter(|it| is_unit(*it)).collect();
@@ -137,9 +150,36 @@ pub(super) fn focus(shader: &Shader<'_>) -> Vec<Edit> {
                 entry.find_all(Kind::Attribute).map(|it| write(start..start, it.span())).collect();
             promotion.push(write(function.key_span(), entry.key_span()));
             edits.push(edit_of(function, "entry", with(promotion)).odds(odds / 2.0));
+            if let Some(body) = entry.find(Kind::Block) {
+                let call = write(inside(body), lone_call(shader, function));
+                // The entry point's head may name structs.
+                let head = entry.children().filter(|child| *child != body);
+                let named = head.flat_map(|child| shader.used_in(child));
+                let homes = named.filter_map(|symbol| unit_of(shader.declaration(symbol)));
+                let roots: Vec<Node> = homes.chain([function]).collect();
+                let patches = [units.keep(&roots, Some(*entry)), vec![call]].concat();
+                edits.push(edit_of(function, "called", patches).odds(odds));
+            }
         }
     }
     edits
+}
+
+/// Statements that call a function on new variables.
+fn lone_call(shader: &Shader<'_>, function: Node<'_>) -> String {
+    let (mut statements, mut names) = (String::new(), Vec::new());
+    for parameter in function.operands() {
+        let (Some(kind), Some(declarator)) =
+            (parameter.find(Kind::Type), parameter.find(Kind::Declarator))
+        else {
+            continue;
+        };
+        let sizes: String = declarator.find_all(Kind::Dimension).map(Node::text).collect();
+        let name = shader.fresh_name(declarator);
+        statements += &format!("{} {name}{sizes}; ", kind.text());
+        names.push(name);
+    }
+    format!("{statements}{}({});", function.key(), names.join(", "))
 }
 
 /// Keeps one output of a function, and the statements that feed it.

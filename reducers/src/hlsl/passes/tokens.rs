@@ -3,12 +3,14 @@
 use crate::edit::{Edit, Span};
 use crate::hlsl::lexer::{Token, TokenKind};
 use crate::hlsl::parser::match_brackets;
-use crate::hlsl::rewrite::{cut, write};
+use crate::hlsl::rewrite::{cut, keep_only, write};
 use crate::hlsl::shader::Shader;
 use crate::hlsl::tree::Kind;
 
 /// The longest run of tokens that the polish deletes at once.
 const WIDEST: usize = 6;
+/// What is too deeply nested to parse loses this many levels of brackets, or a multiple of that.
+const LEVELS: usize = 32;
 
 fn span_of(tokens: &[Token<'_>]) -> Span {
     tokens[0].span().start..tokens[tokens.len() - 1].span().end
@@ -23,6 +25,7 @@ pub(super) fn opaque(shader: &Shader<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();
     for tokens in shader.tree.all(Kind::Opaque).map(|node| node.tokens()) {
         edits.push(deletion(tokens));
+        edits.extend(unnestings(tokens));
         let mut starts = vec![0];
         for (index, token) in tokens.iter().enumerate() {
             if matches!(token.text, "{" | "(" | "[") {
@@ -56,6 +59,22 @@ pub(super) fn opaque(shader: &Shader<'_>) -> Vec<Edit> {
                 Edit::new(vec![cut(start..it[0].end), cut(it[1].start..end)]).variant("branch")
             }));
         }
+    }
+    edits
+}
+
+/// Replaces the contents of an outermost bracket by those of one far inside it.
+fn unnestings(tokens: &[Token<'_>]) -> Vec<Edit> {
+    let (mut edits, mut around) = (Vec::new(), Vec::<Span>::new());
+    for (opener, closer) in tokens.iter().zip(match_brackets(tokens)) {
+        let Some(closer) = closer else { continue };
+        let contents = opener.span().end..tokens[closer as usize].span().start;
+        while around.pop_if(|outer| outer.end < contents.start).is_some() {}
+        if let Some(outermost) = around.first().filter(|_| around.len().is_multiple_of(LEVELS)) {
+            let patches = keep_only(outermost.clone(), contents.clone());
+            edits.push(Edit::new(patches).at(contents.start).variant("unnest"));
+        }
+        around.push(contents);
     }
     edits
 }
@@ -100,11 +119,7 @@ pub(super) fn brackets(shader: &Shader<'_>) -> Vec<Edit> {
     // A function's statements may crash a parser at file level too.
     for (function, body) in shader.functions() {
         edits.push(
-            Edit::new(crate::hlsl::rewrite::keep_only(
-                function.span(),
-                crate::hlsl::rewrite::inside(body),
-            ))
-            .odds(3.0),
+            Edit::new(keep_only(function.span(), crate::hlsl::rewrite::inside(body))).odds(3.0),
         );
         edits.push(Edit::new(vec![write(body.span(), ";")]).odds(2.0));
     }

@@ -377,7 +377,7 @@ impl<'a, 't> Resolver<'a, 't> {
                 None if node.has_modifier("func") || matches!(key, "__init" | "set") => {
                     Some(Type::Void)
                 }
-                result => self.type_at(result).cloned(),
+                result => self.with_dimensions(result, node),
             },
             Kind::Declarator if node.tokens()[0].text == "*" => None,
             Kind::Declarator => {

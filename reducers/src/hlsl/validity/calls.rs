@@ -157,16 +157,35 @@ fn accepts(shader: &Shader<'_>, function: Node<'_>, call: Node<'_>) -> bool {
     parameters(function).all(fits) && arguments.next().is_none()
 }
 
+pub(super) fn parameter_types<'a, 't>(
+    shader: &'a Shader<'t>,
+    function: Node<'_>,
+) -> Vec<&'a Type<'t>> {
+    parameters(function).map(|parameter| parameter_type(shader, parameter)).collect()
+}
+
+fn needs_no_conversion(shader: &Shader<'_>, function: Node<'_>, call: Node<'_>) -> bool {
+    let mut pairs = parameters(function).zip(call.operands());
+    pairs.all(|(parameter, argument)| parameter_type(shader, parameter) == shader.type_of(argument))
+}
+
+/// The ids of the declarations of `symbol` that a call may mean.
+pub(super) fn callees(shader: &Shader<'_>, symbol: &Symbol<'_>, call: Node<'_>) -> Vec<usize> {
+    if !(2..=MAX_OVERLOADS).contains(&symbol.declarations.len()) {
+        return symbol.declarations.clone();
+    }
+    let viable = overloads(shader, symbol).filter(|function| accepts(shader, *function, call));
+    let exact = viable.clone().filter(|function| needs_no_conversion(shader, *function, call));
+    let choices: [Vec<usize>; 2] = [exact.map(Node::id).collect(), viable.map(Node::id).collect()];
+    choices.into_iter().find(|ids| !ids.is_empty()).unwrap_or_else(|| symbol.declarations.clone())
+}
+
 fn own_function(shader: &Shader<'_>, symbol: &Symbol<'_>, call: Node<'_>, findings: &mut Findings) {
     let mut viable: Vec<Node> =
         overloads(shader, symbol).filter(|function| accepts(shader, *function, call)).collect();
     viable.dedup_by(|one, other| have_same_parameters(shader, *one, *other));
     let types = || call.operands().map(|argument| shader.type_of(argument));
-    let is_exact = |function: &Node| {
-        parameters(*function)
-            .zip(types())
-            .all(|(parameter, given)| parameter_type(shader, parameter) == given)
-    };
+    let is_exact = |function: &Node| needs_no_conversion(shader, *function, call);
     if viable.len() != 1 && !viable.iter().any(is_exact) {
         findings.add(Rule::Call, format!("{}{:?}", symbol.name, types().collect::<Vec<_>>()), call);
     }

@@ -295,7 +295,7 @@ fn dimension(shader: &Shader<'_>, dimension: Node<'_>, findings: &mut Findings) 
             dimension.position() == 0 && (is_table || owner.find(Kind::Initializer).is_some())
         }
     };
-    if !fits {
+    if !fits || shader.type_of(owner).element() == Type::Void {
         findings.add(Rule::Declaration, format!("size of {}", owner.key()), dimension);
     }
 }

@@ -251,7 +251,7 @@ fn needs(shader: &Shader<'_>, entry: Node<'_>) -> BTreeSet<String> {
     let is_mesh = entry.operands().any(|parameter| parameter.has_modifier("vertices"));
     let factors = patch_function(shader, entry).map(|function| signature(shader, function));
     for element in factors.into_iter().flatten().chain(signature(shader, entry)) {
-        needs.extend(element.semantic.filter(|_| !shader.hints.is_rejected).filter(|semantic| {
+        needs.extend(element.semantic.filter(|semantic| {
             let is_output = element.channel == "out";
             semantic.ends_with("tessfactor") && is_output
                 || is_mesh && semantic == "sv_position"

@@ -7,7 +7,7 @@ use super::calls::Direction;
 use super::control::{condition, is_loop};
 use super::conversions::swizzle;
 use super::layout::Layout;
-use super::writes::is_target;
+use super::writes::{goes_through_resource, is_target};
 use super::{Findings, Rule, constants};
 use crate::hlsl::Dialect;
 use crate::hlsl::program::Role;
@@ -252,10 +252,10 @@ impl<'a> Walk<'a, '_> {
                 && path
                     .parent()
                     .is_some_and(|store| store.is(Kind::Assignment) && store.operator() == "=");
-            if is_assigned
+            let is_store = is_assigned
                 || Direction::of_argument(self.shader, path) == Direction::Out
-                || self.is_setter(path)
-            {
+                || self.is_setter(path);
+            if is_store && !goes_through_resource(self.shader, name) {
                 writes.push((symbol, mask));
             } else {
                 self.read(symbol, mask);

@@ -3,6 +3,7 @@
 
 use super::constants;
 use crate::hlsl::program::Role;
+use crate::hlsl::rewrite::{defined_type, outlives_its_declarators};
 use crate::hlsl::shader::Shader;
 use crate::hlsl::tree::{Kind, Node};
 use crate::hlsl::types::Type;
@@ -78,8 +79,15 @@ pub(super) fn length(shader: &Shader<'_>, dimension: Node<'_>) -> Option<usize> 
 
 /// The definition of a struct.
 pub(super) fn record<'a>(shader: &'a Shader<'_>, name: &str) -> Option<Node<'a>> {
-    let symbol = shader.symbols.iter().find(|it| it.role == Role::Record && it.name == name)?;
-    Some(shader.declaration(symbol)).filter(|record| record.find(Kind::Members).is_some())
+    let named = shader.symbols.iter().filter(|symbol| symbol.name == name);
+    let mut records = named.filter_map(|symbol| match shader.declaration(symbol) {
+        record if symbol.role == Role::Record => Some(record),
+        // An unnamed struct goes by the name of what is declared with it.
+        declarator => {
+            defined_type(declarator.parent()?).filter(|kind| !outlives_its_declarators(*kind))
+        }
+    });
+    records.find(|record| record.find(Kind::Members).is_some())
 }
 
 /// A struct's definition, then its base's, and so on.

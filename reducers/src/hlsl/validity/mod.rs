@@ -1,4 +1,5 @@
-//! What can be told about a shader's validity without a compiler.
+//! What can be told without a compiler about a shader's validity, and about whether it still fails
+//! for its owner's reason.
 //!
 //! The compiler under test is a poor judge: it may crash before it has checked everything, or
 //! accept more than DXC does. These checks are not a whole front end either, so they are only used
@@ -6,6 +7,7 @@
 //! wrong about the original, as those made for HLSL can be about GLSL and Slang, therefore blocks nothing.
 
 mod calls;
+mod census;
 mod constants;
 mod control;
 mod conversions;
@@ -13,12 +15,18 @@ mod declarations;
 mod entry;
 mod initialisation;
 mod layout;
+mod reach;
 mod restore;
+mod shared;
+mod warnings;
 mod writes;
 
 use std::collections::BTreeMap;
 
+use self::census::Census;
 pub(super) use self::restore::{patches as restoring_patches, unset_variables};
+pub(super) use self::shared::starts_unset;
+use super::parser::MAX_DEPTH;
 use super::shader::Shader;
 use super::tree::{Kind, Node};
 
@@ -44,12 +52,22 @@ enum Rule {
     Semantic,
     /// `groupshared` in a stage that has no thread groups.
     SharedMemory,
+    /// No entry point reaches a function, or no function needs another declaration.
+    Unreached,
+    UnusedValue,
+    /// A lone `;` is the body of a branch or a loop.
+    EmptyBody,
+    /// A statement can have no effect.
+    Pointless,
 }
 
-/// Each rule that a shader breaks, with a subject that outlasts edits elsewhere, such as a name.
-/// The value is the id of the first node that breaks it.
 #[derive(Default)]
-pub(super) struct Findings(BTreeMap<(Rule, String), usize>);
+pub(super) struct Findings {
+    /// Each rule that a shader breaks, with a subject that outlasts edits elsewhere, such as a
+    /// name. The value is the id of the first node that breaks it.
+    broken: BTreeMap<(Rule, String), usize>,
+    census: Census,
+}
 
 impl Findings {
     pub(super) fn of(shader: &Shader<'_>) -> Findings {
@@ -61,20 +79,27 @@ impl Findings {
             writes::check,
             control::check,
             initialisation::check,
+            shared::check,
             entry::check,
         ];
         checks.iter().for_each(|check| check(shader, &mut findings));
+        if !shader.hints.may_gain_features {
+            warnings::check(shader, &mut findings);
+            let is_live = reach::check(shader, &mut findings);
+            findings.census = Census::of(shader, &is_live);
+        }
         findings
     }
 
     /// These findings and `others`, for a shader that candidates are only compared with.
     pub(super) fn and(mut self, others: &Findings) -> Findings {
-        self.0.extend(others.0.iter().map(|(key, &id)| (key.clone(), id)));
+        self.broken.extend(others.broken.iter().map(|(key, &id)| (key.clone(), id)));
+        self.census.extend(&others.census);
         self
     }
 
     fn add(&mut self, rule: Rule, subject: impl Into<String>, node: Node<'_>) {
-        self.0.entry((rule, subject.into())).or_insert(node.id());
+        self.broken.entry((rule, subject.into())).or_insert(node.id());
     }
 }
 
@@ -92,17 +117,42 @@ fn new_findings<'a>(
         let mut directives = base.tree.all(Kind::Directive);
         directives.any(|directive| declarations::macro_body_spells(directive, node.key()))
     };
-    let findings = candidate.findings().0.iter();
+    let was_unparsed = |node: Node<'_>| {
+        base.tree.all(Kind::Opaque).flat_map(Node::tokens).any(|token| token.text == node.key())
+    };
+    let parses_better = candidate.tree.errors < base.tree.errors;
+    let findings = candidate.findings().broken.iter();
     findings
-        .filter(|(key, _)| !base.findings().0.contains_key(key))
+        .filter(|(key, _)| !base.findings().broken.contains_key(key))
         .map(|((rule, _), &id)| (*rule, candidate.tree.node(id)))
-        // Expanding a macro shows what was there all along.
-        .filter(move |&(rule, node)| rule != Rule::Unproven || !is_in_macro(node))
+        // Expanding a macro shows what was there all along, and so does parsing more.
+        .filter(move |&(rule, node)| {
+            rule != Rule::Unproven || !(is_in_macro(node) || parses_better && was_unparsed(node))
+        })
 }
 
-/// Whether `candidate` is valid if `base` is.
+/// Whether `candidate` is valid if `base` is, and uses no other features.
 pub(super) fn is_kept(base: &Shader<'_>, candidate: &Shader<'_>) -> bool {
-    entry::is_kept(base, candidate) && new_findings(base, candidate).next().is_none()
+    entry::is_kept(base, candidate)
+        && has_no_new_feature(base, candidate)
+        && new_findings(base, candidate).next().is_none()
+}
+
+/// A feature is not new if an edit only brings it into view.
+fn has_no_new_feature(base: &Shader<'_>, candidate: &Shader<'_>) -> bool {
+    let (before, after) = (&base.findings().census, &candidate.findings().census);
+    let counts = |kind| [base.tree.all(kind).count(), candidate.tree.all(kind).count()];
+    let is_instantiated = || {
+        let [heads, functions, records] =
+            [Kind::TemplateHead, Kind::Function, Kind::Record].map(counts);
+        heads[1] < heads[0] && functions[1] == functions[0] && records[1] == records[0]
+    };
+    let is_too_deep_to_parse = |shader: &Shader<'_>| {
+        shader.tree.all(Kind::Opaque).any(|node| node.tokens().len() > MAX_DEPTH)
+    };
+    after.is_within(before)
+        || after.is_spelt_within(before) && is_instantiated()
+        || is_too_deep_to_parse(base) && !is_too_deep_to_parse(candidate)
 }
 
 pub(super) fn gains_undefined_read(base: &Shader<'_>, candidate: &Shader<'_>) -> bool {

@@ -7,7 +7,7 @@ use super::{Rule, new_findings};
 use crate::edit::Patch;
 use crate::hlsl::Dialect;
 use crate::hlsl::program::Role;
-use crate::hlsl::rewrite::{cut, inside, return_zero, write};
+use crate::hlsl::rewrite::{inside, return_zero, undeclare, write};
 use crate::hlsl::shader::Shader;
 use crate::hlsl::tree::{Kind, Node};
 
@@ -25,6 +25,9 @@ pub(in crate::hlsl) fn patches(base: &Shader<'_>, candidate: &Shader<'_>) -> Vec
                 write(start..start, "static")
             }
             Rule::SharedMemory => write(node.span(), "static"),
+            Rule::Unreached => undeclare(node)?,
+            Rule::UnusedValue => into_variable(candidate, node)?,
+            Rule::EmptyBody => write(node.span(), "{}"),
             _ => return None,
         };
         mended.insert((patch.span.start, node.id())).then_some(patch)
@@ -37,7 +40,7 @@ pub(in crate::hlsl) fn patches(base: &Shader<'_>, candidate: &Shader<'_>) -> Vec
 
 /// Each variable that may be read before it is written, with a patch that gives it a value.
 pub(in crate::hlsl) fn unset_variables(shader: &Shader<'_>) -> Vec<(usize, Patch)> {
-    let findings = shader.findings().0.iter();
+    let findings = shader.findings().broken.iter();
     let unset = findings.filter(|((rule, _), _)| *rule == Rule::MaybeUninitialised);
     let ids: BTreeSet<usize> = unset.map(|(_, &id)| id).collect();
     ids.into_iter().filter_map(|id| Some((id, initialise(shader, shader.tree.node(id))?))).collect()
@@ -54,7 +57,8 @@ fn initialise(shader: &Shader<'_>, declarator: Node<'_>) -> Option<Patch> {
         _ if dialect == Dialect::Hlsl => format!("({kind}{sizes})0"),
         _ => dialect.zero(shader.type_of(declarator))?,
     };
-    let can_have_value = role == Role::Local || role == Role::Global && dialect == Dialect::Glsl;
+    let is_private = dialect == Dialect::Glsl && !declaration.has_modifier("shared");
+    let can_have_value = role == Role::Local || role == Role::Global && is_private;
     match role {
         _ if can_have_value && declarator.find(Kind::Initializer).is_none() => {
             let end = declarator.span().end;
@@ -64,16 +68,19 @@ fn initialise(shader: &Shader<'_>, declarator: Node<'_>) -> Option<Patch> {
             let start = inside(declarator.enclosing(Kind::Function)?.find(Kind::Block)?).start;
             Some(write(start..start, format!("{} = {zero};", declarator.key())))
         }
-        // Shared memory that is only read becomes a uniform.
-        Role::Global => {
-            let mut modifiers = declaration.find_all(Kind::Modifier);
-            Some(cut(modifiers.find(|modifier| modifier.key() == "groupshared")?.span()))
-        }
         _ => None,
     }
 }
 
-/// Compilers check, and often compile, functions that the entry point does not call.
+/// Makes a statement that only computes a value the declaration of a variable.
+fn into_variable(shader: &Shader<'_>, value: Node<'_>) -> Option<Patch> {
+    let (kind, start) = (shader.type_of(value), value.span().start);
+    let head = || format!("{} {} =", shader.dialect().spell(kind), shader.fresh_name(value));
+    (kind.is_nameable() && value.parent()?.parent_is(Kind::Block))
+        .then(|| write(start..start, head()))
+}
+
+/// A trigger that was dead code in the original needs no more of an entry point than this.
 fn empty_entry_point(base: &Shader<'_>, candidate: &Shader<'_>) -> Option<Patch> {
     let entry = *entry_points(base).first().filter(|_| entry_points(candidate).is_empty())?;
     let attributes: String = stage_attributes(entry).map(Node::text).collect();

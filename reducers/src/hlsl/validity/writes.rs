@@ -14,6 +14,13 @@ pub(super) fn is_target(shader: &Shader<'_>, node: Node<'_>) -> bool {
     is_written(node) || Direction::of_argument(shader, access_path(node)) != Direction::In
 }
 
+/// Whether the access path from `name` on leads into a resource, and so reads the resource's handle.
+pub(super) fn goes_through_resource(shader: &Shader<'_>, name: Node<'_>) -> bool {
+    let path = access_path(name);
+    let mut prefixes = std::iter::once(name).chain(name.ancestors()).take_while(|it| *it != path);
+    prefixes.any(|prefix| matches!(shader.type_of(prefix), Type::Object(..)))
+}
+
 pub(super) fn check(shader: &Shader<'_>, findings: &mut Findings) {
     for node in
         shader.values().filter(|node| access_path(*node) == *node && is_target(shader, *node))

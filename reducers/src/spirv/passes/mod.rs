@@ -31,6 +31,7 @@ pub(super) const ALL: &[(Pass, Propose)] = &[
     (Pass::new("merge", Fine, 0.3), values::merge),
     (Pass::new("share-store", Fine, 0.2), values::share_store),
     (Pass::new("optional", Fine, 0.7), values::optional_operands),
+    (Pass::new("hint", Fine, 0.8), values::hints),
     (Pass::new("join-blocks", Fine, 0.8), branches::join),
     (Pass::new("inline-call", Fine, 0.7), functions::inline),
     (Pass::new("parameter", Fine, 0.6), functions::parameter),

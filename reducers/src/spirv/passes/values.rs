@@ -119,6 +119,30 @@ pub(super) fn share_store(module: &Module<'_>) -> Vec<Edit> {
     stores.array_windows().filter_map(edit).collect()
 }
 
+/// Drops the hints on a function, a selection or a loop: all of them, or one of several.
+pub(super) fn hints(module: &Module<'_>) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for inst in module.insts() {
+        let position = match inst.op() {
+            Op::Function => 0,
+            Op::SelectionMerge => 1,
+            Op::LoopMerge => 2,
+            _ => continue,
+        };
+        let Some(mask) = inst.operand(position).filter(|mask| mask.text() != "None") else {
+            continue;
+        };
+        // Some hints on a loop take operands.
+        let operands = inst.truncate(position + 1).filter(|_| inst.op() == Op::LoopMerge);
+        edits.push(inst.edit("", [mask.replace("None")].into_iter().chain(operands).collect()));
+        for hint in mask.text().split('|').filter(|hint| *hint != mask.text()) {
+            let others: Vec<&str> = mask.text().split('|').filter(|other| *other != hint).collect();
+            edits.push(inst.edit(hint, vec![mask.replace(others.join("|"))]).odds(0.5));
+        }
+    }
+    edits
+}
+
 /// Drops memory and image operands, initialisers, weights, and a switch's cases.
 pub(super) fn optional_operands(module: &Module<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();
