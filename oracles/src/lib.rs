@@ -19,6 +19,7 @@ pub mod signature;
 mod symbols;
 mod sys;
 pub mod text;
+mod validator;
 
 pub use context::{STACK_BYTES, Settings, context};
 pub use error::{Error, Result};

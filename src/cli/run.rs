@@ -8,7 +8,7 @@ use execution::{
     Budget, Buffers, Cause, Fill, Inputs, Job, Mismatch, Program, Tolerance, Trace, compare,
     interpret,
 };
-use oracles::device::Ran;
+use oracles::device::{Objection, Ran};
 use oracles::run::Run;
 use serde_json::json;
 
@@ -61,8 +61,10 @@ impl RunModule {
             std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         let cannot = || format!("cannot run {}", path.display());
         let program = Program::new(&bytes).with_context(cannot)?;
-        if let Some(objection) = device.objection(&bytes)? {
-            return self.fail(&objection);
+        match device.objection(&bytes)? {
+            Some(Objection::Invalid(run)) => return self.fail(&run),
+            Some(Objection::Unchecked(why)) => bail!("{}: {why}", cannot()),
+            None => {}
         }
         inputs.verify(&[&program]).with_context(cannot)?;
         let (before, description) =

@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 use execution::Program;
 use oracles::command::{Command, Purpose};
+use oracles::device::Objection;
 use oracles::run::{Outcome, Run};
 
 use super::Miscompile;
@@ -21,8 +22,10 @@ impl Miscompile {
             false => Ok(Finding::Unfit(format!("{whose} writes no SPIR-V"))),
         };
         let Some(module) = module_of(run) else { return no_module("the command") };
-        if let Some(objection) = device.objection(module)? {
-            return Ok(Finding::Failure(Box::new(objection)));
+        match device.objection(module)? {
+            Some(Objection::Invalid(run)) => return Ok(Finding::Failure(run)),
+            Some(Objection::Unchecked(why)) => return Ok(Finding::Unfit(why)),
+            None => {}
         }
         let mut tested = match Program::new(module) {
             Ok(program) => program,
@@ -36,7 +39,10 @@ impl Miscompile {
             }
             let Some(module) = module_of(&run) else { return no_module("the --reference command") };
             other = match (device.objection(module)?, Program::new(module)) {
-                (Some(objection), _) => {
+                (Some(Objection::Unchecked(why)), _) => {
+                    return Ok(Finding::Unfit(format!("for the reference, {why}")));
+                }
+                (Some(Objection::Invalid(objection)), _) => {
                     let why = objection
                         .outcome
                         .signature()

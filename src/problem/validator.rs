@@ -26,21 +26,21 @@ const RULES: [(&str, &str); 4] = [
 pub(super) struct Validator(Process);
 
 impl Validator {
-    /// The validator with the strictest rules that the source meets. `None` if it is no SPIR-V, meets
-    /// none, takes too long to check, or this build has no embedded compiler and there is no spirv-val.
+    /// The validator with the strictest rules that the source meets: the embedded one or, for a module
+    /// that is newer than that, spirv-val. `None` if it is no SPIR-V, meets none, or takes too long.
     pub(super) fn of(source: &Source, progress: &Progress) -> Result<Option<Validator>> {
-        let validator = |(embedded, external): (&str, &str)| {
-            let process = match cfg!(feature = "embedded") {
-                true => Process::new(std::env::current_exe().ok()?)
-                    .arg("compile")
-                    .args(embedded.split(' ')),
-                false => Process::new(oracles::process::find("spirv-val", Path::new("."))?)
-                    .args(external.split_whitespace()),
-            };
-            Some(Validator(process.timeout(LIMIT)))
-        };
-        let is_spirv = matches!(source.format, Format::Spirv | Format::SpirvText);
-        for validator in RULES.into_iter().filter(|_| is_spirv).filter_map(validator) {
+        if !matches!(source.format, Format::Spirv | Format::SpirvText) {
+            return Ok(None);
+        }
+        let own = std::env::current_exe().ok().filter(|_| cfg!(feature = "embedded"));
+        let spirv_val = oracles::process::find("spirv-val", Path::new("."));
+        let embedded = RULES.iter().filter_map(|(flags, _)| {
+            Some(Process::new(own.as_ref()?).arg("compile").args(flags.split(' ')))
+        });
+        let external = RULES.iter().filter_map(|(_, flags)| {
+            Some(Process::new(spirv_val.as_ref()?).args(flags.split_whitespace()))
+        });
+        for validator in embedded.chain(external).map(|it| Validator(it.timeout(LIMIT))) {
             match validator.run(&source.files[0].text)? {
                 Some(Ending::Exit(0)) => return Ok(Some(validator)),
                 Some(Ending::Timeout) => {

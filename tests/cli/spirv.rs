@@ -47,3 +47,17 @@ fn assembly_is_anonymised_whole() {
     assert_lacks(&text, "tide harbour lunar seaLevels moon berth 1.375");
     assert!(text.contains("\"OpenCL.std\""), "{text}");
 }
+
+#[test]
+fn a_module_that_is_newer_than_the_validator_is_not_called_invalid() {
+    let scratch = Scratch::new();
+    scratch.write("a.hlsl", crate::common::COMPILES);
+    scratch.sh("shaderbug compile a.hlsl -T cs_6_0 -Fo a.spv").exits(0);
+    let module = std::fs::read(scratch.path("a.spv")).unwrap();
+    // The first instruction's operand is a capability. Khronos has not given out 60,000.
+    for (capability, verdict) in [(60_000, "rejected"), (u32::MAX, "failed")] {
+        scratch.write("b.spv", [&module[..24], &capability.to_le_bytes(), &module[28..]].concat());
+        let ran = scratch.sh("shaderbug check --json -- shaderbug compile b.spv");
+        assert_eq!(ran.json()["verdict"], verdict, "{ran:?}");
+    }
+}

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use crate::process;
+use crate::validator::Refusal;
 
 /// The subcommand that calls [`host`].
 pub(super) const HOST: &str = "device-host";
@@ -27,7 +28,7 @@ pub(super) enum Request {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Answer {
     Valid,
-    Invalid(String),
+    Refused(Refusal),
     Description(Description),
     List(String),
     Outputs(Buffers),
@@ -88,7 +89,7 @@ fn answer(
 
 #[cfg(feature = "embedded")]
 fn validate(module: &[u8], _folder: &Path) -> Answer {
-    crate::embedded::validate(module).map_or_else(Answer::Invalid, |()| Answer::Valid)
+    crate::embedded::validate(module).map_or_else(Answer::Refused, |()| Answer::Valid)
 }
 
 #[cfg(not(feature = "embedded"))]
@@ -104,7 +105,7 @@ fn validate(module: &[u8], folder: &Path) -> Answer {
         Ok(finished) => {
             let said = crate::text::decode(&finished.stderr);
             let reason = said.splitn(3, ": ").last().unwrap_or_default();
-            Answer::Invalid(format!("fatal error: generated SPIR-V is invalid: {reason}"))
+            Answer::Refused(Refusal::of_validator(reason.to_owned()))
         }
         Err(error) => Answer::Unavailable(format!(
             "{error}. This shaderbug has no validator of its own, so it needs spirv-val on PATH to \

@@ -20,6 +20,7 @@ use crate::signature::{Kind, Signature};
 use crate::symbols::Symbols;
 use crate::sys::{Fault, Supervision, Tracing};
 use crate::text::decode;
+use crate::validator::Refusal;
 
 /// The time limit of a request that takes no time but a driver's start.
 const START_LIMIT: Duration = Duration::from_secs(60);
@@ -33,6 +34,14 @@ pub enum Ran {
     Unfit(String),
     /// The driver crashed, hung or gave up.
     Failed(Box<Run>),
+}
+
+/// Why the validator does not let a module run.
+pub enum Objection {
+    /// The validator's complaint, as a failed run.
+    Invalid(Box<Run>),
+    /// The validator cannot tell, for this reason.
+    Unchecked(String),
 }
 
 pub struct Device {
@@ -80,12 +89,15 @@ impl Device {
         }
     }
 
-    /// The validator's complaint as a failed run, if it has one.
-    pub fn objection(&self, module: &[u8]) -> Result<Option<Run>> {
+    pub fn objection(&self, module: &[u8]) -> Result<Option<Objection>> {
         Ok(match self.ask(&Request::Validate(module.to_vec().into()), SHORT, None)? {
             (Some(Answer::Valid), _) => None,
-            (Some(Answer::Invalid(log)), _) => Some(Run::from_log(&log, Ending::Exit(1))),
-            (_, run) => Some(run),
+            (Some(Answer::Refused(Refusal::Unknown(why))), _) => Some(Objection::Unchecked(why)),
+            (Some(Answer::Refused(refusal)), _) => {
+                let run = Run::from_log(&refusal.to_string(), Ending::Exit(1));
+                Some(Objection::Invalid(run.into()))
+            }
+            (_, run) => Some(Objection::Invalid(run.into())),
         })
     }
 

@@ -14,6 +14,7 @@ use crate::command::{Command, Role};
 use crate::error::{Error, Result, cannot};
 use crate::run::WARM_UP;
 use crate::text::decode;
+use crate::validator::Refusal;
 
 const SPIRV_MAGIC: u32 = 0x0723_0203;
 
@@ -22,10 +23,10 @@ const IGNORED: &str = "spirv nologo HV Zi Zpc Ges Gis WX no-warnings Qembed_debu
                        Qstrip_reflect all-resources-bound O1 O2 O3";
 
 /// Validates a module by the rules of the newest Vulkan, with any layout of buffers.
-pub(crate) fn validate(module: &[u8]) -> std::result::Result<(), String> {
+pub(crate) fn validate(module: &[u8]) -> std::result::Result<(), Refusal> {
     let words = module.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
     let validator =
-        optimiser::Optimiser::new(&[], "vulkan1.3", false).map_err(|it| it.to_string())?;
+        optimiser::Optimiser::new(&[], "vulkan1.3", false).expect("the environment is listed");
     validator.run(words, true).map(drop)
 }
 
@@ -66,7 +67,8 @@ pub fn compile(command: &Command) -> Result<std::result::Result<(), String>> {
     } else {
         front_end::compile(command, &decode(&bytes), has_16_bit_types)?
     };
-    let module = match module.and_then(|module| optimiser.run(module, validates)) {
+    let optimise = |module| optimiser.run(module, validates).map_err(|why| why.to_string());
+    let module = match module.and_then(optimise) {
         Ok(module) => module,
         Err(message) => return Ok(Err(message)),
     };

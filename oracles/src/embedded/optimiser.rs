@@ -7,6 +7,7 @@ use spirv_tools::opt::{Optimizer, Options, Passes};
 use spirv_tools::val::{Validator, ValidatorOptions};
 
 use crate::error::{Error, Result};
+use crate::validator::Refusal;
 
 /// The target environments. The front end writes SPIR-V 1.3, which Vulkan 1.0 does not take.
 const ENVIRONMENTS: [(&str, TargetEnv); 5] = [
@@ -82,12 +83,12 @@ impl Optimiser {
         Ok(Optimiser { passes: (!passes.is_empty()).then_some(optimizer), environment, is_raw })
     }
 
-    /// The optimised module, or a complaint in dxc's words.
+    /// The optimised module, or why there is none.
     pub(super) fn run(
         &self,
         mut module: Vec<u32>,
         validates: bool,
-    ) -> std::result::Result<Vec<u32>, String> {
+    ) -> std::result::Result<Vec<u32>, Refusal> {
         let rules = |before_legalization| ValidatorOptions {
             before_legalization,
             scalar_block_layout: true,
@@ -97,7 +98,7 @@ impl Optimiser {
             let validator = spirv_tools::val::create(Some(self.environment));
             validator.validate(module, Some(rules(before_legalization))).map_err(|error| {
                 let said = error.diagnostic.map(|it| format!("{}\n{}", it.message, it.notes));
-                format!("fatal error: generated SPIR-V is invalid: {}", said.unwrap_or_default())
+                Refusal::of_validator(said.unwrap_or_default())
             })
         };
         if let Some(optimizer) = &self.passes {
@@ -109,7 +110,7 @@ impl Optimiser {
                 Err(_) => {
                     // The optimiser refuses invalid input, and that is the front end's fault.
                     validate(&module, true)?;
-                    return Err(format!("fatal error: failed to optimize SPIR-V: {said}"));
+                    return Err(Refusal::NotOptimised(said));
                 }
             }
         }

@@ -205,3 +205,19 @@ fn the_interpreter_computes_what_the_device_does() {
         }
     }
 }
+
+#[test]
+fn a_compiler_is_not_blamed_for_what_the_validator_does_not_know() {
+    let scratch = Scratch::with_compilers();
+    let main = "[numthreads(1, 1, 1)] void main() { sums[0] += sums[1] * sums[2]; }";
+    scratch.write("a.hlsl", format!("RWStructuredBuffer<float> sums : register(u0);\n{main}\n"));
+    let compile = "clang-dxc-23 a.hlsl -T cs_6_6 -spirv -Fo a.spv";
+    scratch
+        .sh(format!("{compile} && spirv-val a.spv && spirv-dis a.spv"))
+        .exits(0)
+        .says("OpFmaKHR");
+    let reason = "the validator does not know";
+    let checked = scratch.sh(format!("shaderbug check --execute -- {compile}")).says(reason);
+    assert_ne!(checked.status, 1);
+    scratch.sh("shaderbug run a.spv").exits(2).says(reason);
+}
