@@ -1,5 +1,6 @@
 //! LLVM IR as text, from DXC's dialect of 3.7 to the latest.
 
+mod census;
 mod flow;
 mod format;
 mod lex;

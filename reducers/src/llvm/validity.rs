@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use super::census::{Census, attributes, is_handle};
 use super::lex::TokenKind;
 use super::module::{Class, Module};
 use super::syntax::{Run, Statement, Token};
@@ -18,6 +19,7 @@ const DXIL_METADATA: [&str; 4] =
 /// What a module has that only its front end can vouch for. A candidate may gain none of it.
 pub(super) struct Oddities {
     forms: BTreeSet<String>,
+    census: Census,
     undefined_values: usize,
     /// The DXIL metadata, which a candidate may not lose.
     metadata: BTreeSet<String>,
@@ -34,18 +36,15 @@ impl Oddities {
         }
         let undefined_values = module.of(Class::Instruction).map(undefined_values).sum();
         let metadata = module.of(Class::NamedNode).filter_map(dxil_metadata).collect();
-        Oddities { forms, undefined_values, metadata }
+        Oddities { forms, census: Census::of(module), undefined_values, metadata }
     }
 
     pub(super) fn are_among(&self, before: &Oddities) -> bool {
         self.forms.is_subset(&before.forms)
+            && self.census.is_within(&before.census)
             && self.undefined_values <= before.undefined_values
             && self.metadata.is_superset(&before.metadata)
     }
-}
-
-fn is_handle(ty: Run<'_>) -> bool {
-    ty.word() == "target" || ty.word().starts_with("%dx.types.") && ty.word().ends_with("Handle")
 }
 
 /// A handle's kind, without the type of what it holds. A structure may lose members and its name.
@@ -79,11 +78,7 @@ fn undeclared_callee(statement: Statement<'_>) -> Option<String> {
 /// An entry point's fault: clang's take and return nothing, and a compute one has a thread group.
 fn broken_entry_point(head: Statement<'_>) -> Option<String> {
     Some(head).filter(|head| head.class() == Class::Define)?;
-    let groups =
-        head.run().tokens().filter(|token| token.kind() == TokenKind::Group).filter_map(Token::def);
-    let runs = groups.map(|group| group.statement().run()).chain([head.run()]);
-    let attributes: Vec<&str> = runs.flat_map(Run::tokens).map(Token::text).collect();
-    let has = |word: &str| attributes.contains(&word);
+    let has = |word: &str| attributes(head).any(|attribute| attribute == word);
     let is_broken = !head.arguments().is_empty()
         || head.result_type()?.text() != "void"
         || has("\"compute\"") && !has("\"hlsl.numthreads\"");

@@ -133,3 +133,77 @@ fn dxil_keeps_the_metadata_that_makes_it_dxil() {
         assert!(reduced.contains(needed), "{needed} in\n{reduced}");
     }
 }
+
+/// What clang gives the DirectX back end for a store that it has sunk out of two branches.
+const PHI_OF_HANDLES: &str = r#"target triple = "dxilv1.0-unknown-shadermodel6.0-compute"
+@spare = internal global target("dx.RawBuffer", i32, 1, 0) poison
+define internal i32 @lane() {
+  %id = call i32 @llvm.dx.thread.id(i32 0)
+  ret i32 %id
+}
+define void @main() "hlsl.numthreads"="4,1,1" "hlsl.shader"="compute" {
+entry:
+  %odd = call target("dx.RawBuffer", i32, 1, 0) @llvm.dx.resource.handlefrombinding(i32 0)
+  %even = call target("dx.RawBuffer", i32, 1, 0) @llvm.dx.resource.handlefrombinding(i32 1)
+  store target("dx.RawBuffer", i32, 1, 0) %odd, ptr @spare
+  %again = load target("dx.RawBuffer", i32, 1, 0), ptr @spare
+  %lane = call i32 @lane()
+  %low = trunc i32 %lane to i1
+  br i1 %low, label %then, label %join
+then:
+  br label %join
+join:
+  %chosen = phi target("dx.RawBuffer", i32, 1, 0) [ %again, %then ], [ %even, %entry ]
+  %slot = call ptr @llvm.dx.resource.getpointer(target("dx.RawBuffer", i32, 1, 0) %chosen, i32 %lane)
+  store i32 7, ptr %slot
+  ret void
+}
+declare i32 @llvm.dx.thread.id(i32)
+declare target("dx.RawBuffer", i32, 1, 0) @llvm.dx.resource.handlefrombinding(i32)
+declare ptr @llvm.dx.resource.getpointer(target("dx.RawBuffer", i32, 1, 0), i32)
+"#;
+
+#[test]
+fn ir_gains_no_feature() {
+    let language = Llvm::new(Hints::default());
+    let validity =
+        |old, new| language.read(PHI_OF_HANDLES).validity(&PHI_OF_HANDLES.replace(old, new));
+    for (old, new) in [
+        ("@lane() {", "@lane(target(\"dx.RawBuffer\", i32, 1, 0) %h) {"),
+        ("@lane() {", "@lane(ptr %p) {"),
+        (" \"hlsl.shader\"=\"compute\"", ""),
+        ("call i32 @lane()", "call i32 @llvm.dx.thread.id(i32 0)"),
+        ("[ %even, %entry ]", "[ %again, %entry ]"),
+        ("binding(i32 1)", "binding(i32 0)"),
+        ("binding(i32 1)", "binding(i32 2)"),
+        ("trunc i32 %lane", "trunc i32 0"),
+        ("br i1 %low", "br i1 false"),
+        ("store target", "; "),
+        ("store i32 7", "store <2 x i32> zeroinitializer"),
+        ("ret void", "unreachable"),
+        ("target triple", "; "),
+        ("ptr %slot", "ptr addrspace(3) %slot"),
+    ] {
+        assert_ne!(validity(old, new), Validity::Kept, "{old} => {new}");
+    }
+    for (old, new) in [("@lane() {", "@lane(float %f) {"), ("store i32 7", "; ")] {
+        assert_eq!(validity(old, new), Validity::Kept, "{old} => {new}");
+    }
+}
+
+#[test]
+fn a_handle_that_no_call_makes_stays_a_phi() {
+    // The back end fails on any such handle, so a parameter or a load would do as well.
+    let fails = |text: &str| {
+        let mut uses = text.lines().filter(|line| line.contains("call ptr @llvm.dx.resource.get"));
+        uses.any(|line| {
+            let handle = line.split(") ").nth(1).and_then(|rest| rest.split(',').next());
+            handle.is_some_and(|name| !text.contains(&format!("{name} = call")))
+        }) && !text.contains("%again, i32")
+    };
+    let language = Llvm::new(Hints::default());
+    let kept = reduce(&language, PHI_OF_HANDLES, KEEP_VALID, fails);
+    assert!(kept.contains("phi target") && kept.contains("void @main() "), "{kept}");
+    let smallest = reduce(&language, PHI_OF_HANDLES, Options::default(), fails);
+    assert!(!smallest.contains("phi target"), "{smallest}");
+}
