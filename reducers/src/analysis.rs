@@ -27,6 +27,12 @@ pub trait Analysis {
         Vec::new()
     }
 
+    /// The constructs of a shader that may be what a compiler fails on, without those that only carry
+    /// values in and out. `None` if the language cannot tell.
+    fn ingredients(&self, _text: &str) -> Option<BTreeSet<String>> {
+        None
+    }
+
     /// Patches with which a shader needs smaller buffers: those that leave it one thread, and those
     /// that make each literal index 0.
     fn footprint_patches(&self, _text: &str) -> [Vec<Patch>; 2] {

@@ -65,6 +65,9 @@ struct Common {
     /// How long the search for each reproducer may take
     #[arg(long, value_name = "SECONDS", default_value = "120", value_parser = seconds)]
     time_limit: Duration,
+    /// How long to go on checking whether a bug's reproducer explains its other shaders
+    #[arg(long, value_name = "SECONDS", default_value = "60")]
+    causes_limit: u32,
     #[command(flatten)]
     work: Work,
     #[command(flatten)]
@@ -188,6 +191,7 @@ impl Common {
             problem: crate::problem::Problem::new(Default::default(), self.failure.criteria()?)
                 .with_learned_timeouts(),
             time_limit: Some(self.time_limit).filter(|_| !self.no_reduce),
+            causes_limit: Duration::from_secs(self.causes_limit.into()),
             privacy: self.secrecy.privacy()?,
             bisection: commits
                 .map(|commits| CulpritSearch { commits, compiler: self.built_compiler }),

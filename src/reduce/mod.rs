@@ -9,6 +9,7 @@ mod shrink;
 mod to_ir;
 mod validity;
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -209,6 +210,15 @@ impl Reduction<'_> {
 
     pub(crate) fn searched(&self) -> Searched {
         Searched { case: self.shrunk.case.store(), is_finished: self.extent().is_finished }
+    }
+
+    pub(crate) fn is_finished(&self) -> bool {
+        self.extent().is_finished
+    }
+
+    /// What the result is made of, if its language can tell.
+    pub(crate) fn ingredients(&self) -> Option<BTreeSet<String>> {
+        self.shrunk.case.language().ingredients(self.shrunk.case.text())
     }
 
     /// The signature by which triage groups the failure of `input`, if its symptom gives it one.

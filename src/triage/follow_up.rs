@@ -1,13 +1,14 @@
-//! Bisects and reduces a bug that has no reproducer yet.
+//! Bisects and reduces a bug that has no reproducer yet, and looks for its further causes.
 
 use anyhow::{Context, Result};
 
+use super::causes::{CauseSearch, Causes};
+use super::reproducer::{Reproducer, trouble};
 use super::summary::Group;
 use super::{Night, TriageOptions};
 use crate::bisect::{self, Commits, Over};
-use crate::output::{OutputDir, read_text};
+use crate::output::OutputDir;
 use crate::progress::Progress;
-use crate::reduce;
 
 pub(crate) struct CulpritSearch {
     /// The commits to bisect. Their bad end is tonight's revision.
@@ -29,12 +30,6 @@ pub(super) fn run(
     if members.is_empty() || group.muted {
         return Ok(false);
     }
-    let folder = out.path("groups").join(&group.id);
-    let explain = |error: anyhow::Error| match oracles::context().is_cancelled() {
-        true => Err(error)
-            .context("the same call resumes the night, and its new bugs are still new then"),
-        false => Ok(format!("{error:#}")),
-    };
     let is_unbisected = group.is_finding() && group.follow_up.bisection.is_none();
     let bisection = options.bisection.as_ref().filter(|_| is_unbisected);
     if let Some(bisection) = bisection {
@@ -42,10 +37,11 @@ pub(super) fn run(
         let found = bisection.run(group, night, options, out);
         (group.follow_up.culprit, group.follow_up.bisection) = match found {
             Ok(report) => (report.culprit, Some(report.summary)),
-            Err(error) => (None, Some(format!("not bisected: {}", explain(error)?))),
+            Err(error) => (None, Some(format!("not bisected: {}", trouble(error)?))),
         };
     }
-    let is_done = group.follow_up.reproducer.is_some() && group.follow_up.verdict.is_some();
+    let result = &group.follow_up.result;
+    let is_done = result.reproducer.is_some() && result.verdict.is_some();
     let is_reduced = options.time_limit.is_some() && !is_done;
     if is_reduced {
         progress.note(&format!("reducing {}: {}", group.id, group.title));
@@ -56,29 +52,38 @@ pub(super) fn run(
         let member = members[group.follow_up.tries % members.len()];
         reduction.searched =
             night.entries[member].failure.as_ref().and_then(|it| it.searched.clone());
-        let reduced = night.command_of(member, out).and_then(|command| {
-            reduce::reduce(
-                &options.problem_of(&command)?,
-                &reduction,
-                &OutputDir::open(&folder)?,
-                &Progress::Silent,
-            )
-        });
+        let problem = night.command_of(member, out).and_then(|it| Ok(options.problem_of(&it)?));
         let found = &mut group.follow_up;
+        found.result = Reproducer::make(problem, &reduction, out, &format!("groups/{}", group.id))?;
+        found.causes = Causes::start_from(&night.entries[member].id);
         found.tries += 1;
-        found.verdict = reduced.as_ref().ok().map(|it| it.published.verdict.clone());
-        found.warning = reduced.as_ref().ok().and_then(|it| it.published.warning.clone());
-        (found.reproducer, found.report, found.trouble) = match reduced {
-            Ok(it) if it.published.shared && found.warning.is_none() => (
-                Some(it.published.test.text),
-                Some(read_text(&folder.join("share/report.md"))?),
-                None,
-            ),
-            Ok(it) => (None, None, Some(it.published.verdict.text.join("\n"))),
-            Err(error) => (None, None, Some(explain(error)?)),
-        };
     }
     Ok(bisection.is_some() || is_reduced)
+}
+
+/// Looks for further causes among a group's members, and returns whether any member was due.
+pub(super) fn find_causes(
+    group: &mut Group,
+    night: &Night,
+    options: &TriageOptions,
+    out: &OutputDir,
+    progress: &Progress,
+) -> Result<bool> {
+    // A failure that is grouped by what it reduces to has been told apart already.
+    let is_checkable = |at: &usize| {
+        let failure = night.entries[*at].failure.as_ref();
+        failure.is_some_and(|failure| failure.command.is_some() && failure.searched.is_none())
+    };
+    let members: Vec<usize> = group.entries.iter().copied().filter(is_checkable).collect();
+    let found = &group.follow_up;
+    let is_due = found.causes.causes.is_empty() || !found.causes.unchecked_members.is_empty();
+    let is_due = is_due && found.result.reproducer.is_some();
+    if !is_due || members.is_empty() || group.muted || options.time_limit.is_none() {
+        return Ok(false);
+    }
+    CauseSearch { night, options, out, progress }.run(group, &members, options.causes_limit)?;
+    group.follow_up.causes.sort_members(&group.entries, night);
+    Ok(true)
 }
 
 impl CulpritSearch {

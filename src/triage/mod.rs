@@ -1,8 +1,10 @@
 //! The `triage` job: from a night's commands, logs or caught compiles to a short list of bugs.
 //!
 //! `inputs` lists the work, `worker` does it, `cluster` groups tonight's failures, `history` says
-//! which bug each group is, `follow_up` reduces and bisects the new ones, and `output` reports.
+//! which bug each group is, `follow_up` reduces and bisects the new ones, `causes` checks the
+//! reproducers against the other members, and `output` reports.
 
+mod causes;
 mod cluster;
 mod entry;
 mod folders;
@@ -14,7 +16,7 @@ mod logs;
 
 mod night;
 mod output;
-
+mod reproducer;
 mod similar;
 
 mod summary;
@@ -46,6 +48,8 @@ pub(crate) struct TriageOptions {
 
     /// The time limit of each reduction. `None` skips them.
     pub time_limit: Option<Duration>,
+    /// How long each group's members are checked for further causes.
+    pub causes_limit: Duration,
     pub privacy: Privacy,
     pub bisection: Option<CulpritSearch>,
 }
@@ -121,11 +125,17 @@ pub(crate) fn conclude(
     let mut summary = history.record(&night, revision)?;
     summary.not_reproduced = not_reproduced;
     summary.warnings = warnings::of(&night, &summary, has_stale_shard);
+    for group in summary.groups.iter_mut().filter(|group| group.count > 0) {
+        group.follow_up.causes.sort_members(&group.entries, &night);
+    }
     output::write(&summary, &night, out)?;
-    for index in 0..summary.groups.len() {
-        if follow_up::run(&mut summary.groups[index], &night, options, out, progress)? {
-            history.keep_follow_up(&summary.groups[index])?;
-            output::write(&summary, &night, out)?;
+    // Every bug gets its first reproducer before any gets a second.
+    for step in [follow_up::run, follow_up::find_causes] {
+        for index in 0..summary.groups.len() {
+            if step(&mut summary.groups[index], &night, options, out, progress)? {
+                history.keep_follow_up(&summary.groups[index])?;
+                output::write(&summary, &night, out)?;
+            }
         }
     }
     // Until now, a run after a kill would tell the same news again.

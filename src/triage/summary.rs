@@ -6,9 +6,10 @@ use std::path::Path;
 use oracles::signature::{Signature, mask};
 use serde::{Deserialize, Serialize};
 
+use super::causes::Causes;
 use super::entry::{Entry, Tool};
+use super::reproducer::Reproducer;
 use super::warnings::Warning;
-use crate::share::{Clearance, Posting};
 
 #[derive(Serialize)]
 pub(crate) struct Summary {
@@ -136,39 +137,15 @@ pub(crate) struct Group {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct FollowUp {
-    /// The reproducer, which is anonymised, as is `report`.
-    pub reproducer: Option<String>,
-    pub report: Option<String>,
-    /// A warning that much of the original code is left. The result is then not offered to post.
-    pub warning: Option<String>,
-    /// Whether `share/` may be posted. `None` until this release has reduced the bug.
-    pub verdict: Option<Clearance>,
-    /// Why there is no reproducer.
-    pub trouble: Option<String>,
+    #[serde(flatten)]
+    pub result: Reproducer,
+    #[serde(flatten)]
+    pub causes: Causes,
     /// How many reductions have been run.
     #[serde(rename = "reductions")]
     pub tries: usize,
     pub bisection: Option<String>,
     pub culprit: Option<String>,
-}
-
-impl FollowUp {
-    /// The report, if it may be copied and posted unread.
-    pub(super) fn safe_report(&self) -> Option<&String> {
-        let is_safe = self.verdict.as_ref().is_some_and(|it| it.status == Posting::Safe);
-        self.report.as_ref().filter(|_| is_safe)
-    }
-
-    /// The verdict's lines.
-    pub(super) fn verdict_text(&self) -> Vec<String> {
-        match (&self.verdict, &self.report) {
-            (Some(verdict), _) => verdict.text.clone(),
-            (None, Some(_)) => {
-                vec!["an earlier release wrote its report, which is NOT safe to post unread".into()]
-            }
-            (None, None) => Vec::new(),
-        }
-    }
 }
 
 impl Note {
@@ -227,11 +204,15 @@ impl Group {
 
     /// The group's pattern and size, such as `ArgOp*, 16 shaders`.
     pub(crate) fn extent(&self) -> String {
-        match (&self.members[..], &self.pattern) {
-            ([only], _) => only.clone(),
-            (all, Some(pattern)) => format!("{pattern}, {} shaders", all.len()),
-            (all, None) => format!("{} shaders", all.len()),
-        }
+        extent(&self.members)
+    }
+}
+
+pub(super) fn extent(members: &[String]) -> String {
+    match (members, pattern(members)) {
+        ([only], _) => only.clone(),
+        (all, Some(pattern)) => format!("{pattern}, {} shaders", all.len()),
+        (all, None) => format!("{} shaders", all.len()),
     }
 }
 

@@ -3,6 +3,7 @@
 mod anonymise;
 mod bisect;
 mod canaries;
+mod causes;
 mod check;
 #[path = "../common/mod.rs"]
 mod common;

@@ -91,6 +91,10 @@ impl Analysis for Hlsl {
         features::features(text, self.hints.dialect)
     }
 
+    fn ingredients(&self, text: &str) -> Option<std::collections::BTreeSet<String>> {
+        Some(features::ingredients(&Shader::new(text, &self.hints)))
+    }
+
     fn footprint_patches(&self, text: &str) -> [Vec<Patch>; 2] {
         footprint::patches(&Shader::new(text, &self.hints))
     }

@@ -2,8 +2,10 @@
 
 use super::LISTED;
 use crate::markdown::{block, text};
+use crate::triage::causes::Cause;
 use crate::triage::entry::Tool;
-use crate::triage::summary::{Group, Note, Origin, Status, Summary};
+use crate::triage::reproducer::Reproducer;
+use crate::triage::summary::{Group, Note, Origin, Status, Summary, extent};
 
 /// How many lines of each list a terminal gets.
 const SHOWN: usize = 10;
@@ -64,6 +66,11 @@ impl Summary {
                     .into_iter()
                     .chain(group.origin_text().filter(|_| group.origin != Some(Origin::FirstRun)))
                     .chain(group.remarks())
+                    .chain(group.causes().flat_map(|(heading, cause)| {
+                        let remarks =
+                            cause.result.remarks().into_iter().map(|line| format!("  {line}"));
+                        [heading].into_iter().chain(remarks)
+                    }))
                     .chain(group.similar_text())
                     .map(|it| format!("{:19}{it}", "")),
             );
@@ -128,23 +135,43 @@ impl Group {
                 first.message
             )
         });
-        let trouble = self
-            .follow_up
-            .trouble
-            .as_ref()
-            .filter(|_| self.follow_up.verdict.is_none())
-            .map(|it| format!("no reproducer: {}", it.lines().next().unwrap_or("")));
+        let found = &self.follow_up;
+        let several = Some(found.causes.causes.len())
+            .filter(|count| *count > 1)
+            .map(|count| format!("{count} causes reach this failure"));
+        let unchecked = Some(found.causes.unchecked_members.len()).filter(|count| *count > 0);
+        let unchecked = unchecked
+            .map(|count| format!("{count} of its shaders were not checked for another cause"));
         let flags = [
             (self.muted, "muted"),
             (self.weak, "the evidence for this grouping is weak"),
             (self.is_finding() && self.count == 0, "seen only on a night that was interrupted"),
         ];
         let flags = flags.into_iter().filter(|it| it.0).map(|it| it.1.to_owned());
-        flags
-            .chain(otherwise)
-            .chain(self.follow_up.bisection.clone())
-            .chain(trouble)
-            .chain(self.follow_up.verdict_text())
+        let notes = flags.chain(otherwise).chain(found.bisection.clone());
+        // Each of several causes has remarks of its own.
+        let on_result = several.map_or_else(|| found.result.remarks(), |count| vec![count]);
+        notes.chain(unchecked).chain(on_result)
+    }
+
+    /// Each cause under its heading, if there are several.
+    pub(super) fn causes(&self) -> impl Iterator<Item = (String, &Cause)> {
+        let causes = &self.follow_up.causes.causes;
+        let several = causes.iter().zip(1..).filter(|_| causes.len() > 1);
+        several.map(|(cause, number)| {
+            let ingredients = Vec::from_iter(cause.ingredients.iter().cloned()).join(", ");
+            let ingredients = if ingredients.is_empty() { "plain code" } else { &ingredients };
+            (format!("cause {number} ({ingredients}), {}", extent(&cause.members)), cause)
+        })
+    }
+}
+
+impl Reproducer {
+    /// The verdict on the result, or why there is none.
+    pub(super) fn remarks(&self) -> Vec<String> {
+        let trouble = self.trouble.iter().filter(|_| self.verdict.is_none());
+        let first_line = trouble.filter_map(|trouble| trouble.lines().next());
+        first_line.map(|line| format!("no reproducer: {line}")).chain(self.verdict_text()).collect()
     }
 }
 
@@ -174,11 +201,16 @@ pub(super) fn markdown(summary: &Summary) -> String {
         );
     }
     for group in summary.groups.iter().filter(|it| it.is_finding()).take(LISTED) {
-        page.extend(
-            group.follow_up.reproducer.as_ref().map(|code| {
-                format!("\n## Reproducer for `{}`\n\n{}", group.id, block("hlsl", code))
-            }),
-        );
+        let heading = format!("\n## Reproducer for `{}`", group.id);
+        let code = |result: &Reproducer| result.reproducer.as_ref().map(|it| block("hlsl", it));
+        if group.causes().next().is_none() {
+            page.extend(code(&group.follow_up.result).map(|code| format!("{heading}\n\n{code}")));
+        }
+        for (name, Cause { result, .. }) in group.causes() {
+            page +=
+                &format!("{heading}, {}\n\n{}\n\n", text(&name), text(&result.remarks().join(" ")));
+            page.extend(code(result));
+        }
     }
     for (heading, notes) in summary.sections() {
         page += &format!("\n## {heading}: {}\n\n", notes.len());
