@@ -130,6 +130,9 @@ impl Reduce {
         say(format_args!(
             "{tokens_before} -> {tokens_after} tokens in {compiler_runs} compiler runs and {seconds:.1} s{ending}"
         ))?;
+        if let Some(why) = figures.published.no_test {
+            say(format_args!("There is no regression test: {why}"))?;
+        }
         if suggests_dxc && has_other_dxc(&command) {
             say("DXC is on PATH: with `--valid-with dxc`, it must accept the result too")?;
         }

@@ -6,6 +6,7 @@ mod cache;
 mod calibration;
 mod establish;
 mod evidence;
+mod front_end;
 mod goal;
 mod judge;
 mod opening;

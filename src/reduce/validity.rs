@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::ReduceOptions;
 use super::search_thread::answer;
 use crate::case::{Case, Format, Layout, OtherCompiler, beside};
-use crate::problem::{Input, Problem};
+use crate::problem::{Effort, Input, Problem};
 use crate::progress::Progress;
 
 /// What is known of a result's validity.
@@ -51,7 +51,12 @@ pub(super) fn establish(
             _ => progress.note("the IR does not verify, so the result need not either"),
         }
     }
-    if answer(&problem, original)? != (Answer::Reproduces { valid: false }) {
+    if answer(&problem, original)? != (Answer::Reproduces { valid: false })
+        || !problem.front_end_rejects(
+            original,
+            &problem.test(Input::Case(original), Effort::Confirm)?.run,
+        )?
+    {
         return Ok((problem, Assurance::Checked));
     }
     progress.note(

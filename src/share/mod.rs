@@ -28,7 +28,7 @@ pub(crate) use self::clearance::{Clearance, Posting};
 pub(crate) use self::findings::{Finding, SearchExtent};
 use self::folder::Folder;
 use self::inspect::Inspector;
-use self::regression::RegressionTest;
+use self::regression::{NoTest, RegressionTest};
 use crate::case::{Case, Layout, OtherCompiler};
 use crate::output::OutputDir;
 use crate::problem::Problem;
@@ -86,6 +86,8 @@ pub(crate) struct Published {
     pub survivors: Vec<Finding>,
     /// The longest run of tokens that the result has in common with the original.
     pub longest_shared_run: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub no_test: Option<NoTest>,
     /// The command and the code, as they are shared.
     #[serde(skip)]
     pub test: Test,
@@ -208,6 +210,7 @@ pub(crate) fn publish(
     if let Some(ir) = ir {
         folder.earlier_result(ir);
     }
+    let mut no_test = None;
     if let Some((problem, evidence)) = failing.zip(evidence.as_ref()) {
         let subject = report::Subject {
             case: &result,
@@ -219,7 +222,7 @@ pub(crate) fn publish(
         let report = report::write(&subject, extras, privacy, &mut inspector)?;
         out.write("private/log.txt", evidence.run.as_ref().map_or("", |run| &run.log))?;
         folder.text("report.md", report.markdown);
-        test.regression = report.regression;
+        (test.regression, no_test) = (report.regression, report.no_test);
         // The test of narrowed IR has the same name as the test of the IR it came from, and is the better one.
         let lower = ir.and_then(|ir| ir.regression.as_ref());
         let own =
@@ -258,6 +261,7 @@ pub(crate) fn publish(
         figures,
         survivors,
         longest_shared_run: longest_run.0,
+        no_test,
         test,
     })
 }

@@ -7,7 +7,7 @@ use oracles::command::{Command, Role};
 use oracles::signature::{self, Kind};
 
 use super::inspect::Inspector;
-use super::regression::{self, RegressionTest};
+use super::regression::{self, NoTest, RegressionTest};
 use super::tools::Tools;
 use super::{Extras, Privacy, Test, command, others};
 use crate::case::Case;
@@ -20,6 +20,7 @@ const LOG_WIDTH: usize = 500;
 pub(super) struct Report {
     pub markdown: String,
     pub regression: Option<RegressionTest>,
+    pub no_test: Option<NoTest>,
 }
 
 /// What a report is about.
@@ -70,9 +71,12 @@ pub(super) fn write(
     let comparison =
         (!extras.also.is_empty()).then(|| others::table(case, extras.also, problem, inspector));
     let comparison = comparison.transpose()?;
+    let mut no_test = None;
     let regression = match (&evidence.test, tools.filter(|_| extras.has_regression_test), run) {
         (TestSource::Command, Some(tools), Some(run)) => {
-            regression::write(case, &tools.pipeline, goal, run, inspector)
+            let test =
+                regression::write(case, &tools.pipeline, problem, run, extras.also, inspector)?;
+            test.inspect_err(|why| no_test = Some(*why)).ok()
         }
         (TestSource::Written { name, code, data }, Some(_), _) => {
             inspector.accept_numbers(data);
@@ -155,7 +159,7 @@ pub(super) fn write(
     if let Some(origin) = origin {
         section("Bisection", format!("{}\n", markdown::text(&origin)));
     }
-    Ok(Report { markdown: report, regression })
+    Ok(Report { markdown: report, regression, no_test })
 }
 
 /// The reference's command for the case's files, without the macros that those no longer have.

@@ -19,6 +19,7 @@ mod llvm;
 mod never_green;
 mod numbers;
 mod reduce;
+mod regression;
 mod renaming;
 mod reports;
 mod sandbox;

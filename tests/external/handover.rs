@@ -10,6 +10,7 @@ fn passes(scratch: &Scratch, test: &str, version: u32) -> bool {
     let clang = clang_dxc(version).replace("clang-dxc", "clang");
     let configuration = format!(
         "import lit.formats, os\nconfig.name = 'suite'\nconfig.suffixes = ['.hlsl', '.ll']\nconfig.test_format = lit.formats.ShTest()\n\
+         config.available_features = {{'spirv-registered-target'}}\n\
          config.environment['PATH'] = os.environ['PATH']\n\
          config.substitutions += [('%clang_dxc', '{clang} --driver-mode=dxc'), ('%clang_cc1', '{clang} -cc1')]\n"
     );
@@ -75,8 +76,9 @@ fn llc_is_narrowed_to_the_failing_pass() {
     let embers = "corpus/hlsl/embers.hlsl -E StepEmbers -T cs_6_2 -spirv";
     scratch.sh(format!("shaderbug reduce --to-ir -- {} {embers}", clang_dxc(22))).exits(0);
     let test = scratch.read("shaderbug-out/share/test.ll");
-    let pass = "-start-before=spirv-legalize-bitcast -stop-after=spirv-legalize-bitcast";
-    assert!(test.starts_with("; RUN: llc ") && test.contains(pass), "{test}");
+    let is_unlowered = !test.contains("llvm.spv.assign") && !test.contains("-start-before");
+    assert!(test.contains("=spirv-legalize-bitcast") && is_unlowered, "{test}");
+    assert!(test.contains("-o /dev/null\n; REQUIRES: spirv-registered-target\n"), "{test}");
     assert!(!passes(&scratch, "test.ll", 22));
 }
 
@@ -103,7 +105,7 @@ fn opt_is_narrowed_to_the_pass_that_crashes() {
         .sh("shaderbug reduce --to-ir -- opt -passes=sroa,trigger-crash-function,gvn a.ll")
         .exits(0);
     assert!(
-        scratch.read("shaderbug-out/share/test.ll").contains("-passes=trigger-crash-function\n")
+        scratch.read("shaderbug-out/share/test.ll").contains("-passes=trigger-crash-function -o")
     );
 }
 
@@ -138,6 +140,27 @@ fn slang_gets_its_own_form() {
         test.starts_with("//TEST:SIMPLE(filecheck=CHECK): -target spirv -profile hs_6_2 -entry "),
         "{test}"
     );
+}
+
+#[test]
+fn a_slang_test_names_the_target_and_the_level_that_its_failure_needs() {
+    let scratch = Scratch::with_compilers();
+    let main = "[shader(\"compute\")] [numthreads(1, 1, 1)] void main() { o[0] = exp2(o[1]); }";
+    scratch.write("a.slang", format!("RWStructuredBuffer<float> o;\n{main}\n"));
+    scratch
+        .sh("shaderbug reduce --max-tries 4 --output-has exp2 -- slangc a.slang -o a.metal")
+        .exits(0);
+    let test = scratch.read("shaderbug-out/share/test.slang");
+    let flags = test.lines().next().unwrap().split_once("):").unwrap().1;
+    scratch.sh(format!("slangc shaderbug-out/share/test.slang {flags}")).exits(0).says("exp2");
+
+    // slang-test would add -O0, at which this failure does not show.
+    scratch.script(
+        "bin/slangc",
+        "case \"$*\" in *-O0*) exit 0;; esac; grep -qs exp2 \"$1\" || exit 0; kill -SEGV $$",
+    );
+    scratch.sh("shaderbug reduce --max-tries 4 -- bin/slangc a.slang -target spirv").exits(0);
+    assert!(scratch.read("shaderbug-out/share/test.slang").contains("-target spirv -O1\n"));
 }
 
 #[test]

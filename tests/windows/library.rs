@@ -210,6 +210,7 @@ fn invalid_dxil_is_followed_with_all_the_passes_that_lower_it() {
     let scratch = with_shader(INVALID);
     run(&scratch, "reduce --to-ir -o out", NEW, &FLAGS.replace("6_6", "6_0")).exits(0);
     let test = scratch.read("out/share/repro.ll");
+    assert!(scratch.read("out/share/test.hlsl").starts_with("// RUN: %dxc %s"));
     assert!(test.contains("-dxilgen") && test.contains("dxv") && !test.contains("-gvn "), "{test}");
 }
 

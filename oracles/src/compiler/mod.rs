@@ -83,6 +83,10 @@ pub struct Compiler {
     pub line_flags: Vec<String>,
     /// The form of the compiler's regression tests.
     pub test: Option<TestForm>,
+    /// The lit suite whose conventions those tests follow.
+    pub suite: Option<Suite>,
+    /// The flags that stop the compiler after its front end, in place of any output.
+    pub front_end_flags: Vec<String>,
     #[serde(skip)]
     is_users: bool,
 }
@@ -181,6 +185,14 @@ pub enum TestForm {
     Lit(String),
     /// A `//TEST` line for slang-test.
     Slang,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Suite {
+    /// LLVM's and clang's.
+    Llvm,
+    Dxc,
 }
 
 impl Compiler {

@@ -14,8 +14,8 @@ pub enum Purpose {
     NoOptimisation,
     /// Lists the passes.
     PassList,
-    /// Starts or stops the pipeline at a pass.
-    PassRange,
+    /// Stops the pipeline at a pass.
+    PipelineEnd,
     /// Chooses the form of the output, or stops before the back end.
     OutputForm,
     /// Switches LLVM's verifier off.
@@ -24,6 +24,8 @@ pub enum Purpose {
     FrontEndOption,
     LlvmOption,
     Triple,
+    /// Names the language of the output.
+    Target,
     /// Makes SPIR-V in place of DXIL.
     Spirv,
     TargetEnvironment,

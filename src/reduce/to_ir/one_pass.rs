@@ -1,15 +1,15 @@
-//! Narrows a failure of opt or llc to one pass, and the IR just before it.
+//! Narrows a failure of opt or llc to one pass.
 
 use anyhow::Result;
 use oracles::command::{Arg, Command, Purpose, Role};
 use oracles::compiler::IrCapture;
 
 use super::{Lead, Prober, words};
+use crate::case::beside;
 use crate::problem::{Goal, Problem};
 
 const FILE: &str = "before.ll";
-/// How many passes before the failing one are tried as the start of llc's pipeline.
-const MAX_EARLIER_STARTS: usize = 8;
+const VERIFIER: &str = "verify";
 /// How the lines outside a function start.
 const TOP_LEVEL: [&str; 11] = [
     ";",
@@ -105,35 +105,44 @@ fn in_optimiser(command: &Command, prober: &Prober<'_>) -> Result<Option<Problem
     prober.first_failing(&lead(pass, ir), &reference)
 }
 
-/// Machine IR cannot be reduced, so a machine pass starts from the last IR before it.
+/// Half-lowered IR is nothing that a front end emits, and a fix may change it. So the IR stays as
+/// the back end gets it, and only the command is narrowed: to opt with the one pass, to opt with
+/// the passes that prepare for it too, or else to llc as far as that pass.
 fn in_back_end(command: &Command, prober: &Prober<'_>) -> Result<Option<Problem>> {
     let dumps = dumps(command, prober)?;
-    let Some(last) = dumps.last() else { return Ok(None) };
-    let is_range = |arg: &Arg| arg.is_for(Purpose::PassRange) || arg.is_for(Purpose::OutputForm);
-    // The verifier runs several times, so the pipeline cannot be stopped at it by name.
-    let stop = Some(format!("-stop-after={}", last.pass)).filter(|_| last.pass != "verify");
-    let mut starts: Vec<(&str, &String)> = Vec::new();
-    let mut next_pass = None;
-    for Dump { pass, ir } in dumps.iter().rev() {
-        // The verifier changes nothing, so the IR before it is also that before the next pass.
-        let start = if pass == "verify" { next_pass } else { Some(pass.as_str()) };
-        starts.extend(start.zip(ir.as_ref()));
-        next_pass = start;
-    }
-    starts.dedup_by_key(|(_, ir)| *ir);
-    for (pass, ir) in starts.into_iter().take(MAX_EARLIER_STARTS) {
-        let start = format!("-start-before={pass}");
-        let flags: Vec<&str> = [&start].into_iter().chain(&stop).map(String::as_str).collect();
-        let lead = Lead {
-            file: FILE,
-            ir: Some(ir.clone().into_bytes()),
-            commands: vec![on_narrowed(command, is_range, &flags)],
-        };
-        if let Some(narrowed) = prober.first_failing(&lead, &|_| None)? {
-            return Ok(Some(narrowed));
+    let Some(failing) = dumps.last() else { return Ok(None) };
+    let mut commands = Vec::new();
+    let llc = command.stages[0].program_path(&command.folder)?;
+    // opt runs no machine pass.
+    if let Some(opt) = beside(&llc, "opt").filter(|_| failing.ir.is_some()) {
+        let changes = dumps.windows(2).filter(|pair| pair[0].ir != pair[1].ir);
+        let mut passes: Vec<&str> = Vec::new();
+        for pass in changes.map(|pair| &*pair[0].pass).chain([&*failing.pass]) {
+            passes.extend((pass != VERIFIER && !passes.contains(&pass)).then_some(pass));
+        }
+        let is_shared = |arg: &&Arg| arg.is_for(Purpose::Triple) || arg.is_for(Purpose::NoVerifier);
+        let shared = command.args().filter(is_shared).flat_map(Arg::words).cloned();
+        let start: Vec<String> = words(&[&opt, "-S", FILE]).into_iter().chain(shared).collect();
+        // opt knows some of a back end's passes only as flags of its legacy pass manager.
+        let as_flags: Vec<String> = passes.iter().map(|pass| format!("-{pass}")).collect();
+        if let Some(last) = passes.last() {
+            let lists = [vec![format!("-passes={last}")], vec![format!("-{last}")], as_flags];
+            commands.extend(lists.map(|list| [start.clone(), list].concat()));
         }
     }
-    Ok(None)
+    // The verifier runs several times, so the pipeline cannot be stopped at it by name.
+    if failing.pass != VERIFIER {
+        let is_replaced =
+            |arg: &Arg| arg.is_for(Purpose::PipelineEnd) || arg.is_for(Purpose::OutputForm);
+        commands.push(on_narrowed(
+            command,
+            is_replaced,
+            &[&format!("-stop-after={}", failing.pass)],
+        ));
+    }
+    commands.dedup();
+    let ir = command.input_path().map(std::fs::read).transpose()?;
+    prober.first_failing(&Lead { file: FILE, ir, commands }, &|_| None)
 }
 
 /// The module as one pass gets it.
