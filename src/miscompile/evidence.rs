@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anyhow::{Context, Result};
 use execution::{Inputs, Kind, Mismatch, Resource, Slot};
 use oracles::command::{Role, quote};
-use reducers::lexicon::numbers::Number;
+use reducers::lexicon::numbers::{Number, is_table};
 
 use super::wrong::WrongResult;
 use super::{Miscompile, buffers, form, is_wrong_result, offload, picture};
@@ -36,6 +36,7 @@ pub(super) fn of(symptom: &Miscompile, problem: &Problem, case: &Case) -> Result
     let replay =
         |module| format!("shaderbug run {} --groups {}{flags}", quote(module), groups(inputs, ","));
     evidence.replay = case.command.values(Role::Output).last().map(replay);
+    evidence.settings.push(groups(inputs, ","));
     evidence.figures.insert("groups".into(), inputs.groups.into());
     Ok(evidence)
 }
@@ -118,6 +119,7 @@ fn is_private(given: &Inputs, slot: Slot, resource: &Resource, bytes: &[u8]) -> 
         }
     }
     kept.len() > MOST_KEPT
+        || is_table(&kept)
         || !kept.into_iter().all(|value| !value.is_nan() && Number::Real(value).is_plain())
         || padding.iter().any(|&byte| byte != 0)
 }

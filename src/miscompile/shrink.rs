@@ -3,6 +3,7 @@
 use super::wrong::WrongResult;
 use anyhow::Result;
 use execution::{Field, Fill, Inputs, Kind, Slot};
+use reducers::lexicon::numbers::Number;
 
 use super::buffers;
 
@@ -27,6 +28,14 @@ pub(super) fn inputs(first: WrongResult, run: Run) -> Result<WrongResult> {
         while shrinker.best.inputs.groups[axis] > 1
             && shrinker.attempt(|it| it.groups[axis] /= 2)?
         {}
+        // A count that is not plain would keep the result from being shared.
+        let count = shrinker.best.inputs.groups[axis];
+        if !Number::Whole(count.into()).is_plain() {
+            let below = 1 << count.ilog2();
+            if !shrinker.attempt(|it| it.groups[axis] = below)? {
+                shrinker.attempt(|it| it.groups[axis] = below - 1 + below)?;
+            }
+        }
     }
     for &slot in &slots {
         shrinker.shorten(slot)?;

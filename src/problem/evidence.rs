@@ -13,6 +13,8 @@ pub(crate) struct Evidence {
     pub device: Option<String>,
     /// The command that shows the failure once the compiler has run, if the compiler does not.
     pub replay: Option<String>,
+    /// The words of `replay` that come from the user's flags, to be audited as a command's are.
+    pub settings: Vec<String>,
     /// The report's section on what was measured, in Markdown.
     pub results: Vec<Passage>,
     /// What the reference is, as a label for its command.
@@ -67,7 +69,7 @@ pub(crate) enum TestSource {
 
 impl Evidence {
     pub(crate) fn of_run(failure: Signature, run: Option<Run>) -> Evidence {
-        let (title, device, replay, results, attachments, derived, caveats, figures) =
+        let (title, device, replay, settings, results, attachments, derived, caveats, figures) =
             Default::default();
         let (reference_label, test) = ("This does not show it", TestSource::Command);
         Evidence {
@@ -76,6 +78,7 @@ impl Evidence {
             run,
             device,
             replay,
+            settings,
             results,
             reference_label,
             attachments,

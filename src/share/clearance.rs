@@ -119,7 +119,7 @@ impl Clearance {
             format!("{file}:{first}{last}: {why}")
         }));
         if !masked.is_empty() {
-            text.push("Its report masks what no public compiler prints. To show it, add:".into());
+            text.push("Its report masks what is not known to be public. To show it, add:".into());
             text.extend(listed(&masked, |Masked { text, shown_by }| {
                 let is_evident = shown_by.starts_with("--allow ");
                 if is_evident { shown_by.clone() } else { format!("{shown_by}, for {text}") }

@@ -146,10 +146,10 @@ pub(super) fn is_stand_in(program: &str) -> bool {
 
 /// A command that is only quoted, and so cannot be checked: what is private in it is masked.
 pub(super) fn masked(command: &Command, inspector: &Inspector) -> String {
-    let word = |word: &String| inspector.mask(word, inspector.in_word(word));
+    let word = |word: &String| inspector.quote(word, inspector.in_word(word));
     let stage = |stage: &Stage| {
         let variables = stage.env.iter().map(|(name, value)| {
-            let name = inspector.mask(name, inspector.in_variable(name));
+            let name = inspector.quote(name, inspector.in_variable(name));
             format!("{name}={}", word(value))
         });
         let args = stage.args.iter().flat_map(|arg| arg.words()).map(word);

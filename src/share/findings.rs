@@ -129,9 +129,5 @@ pub(super) fn describe(
         text.extend(hidden_arguments.iter().map(|arg| format!("  {arg}\n")));
     }
     let run: String = run.chars().take(QUOTED).collect();
-    text + &format!(
-        "\nThe longest run of tokens shared with the original is {tokens}: {run}\n\n\
-         The structure of the code may still tell something about the original, such as which \
-         features it uses and in what order. Read share/ before you post it.\n"
-    )
+    text + &format!("\nThe longest run of tokens shared with the original is {tokens}: {run}\n")
 }

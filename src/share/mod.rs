@@ -194,6 +194,8 @@ pub(crate) fn publish(
     );
     let (evidence, tools) = (evidence?, tools?);
     let replay = evidence.as_ref().and_then(|evidence| evidence.replay.as_ref());
+    let settings = evidence.iter().flat_map(|evidence| &evidence.settings);
+    let of_settings: Vec<Survivor> = settings.flat_map(|word| inspector.in_word(word)).collect();
     replay.iter().for_each(|line| inspector.accept_numbers(line));
     let script = match replay {
         Some(run) => format!(
@@ -233,8 +235,10 @@ pub(crate) fn publish(
     }
     let masked = inspector.close_quotes();
     let unfinished = privacy.search.and_then(|search| search.finding(result.tokens(), privacy));
-    let judge =
-        |survivors| findings::of(survivors, &kept, privacy).into_iter().chain(unfinished).collect();
+    let judge = |survivors| {
+        let findings = findings::of([survivors, of_settings].concat(), &kept, privacy);
+        findings.into_iter().chain(unfinished).collect()
+    };
     let survivors = folder.deliver(&shown, &mut inspector, judge, out)?;
 
     let longest_run = findings::longest_run(&result);

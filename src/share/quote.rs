@@ -179,7 +179,7 @@ impl Inspector {
     }
 
     /// Masks the survivors, and keeps account of both what went and what is left.
-    fn quote(&self, text: &str, survivors: Vec<Survivor>) -> String {
+    pub(super) fn quote(&self, text: &str, survivors: Vec<Survivor>) -> String {
         let masked = survivors.iter().filter(|it| self.blocks(it) && it.concern != Concern::Denied);
         masked.for_each(|survivor| self.note(Masked::shown_by_allow(&survivor.word)));
         let clean = self.mask(text, survivors);

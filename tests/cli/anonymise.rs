@@ -63,7 +63,7 @@ fn the_owner_can_trace_what_remains() {
     let call = origins.lines().find(|line| line.contains("brightnessBins.InterlockedAdd")).unwrap();
     assert!(call.ends_with("histogram.hlsl:37"), "{origins}");
     let audit = scratch.read("out/private/audit.txt");
-    assert!(audit.contains("longest run") && audit.contains("structure"), "{audit}");
+    assert!(audit.contains("longest run"), "{audit}");
 }
 
 #[test]

@@ -40,6 +40,8 @@ void main() { r[~] = sin(~.5lf) + float(0x^u); }
 ";
 
 const LLVM: &str = r#"; ~ ^
+target datalayout = "e-p~:32:32"
+target triple = "dxil-pc-shadermodel~-compute"
 %struct.? = type { [~ x float], target("dx.Layout", i32, ~) }
 @? = addrspace(~) constant { i64, double, half } { i64 -~, double 0x40~3000000000, half 0xH7391 }, align 4
 @g = constant [9 x i8] c"^\00"
@@ -53,6 +55,12 @@ end:
   store float f0x40~000, ptr @g
   ret void
 }
+%"class.Buffer<?, ~>" = type { i~ }
+declare void @"dx.op.createHandleForLib.class.Buffer<?, ~>"()
+declare void @dx.op.unary.v~f32()
+!~ = !{!"~,nounwind", !"i~"}
+%~ = type { i8 }
+attributes #~ = { nounwind }
 attributes #0 = { "hlsl.numthreads"="~,1,1" "?"="~" }
 !0 = !{i32 ~, !"~", !"^", !"final shadow"}
 "#;
@@ -62,6 +70,7 @@ OpEntryPoint GLCompute %main "?"
 OpExecutionMode %main LocalSize ~ 1 1
 %1 = OpExtInstImport "GLSL.std.450"
 %2 = OpString "^ ~"
+%3 = OpExtInstImport "NonSemantic.ClspvReflection.~"
 OpLine %2 ~ ~
 OpDecorate %? Binding ~
 OpDecorate %array ArrayStride ~
@@ -192,6 +201,18 @@ fn a_number_that_must_stay_blocks_share_until_it_is_allowed() {
         scratch.sh(format!("shaderbug anonymise --allow {word} {command}")).exits(0);
         assert!(scratch.read_all("shaderbug-out/share").contains(needed));
     }
+}
+
+#[test]
+fn the_index_of_a_semantic_is_a_number() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "a.hlsl",
+        "float main(float a : WET73, float b : WET91) : SV_Target { return a + b; }",
+    );
+    scratch.sh("shaderbug anonymise a.hlsl").exits(0);
+    let shared = scratch.read("shaderbug-out/share/repro.hlsl");
+    assert!(shared.contains(": SEMA64,") && shared.contains(": SEMA65)"), "{shared}");
 }
 
 #[test]

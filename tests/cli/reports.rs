@@ -110,6 +110,27 @@ fn each_mask_comes_with_the_flag_that_lifts_it() {
 }
 
 #[test]
+fn a_mask_in_the_command_of_the_reference_comes_with_its_flag_too() {
+    let scratch = with_dxc("dxc 1.9", ASSERTION);
+    write_compiler(&scratch, "new/dxc", "dxc 1.9", None);
+    let job = "shaderbug reduce --reference 'new/dxc a.hlsl -orca'";
+    scratch.sh(format!("{job} -- ./dxc a.hlsl")).exits(0).says("--allow -orca");
+    assert_lacks(&report(&scratch), "orca");
+    scratch.sh(format!("{job} --allow -orca -- ./dxc a.hlsl")).exits(0);
+    assert!(report(&scratch).contains("dxc repro.hlsl -orca"));
+}
+
+#[test]
+fn a_changelist_or_a_date_in_the_name_of_a_program_is_not_shared() {
+    let scratch = with_dxc("", "");
+    write_compiler(&scratch, "dxc-48213", "dxc 1.9", Some(&format!("dxc-48213: {ASSERTION}")));
+    write_compiler(&scratch, "dxc-2027.03.15", "", None);
+    let job = "shaderbug reduce --also ./dxc-2027.03.15 -- ./dxc-48213 a.hlsl -T cs_6_0";
+    scratch.sh(job).exits(0);
+    assert_lacks(&scratch.read_all("shaderbug-out/share"), "48213 2027");
+}
+
+#[test]
 fn a_commit_is_shared_only_if_allowed() {
     let version = "clang version 22.0.0git (https://github.com/llvm/llvm-project 416fab6b5)";
     let scratch = with_dxc(version, ASSERTION);

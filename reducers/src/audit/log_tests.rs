@@ -16,7 +16,7 @@ const LINES: [&str; 16] = [
     "UNREACHABLE executed at SPIRVUtils.cpp:1210!",
     "error: cast<X>() argument of incompatible type!",
     "Internal compiler error: access violation. Attempted to read from address 0x0000000000000028",
-    "error: line 1207: OpLoad Result Type <id> '12[%v4float]' does not match Pointer <id> '5[%buf0]'s type.",
+    "error: line 207: OpLoad Result Type <id> '12[%v4float]' does not match Pointer <id> '5[%buf0]'s type.",
     "  %5 = OpAccessChain %_ptr_Uniform_v4float %buf0 %int_0",
     "  %call7.i = call float @llvm.sin.f32(float 1.000000e+00)",
     "repro.hlsl:3:14: error: use of undeclared identifier 'v0'",
@@ -34,7 +34,10 @@ const FRAMES: [&str; 6] = [
 ];
 
 /// Numbers, hashes, and secrets whose every word some public compiler has.
-const SECRETS: [&str; 14] = [
+const SECRETS: [&str; 17] = [
+    "T48213",
+    "v20270315",
+    "test48213",
     "Dragon launch in March 2027",
     "silent walk blend",
     "Mark Smith",
@@ -96,6 +99,32 @@ fn a_secret_is_masked_wherever_it_stands() {
         }
     }
     assert!(leaks.is_empty(), "{}", leaks.join("\n"));
+}
+
+#[test]
+fn a_line_or_an_id_is_no_greater_than_the_result_accounts_for() {
+    let (small, mut large) = (Audit::default(), Audit::default());
+    large.learn_result(&Hlsl::new(Hints::default()), &"\n".repeat(5000));
+    for line in [
+        "repro.hlsl:4821:14: error: use of undeclared identifier 'v0'",
+        "repro.hlsl:3:4821: error: use of undeclared identifier 'v0'",
+        "error: line 4821: OpLoad Result Type <id> '4821[%v4float]'",
+        "  %call4821 = call float @llvm.sin.f32(float %4821), !dbg !4821",
+        "LLVM ERROR: cannot select: %4821:fid(s32)",
+        "error: use of undeclared identifier '_Z2f0ILi4821EEvv'",
+    ] {
+        assert_eq!(masked(line, large.log(line, Excerpt::Lines)), line);
+        let clean = masked(line, small.log(line, Excerpt::Lines));
+        assert!(!clean.contains("4821"), "{clean}");
+    }
+}
+
+#[test]
+fn a_scope_in_capitals_is_no_code_of_mangling() {
+    let line = |scope| format!(r"error: use of undeclared identifier '\01?f0@{scope}@@YAXM@Z'");
+    let audit = Audit::default();
+    assert_eq!(audit.log(&line("S0"), Excerpt::Lines), []);
+    assert_ne!(audit.log(&line("DRAGON_LAUNCH"), Excerpt::Lines), []);
 }
 
 #[test]

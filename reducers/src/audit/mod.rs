@@ -95,6 +95,8 @@ pub struct Audit {
     seen: HashSet<String>,
     /// The whole numbers that all the files and macros of the result account for together.
     accounted: HashSet<u128>,
+    /// The size of the result, which bounds the numbers of its lines and of its values.
+    result_bytes: usize,
     declared: HashSet<String>,
     /// The words that must not turn up in a log or a report.
     private: HashMap<String, Concern>,
@@ -131,6 +133,7 @@ impl Audit {
     /// may count on from a number in another.
     pub fn learn_result(&mut self, lexicon: &dyn Lexicon, text: &str) {
         self.accounted = numbers::accounted_for(lexicon, text);
+        self.result_bytes = text.len();
     }
 
     /// Learns a file's stem, a user's name or the like.

@@ -6,7 +6,7 @@ use regex::{Captures, Regex};
 
 use super::arguments::is_our_file;
 use super::prose::mangled_names;
-use super::words::{without_digits, words};
+use super::words::{pieces, without_digits, words};
 use super::{Audit, Concern, Lexicon, Survivor, public};
 use crate::edit::Span;
 use crate::hlsl::Hlsl;
@@ -63,7 +63,7 @@ fn is_among(list: &str, word: &str) -> bool {
 type Rule = fn(&Audit, &Captures) -> Option<bool>;
 
 /// Each kind of field, with its rule. The first that covers a word decides.
-const FIELDS: [(&str, Rule); 14] = [
+const FIELDS: [(&str, Rule); 15] = [
     (r"<(?:path|address|private)>", |_, _| Some(true)),
     (r"([\w.+-]*)\+0x([0-9a-f]+)\b", |audit, found| {
         let offset = u64::from_str_radix(&found[2], 16).unwrap_or(u64::MAX);
@@ -84,7 +84,9 @@ const FIELDS: [(&str, Rule); 14] = [
             let (stem, extension) = found[1].split_once('.')?;
             let is_public = messages::usage(&messages::key_of(&found[1])).has(Usage::FILE)
                 || audit.allowed.contains(&found[1])
-                || public::is_file_extension(extension) && audit.is_value(stem, Setting::Bare);
+                || public::is_file_extension(extension)
+                    && audit.is_value(stem, Setting::Bare)
+                    && audit.has_only_counts(&found[0]);
             let is_source = is_among("c cc cpp h hpp inc", extension);
             Some(is_public).filter(|_| is_public || is_source)
         },
@@ -95,23 +97,35 @@ const FIELDS: [(&str, Rule); 14] = [
     }),
     (r"\b[A-Za-z_]\w*(?:::~?[A-Za-z_]\w*)+", |audit, found| Some(audit.is_symbol(&found[0]))),
     (r"\b_Z\w+", |audit, found| {
-        Some(mangled_names(&found[0])?.iter().all(|name| audit.is_value(name, Setting::Slot)))
+        let names = mangled_names(&found[0])?;
+        let are_public = names.iter().all(|name| audit.is_value(name, Setting::Slot));
+        Some(are_public && audit.has_only_counts(&found[0]))
     }),
     // A name as DXC mangles it, where the capitals between the names are codes.
     (r"(?:\\01)?\?(\w+)@([\w@?$]*)", |audit, found| {
         let is_code = |word: &str| !word.contains(char::is_lowercase);
         let is_public =
             |(_, word)| is_code(word) || audit.is_value(without_code(word), Setting::Slot);
-        Some(audit.is_value(&found[1], Setting::Slot) && words(&found[2]).all(is_public))
+        // The scopes come first, and have no codes.
+        let scopes = found[2].split(['?', '$']).next().unwrap_or_default().split('@');
+        let mut names = scopes.take_while(|scope| !scope.is_empty()).chain([&found[1]]);
+        Some(
+            names.all(|name| audit.is_value(name, Setting::Slot))
+                && words(&found[2]).all(is_public)
+                && audit.has_only_counts(&found[2]),
+        )
     }),
     // A virtual register with its class, then a value's name.
-    (r"%[0-9]{1,5}:(?:v?[ifp]?id|type|anyid|_|[savx]?(?:gpr|reg|cc)(?:_[0-9]{1,3})?)\b", |_, _| {
-        Some(true)
-    }),
-    (r"%([\w.]+)", |audit, found| Some(audit.is_local_name(&found[1]))),
-    // A line, an id or a diagnostic's number.
     (
-        r"(?:\bline |!|\b(?:error|warning)[ \[][EX]?)[0-9]{1,5}\b|\b[0-9]{1,5}\[%|\b(?i:0x(?:8000[04]0|80aa00|8007..|c0000.|e06d73|e00000)[0-9a-f]{2})\b",
+        r"%[0-9]{1,5}:(?:v?[ifp]?id|type|anyid|_|[savx]?(?:gpr|reg|cc)(?:_[0-9]{1,3})?)\b",
+        |audit, found| Some(audit.has_only_counts(&found[0])),
+    ),
+    (r"%([\w.]+)", |audit, found| Some(audit.is_local_name(&found[1]))),
+    // A line or an id.
+    (r"(?:\bline |!)[0-9]+\b|\b[0-9]+\[%", |audit, found| Some(audit.has_only_counts(&found[0]))),
+    // A diagnostic's number, or a status of Windows.
+    (
+        r"\b(?:error|warning)[ \[][EX]?[0-9]{1,5}\b|\b(?i:0x(?:8000[04]0|80aa00|8007..|c0000.|e06d73|e00000)[0-9a-f]{2})\b",
         |_, _| Some(true),
     ),
     (r"\b[0-9]\.[0-9]+e[-+][0-9]{2}\b", |_, found| is_plain(&found[0]).then_some(true)),
@@ -156,7 +170,11 @@ impl Audit {
                 r"^(?:(?:mat[2-4])?v[0-9]{1,2})?(?:[ifspcbtu][0-9]{1,3}|[0-9]{1,2}[xX][0-9]{1,2}|float|half|double|bool|u?(?:int|long|short|char))$",
             )
         });
-        if self.is_accepted(word) || self.allowed.contains(word) || self.is_ours(word) {
+        if self.is_accepted(word) || self.allowed.contains(word) {
+            return true;
+        }
+        // A ticket such as `T48213` has the shape of a new name too.
+        if (self.is_ours(word) || is_our_file(word)) && self.has_only_counts(word) {
             return true;
         }
         if word.starts_with(|first: char| first.is_ascii_digit()) {
@@ -168,7 +186,7 @@ impl Audit {
                 || setting >= Setting::Message && is_short
                 || setting == Setting::Condition && messages::usage(word).has(Usage::ASSERTED);
         }
-        if word.len() == 1 || is_among(LABELS, word) || is_our_file(word) {
+        if word.len() == 1 || is_among(LABELS, word) {
             return true;
         }
         let usage = messages::usage(word);
@@ -189,6 +207,16 @@ impl Audit {
             || setting >= Setting::Message && is_named && !self.private.contains_key(word)
     }
 
+    /// Whether each number in a text is small or plain, or could count the result's lines or values.
+    fn has_only_counts(&self, text: &str) -> bool {
+        pieces(text, |it| it.is_ascii_digit()).all(|(_, number)| {
+            number.len() <= MOST_DIGITS
+                || self.is_accepted(number)
+                || is_plain(number)
+                || number.parse().is_ok_and(|count: usize| count <= self.result_bytes)
+        })
+    }
+
     /// Whether a plain word is a whole string of a public compiler, and no name of the original.
     pub(super) fn is_lone_string(&self, word: &str) -> bool {
         !word.starts_with(|first: char| first.is_ascii_digit())
@@ -204,7 +232,7 @@ impl Audit {
             let is_own = !stem.contains(char::is_uppercase)
                 && spellings.iter().any(|spelling| self.is_lone_string(spelling));
             self.is_value(part, Setting::Slot)
-                || part.len() - stem.len() <= 5 && (stem.len() <= 1 || is_own || self.is_ours(stem))
+                || self.has_only_counts(part) && (stem.len() <= 1 || is_own || self.is_ours(stem))
         };
         name.split('.').all(|part| is_public(part) || part.split('_').all(is_public))
     }

@@ -130,7 +130,7 @@ impl Table {
         let spellings = || entries.iter().map(|span| &text[span.clone()]);
         let value = |spelling| lexicon.number(spelling).map_or(f64::NAN, Number::value);
         let values: Vec<f64> = spellings().map(value).collect();
-        if values.len() < SHORTEST_TABLE || is_regular(&values) {
+        if !is_table(&values) {
             return None;
         }
         let start: Vec<&str> = spellings().take(SHORTEST_TABLE / 2).collect();
@@ -140,6 +140,11 @@ impl Table {
     pub(crate) fn all(lexicon: &dyn Lexicon, text: &str) -> Vec<Table> {
         lexicon.lists(text).into_iter().filter_map(|list| Table::of(lexicon, text, list)).collect()
     }
+}
+
+/// Whether a list can be recognised by its order, however plain each number is.
+pub fn is_table(values: &[f64]) -> bool {
+    values.len() >= SHORTEST_TABLE && !is_regular(values)
 }
 
 /// Whether a list repeats or counts with few exceptions, or is a short mask.

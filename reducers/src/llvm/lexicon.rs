@@ -9,14 +9,20 @@ use crate::edit::Span;
 use crate::hlsl::Hlsl;
 use crate::language::Hints;
 use crate::lexicon::numbers::Number;
-use crate::lexicon::words::{is_harmless_number, is_made_of_public_words, looks_generated, pieces};
+use crate::lexicon::words::{is_made_of_public_words, looks_generated, pieces};
 use crate::lexicon::{Lexicon, Term, TermKind, public};
+
+/// A reduced module keeps the ids that it had, so this many pass however small it is.
+const FEWEST_IDS: usize = 1024;
 
 impl Lexicon for Llvm {
     fn terms(&self, text: &str) -> Vec<Term> {
         let tokens: Vec<(TokenKind, Span)> = lex::tokens(text).collect();
         let spelling = |at: usize| tokens.get(at).map_or("", |it| &text[it.1.clone()]);
         let (mut terms, is_dxil) = (Vec::new(), text.contains("!dx.entryPoints"));
+        // An id that could count the module's values tells nothing. The bound is a power of two, so
+        // that the stand-in of a greater id is not below it.
+        let ids = tokens.len().max(FEWEST_IDS).next_power_of_two();
         for (at, (kind, whole)) in tokens.iter().enumerate() {
             let inner = lex::inner(text, *kind, whole.clone());
             let name = &text[inner.clone()];
@@ -33,10 +39,12 @@ impl Lexicon for Llvm {
                     Vec::new()
                 }
                 TokenKind::Number if is_number(name) => all(TermKind::Number),
-                TokenKind::Word if is_keyword(name) => Vec::new(),
+                TokenKind::Word if is_keyword(name) => spelled_numbers(name, 0).collect(),
                 TokenKind::Text => string(name, spelling(at.wrapping_sub(2))),
                 TokenKind::Number | TokenKind::Word => all(TermKind::Word),
-                _ if is_harmless_number(name) => Vec::new(),
+                _ if lex::is_numbered(name) && name.parse().is_ok_and(|id: usize| id < ids) => {
+                    Vec::new()
+                }
                 _ if lex::is_numbered(name) => all(TermKind::Number),
                 TokenKind::MetaName | TokenKind::Node | TokenKind::Group => all(TermKind::Word),
                 TokenKind::Global | TokenKind::Local | TokenKind::Label | TokenKind::Comdat => {
@@ -76,12 +84,23 @@ impl Lexicon for Llvm {
     }
 }
 
-/// Each run of digits in `text` from the offset `start` on.
-fn digits(text: &str, start: usize) -> impl Iterator<Item = Term> {
-    pieces(&text[start..], |c| c.is_ascii_digit()).map(move |(at, digits)| Term {
-        span: start + at..start + at + digits.len(),
-        kind: TermKind::Number,
-    })
+/// Each run of digits in a part of `text`, but for an integer type's width in whole bytes, which
+/// optimisers derive from the types that they merge.
+fn digits(text: &str, part: Span) -> impl Iterator<Item = Term> {
+    let runs = pieces(&text[part.clone()], |c| c.is_ascii_digit());
+    let spans = runs.map(move |(at, digits)| part.start + at..part.start + at + digits.len());
+    let is_bytes = |span: &Span| {
+        let bits = text[span.clone()].parse::<u8>().ok().filter(|bits| !bits.is_power_of_two());
+        text[..span.start].ends_with('i') && bits.is_some_and(|bits| bits % 8 == 0)
+    };
+    spans.filter(move |span| !is_bytes(span)).map(|span| Term { span, kind: TermKind::Number })
+}
+
+/// The numbers in the compiler's words of a name, from the offset `start` on: the `20` of `v20f32`.
+fn spelled_numbers(name: &str, start: usize) -> impl Iterator<Item = Term> {
+    let has_some =
+        move |it: &Span| it.start >= start && reserved::spells_numbers(&name[it.clone()]);
+    reserved::words(name).filter(has_some).flat_map(|word| digits(name, word))
 }
 
 fn fixed(span: Span) -> Option<Term> {
@@ -110,13 +129,14 @@ fn is_number(word: &str) -> bool {
 fn string(text: &str, key: &str) -> Vec<Term> {
     // Such as the "8,8,1" of a work group's size.
     if text.split(',').all(lex::is_numbered) {
-        return digits(text, 0).collect();
+        return digits(text, 0..text.len()).collect();
     }
     let is_public = match key {
         "triple" => reserved::is_triple(text),
         "datalayout" => reserved::is_data_layout(text),
         _ if key.starts_with('"') && reserved::is_constraints(text) => true,
-        _ => reserved::is_compilers_string(text),
+        _ if reserved::is_compilers_string(text) => return spelled_numbers(text, 0).collect(),
+        _ => false,
     };
     let term = |span: Span| {
         // An escaped letter is no letter to `Text`, so the word is taken whole.
@@ -133,22 +153,23 @@ fn symbol(name: &str) -> Vec<Term> {
         let shifted = move |word: Span| part.start + word.start..part.start + word.end;
         reserved::chosen_words(&name[part.start..part.end]).map(shifted)
     };
+    let mut terms: Vec<Term>;
     if let Some(parts) = reserved::chosen_parts(name, new_type_length) {
         // An intrinsic's name spells the lengths and the parameters of its types.
-        let types = reserved::stem(name).filter(|_| name.starts_with("llvm."));
-        let numbers = types.into_iter().flat_map(|stem| digits(name, stem));
-        let mut terms: Vec<Term> =
-            numbers.filter(|it| !parts.iter().any(|part| part.contains(&it.span.start))).collect();
-        terms.extend(parts.into_iter().flat_map(words_of).map(declared));
-        terms.sort_by_key(|term| term.span.start);
-        return terms;
+        terms = match reserved::stem(name) {
+            Some(stem) if name.starts_with("llvm.") => digits(name, stem..name.len()).collect(),
+            stem => spelled_numbers(name, stem.unwrap_or(name.len())).collect(),
+        };
+        let words: Vec<Span> = parts.into_iter().flat_map(words_of).collect();
+        terms.retain(|it| !words.iter().any(|word| word.contains(&it.span.start)));
+        terms.extend(words.into_iter().map(declared));
+    } else if words_of(0..name.len()).all(|word| looks_generated(&name[word])) {
+        terms = words_of(0..name.len()).map(declared).chain(spelled_numbers(name, 0)).collect();
+    } else {
+        terms = vec![declared(0..name.len())];
     }
-    let words: Vec<Span> = words_of(0..name.len()).collect();
-    let is_new = |word: &Span| looks_generated(&name[word.clone()]);
-    match words.iter().all(is_new) {
-        true => words.into_iter().map(declared).collect(),
-        false => vec![declared(0..name.len())],
-    }
+    terms.sort_by_key(|term| term.span.start);
+    terms
 }
 
 /// The length of a new type's name at the start of a text. Mangling puts an `s` after the name, and

@@ -3,6 +3,7 @@
 
 use super::lex::is_numbered;
 use crate::edit::Span;
+use crate::lexicon::numbers::is_plain;
 use crate::lexicon::public;
 use crate::lexicon::words::is_harmless_number;
 use crate::spirv;
@@ -137,18 +138,24 @@ pub(super) fn is_triple(text: &str) -> bool {
 pub(super) fn is_data_layout(text: &str) -> bool {
     let is_field = |field: &str| {
         let number = field.trim_start_matches(|it: char| it.is_ascii_alphabetic());
-        field.len() - number.len() <= 2 && (number.is_empty() || is_harmless_number(number))
+        field.len() - number.len() <= 2 && is_size_or_empty(number)
     };
     let is_spec = |spec: &str| match spec.split_once(':') {
         Some(("m", mangling)) => mangling.len() == 1,
-        Some((first, sizes)) => is_field(first) && sizes.split(':').all(is_numbered_or_empty),
+        Some((first, sizes)) => is_field(first) && sizes.split(':').all(is_size_or_empty),
         None => is_field(spec),
     };
     text.split('-').all(is_spec)
 }
 
-fn is_numbered_or_empty(text: &str) -> bool {
-    text.is_empty() || is_numbered(text) && is_harmless_number(text)
+/// Whether a data layout may have this for a size in bits or an address space.
+fn is_size_or_empty(text: &str) -> bool {
+    text.is_empty() || is_numbered(text) && (text.len() <= 3 || is_plain(text))
+}
+
+/// Whether a word is the compiler's by its form, and has numbers that its author chose.
+pub(super) fn spells_numbers(word: &str) -> bool {
+    is_type_word(word) && !public::is_type_word(word) || is_system_value(word)
 }
 
 /// Whether a text names only registers and their classes, as inline assembly's `=v,~{memory}` does.

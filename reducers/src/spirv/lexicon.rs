@@ -6,8 +6,7 @@ use super::binary::field_of;
 use super::module::Module;
 use super::{Spirv, grammar, lex, numbers};
 use crate::edit::Span;
-use crate::lexicon::numbers::Number;
-use crate::lexicon::words::is_harmless_number;
+use crate::lexicon::numbers::{Number, is_plain};
 use crate::lexicon::{Lexicon, Term, TermKind, public};
 
 impl Lexicon for Spirv {
@@ -101,7 +100,7 @@ impl Lexicon for Spirv {
 
 /// Whether a string names a known set of extended instructions. One of them has a version last.
 fn is_set(name: &str) -> bool {
-    let unversioned = name.rsplit_once('.').filter(|(_, last)| is_harmless_number(last));
+    let unversioned = name.rsplit_once('.').filter(|(_, last)| is_plain(last));
     grammar::SETS.contains(&name) || unversioned.is_some_and(|it| grammar::SETS.contains(&it.0))
 }
 

@@ -55,6 +55,28 @@ fn the_shader_and_its_inputs_shrink_and_the_result_stands_alone() {
 }
 
 #[test]
+fn a_dispatch_that_the_failure_needs_is_made_plain_or_else_blocks_the_share() {
+    let scratch = Scratch::with_compilers();
+    // Only group 64 is wrong, and a group past the array's end has undefined behaviour.
+    let write = |length: &str| {
+        let source = format!(
+            "RWStructuredBuffer<int> results : register(u0);
+            [numthreads(1, 1, 1)] void main(uint3 id : SV_GroupID) {{
+                uint words[{length}];
+                words[id.x] = results[1];
+                if (id.x == 64) results[0] = sign(words[id.x]);
+            }}"
+        );
+        scratch.write("a.hlsl", source);
+    };
+    write("128");
+    against_slangc(&scratch, "anonymise --groups 73").exits(0);
+    assert!(scratch.read("shaderbug-out/share/repro.sh").contains("--groups 127,1,1"));
+    write("64 + 9");
+    against_slangc(&scratch, "anonymise --groups 73 -o needed").exits(2).says("`73`: a number");
+}
+
+#[test]
 fn the_users_values_are_replaced_or_else_block_the_share() {
     let scratch = Scratch::with_compilers();
     let secret = [[0x9e37_79b9, 0xc2b2_ae35].as_slice(), &[0x7472_6f6d, 0x7261_6c00]].concat();

@@ -16,8 +16,8 @@ use crate::lexicon::words::looks_generated;
 use crate::lexicon::{Lexicon, Term, TermKind};
 use crate::spirv;
 
-/// The registers below this one are words of the language. Others have a number to audit.
-const FIRST_COUNTED_REGISTER: u32 = 16;
+/// A register or a semantic with a lower index is one word. Any other has a number to audit.
+const FIRST_COUNTED: u32 = 16;
 
 impl Lexicon for Hlsl {
     fn terms(&self, text: &str) -> Vec<Term> {
@@ -111,6 +111,13 @@ fn read(text: &str, offset: usize, dialect: Dialect, terms: &mut Vec<Term>) {
                 terms.extend(register(token.text, span));
                 continue;
             }
+            TokenKind::Word if let Some(name) = indexed_semantic(dialect, token.text) => {
+                let middle = span.start + name.len();
+                let kind = word(dialect, ["", before], name, "");
+                terms.push(Term { span: span.start..middle, kind });
+                terms.push(Term { span: middle..span.end, kind: TermKind::Number });
+                continue;
+            }
             TokenKind::Word => {
                 word(dialect, [spelling(at.wrapping_sub(2)), before], token.text, spelling(at + 1))
             }
@@ -167,9 +174,18 @@ fn word(dialect: Dialect, [qualifier, before]: [&str; 2], word: &str, after: &st
     }
 }
 
+/// The name of a new semantic or of the language's, if an index follows it that is a number to audit.
+fn indexed_semantic(dialect: Dialect, word: &str) -> Option<&str> {
+    let name = builtins::without_index(word);
+    let index: u32 = word[name.len()..].parse().ok()?;
+    let is_semantic = name.starts_with("SEM") && looks_generated(name)
+        || [Class::Semantic, Class::SystemValue].iter().any(|&class| dialect.has(word, class));
+    (is_semantic && index >= FIRST_COUNTED).then_some(name)
+}
+
 /// How many digits a word such as `space31337` has, if they are a number to audit.
 fn register_digits(word: &str) -> usize {
-    let is_high = |digits: &&str| !digits.parse().is_ok_and(|it: u32| it < FIRST_COUNTED_REGISTER);
+    let is_high = |digits: &&str| !digits.parse().is_ok_and(|it: u32| it < FIRST_COUNTED);
     builtins::register_number(word).filter(is_high).map_or(0, str::len)
 }
 

@@ -1,5 +1,5 @@
-//! Finds a shader's semantics, which need care: they ignore case, and end in an index that must
-//! stay.
+//! Finds a shader's semantics, which need care: they ignore case, and end in an index that a new
+//! name keeps.
 
 use std::collections::HashSet;
 

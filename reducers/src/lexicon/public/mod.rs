@@ -7,6 +7,8 @@ pub(crate) mod messages;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use regex::Regex;
+
 type List = LazyLock<HashSet<&'static str>>;
 
 fn read(lists: &[&'static str]) -> HashSet<&'static str> {
@@ -109,11 +111,19 @@ pub fn is_program(name: &str) -> bool {
 fn is_program_among(list: &str, name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let name = name.strip_suffix(".exe").unwrap_or(&name);
-    let is_version = |rest: &str| {
-        let numbers = rest.trim_start_matches(['-', '_', '.']);
-        rest.is_empty() || super::words::is_version(numbers)
-    };
-    list.split(' ').filter_map(|known| name.strip_prefix(known)).any(is_version)
+    let mut rests = list.split(' ').filter_map(|known| name.strip_prefix(known));
+    rests.any(|rest| is_release(rest.trim_start_matches(['-', '_', '.'])))
+}
+
+/// Whether a text is empty or has the form of a release, which leaves no room for a date or a
+/// changelist. DXC's have a year and a month, as `1.8.2407` does.
+fn is_release(text: &str) -> bool {
+    static RELEASE: LazyLock<Regex> = LazyLock::new(|| {
+        let forms =
+            r"^(?:[0-9]{1,2}(?:\.[1-9]?[0-9]){0,2}|1\.[0-9]{1,2}\.[12][0-9](?:0[1-9]|1[0-2]))?$";
+        Regex::new(forms).expect("the pattern is well formed")
+    });
+    RELEASE.is_match(text)
 }
 
 pub fn is_spirv_extension(name: &str) -> bool {
@@ -126,10 +136,6 @@ pub fn is_file_extension(extension: &str) -> bool {
 
 /// Whether this may stand between the dashes of a target triple, as `shadermodel6.3` may.
 pub(crate) fn is_triple_part(part: &str) -> bool {
-    let is_version = |rest: &str| {
-        rest.split('.')
-            .all(|number| number.len() <= 5 && number.bytes().all(|b| b.is_ascii_digit()))
-    };
     part.is_empty()
-        || TRIPLE_PARTS.split(' ').filter_map(|known| part.strip_prefix(known)).any(is_version)
+        || TRIPLE_PARTS.split(' ').filter_map(|known| part.strip_prefix(known)).any(is_release)
 }
