@@ -64,6 +64,13 @@ fn a_whole_number_passes_if_it_counts_on_or_is_a_length() {
 }
 
 #[test]
+fn no_number_counts_on_from_the_width_of_a_type() {
+    let llvm = crate::llvm::Llvm::new(Hints::default());
+    let code = "@g0 = global { i32, i24, i37 } { i32 33, i24 25, i37 0 }";
+    assert_eq!(private(audit().code(&llvm, code)), ["37", "33", "25", "37"]);
+}
+
+#[test]
 fn a_finished_file_may_add_only_public_words_to_what_was_audited() {
     let mut audit = audit();
     audit.accept("float orca;");

@@ -84,14 +84,14 @@ impl Lexicon for Llvm {
     }
 }
 
-/// Each run of digits in a part of `text`, but for an integer type's width in whole bytes, which
-/// optimisers derive from the types that they merge.
+/// Each run of digits in a part of `text`, but for a scalar's width in whole bytes. Compilers choose
+/// those, as when they merge three bytes into an `i24`.
 fn digits(text: &str, part: Span) -> impl Iterator<Item = Term> {
     let runs = pieces(&text[part.clone()], |c| c.is_ascii_digit());
     let spans = runs.map(move |(at, digits)| part.start + at..part.start + at + digits.len());
     let is_bytes = |span: &Span| {
-        let bits = text[span.clone()].parse::<u8>().ok().filter(|bits| !bits.is_power_of_two());
-        text[..span.start].ends_with('i') && bits.is_some_and(|bits| bits % 8 == 0)
+        text[..span.start].ends_with(['i', 'f'])
+            && text[span.clone()].parse::<u8>().is_ok_and(|bits| bits.is_multiple_of(8))
     };
     spans.filter(move |span| !is_bytes(span)).map(|span| Term { span, kind: TermKind::Number })
 }
