@@ -61,7 +61,11 @@ impl<'a> OtherFailures<'a> {
         }
         let patience = Patience { other_failures: RUNS, ..Patience::of_passes(1) };
         let tried = problem.test(Input::Case(case), Effort::Repeat(patience, Detail::Stack))?;
-        let is_new = |seen: &&Signature| !kept.iter().any(|old| old.signature.same_in_build(seen));
+        // One function may fault at several instructions, and a reader could not tell those apart.
+        let is_new = |seen: &&Signature| {
+            let is_named_alike = |old: &OtherFailure| old.title == seen.title() && !seen.is_weak();
+            !kept.iter().any(|old| old.signature.same_in_build(seen) || is_named_alike(old))
+        };
         let Some(signature) = tried.other_failure().filter(is_new).cloned() else { return Ok(()) };
         let number = kept.len() + 1;
         let home = self.out.path(folder(number));

@@ -235,7 +235,7 @@ impl<'t> Type<'t> {
             ("sizeof" | "WaveGetLaneIndex" | "WaveGetLaneCount", _) => Type::scalar("uint"),
             ("dot" | "length" | "distance" | "determinant", _) => common.with_columns(0),
             ("isnan" | "isinf" | "isfinite", _) => common.with_scalar("bool"),
-            ("asint" | "sign", _) => common.with_scalar("int"),
+            ("asint" | "sign" | "D3DCOLORtoUBYTE4", _) => common.with_scalar("int"),
             ("asuint" | "f32tof16" | "countbits", _) => common.with_scalar("uint"),
             ("asfloat" | "f16tof32", _) => common.with_scalar("float"),
             ("select", [_, rest @ ..]) => combine(rest),

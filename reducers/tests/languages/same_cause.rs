@@ -48,6 +48,8 @@ fn valid_code_that_the_original_has_nothing_like_is_refused() {
         ("x * gain", "x / gain"),
         ("x * gain", "x.x * gain"),
         ("x.y", "x[int(gain)]"),
+        ("tile[4]", "tile[2]"),
+        ("tile[lane] = 1;", "tile[lane] = 1; lane = -1.5;"),
         ("lane > 1", "0"),
         ("tile[lane] = 1;", "tile[lane] = 1; lane;"),
         ("tile[lane] = 1;", "tile[lane] = 1; sin(gain);"),
@@ -86,6 +88,14 @@ fn a_resource_does_not_become_a_parameter() {
 }
 
 #[test]
+fn an_array_of_vectors_does_not_become_one_of_scalars() {
+    let text = "groupshared float4 g[2]; void main() { g[0] = 1; }";
+    let language = Hlsl::of(Dialect::Hlsl);
+    assert_ne!(language.read(text).validity(&text.replace("float4", "float")), Validity::Kept);
+    assert_eq!(language.read(text).validity(&text.replace("float4", "float2")), Validity::Kept);
+}
+
+#[test]
 fn a_binding_stays_where_two_registers_would_share_one() {
     let text = "[[vk::binding(1)]] Buffer<int> a : register(t0); RWBuffer<int> b : register(u0); \
         void main() { b[0] = a[0]; }";
@@ -120,6 +130,40 @@ fn a_live_trigger_stays_live_and_a_dead_one_needs_no_caller() {
         needs_helper(&dense(text))
     });
     assert!(!smallest.contains("main"), "{smallest}");
+}
+
+#[test]
+fn a_global_that_dead_code_uses_too_stays_in_use() {
+    let text =
+        "RWBuffer<float> b; void f() { b[0] = tanh(b[1]); } void main() { b[2] = 1; b[3] = 2; }";
+    let result = reduced(text, |text| text.contains("tanh(b["));
+    assert!(result.split_once("main()").unwrap().1.contains("b["), "{result}");
+}
+
+#[test]
+fn code_that_starts_to_parse_excuses_only_its_own_features() {
+    let shader = |register: &str, depth: usize| {
+        let (before, after) = ("abs(".repeat(depth), ")".repeat(depth));
+        format!(
+            "RWBuffer<float> b{register}; \
+            void main() {{ float2 v = {before}b[1] / 2{after}; b[0] = v.y; b[2] = 1; }}"
+        )
+    };
+    let (language, deep) = (Hlsl::of(Dialect::Hlsl), shader(" : register(u0)", 310));
+    assert_eq!(language.read(&deep).validity(&shader(" : register(u0)", 1)), Validity::Kept);
+    assert_ne!(language.read(&deep).validity(&shader("", 1)), Validity::Kept);
+}
+
+#[test]
+fn an_inlined_call_stays_in_its_loop() {
+    let text = "RWBuffer<float> b; void f(int i) { b[i] = exp(i); } \
+        void main() { for (int n = 0; n < 4; n++) f(n); }";
+    let is_in_loop = |text: &str| {
+        let body = text.split_once("n++)").map_or("", |(_, body)| body);
+        text.contains("exp(") && ["f(", "exp("].iter().any(|call| body.contains(call))
+    };
+    let result = reduced(text, is_in_loop);
+    assert!(!result.contains("voidf("), "{result}");
 }
 
 #[test]

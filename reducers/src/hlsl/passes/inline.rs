@@ -1,7 +1,7 @@
 //! Puts a definition where it is used: variables, calls, typedefs, templates and macros.
 
 use super::slang::{conformers, named};
-use crate::edit::{Edit, Patch, Piece};
+use crate::edit::{Edit, Patch, Piece, Span};
 use crate::hlsl::program::Role;
 use crate::hlsl::rewrite::{
     binding, cut, edit_of, fitted, inside, patched, put, remove, substitute, write,
@@ -107,13 +107,21 @@ fn expansion(
     inner.extend(early.map(|it| cut(it.key_span())));
     let statements = inside(body).start..last.map_or(inside(body).end, |it| it.span().start);
     before.extend(patched(statements, inner.clone()));
+    let is_arm = statement.parent().is_some_and(|parent| parent.kind().is_control());
     let replacement = match last.and_then(|it| it.child(0)) {
         Some(result) => {
             put(call.span(), fitted(call, patched(result.span(), inner), binding(result)))
         }
+        None if call.parent_is(Kind::Effect) && is_arm => cut(statement.span()),
         None if call.parent_is(Kind::Effect) => remove(statement),
         None => write(call.span(), "0"),
     };
+    // The body stays under the branch or in the loop that made the call.
+    if is_arm {
+        let Span { start, end } = statement.span();
+        before.insert(0, "{".into());
+        return Some(vec![put(start..start, before), replacement, write(end..end, "}")]);
+    }
     let start = std::iter::once(statement)
         .chain(statement.ancestors())
         .find(|it| it.parent_is(Kind::Block));

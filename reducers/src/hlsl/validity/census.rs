@@ -32,10 +32,14 @@ pub(super) struct Census {
 }
 
 impl Census {
-    pub(super) fn of(shader: &Shader<'_>, is_live: &[bool]) -> Census {
+    pub(super) fn of<'a>(
+        shader: &'a Shader<'_>,
+        nodes: impl Iterator<Item = Node<'a>>,
+        is_live: &[bool],
+    ) -> Census {
         let (census, visited, bindings) = Default::default();
         let mut counter = Counter { shader, census, visited, bindings, is_live: true };
-        for node in shader.tree.nodes() {
+        for node in nodes {
             counter.is_live = is_live[node.id()];
             counter.construct(node);
             counter.conversions(node);
@@ -102,6 +106,16 @@ fn storage<'a>(shader: &Shader<'_>, declarator: Node<'a>) -> &'a str {
         Some(Role::Field) => class(holder).unwrap_or("field"),
         _ => class(holder).unwrap_or("local"),
     }
+}
+
+/// The length of an array, unless it is a table, which can only get small by getting shorter.
+fn length(shader: &Shader<'_>, array: Node<'_>) -> Option<usize> {
+    let outer = std::iter::successors(Some(array), |it| it.child(0).filter(|_| it.is(Kind::Index)));
+    let (depth, variable) = outer.enumerate().last()?;
+    let declarator = shader.declaration(shader.symbol(variable)?);
+    let is_table =
+        declarator.find(Kind::Initializer).is_some_and(|it| it.find(Kind::List).is_some());
+    layout::length(shader, declarator.find_all(Kind::Dimension).nth(depth).filter(|_| !is_table)?)
 }
 
 impl Counter<'_, '_> {
@@ -203,9 +217,8 @@ impl Counter<'_, '_> {
         match kind {
             Type::Array(element) => self.stored(place, element, true),
             Type::Object(name, element) => self.stored(name, element, false),
-            Type::Numeric { .. } if !kind.is_scalar() => {
-                self.stored(place, &kind.element(), is_in_array)
-            }
+            // An array of scalars is laid out and loaded unlike one of vectors, so it is no simpler form.
+            Type::Numeric { .. } if !kind.is_scalar() => self.stored(place, &kind.element(), false),
             Type::Record(name) if self.is_first_visit(place, name, is_in_array) => {
                 for field in layout::fields(self.shader, name).unwrap_or_default() {
                     self.stored(place, self.shader.type_of(field), is_in_array);
@@ -267,6 +280,11 @@ impl Counter<'_, '_> {
                 place = object;
             } else if part.child(1).is_some_and(|it| it.is_value() && !is_constant(shader, it)) {
                 self.count_typed((place, "has a varying index into", form(kind)));
+                // The index may be out of the bounds of a shorter array.
+                let width = length(shader, whole).map(|length| length.max(1).ilog2());
+                for width in width.into_iter().flat_map(|width| width..u32::BITS) {
+                    self.count_typed(("a varying index of this many bits", width));
+                }
             }
             if is_write && place != "local" && kind.components().is_some() {
                 self.count_typed((place, "has a write to a part of", form(kind)));
@@ -365,7 +383,12 @@ impl Counter<'_, '_> {
 
     fn change_of_scalar(&mut self, value: Node<'_>, wanted: &Type<'_>) {
         let families = family(self.shader.type_of(value)).zip(family(wanted));
-        if families.is_some_and(|(from, to)| from != to) && !is_constant(self.shader, value) {
+        // A compiler folds a constant, but a float may be out of an integer's range.
+        let is_safe = |(from, to): (&str, &str)| {
+            from == to
+                || is_constant(self.shader, value) && (from.contains("int") || !to.contains("int"))
+        };
+        if !families.is_none_or(is_safe) {
             self.count_typed(("a conversion", families));
         }
     }

@@ -21,13 +21,14 @@ mod shared;
 mod warnings;
 mod writes;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use self::census::Census;
 pub(super) use self::restore::{patches as restoring_patches, unset_variables};
 pub(super) use self::shared::starts_unset;
+use super::lexer::Token;
 use super::parser::MAX_DEPTH;
-use super::shader::Shader;
+use super::shader::{Shader, is_statement, statement_of};
 use super::tree::{Kind, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,6 +55,8 @@ enum Rule {
     SharedMemory,
     /// No entry point reaches a function, or no function needs another declaration.
     Unreached,
+    /// No entry point needs a global or a type, though dead code may.
+    OnlyInDeadCode,
     UnusedValue,
     /// A lone `;` is the body of a branch or a loop.
     EmptyBody,
@@ -86,7 +89,7 @@ impl Findings {
         if !shader.hints.may_gain_features {
             warnings::check(shader, &mut findings);
             let is_live = reach::check(shader, &mut findings);
-            findings.census = Census::of(shader, &is_live);
+            findings.census = Census::of(shader, shader.tree.nodes(), &is_live);
         }
         findings
     }
@@ -147,12 +150,38 @@ fn has_no_new_feature(base: &Shader<'_>, candidate: &Shader<'_>) -> bool {
             [Kind::TemplateHead, Kind::Function, Kind::Record].map(counts);
         heads[1] < heads[0] && functions[1] == functions[0] && records[1] == records[0]
     };
-    let is_too_deep_to_parse = |shader: &Shader<'_>| {
-        shader.tree.all(Kind::Opaque).any(|node| node.tokens().len() > MAX_DEPTH)
-    };
     after.is_within(before)
         || after.is_spelt_within(before) && is_instantiated()
-        || is_too_deep_to_parse(base) && !is_too_deep_to_parse(candidate)
+        || census_of_seen_code(base, candidate).is_some_and(|seen| seen.is_within(before))
+}
+
+/// The tokens of each statement that may be too deeply nested to parse.
+fn too_deep<'a>(shader: &'a Shader<'_>) -> Vec<&'a [Token<'a>]> {
+    let unparsed = shader.tree.all(Kind::Opaque).map(Node::tokens);
+    unparsed.filter(|tokens| tokens.len() > MAX_DEPTH).collect()
+}
+
+/// The candidate's features, without what is left of a statement that was too deep to parse, and
+/// without the statements that use what it declares. `None` if no such statement has gone.
+fn census_of_seen_code(base: &Shader<'_>, candidate: &Shader<'_>) -> Option<Census> {
+    let hidden = Some(too_deep(base)).filter(|hidden| hidden.len() > too_deep(candidate).len())?;
+    let is_remnant = |node: &Node<'_>| {
+        hidden.iter().any(|tokens| {
+            let mut rest = tokens.iter();
+            node.tokens().iter().all(|token| rest.any(|old| old.text == token.text))
+        })
+    };
+    let is_whole = |node: &Node<'_>| is_statement(*node) || node.parent_is(Kind::Root);
+    let mut unseen = BTreeSet::new();
+    for remnant in candidate.tree.nodes().filter(is_whole).filter(is_remnant) {
+        let declarators = remnant.find_all(Kind::Declarator);
+        let uses =
+            declarators.filter_map(|it| candidate.symbol(it)).flat_map(|it| candidate.uses(it));
+        let statements = uses.filter_map(statement_of).chain([remnant]);
+        unseen.extend(statements.flat_map(Node::subtree).map(Node::id));
+    }
+    let seen = candidate.tree.nodes().filter(|node| !unseen.contains(&node.id()));
+    Some(Census::of(candidate, seen, &reach::check(candidate, &mut Findings::default())))
 }
 
 pub(super) fn gains_undefined_read(base: &Shader<'_>, candidate: &Shader<'_>) -> bool {

@@ -86,8 +86,8 @@ impl<'a, 't> Walk<'a, 't> {
     }
 }
 
-/// Notes each function that no entry point calls, and each other declaration that no function
-/// needs. Returns for each node whether it is live. All are, in a shader without entry or export.
+/// Notes each declaration that no entry point reaches, and whether any function still needs it.
+/// Returns for each node whether it is live. All are, in a shader without entry or export.
 pub(super) fn check(shader: &Shader<'_>, findings: &mut Findings) -> Vec<bool> {
     let functions = || shader.tree.all(Kind::Function);
     let exports = functions().filter(|function| function.has_modifier("export"));
@@ -112,8 +112,12 @@ pub(super) fn check(shader: &Shader<'_>, findings: &mut Findings) -> Vec<bool> {
                 }
                 Role::Function => format!("{owner}::{}", symbol.name),
                 Role::Global | Role::Buffer | Role::Record | Role::Typedef
-                    if !walk.has_visited(declaration) =>
+                    if !is_live[declaration.id()] =>
                 {
+                    findings.add(Rule::OnlyInDeadCode, symbol.name, declaration);
+                    if walk.has_visited(declaration) {
+                        continue;
+                    }
                     symbol.name.to_owned()
                 }
                 _ => continue,
