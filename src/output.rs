@@ -1,5 +1,6 @@
 //! The folder that a job writes to: locked while the job runs, and never holding half a file.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
@@ -11,6 +12,8 @@ use sha2::{Digest, Sha256};
 const RESULT_FORMAT: u32 = 1;
 
 const RESULT: &str = "result.json";
+/// The digest of each result as a job left it, by which we know that the user has not changed it.
+const DIGESTS: &str = ".shaderbug-digests.json";
 
 /// The jobs that can share one folder. `result.json` is that of the last to finish, and the
 /// others' are named after them.
@@ -55,13 +58,18 @@ impl OutputDir {
         let cannot = || format!("cannot write to {}", path.display());
         let root = std::path::absolute(path).with_context(cannot)?;
         fs::create_dir_all(&root).with_context(cannot)?;
-        let lock = File::create(root.join(".lock")).with_context(cannot)?;
+        let lock = File::options()
+            .create(true)
+            .truncate(false)
+            .write(true)
+            .open(root.join(".lock"))
+            .with_context(cannot)?;
         match lock.try_lock() {
-            Ok(()) => Ok(OutputDir { root, _lock: lock }),
+            // Some clusters' disks have no locks.
+            Ok(()) | Err(TryLockError::Error(_)) => Ok(OutputDir { root, _lock: lock }),
             Err(TryLockError::WouldBlock) => {
                 bail!("another shaderbug is using {}; choose a folder with -o", path.display())
             }
-            Err(TryLockError::Error(error)) => Err(error).with_context(cannot),
         }
     }
 
@@ -78,6 +86,51 @@ impl OutputDir {
 
     pub(crate) fn write(&self, relative: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
         write_whole(&self.path(relative), bytes.as_ref())
+    }
+
+    /// Writes a file that people read and may edit. What it replaces is kept unless it is ours.
+    pub(crate) fn publish(&self, name: &str, bytes: impl AsRef<[u8]>) -> Result<()> {
+        self.protect(name)?;
+        self.write(name, bytes)?;
+        self.mark_as_ours(name)
+    }
+
+    /// Moves a file or folder to `earlier/N`, unless it is just as we left it.
+    pub(crate) fn protect(&self, name: &str) -> Result<()> {
+        match digest_of_tree(&self.path(name)) {
+            Ok(found) if self.digests().get(name) == Some(&found) => Ok(()),
+            _ => self.move_to_earlier([name]),
+        }
+    }
+
+    /// Lets a later job replace a file or folder, as long as it stays as it is now.
+    pub(crate) fn mark_as_ours(&self, name: &str) -> Result<()> {
+        let mut digests = self.digests();
+        digests.insert(name.to_owned(), digest_of_tree(&self.path(name))?);
+        self.write(DIGESTS, serde_json::to_vec(&digests)?)
+    }
+
+    fn digests(&self) -> BTreeMap<String, String> {
+        serde_json::from_slice(&fs::read(self.path(DIGESTS)).unwrap_or_default())
+            .unwrap_or_default()
+    }
+
+    /// Whether `result.json` is this job's.
+    pub(crate) fn has_result(&self, job: JobKind) -> bool {
+        JobKind::of_result(&self.path(RESULT)) == Some(job)
+    }
+
+    /// Takes away a job's result, which must not pass for that of the run that now begins.
+    pub(crate) fn withdraw_result(&self, job: JobKind) -> Result<()> {
+        for name in [RESULT, job.file()] {
+            if JobKind::of_result(&self.path(name)) == Some(job) {
+                self.protect(name)?;
+                if self.path(name).exists() {
+                    fs::remove_file(self.path(name)).context("cannot remove the earlier result")?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Moves a job's result and its other files to a new `earlier/N`, in that order.
@@ -108,22 +161,31 @@ impl OutputDir {
             figures: T,
         }
         let json = serde_json::to_string_pretty(&Versioned { format: RESULT_FORMAT, figures })?;
-        match JobKind::of_result(&self.path(RESULT)) {
-            Some(last) if last == job => {}
-            Some(last) => {
-                self.move_to_earlier([last.file()])?;
-                fs::rename(self.path(RESULT), self.path(last.file()))
-                    .context("cannot set the other job's result aside")?;
+        if let Some(other) = JobKind::of_result(&self.path(RESULT)).filter(|&last| last != job) {
+            self.move_to_earlier([other.file()])?;
+            let (name, digests) = (other.file(), self.digests());
+            fs::rename(self.path(RESULT), self.path(name))
+                .context("cannot set the other job's result aside")?;
+            if digests.get(RESULT) == Some(&digest_of_tree(&self.path(name))?) {
+                self.mark_as_ours(name)?;
             }
-            None => self.move_to_earlier([RESULT])?,
         }
-        self.write(RESULT, json + "\n")?;
-        let superseded = self.path(job.file());
-        if JobKind::of_result(&superseded) == Some(job) {
-            fs::remove_file(superseded).context("cannot remove the earlier result")?;
+        if JobKind::of_result(&self.path(job.file())) == Some(job) {
+            self.withdraw_result(job)?;
         }
-        Ok(())
+        self.publish(RESULT, json + "\n")
     }
+}
+
+/// The digest of a file, or of the names and contents of all that a folder holds.
+fn digest_of_tree(top: &Path) -> Result<String> {
+    let mut listing = String::new();
+    for entry in walkdir::WalkDir::new(top).follow_root_links(false).sort_by_file_name() {
+        let entry = entry?;
+        let bytes = if entry.file_type().is_file() { fs::read(entry.path())? } else { Vec::new() };
+        listing += &format!("{} {}\n", digest(&bytes), entry.path().strip_prefix(top)?.display());
+    }
+    Ok(digest(listing.as_bytes()))
 }
 
 /// Writes beside the file and renames, so that a kill or a full disk leaves the old file whole.

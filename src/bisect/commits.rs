@@ -49,7 +49,7 @@ impl SearchSpace for CommitBuilds<'_> {
         commit: &str,
         log: &Path,
     ) -> Result<(BuildOrigin, Result<Command, String>)> {
-        let (source, made) = self.worktree.make(commit, log)?;
+        let (source, made) = self.worktree.make(commit, &self.command, log)?;
         Ok((source, made.map(|()| self.command.clone())))
     }
 

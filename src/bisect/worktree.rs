@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
+use oracles::command::{Command, Stage};
 use oracles::process::{Process, fill_in};
 
 use super::journal::BuildOrigin;
@@ -79,12 +80,34 @@ impl Worktree {
         self.builds.join(commit).is_dir()
     }
 
-    /// Makes the worktree hold a commit and its compiler. The inner error is why it has none.
+    /// Makes the worktree hold a commit and the command's programs. The inner error is why it lacks them.
     pub(super) fn make(
         &self,
         commit: &str,
+        command: &Command,
         log: &Path,
     ) -> Result<(BuildOrigin, Result<(), String>)> {
+        let stages = || {
+            command.stages.iter().filter(|stage| Path::new(&stage.program).starts_with(self.tree()))
+        };
+        let found = |stage: &Stage| stage.program_path(&command.folder).ok();
+        // An earlier step's program would be tested if this build does not make one. A link to it
+        // stays, since a build may make its links only once.
+        if let Ok(tree) = self.tree().canonicalize() {
+            let real = stages().filter_map(|stage| found(stage)?.canonicalize().ok());
+            for stale in real.filter(|real| real.starts_with(&tree) && real.is_file()) {
+                remove(&stale).context("cannot tidy the worktree")?;
+            }
+        }
+        let (origin, built) = self.build(commit, log)?;
+        let missing = stages()
+            .find(|stage| found(stage).is_none())
+            .and_then(|stage| Path::new(&stage.program).file_name());
+        let lack = missing.map(|name| format!("the build made no {}", name.display()));
+        Ok((origin, built.and(lack.map_or(Ok(()), Err))))
+    }
+
+    fn build(&self, commit: &str, log: &Path) -> Result<(BuildOrigin, Result<(), String>)> {
         let tree = self.tree();
         // A build system would take files from elsewhere for its own, and perhaps for up to date.
         let foreign: Vec<PathBuf> = fs::read(self.home.path(FOREIGN))

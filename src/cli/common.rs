@@ -96,7 +96,7 @@ pub(super) struct Limits {
     /// A run that takes longer than this hangs
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
     timeout: Duration,
-    /// A run that takes more memory than this fails [default: half of the machine's]
+    /// A run that takes more memory than this fails [default: half of the machine's, or of the cgroup's]
     #[arg(long, value_name = "MB")]
     memory: Option<u32>,
 }

@@ -10,7 +10,7 @@ use clap::{ArgGroup, Args, Subcommand};
 use super::common::{Building, Limits, Secrecy, Work, seconds};
 use super::failure::FailureFlags;
 use super::{FINDING, TROUBLE, say};
-use crate::output::OutputDir;
+use crate::output::{JobKind, OutputDir};
 use crate::progress::Progress;
 use crate::spool::Spool;
 use crate::triage::{self, CulpritSearch, Decision, History, Inputs, Night, Shard, TriageOptions};
@@ -180,7 +180,28 @@ impl Triage {
 
 impl Common {
     fn run(
+        self,
+        is_shard: bool,
+        night: impl FnOnce(&TriageOptions, &OutputDir, &Progress) -> Result<Night>,
+    ) -> Result<ExitCode> {
+        let out = OutputDir::open(&self.work.output)?;
+        if !is_shard {
+            triage::write_unfinished("It is still running, or it was stopped.", &out)?;
+        }
+        let ended = self.run_in(&out, is_shard, night);
+        // A night that fails while it reduces has written its own reports by then.
+        if let Err(error) = &ended
+            && !is_shard
+            && !out.has_result(JobKind::Triage)
+        {
+            triage::write_unfinished(&format!("{error:#}"), &out).ok();
+        }
+        ended
+    }
+
+    fn run_in(
         mut self,
+        out: &OutputDir,
         is_shard: bool,
         night: impl FnOnce(&TriageOptions, &OutputDir, &Progress) -> Result<Night>,
     ) -> Result<ExitCode> {
@@ -196,12 +217,11 @@ impl Common {
             bisection: commits
                 .map(|commits| CulpritSearch { commits, compiler: self.built_compiler }),
         };
-        let (mut history, out) =
-            (History::open(self.db.as_deref())?, OutputDir::open(&self.work.output)?);
+        let mut history = History::open(self.db.as_deref())?;
         let progress = Progress::on_stderr();
-        let mut night = night(&options, &out, &progress)?;
+        let mut night = night(&options, out, &progress)?;
         if is_shard {
-            night.save_shard(&out, &progress)?;
+            night.save_shard(out, &progress)?;
             say(format_args!(
                 "{} results are in {}, for `triage merge`",
                 night.entries.len(),
@@ -209,7 +229,7 @@ impl Common {
             ))?;
             return Ok(ExitCode::SUCCESS);
         }
-        let summary = triage::conclude(night, &mut history, &options, &out, &progress)?;
+        let summary = triage::conclude(night, &mut history, &options, out, &progress)?;
         drop(progress);
         say(format_args!(
             "{}\n\nThe page is {}",

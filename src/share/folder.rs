@@ -131,8 +131,10 @@ impl Folder {
     }
 }
 
-/// `share/` appears whole or not at all, and keeps nothing of an earlier run.
-fn replace(out: &OutputDir, files: &[File]) -> std::io::Result<()> {
+/// `share/` appears whole or not at all, and keeps nothing of an earlier run. One that the user has
+/// changed is set aside.
+fn replace(out: &OutputDir, files: &[File]) -> Result<()> {
+    out.protect("share")?;
     let (draft, share) = (out.path("private/share.partial"), out.path("share"));
     for folder in [&draft, &share].into_iter().filter(|it| it.exists()) {
         fs::remove_dir_all(folder)?;
@@ -148,5 +150,6 @@ fn replace(out: &OutputDir, files: &[File]) -> std::io::Result<()> {
             make_executable(&path)?;
         }
     }
-    fs::rename(draft, share)
+    fs::rename(draft, share)?;
+    out.mark_as_ours("share")
 }

@@ -119,9 +119,11 @@ impl Spool {
         }
         ensure!(json.len() as u64 <= limit, "its log is larger than the spool");
         let lock = self.create()?;
-        lock.lock()?;
-        for abandoned in self.list(".json.partial")? {
-            fs::remove_file(self.0.join(abandoned.name))?;
+        // On a disk without locks, a draft may be that of another compile, which is still writing.
+        if lock.lock().is_ok() {
+            for abandoned in self.list(".json.partial")? {
+                fs::remove_file(self.0.join(abandoned.name))?;
+            }
         }
         let mut others = self.list(".json")?;
         others.retain(|it| it.name != name);

@@ -34,6 +34,7 @@ pub(crate) use self::follow_up::CulpritSearch;
 pub(crate) use self::history::{Decision, History};
 pub(crate) use self::inputs::Inputs;
 pub(crate) use self::night::{Night, Shard};
+pub(crate) use self::output::write_unfinished;
 pub(crate) use self::summary::Summary;
 use crate::output::{OutputDir, digest};
 use crate::problem::{Criteria, Problem};

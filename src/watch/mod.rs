@@ -1,6 +1,7 @@
 //! The `watch` job: runs a build's compiler in our place, and stores the compiles that fail.
 //!
-//! Whatever goes wrong here, the build sees only what the compiler did.
+//! Whatever goes wrong here, the build sees only what the compiler did, and a line about any failure
+//! of which the spool has no trace.
 
 mod link;
 
@@ -32,17 +33,6 @@ const GLANCE: Duration = Duration::from_secs(2);
 const SECOND_RUN: Duration = Duration::from_secs(5);
 /// A log keeps this many bytes of its start, and as many of its end.
 const LOG_ROOM: usize = 64 << 10;
-/// A passing compile's log is read only if it has one of these words, as that takes milliseconds.
-const ALARMING: [&str; 8] = [
-    "error:",
-    "error ",
-    "error[",
-    "assert",
-    "missing functionality",
-    "unimplemented",
-    "validation failed",
-    "sanitizer",
-];
 /// A shell's statuses for a program that it cannot find, and for one that it cannot run.
 const NOT_FOUND: i32 = 127;
 const NOT_EXECUTABLE: i32 = 126;
@@ -67,10 +57,8 @@ impl Watch {
         let lost = write_error.map(|error| format!("cannot write the compiler's output: {error}"));
         // Our own tries may reach the compiler through a link too.
         let spool = self.spool.clone().filter(|_| std::env::var_os(oracles::run::IN_RUN).is_none());
-        match (spool, suspect_status(&relayed, started.elapsed())) {
-            (Some(spool), Some(status)) => self.store_in_time(spool, status, relayed),
-            (Some(spool), None) => _ = succeeds_within(GLANCE, move || spool.create().is_ok()),
-            (None, _) => {}
+        if let Some(spool) = spool {
+            self.record(spool, suspect_status(&relayed, started.elapsed()), relayed);
         }
         match lost {
             // The compiler would have met this error itself.
@@ -79,16 +67,24 @@ impl Watch {
         }
     }
 
-    fn store_in_time(self, spool: Spool, status: Status, relayed: Relayed) {
+    fn record(self, spool: Spool, status: Option<Status>, relayed: Relayed) {
         std::panic::set_hook(Box::new(|_| {}));
+        let judge = |status| within(PATIENCE, move || self.failure(status, &relayed));
         let same = spool.clone();
-        if !succeeds_within(PATIENCE, move || self.store(&same, status, &relayed).is_ok()) {
-            succeeds_within(GLANCE, move || spool.count_dropped());
+        let is_stored = match status.map_or(Some(None), judge) {
+            Some(None) => return drop(within(GLANCE, move || spool.create())),
+            Some(Some(failure)) => within(PATIENCE, move || failure.store(&same).is_ok()),
+            None => None,
+        };
+        let place = spool.0.display().to_string();
+        if is_stored != Some(true) && within(GLANCE, move || spool.count_dropped()) != Some(true) {
+            let line = format!("shaderbug: this failure could not be stored in {place}\n");
+            std::io::stderr().write_all(line.as_bytes()).ok();
         }
     }
 
-    fn store(&self, spool: &Spool, status: Status, relayed: &Relayed) -> Result<()> {
-        spool.create()?;
+    /// The compile, if the one judge finds that it has failed or cannot tell.
+    fn failure(self, status: Status, relayed: &Relayed) -> Option<FailedCompile> {
         // A mistake in that file is for `triage` to report.
         oracles::compiler::add_users().ok();
         let words = [&self.program].into_iter().chain(&self.args);
@@ -108,8 +104,29 @@ impl Watch {
             {
                 String::new()
             }
-            None => return Ok(()),
+            None => return None,
         };
+        let limit = u64::from(self.megabytes) << 20;
+        Some(FailedCompile { words, command, problem, status, log, kind, limit })
+    }
+}
+
+struct FailedCompile {
+    words: Vec<String>,
+    command: oracles::Result<Command>,
+    problem: Problem,
+    status: Status,
+    log: String,
+    /// What stands for the failure's signature in the spool.
+    kind: String,
+    /// The spool's size limit, in bytes.
+    limit: u64,
+}
+
+impl FailedCompile {
+    fn store(self, spool: &Spool) -> Result<()> {
+        let FailedCompile { words, command, problem, status, log, kind, limit } = self;
+        spool.create()?;
         let input = command.as_ref().ok().and_then(Command::input_path);
         let mut contents = Contents::default();
         let snapshot = command
@@ -127,7 +144,7 @@ impl Watch {
                 Err(error) => Files::Missing(format!("{error:#}")),
             },
         };
-        spool.add(case, &kind, u64::from(self.megabytes) << 20)
+        spool.add(case, &kind, limit)
     }
 }
 
@@ -141,20 +158,20 @@ fn reads_of(problem: &Problem) -> Option<oracles::run::Reads> {
 }
 
 /// Works on a thread, so that neither a panic nor a spool that never answers reaches the build.
-fn succeeds_within(limit: Duration, work: impl FnOnce() -> bool + Send + 'static) -> bool {
+fn within<T: Send + 'static>(
+    limit: Duration,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Option<T> {
     let (report, done) = mpsc::channel();
-    let thread = std::thread::Builder::new().spawn(move || report.send(work()));
-    thread.is_ok() && done.recv_timeout(limit) == Ok(true)
+    std::thread::Builder::new().spawn(move || drop(report.send(work()))).ok()?;
+    done.recv_timeout(limit).ok()
 }
 
-/// How the compiler ended, unless that and a glance at its log show that the compiler did not fail.
+/// How the compiler ended, unless it passed in silence or the build stopped it early.
 fn suspect_status(relayed: &Relayed, took: Duration) -> Option<Status> {
     match relayed.ending {
         ending if relay::is_request_to_stop(ending) => (took >= HANG).then_some(Status::Stopped),
-        Ending::Exit(0) => {
-            let log = relayed.log.to_ascii_lowercase();
-            ALARMING.iter().any(|word| log.contains(word)).then_some(Status::Exit(0))
-        }
+        Ending::Exit(0) if relayed.log.is_empty() => None,
         Ending::Exit(status) => Some(Status::Exit(status)),
         Ending::Signal(signal) => Some(Status::Signal(signal)),
         Ending::Timeout | Ending::OutOfMemory => Some(Status::Stopped),

@@ -226,3 +226,15 @@ fn resumes_a_search_that_the_first_release_stopped() {
         .sh("shaderbug bisect --compilers ./old ./new -- cc a.hlsl")
         .says("resuming after 3 steps");
 }
+
+#[test]
+fn a_compiler_that_an_earlier_step_built_is_not_tested() {
+    let scratch = history("...fffffffff");
+    let build =
+        "--build 'case $(git log -1 --format=%s) in *c[4-8]) ;; *) install -D driver out/cc; esac'";
+    let (call, _) = BUILD.split_once("--build").unwrap();
+    scratch.sh(format!("shaderbug bisect {call} {build} --good c0 {COMMAND}")).exits(0);
+    let result = scratch.json("shaderbug-out/result.json");
+    assert_eq!(result["culprit"], hash(&scratch, "c3"));
+    assert!(result["steps"].to_string().contains("the build made no cc"));
+}

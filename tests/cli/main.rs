@@ -18,6 +18,7 @@ mod library;
 mod llvm;
 mod never_green;
 mod numbers;
+mod output;
 mod reduce;
 mod regression;
 mod renaming;

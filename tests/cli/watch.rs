@@ -50,8 +50,15 @@ fn the_build_sees_just_what_the_compiler_does() {
                 let same_end = (alone.status.code(), alone.status.signal())
                     == (watched.status.code(), watched.status.signal());
                 assert!(same_end, "{body} {redirection}, {spool}: {}", watched.status);
-                assert!(alone.stdout == watched.stdout, "{body} {redirection}, {spool}: stdout");
-                assert!(alone.stderr == watched.stderr, "{body} {redirection}, {spool}: stderr");
+                let place = spool.split(' ').next().unwrap();
+                let notice = format!("shaderbug: this failure could not be stored in {place}\n");
+                let is_lost = spool != "spool" && watched.status.code() != Some(0);
+                for (alone, watched) in
+                    [(&alone.stdout, watched.stdout), (&alone.stderr, watched.stderr)]
+                {
+                    let own = watched.strip_suffix(notice.as_bytes()).filter(|_| is_lost);
+                    assert!(*alone == own.unwrap_or(&watched), "{body} {redirection}, {spool}");
+                }
             }
         }
     }
@@ -261,4 +268,57 @@ fn a_damaged_case_is_named_and_writes_nothing_outside_itself() {
         assert_ne!(scratch.sh("shaderbug triage --spool spool").says(cause).status, 0);
     }
     assert!(!scratch.path("escaped").exists());
+}
+
+#[test]
+fn a_failure_that_leaves_no_trace_in_the_spool_is_told_to_the_build() {
+    let scratch = Scratch::new();
+    scratch.write("a.hlsl", COMPILES);
+    scratch.write("spool", "a file");
+    scratch.script("cc", CRASH);
+    scratch.sh(format!("{WATCH} ./cc a.hlsl lamps")).exits(1).says("could not be stored in spool");
+    scratch.script("cc", "echo 'a.hlsl:1: error: no lamp' >&2; exit 1");
+    assert_lacks(&scratch.sh(format!("{WATCH} ./cc a.hlsl")).exits(1).stderr, "stored");
+}
+
+#[test]
+fn what_check_calls_a_failure_at_status_0_is_stored() {
+    let scratch = Scratch::new();
+    scratch.write("a.hlsl", COMPILES);
+    for body in [
+        "echo 'UNREACHABLE executed at Low.cpp:3!' >&2",
+        "echo 'double free or corruption (out)' >&2",
+        "sh -c 'kill -SEGV $$'; echo done",
+    ] {
+        scratch.script("cc", body);
+        scratch.sh("shaderbug check -- ./cc a.hlsl").exits(1);
+        scratch.sh(format!("rm -rf spool; {WATCH} ./cc a.hlsl")).exits(0);
+        assert_eq!(cases(&scratch).len(), 1, "{body}");
+    }
+}
+
+#[test]
+fn ignored_signals_stay_ignored() {
+    let scratch = Scratch::new();
+    for ignored in ["CHLD", "PIPE", "HUP,CHLD,PIPE"] {
+        let mask = |front: &str| {
+            let line =
+                format!("env --ignore-signal={ignored} {front} grep SigIgn /proc/self/status");
+            scratch.sh(line).exits(0).stdout
+        };
+        assert_eq!(mask(WATCH), mask(""));
+    }
+}
+
+#[test]
+fn the_lines_of_parallel_compiles_stay_whole() {
+    let scratch = Scratch::new();
+    scratch.script(
+        "cc",
+        "line=$(printf \"$1%.0s\" $(seq 99)); for n in $(seq 3000); do echo $line; done",
+    );
+    let builds = format!("for letter in a b c; do {WATCH} ./cc $letter & done; wait");
+    let log = scratch.sh(format!("({builds}) | (sleep 1; cat)")).stdout;
+    let is_whole = |line: &&str| *line == line[..1].repeat(99);
+    assert_eq!(log.lines().filter(|line| !line.is_empty()).filter(is_whole).count(), 9000);
 }

@@ -17,6 +17,8 @@ use crate::text::decode;
 
 /// How much of the start of each stream is kept, besides its end.
 const HEAD_ROOM: usize = 64 << 10;
+/// The most bytes that a pipe takes in one piece, whatever other programs write to it.
+const PIPE_BUF: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
 /// We write this into a pipe once the program has ended, and so know when all its output has been
 /// read. The pipe's own end may never come, since a daemon that the program started can hold it.
 const END_MARK: &[u8] = b"\0\xff shaderbug: end of output \xfe\0";
@@ -124,7 +126,7 @@ impl StreamCopy {
     fn pass_on(&mut self, mut bytes: &[u8]) {
         self.capture.push(bytes, HEAD_ROOM);
         while !bytes.is_empty() && self.error.is_none() {
-            match self.stream.write(bytes) {
+            match self.stream.write(whole_lines(bytes)) {
                 Ok(0) => self.error = Some(ErrorKind::WriteZero.into()),
                 Ok(count) => bytes = &bytes[count..],
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
@@ -136,4 +138,13 @@ impl StreamCopy {
             }
         }
     }
+}
+
+/// The first lines, as many as a pipe takes in one piece, and at least one.
+fn whole_lines(bytes: &[u8]) -> &[u8] {
+    let is_end = |byte: &u8| *byte == b'\n';
+    let end = bytes.get(..PIPE_BUF).and_then(|fitting| {
+        fitting.iter().rposition(is_end).or_else(|| bytes.iter().position(is_end))
+    });
+    end.map_or(bytes, |end| &bytes[..=end])
 }

@@ -22,6 +22,9 @@ pub fn read(log: &str) -> Vec<Signature> {
 
 /// The failures that the log states in words. Of a run that ended well, a stack alone says nothing.
 pub(crate) fn explained_failures(log: &str) -> Vec<Signature> {
+    if notice::shell_saw_crash(log) {
+        return read(log);
+    }
     if !cause::may_be_cause(log) {
         return Vec::new();
     }

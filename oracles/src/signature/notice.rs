@@ -39,6 +39,15 @@ pub(super) fn recognise(line: &str) -> Option<Notice> {
         .or_else(|| in_status(line))
 }
 
+/// Whether a line of the log is a shell's notice of a crashed program, after which a script goes on.
+pub(super) fn shell_saw_crash(log: &str) -> bool {
+    pattern!(
+        r"(?mx) ^(?: [^\n]+:\ line\ [0-9]+:\ +[0-9]+\ )? (?: Segmentation\ fault | Bus\ error | Illegal\ instruction
+            | Floating\ point\ exception | Aborted ) (?: \ +\(core\ dumped\) | \ \ | $ )"
+    )
+    .is_match(log)
+}
+
 fn caused_by(cause: Signature) -> Notice {
     Notice { cause: Some(cause), ..Notice::default() }
 }

@@ -64,10 +64,23 @@ pub(super) fn report(summary: &Summary, night: &Night) -> Result<String> {
         }
         suite.add_test_case(case);
     }
+    xml(suite)
+}
+
+fn xml(suite: TestSuite) -> Result<String> {
     let mut report = Report::new("shaderbug");
     report.add_test_suite(suite);
     // XML has no way to hold these two characters.
     Ok(report.to_string()?.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
+}
+
+/// A report whose one test case is an error.
+pub(super) fn unfinished(message: &str) -> Result<String> {
+    let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+    status.set_message(message);
+    let mut suite = TestSuite::new("shaderbug");
+    suite.add_test_case(TestCase::new("the night", status));
+    xml(suite)
 }
 
 fn headline(group: &Group) -> String {

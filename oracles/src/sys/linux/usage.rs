@@ -1,5 +1,6 @@
 //! Reads from /proc what a process and its descendants have used.
 
+use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -28,8 +29,52 @@ pub(in crate::sys) fn usage(leader: pid_t) -> Usage {
     usage
 }
 
+/// The machine's memory, or what a container or a scheduler allows us of it.
 pub(in crate::sys) fn physical_memory() -> Option<u64> {
-    static BYTES: LazyLock<Option<u64>> =
-        LazyLock::new(|| Meminfo::current().ok().map(|memory| memory.mem_total));
+    static BYTES: LazyLock<Option<u64>> = LazyLock::new(|| {
+        let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+        let total = Meminfo::current().ok().map(|memory| memory.mem_total);
+        total.into_iter().chain(cgroup_limit(&groups, Path::new("/sys/fs/cgroup"))).min()
+    });
     *BYTES
+}
+
+/// The lowest memory limit of our cgroups and their ancestors. `groups` has lines of
+/// `ID:CONTROLLERS:PATH`, in which version 2 names no controller.
+fn cgroup_limit(groups: &str, mount: &Path) -> Option<u64> {
+    let of_line = |line: &str| {
+        let (controllers, path) = line.split_once(':')?.1.split_once(":/")?;
+        let file = if controllers.is_empty() { "memory.max" } else { "memory.limit_in_bytes" };
+        let limit = |group: &Path| {
+            let text = std::fs::read_to_string(mount.join(controllers).join(group).join(file));
+            text.ok()?.trim().parse::<u64>().ok()
+        };
+        Path::new(path).ancestors().filter_map(limit).min()
+    };
+    groups.lines().filter_map(of_line).min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_memory_limit_is_the_lowest_of_a_cgroup_and_its_ancestors() {
+        let mount = tempfile::tempdir().unwrap();
+        for (file, limit) in [
+            ("memory.max", "9000"),
+            ("job/memory.max", "4000"),
+            ("job/step/memory.max", "max"),
+            ("memory/job/memory.limit_in_bytes", "3000"),
+        ] {
+            let path = mount.path().join(file);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, format!("{limit}\n")).unwrap();
+        }
+        let limit = |groups| cgroup_limit(groups, mount.path());
+        assert_eq!(limit("0::/job/step\n"), Some(4000));
+        assert_eq!(limit("0::/\n"), Some(9000));
+        assert_eq!(limit("5:cpu:/job\n4:memory:/job/step\n"), Some(3000));
+        assert_eq!(limit("5:cpu:/job\n"), None);
+    }
 }

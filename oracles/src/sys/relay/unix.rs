@@ -5,7 +5,7 @@ use std::io::{self, PipeReader};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::MetadataExt;
 use std::process::{Command, Stdio};
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 
 use libc::c_int;
 
@@ -16,6 +16,24 @@ const REQUESTS_TO_STOP: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT,
 static CHILD: AtomicI32 = AtomicI32::new(0);
 /// A signal that came before the child was known.
 static EARLY_SIGNAL: AtomicI32 = AtomicI32::new(0);
+
+/// Whether our caller ignores SIGPIPE. Rust's runtime ignores it in any case, before `main`.
+static IGNORES_SIGPIPE: AtomicBool = AtomicBool::new(false);
+
+#[used]
+#[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(not(target_os = "macos"), unsafe(link_section = ".init_array"))]
+static BEFORE_RUNTIME: extern "C" fn() = note_sigpipe;
+
+extern "C" fn note_sigpipe() {
+    // SAFETY: the struct is plain data, and with no new action the call only fills it.
+    let handler = unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGPIPE, std::ptr::null(), &raw mut action);
+        action.sa_sigaction
+    };
+    IGNORES_SIGPIPE.store(handler == libc::SIG_IGN, Ordering::SeqCst);
+}
 
 /// Our stdout and stderr, without a buffer.
 pub(crate) fn own_streams() -> [Option<File>; 2] {
@@ -44,11 +62,19 @@ pub(crate) fn run(mut command: Command) -> io::Result<Ending> {
     let forward_it = |signal: &c_int| _ = handle(*signal, forward as extern "C" fn(c_int) as usize);
     let heard: Vec<c_int> =
         REQUESTS_TO_STOP.into_iter().filter(is_heard).inspect(forward_it).collect();
-    // SAFETY: the closure makes one system call.
-    #[cfg(target_os = "linux")]
+    // While SIGCHLD is ignored, no status can be had. So only the child goes on ignoring it.
+    let ignored = [
+        (libc::SIGCHLD, handle(libc::SIGCHLD, libc::SIG_DFL) == libc::SIG_IGN),
+        (libc::SIGPIPE, IGNORES_SIGPIPE.load(Ordering::SeqCst)),
+    ];
+    // SAFETY: the closure only makes system calls.
     unsafe {
-        std::os::unix::process::CommandExt::pre_exec(&mut command, || {
+        std::os::unix::process::CommandExt::pre_exec(&mut command, move || {
+            #[cfg(target_os = "linux")]
             libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
+            for (signal, _) in ignored.into_iter().filter(|(_, is_ignored)| *is_ignored) {
+                libc::signal(signal, libc::SIG_IGN);
+            }
             Ok(())
         });
     }
