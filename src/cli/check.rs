@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::common::{Limits, Subject};
 use super::failure::FailureFlags;
-use super::{FINDING, say};
+use super::{FINDING, TROUBLE, say};
 use crate::output::read_text;
 use crate::problem::retry::Patience;
 use crate::problem::{Builds, Effort, Input, Tried, Verdict};
@@ -103,6 +103,7 @@ impl Check {
             Verdict::Reproduces { .. } => FINDING,
             Verdict::Absent => 0,
             _ if self.git_bisect => SKIP,
+            _ if tried.is_unproven() => TROUBLE,
             _ => 0,
         }))
     }
@@ -111,7 +112,11 @@ impl Check {
 fn print(tried: &Tried, command: &Command, as_json: bool) -> Result<()> {
     let Tried { failure, shortfall, caveats, run, .. } = tried;
     let is_failure = shortfall.is_none() && !run.outcome.is_hang();
-    let verdict = if is_failure { "failed" } else { run.outcome.name() };
+    let verdict = match is_failure {
+        true => "failed",
+        false if tried.is_unproven() => "unknown",
+        false => run.outcome.name(),
+    };
     // Why there is no answer, if that is not the run's own error.
     let obstacle = tried.obstacle().filter(|_| tried.verdict == Verdict::Unknown);
     let values = |role| command.values(role).collect::<Vec<_>>();
@@ -140,7 +145,7 @@ fn print(tried: &Tried, command: &Command, as_json: bool) -> Result<()> {
     }
     match failure {
         Some(failure) => say(format_args!("{verdict}: {}", super::signature::describe(failure))),
-        None if run.outcome == Outcome::Rejected => {
+        None if run.outcome == Outcome::Rejected && !tried.is_unproven() => {
             // Where no line is known as an error, the compiler's last words may still explain.
             let last_words = run.log.lines().map(str::trim).rfind(|line| !line.is_empty());
             match last_words.filter(|_| compile_error(&run.log).is_none()) {

@@ -207,7 +207,8 @@ impl Common {
     ) -> Result<ExitCode> {
         self.limits.apply(self.work.jobs());
         let commits = self.building.commits(self.revision)?;
-        let options = TriageOptions {
+        let mut options = TriageOptions {
+            suspects: Default::default(),
             reference: self.failure.reference.take(),
             problem: crate::problem::Problem::new(Default::default(), self.failure.criteria()?)
                 .with_learned_timeouts(),
@@ -218,6 +219,7 @@ impl Common {
                 .map(|commits| CulpritSearch { commits, compiler: self.built_compiler }),
         };
         let mut history = History::open(self.db.as_deref())?;
+        options.suspects = history.suspects()?;
         let progress = Progress::on_stderr();
         let mut night = night(&options, out, &progress)?;
         if is_shard {
@@ -239,8 +241,7 @@ impl Common {
         for warning in &summary.warnings {
             eprintln!("shaderbug: {}", warning.message.replace(char::is_control, " "));
         }
-        let has_finding = summary.groups.iter().any(|group| group.is_finding());
-        Ok(ExitCode::from(match (has_finding, summary.is_in_doubt()) {
+        Ok(ExitCode::from(match (summary.has_finding(), summary.is_in_doubt()) {
             (true, _) => FINDING,
             (false, true) => TROUBLE,
             (false, false) => 0,

@@ -5,7 +5,7 @@ use oracles::run::{Detail, Outcome};
 use oracles::signature::{Kind, Likeness, Signature};
 
 use super::retry::Tally;
-use super::{Observation, Problem, Shortfall, Tried, Verdict, startup};
+use super::{Observation, Problem, Shortfall, Tried, Verdict, proof, startup};
 
 /// With this status a script says that it cannot tell, as for `git bisect run`.
 const SCRIPT_SKIP: Ending = Ending::Exit(125);
@@ -63,12 +63,18 @@ pub(super) fn decide(problem: &Problem, observation: Observation, detail: Detail
 }
 
 /// Takes back the verdict on a run in which the compiler never got to the shader, unless that is
-/// the very failure that the user has stated.
+/// the very failure that the user has stated. On the user's own files, it also takes back a pass
+/// without proof and a rejection without a message.
 pub(super) fn with_set_up(tried: Tried, problem: &Problem, is_original: bool) -> Tried {
     let hindrance = tried.run.hindrance.clone().filter(|_| is_original);
+    let needs_proof = is_original
+        && problem.goal().script().is_none()
+        && matches!(tried.verdict, Verdict::Absent | Verdict::Rejected);
+    let doubt = needs_proof.then(|| proof::doubt(&tried.run)).flatten();
     match startup::obstacle(&tried.run)
         .map(Shortfall::NotStarted)
         .or(hindrance.map(Shortfall::Hindered))
+        .or(doubt.map(Shortfall::Unproven))
     {
         Some(shortfall) if !(problem.goal().is_stated() && tried.verdict.reproduces()) => {
             Tried { verdict: Verdict::Unknown, failure: None, shortfall: Some(shortfall), ..tried }

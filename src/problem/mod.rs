@@ -10,6 +10,7 @@ mod front_end;
 mod goal;
 mod judge;
 mod opening;
+mod proof;
 pub(crate) mod retry;
 mod startup;
 mod symptom;
@@ -34,6 +35,7 @@ pub(crate) use self::establish::Residence;
 pub(crate) use self::evidence::{Attachment, AttachmentKind, Evidence, Passage, TestSource};
 pub(crate) use self::goal::Goal;
 pub(crate) use self::judge::Builds;
+pub(crate) use self::proof::unexplained_line;
 use self::retry::{Patience, Sample, Study, Timeouts};
 pub(crate) use self::symptom::{Crash, Observation, Symptom};
 use self::validator::Validator;
@@ -80,6 +82,8 @@ pub(crate) enum Effort<'a> {
     Symbolise,
     /// Plain runs until the failure shows, or the patience is used up.
     Repeat(Patience, Detail),
+    /// The runs of `Repeat`, but none is cut short, so that a hang on only some of them counts.
+    Prove(Patience),
     /// One plain run, which is given up if it is much slower than those before it.
     Glance(Detail),
 }
@@ -242,6 +246,12 @@ impl Problem {
             Effort::Confirm => attempt.confirm()?,
             Effort::Symbolise => attempt.symbolise()?,
             Effort::Repeat(patience, detail) => patience.repeat(|| self.once(&attempt, detail))?,
+            Effort::Prove(patience) => {
+                let options = RunOptions::new(Detail::Stack).keeping_outputs();
+                let timeouts = self.timeouts.clone().unwrap_or_default();
+                patience
+                    .repeat(|| timeouts.strictly(|limit| attempt.judge(options.within(limit))))?
+            }
             Effort::Glance(detail) => {
                 // Debug information is slow to read.
                 let factor = if detail == Detail::Full { 3 } else { 1 };

@@ -166,7 +166,7 @@ impl Study {
 }
 
 /// What is known of how often the failure shows where it can.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Flakiness {
     hits: u32,
     misses: u32,
@@ -232,6 +232,24 @@ impl Timeouts {
     /// The limit for a command that may be slower.
     pub(crate) fn short(&self) -> Duration {
         self.usual().max(Self::SHORT)
+    }
+
+    /// Gives `run` the whole limit. A hang stands, unless one of a few short runs then crashes.
+    pub(crate) fn strictly<E>(
+        &self,
+        mut run: impl FnMut(Duration) -> Result<Tried, E>,
+    ) -> Result<Tried, E> {
+        let tried = run(Duration::MAX)?;
+        self.learn(&tried);
+        if tried.run.outcome.is_hang() {
+            for _ in 0..Self::SHORT_RUNS {
+                let again = run(self.short())?;
+                if again.verdict.reproduces() && !again.run.outcome.is_hang() {
+                    return Ok(again);
+                }
+            }
+        }
+        Ok(tried)
     }
 
     /// Gives `run` a few short limits and then the whole one, so that only a steady hang counts.

@@ -1,7 +1,7 @@
 //! What a test comes to, and why it is not the failure if it is not.
 
 use oracles::process::Ending;
-use oracles::run::{Hindrance, Run};
+use oracles::run::{Doubt, Hindrance, Run};
 use oracles::signature::Signature;
 
 use super::retry::Tally;
@@ -59,6 +59,8 @@ pub(crate) enum Shortfall {
     NotStarted(String),
     #[error("{0}")]
     Hindered(Hindrance),
+    #[error("{0}")]
+    Unproven(Doubt),
     #[error("it cannot be assembled: {0}")]
     NotAssembled(String),
     #[error("the validator refuses it")]
@@ -95,6 +97,11 @@ impl Tried {
     pub(super) fn rejected(run: Run, shortfall: Shortfall) -> Tried {
         let (verdict, shortfall) = (Verdict::Rejected, Some(shortfall));
         Tried { verdict, failure: None, shortfall, caveats: vec![], run, tally: Tally::default() }
+    }
+
+    /// Whether the run shows neither a failure, nor an ordinary error, nor that the compiler worked.
+    pub(crate) fn is_unproven(&self) -> bool {
+        matches!(self.shortfall, Some(Shortfall::Unproven(_)))
     }
 
     /// The crash or the invalid output that the compiler shows in place of the wanted failure.

@@ -6,6 +6,7 @@ use oracles::command::Command;
 use oracles::signature::{Likeness, Signature};
 use serde::{Deserialize, Serialize};
 
+use super::conditions::Conditions;
 use crate::spool::Snapshot;
 
 /// An entry keeps this many bytes of its log's start, and as many of its end.
@@ -21,6 +22,8 @@ pub(crate) enum Disposition {
     NotRun,
     /// A log that tells of neither a failure, nor an error, nor success.
     NotUnderstood,
+    /// A run that gives no proof of success, and no error either.
+    Unknown,
 }
 
 /// One command, or one failure in a log, or a log without any.
@@ -46,6 +49,11 @@ pub(crate) struct Entry {
     pub log: String,
     pub failure: Option<Box<Failure>>,
     pub caught: Option<Box<Caught>>,
+    #[serde(default)]
+    pub conditions: Conditions,
+    /// How many runs passed, before the failure if there is one.
+    #[serde(default)]
+    pub passes: u32,
     /// The user's files that the run looked up, where the system tells. A shard leaves them out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reads: Option<oracles::run::Reads>,
@@ -102,7 +110,7 @@ impl Entry {
 
     /// Whether the entry says anything about its shader.
     pub(crate) fn has_verdict(&self) -> bool {
-        !matches!(self.verdict, Disposition::NotRun | Disposition::NotUnderstood)
+        matches!(self.verdict, Disposition::Compiled | Disposition::Rejected | Disposition::Failed)
     }
 
     /// Whether the compile has failed again as `watch` saw it fail, as far as the caught log tells.

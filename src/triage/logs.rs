@@ -8,7 +8,7 @@ use oracles::signature::{self, Signature};
 
 use super::entry::{self, Disposition, Entry, Failure};
 use crate::output::read_text;
-use crate::problem::{Goal, Problem};
+use crate::problem::{Goal, Problem, unexplained_line};
 
 pub(super) fn read(index: usize, path: &Path, name: &str, problem: &Problem) -> Result<Vec<Entry>> {
     let log = signature::unwrapped(&read_text(path)?).into_owned();
@@ -36,6 +36,10 @@ pub(super) fn read(index: usize, path: &Path, name: &str, problem: &Problem) -> 
     Ok(vec![match (other.or_else(|| signature::compile_error(&log)), unexplained_line(&log)) {
         (Some(error), _) => entry(Disposition::Rejected, Some(error)),
         (None, Some(line)) => entry(Disposition::NotUnderstood, Some(line)),
+        // A compiler that is killed prints nothing either.
+        (None, None) if log.trim().is_empty() => {
+            entry(Disposition::NotUnderstood, Some("the log is empty".into()))
+        }
         (None, None) => entry(Disposition::Compiled, None),
     }])
 }
@@ -51,27 +55,4 @@ pub(super) fn failure_in(log: &str, ending: Ending, problem: &Problem) -> Option
 
 pub(super) fn failure(signature: Signature, log: &str) -> Failure {
     Failure::new(signature, signature::clean_stack(log), log.len())
-}
-
-/// The first line that a compile which went well would not have printed.
-fn unexplained_line(log: &str) -> Option<String> {
-    let harmless = oracles::pattern!(
-        r"(?ix) ^\s*$ | (?:^|:\s*)(?:warning|note|remark)\b[^:]{0,12}: | ^\s*\d*\s*\|
-            | ^[\s~]*\^[\s~^]*$ | ^\s*-->\ | ^In\ file\ included\ from\ | ^\d+\ warnings?\ generated
-            | ^(?:compil\w+|build|validation)(?:\ \w+){0,2}\ (?:succeeded|successful)"
-    );
-    let log = signature::plain(log);
-    let lines: Vec<&str> = log.lines().collect();
-    let is_harmless = |at: &usize| {
-        let line = lines[*at];
-        // glslang prints the name of its input, and DXC quotes a line above a caret.
-        let is_file_name =
-            !line.trim().contains(' ') && oracles::extension::is_compiler_input(line.trim());
-        let is_quoted =
-            lines.get(at + 1).is_some_and(|it| it.trim_matches([' ', '\t', '~']) == "^");
-        is_file_name || is_quoted || harmless.is_match(line)
-    };
-    (0..lines.len())
-        .find(|at| !is_harmless(at))
-        .map(|at| lines[at].trim().chars().take(200).collect())
 }

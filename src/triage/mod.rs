@@ -6,6 +6,7 @@
 
 mod causes;
 mod cluster;
+mod conditions;
 mod entry;
 mod folders;
 mod follow_up;
@@ -30,7 +31,9 @@ use std::time::Duration;
 use anyhow::Result;
 use oracles::command::{Command, split};
 
+use self::conditions::Conditions;
 pub(crate) use self::follow_up::CulpritSearch;
+use self::history::Suspects;
 pub(crate) use self::history::{Decision, History};
 pub(crate) use self::inputs::Inputs;
 pub(crate) use self::night::{Night, Shard};
@@ -53,6 +56,7 @@ pub(crate) struct TriageOptions {
     pub causes_limit: Duration,
     pub privacy: Privacy,
     pub bisection: Option<CulpritSearch>,
+    pub suspects: Suspects,
 }
 
 impl TriageOptions {
@@ -80,6 +84,19 @@ impl TriageOptions {
             .with_criteria(|criteria| criteria.reference = reference))
     }
 
+    /// What counts as a failure tonight, in a form that holds when the checkout moves.
+    fn conditions(&self) -> Conditions {
+        let Criteria { goal, symptom, .. } = self.problem.criteria();
+        let script = goal.script().map(|it| (it.program.file_name(), &it.args));
+        let script = script.map(|(name, args)| (name.map(|it| it.to_string_lossy()), args));
+        let execution = symptom.runs_output().then(|| digest(&symptom.fingerprint()));
+        let patterns = goal.patterns().map(|(_, patterns)| patterns);
+        let stated = serde_json::json!([patterns, script, self.reference, execution]).to_string();
+        let is_default = !goal.is_stated() && !symptom.runs_output();
+        let criteria = if is_default { String::new() } else { digest(stated.as_bytes()) };
+        Conditions { criteria, is_script: script.is_some(), programs: Vec::new() }
+    }
+
     /// All that can change a command's verdict. A night is resumed only if this is unchanged.
     fn verdict_settings(&self) -> String {
         let Criteria { goal, runs, symptom, .. } = self.problem.criteria();
@@ -97,7 +114,8 @@ impl TriageOptions {
                 &self.reference,
                 limits.timeout,
                 limits.memory,
-                symptom
+                symptom,
+                ["PATH", "LD_LIBRARY_PATH", "LD_PRELOAD"].map(std::env::var_os)
             )
         )
     }

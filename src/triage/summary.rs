@@ -26,10 +26,12 @@ pub(crate) struct Summary {
     pub not_run: Vec<Note>,
     /// Logs, each with its first line that has no explanation.
     pub not_understood: Vec<Note>,
+    /// Runs that neither failed, nor were rejected, nor gave proof of success.
+    pub unknown: Vec<Note>,
     /// Caught compiles that are grouped by the build's log, and why.
     pub not_reproduced: Vec<Note>,
     pub passed_over: Vec<String>,
-    /// Open bugs that did not show, but of which some shader did not run. The JSON has their ids.
+    /// Open bugs that did not show, but that tonight's runs cannot clear. The JSON has their ids.
     #[serde(serialize_with = "ids")]
     pub unchecked: Vec<Group>,
 }

@@ -25,7 +25,9 @@ pub(super) fn of(night: &Night, summary: &Summary, has_stale_shard: bool) -> Vec
         Some(format!("{} {what}, such as {input}: {message}", notes.len()))
     };
     let not_run = match summary.not_run.first() {
-        Some(first) if !night.entries.iter().any(Entry::has_verdict) => {
+        Some(first)
+            if summary.unknown.is_empty() && !night.entries.iter().any(Entry::has_verdict) =>
+        {
             Some(format!("nothing could be run: {}", first.message))
         }
         _ => such_as(&summary.not_run, "could not be run"),
@@ -35,6 +37,7 @@ pub(super) fn of(night: &Night, summary: &Summary, has_stale_shard: bool) -> Vec
     let errors = [
         not_run,
         such_as(&summary.not_understood, &format!("{logs} not understood")),
+        such_as(&summary.unknown, "not known to have compiled"),
         night.dropped.clone(),
         has_stale_shard.then(|| stale.to_owned()),
     ];

@@ -11,6 +11,7 @@ use oracles::context;
 use oracles::run::Detail;
 use oracles::signature::Kind;
 
+use super::conditions::{Conditions, Program};
 use super::entry::{self, Caught, Disposition, Entry, Failure, Tool};
 use super::inputs::Task;
 use super::journal::{Journal, Stamp};
@@ -69,7 +70,13 @@ impl<'a> Worker<'a> {
         };
         // A Ctrl-C can reach the compiler too, whose end is then no verdict.
         context().ensure_not_cancelled()?;
-        Ok(entries.unwrap_or_else(|it| vec![Entry::not_run(index, task.name(), format!("{it:#}"))]))
+        let mut entries = entries
+            .unwrap_or_else(|it| vec![Entry::not_run(index, task.name(), format!("{it:#}"))]);
+        for Entry { conditions, .. } in &mut entries {
+            let programs = std::mem::take(&mut conditions.programs);
+            *conditions = Conditions { programs, ..self.options.conditions() };
+        }
+        Ok(entries)
     }
 
     fn run_listed(
@@ -88,8 +95,9 @@ impl<'a> Worker<'a> {
         let (key, input) = (entry::key(&command), entry::input(&command, &self.here));
         let mut entry = Entry::new(index, key, input, Disposition::NotRun);
         entry.folder = Some(folders::way(&self.here, &command.folder));
+        entry.conditions.programs = Program::all_of(&command);
         self.run(&mut entry, command, 1)?;
-        self.journal.keep(&entry, Some(stamp))?;
+        self.journal.keep_first(&mut entry, stamp, &self.cases)?;
         Ok(entry)
     }
 
@@ -122,7 +130,7 @@ impl<'a> Worker<'a> {
             let as_in_the_build = |text: &str| text.replace(&*root.to_string_lossy(), "");
             entry.error = entry.error.as_deref().map(as_in_the_build);
             entry.log = as_in_the_build(&entry.log);
-            self.journal.keep(entry, Some(stamp))
+            self.journal.keep_first(entry, stamp, &self.cases)
         };
         if let Err(error) = replay(&mut entry) {
             entry.error = Some(format!("{error:#}"));
@@ -151,19 +159,22 @@ impl<'a> Worker<'a> {
     }
 
     /// Fills in the entry's verdict. Unless `--runs` says otherwise, `runs` passes make a pass.
+    /// A command that has an open bug may need more.
     fn run(&self, entry: &mut Entry, command: Command, runs: u32) -> Result<()> {
         let (program, tool) = self.tool(&command.stages[0], &command.folder)?;
         // The system would run it as a script that does nothing, and succeeds.
         let is_empty = program.metadata().is_ok_and(|file| file.len() == 0);
         ensure!(!is_empty, "the compiler cannot start: {} is empty", program.display());
         let problem = self.options.problem_of(&command)?;
-        let patience = Patience::of_passes(problem.criteria().runs.unwrap_or(runs));
-        let mut tried = problem.test(Input::Original, Effort::Repeat(patience, Detail::Stack))?;
+        let runs =
+            problem.criteria().runs.unwrap_or(runs).max(self.options.suspects.runs_of(entry));
+        let mut tried = problem.test(Input::Original, Effort::Prove(Patience::of_passes(runs)))?;
         context().ensure_not_cancelled()?;
         if let Some(shortfall) = tried.shortfall.take_if(|it| it.is_of_set_up()) {
             return Err(shortfall.into());
         }
         entry.reads = tried.run.reads.take();
+        entry.passes = tried.tally.passed;
         entry.tool = Some(tool.name.clone());
         (entry.verdict, entry.error) = match (tried.verdict, &tried.failure) {
             (Verdict::Reproduces { .. }, Some(signature)) => {
@@ -185,6 +196,7 @@ impl<'a> Worker<'a> {
             }
             (Verdict::Absent, _) => (Disposition::Compiled, None),
             (Verdict::Rejected, _) => (Disposition::Rejected, Some(tried.run.complaint())),
+            _ if tried.is_unproven() => (Disposition::Unknown, tried.obstacle()),
             _ => (Disposition::Rejected, tried.obstacle()),
         };
         if entry.verdict != Disposition::Compiled {
@@ -215,7 +227,7 @@ impl<'a> Worker<'a> {
             }
         }
         context().ensure_not_cancelled()?;
-        self.journal.keep(entry, None)
+        self.journal.keep(entry)
     }
 
     /// Symbolises one member of each cluster. Where clusters differ in their sites alone, it also
@@ -237,7 +249,7 @@ impl<'a> Worker<'a> {
                 if leaders.iter().filter(is_sibling).nth(1).is_some() { RERUNS } else { 0 };
             let closer = Some(Box::new(self.examine(leader, reruns)?));
             let entry = Entry { failure: closer, ..entries[at].clone() };
-            self.journal.keep(&entry, None).map(|()| (at, entry))
+            self.journal.keep(&entry).map(|()| (at, entry))
         };
         let closer: Vec<(usize, Entry)> =
             context().map(&leaders, examine).into_iter().collect::<Result<_>>()?;

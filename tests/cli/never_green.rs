@@ -101,6 +101,10 @@ fn a_resumed_night_repeats_only_what_has_changed() {
         ("echo sin >shaders/b.hlsl", "b d"),
         ("echo sin >shaders/part.hlsli", "c d"),
         ("echo >>cc", "a b c d"),
+        (
+            "cp -p shaders/b.hlsl was; sed -i s/1/2/ shaders/b.hlsl; touch -r was shaders/b.hlsl",
+            "b d",
+        ),
         ("cp shaders/a.hlsl shaders/aa.hlsl", "a aa b c d"),
     ] {
         let scratch = with(&[("a", FINE), ("b", FINE), ("c", includes), ("d", FINE)]);
@@ -110,6 +114,173 @@ fn a_resumed_night_repeats_only_what_has_changed() {
         night(&scratch).exits(change.contains("sin").into());
         assert_eq!(runs(&scratch), repeated, "{change}");
     }
+}
+
+#[test]
+fn a_resumed_night_sees_a_change_behind_a_wrapper() {
+    for (change, repeated) in [
+        (":", "d"),
+        ("echo >>lib/real", "a d"),
+        ("cp -p lib/core was; echo b=2 >lib/core; touch -r was lib/core", "a d"),
+        ("echo >lib/plug-in", "a d"),
+        ("echo >shaders/a.hlsl.cfg", "a d"),
+    ] {
+        let scratch = with(&[("a", FINE), ("d", FINE)]);
+        scratch.sh("mkdir lib && mv cc lib/real && echo b=1 >lib/core").exits(0);
+        let wrapper =
+            ". TOP/lib/core\ncat TOP/lib/plug-in \"$1.cfg\" 2>/dev/null\nexec TOP/lib/real \"$@\"";
+        scratch.script("cc", wrapper.replace("TOP", &scratch.root().display().to_string()));
+        scratch.sh("echo \"# $PWD\" >>cc").exits(0);
+        interrupt(&scratch, "KILL", "d");
+        scratch.sh(change).exits(0);
+        night(&scratch).exits(0);
+        assert_eq!(runs(&scratch), repeated, "{change}");
+    }
+}
+
+#[test]
+fn a_crash_behind_a_wrapper_that_ends_well_is_a_crash() {
+    let scratch = with(&[("a", FINE)]);
+    for (crash, wrapper) in [
+        ("kill -SEGV $$", "CRASH 2>&1 | tee log"),
+        ("kill -ABRT $$", "{ CRASH; } 2>/dev/null; echo done"),
+        ("trap 'exit 1' SEGV; kill -SEGV $$", "CRASH || true"),
+    ] {
+        scratch.script("crash", crash);
+        scratch.script("cc", wrapper.replace("CRASH", scratch.path("crash").to_str().unwrap()));
+        scratch.sh("shaderbug check -- ./cc shaders/a.hlsl").exits(1).says("failed");
+        night(&scratch).says("1 failed");
+    }
+    for harmless in
+        ["yes | head -1", "sh -c \"trap : SEGV; kill -SEGV \\$\\$; true\"; true", "false; true"]
+    {
+        scratch.script("cc", harmless);
+        night(&scratch).exits(0).says("1 compiled");
+    }
+}
+
+#[test]
+fn a_run_without_proof_is_unknown_and_fixes_nothing() {
+    let scratch = with(&[("a", SINE)]);
+    let command = "-- ./cc shaders/a.hlsl -o a.spv";
+    let triage = || listed(&scratch, &command[3..]);
+    triage().exits(1);
+    for (body, cause) in [
+        ("exit 3", "exit status 3, and gives no reason"),
+        ("echo $1; echo 'warning: unused'; exit 1", "gives no reason"),
+        ("exit 0", "does not write a.spv"),
+        ("echo >$3; sh -c 'kill -KILL $$' | cat", "killed by SIGKILL"),
+        ("sh -c 'kill -KILL $$'; exit 1", "killed by SIGKILL"),
+    ] {
+        scratch.script("cc", body);
+        scratch.write("a.spv", "an earlier night's");
+        triage().exits(2).says(cause).says("0 compiled").says("1 unknown").says("0 fixed");
+        for report in ["index.html", "summary.md", "junit.xml", "result.json"] {
+            assert!(scratch.read(format!("shaderbug-out/{report}")).contains(cause), "{report}");
+        }
+        let checked = scratch.sh(format!("shaderbug check --json {command}")).exits(2).says(cause);
+        assert_eq!(checked.json()["verdict"], "unknown");
+        scratch.sh(format!("shaderbug check --git-bisect {command}")).exits(125);
+    }
+    scratch.script("cc", "echo >$3");
+    triage().exits(0).says("1 fixed");
+}
+
+#[test]
+fn a_hang_on_one_run_is_a_finding() {
+    let scratch = with(&[("a", FINE)]);
+    let hung = scratch.path("hung");
+    scratch.script("cc", format!("[ -e {0} ] || {{ touch {0}; sleep 100; }}", hung.display()));
+    scratch.sh(NIGHT.replace("-j1", "--no-reduce --timeout 2")).exits(1);
+    assert_eq!(result(&scratch)["groups"][0]["signature"]["kind"], "timeout");
+}
+
+#[test]
+fn a_newly_rejected_shader_is_a_finding_once() {
+    let scratch = with(&[("a", FINE), ("b", FINE)]);
+    night(&scratch).exits(0);
+    scratch.write("shaders/a.hlsl", "?");
+    night(&scratch).exits(1).says("1 newly rejected").says("unknown name 'a'");
+    night(&scratch).exits(0);
+
+    // One compiler's steady rejection is no news after each pass of another.
+    scratch.script("lenient/cc", "exit 0");
+    let lenient = || scratch.sh(NIGHT.replace("./cc", "lenient/cc")).exits(0);
+    lenient();
+    night(&scratch).exits(0);
+    scratch.write("shaders/a.hlsl", FINE);
+    night(&scratch).exits(0);
+    scratch.write("shaders/a.hlsl", "?");
+    night(&scratch).exits(1);
+}
+
+#[test]
+fn only_the_same_criteria_fix_a_bug() {
+    let scratch = with(&[("a", FINE)]);
+    let night =
+        |criteria: &str| scratch.sh(NIGHT.replace("-j1", &format!("--no-reduce {criteria}")));
+    scratch.script("cc", "echo OpUndef");
+    scratch.script("declines", "exit 1");
+    night("--output-has OpUndef").exits(1);
+    for other in ["", "--output-has OpKill", "--expect OpKill", "--test ./declines"] {
+        night(other).exits(0).says("0 fixed").says("Still open");
+    }
+    scratch.script("cc", "echo OpNop");
+    night("--output-has OpUndef").exits(0).says("1 fixed");
+
+    // Any night that runs the compiler could show a crash.
+    scratch.script("cc", "kill -SEGV $$");
+    night("").exits(1);
+    night("--test ./declines").exits(0).says("0 fixed");
+    scratch.script("cc", "echo OpNop");
+    night("--output-has OpUndef").exits(0).says("1 fixed");
+}
+
+#[test]
+fn each_compiler_that_showed_a_bug_must_pass() {
+    let scratch = with(&[("a", SINE)]);
+    let night = |build: &str| {
+        scratch.sh(NIGHT.replace("-j1", "--no-reduce").replace("./cc", &format!("{build}/cc")))
+    };
+    scratch.sh("mkdir trunk release && cp cc trunk && cp cc release").exits(0);
+    night("trunk").exits(1);
+    night("release").exits(0).says("1 known");
+    scratch.script("release/cc", "exit 0");
+    night("release").exits(0).says("0 fixed");
+    scratch.script("trunk/cc", "exit 0");
+    night("trunk").exits(0).says("1 fixed");
+
+    // Each night's build may have a folder of its own.
+    scratch.sh("mkdir monday && cp cc monday").exits(0);
+    night("monday").exits(1);
+    scratch.sh("rm -r monday").exits(0);
+    night("trunk").exits(0).says("1 fixed");
+}
+
+#[test]
+fn a_flaky_bug_is_fixed_only_by_enough_passes() {
+    let scratch = with(&[("a", SINE)]);
+    let top = scratch.root().display();
+    scratch.sh("mv cc real && : >luck").exits(0);
+    // It passes once for each line in `luck`.
+    scratch.script(
+        "cc",
+        format!(
+            "mkdir -p {top}\n[ -s {top}/luck ] || exec {top}/real \"$@\"\nsed -i 1d {top}/luck"
+        ),
+    );
+    let lucky = |passes: usize| scratch.write("luck", "\n".repeat(passes));
+    night(&scratch).exits(1);
+    for passes in [1, 4, 8] {
+        lucky(passes);
+        night(&scratch).exits(0).says("1 known, 0 fixed");
+    }
+    // A shard has no history and runs once, so its passes add up from night to night.
+    lucky(1);
+    scratch.sh(NIGHT.replace("--db h.db", "--shard 1/1 -o part")).exits(0);
+    scratch.sh("shaderbug triage merge part --db h.db").exits(0).says("0 fixed");
+    lucky(100);
+    night(&scratch).exits(0).says("1 fixed");
 }
 
 #[test]
@@ -126,6 +297,9 @@ fn a_reproducer_that_failed_is_tried_again() {
 fn a_compiler_that_cannot_start_fixes_nothing() {
     let scratch = with(&[("a", SINE), ("b", FINE)]);
     night(&scratch).exits(1);
+    // Shader `b` is a finding on the first night on which it is rejected.
+    scratch.script("cc", "echo 'error: no licence server'; exit 1");
+    night(&scratch).exits(1).says("1 newly rejected").says("nothing compiled with cc");
     for (body, cause) in [
         ("exec ./gone", "cannot start"),
         ("exec /etc/passwd", "cannot start"),
@@ -136,7 +310,7 @@ fn a_compiler_that_cannot_start_fixes_nothing() {
         ),
         ("echo 'dyld[7]: Library not loaded: libz.dylib' >&2; kill -ABRT $$", "cannot start"),
         ("echo 'error: no licence server'; exit 1", "nothing compiled with cc"),
-        ("exit 3", "nothing compiled with cc"),
+        ("exit 3", "gives no reason"),
     ] {
         scratch.script("cc", body);
         night(&scratch).exits(2).says(cause).says("0 new").says("0 fixed").says(" 0 compiled");
@@ -155,11 +329,10 @@ fn a_compiler_that_cannot_start_fixes_nothing() {
 #[test]
 fn one_tool_that_rejects_everything_is_not_hidden_by_another() {
     let scratch = with(&[("a", FINE)]);
-    let list = "./cc shaders/a.hlsl\nfalse shaders/a.hlsl -O1\nfalse shaders/a.hlsl -O2\n";
+    scratch.script("no", "echo 'error: no licence'; exit 1");
+    let list = "./cc shaders/a.hlsl\n./no shaders/a.hlsl -O1\n./no shaders/a.hlsl -O2\n";
     listed(&scratch, list).exits(0);
-    listed(&scratch, &format!("{list}false shaders/a.hlsl -O3"))
-        .exits(2)
-        .says("compiled with false");
+    listed(&scratch, &format!("{list}./no shaders/a.hlsl -O3")).exits(2).says("compiled with no");
 }
 
 #[test]
@@ -182,9 +355,11 @@ fn a_log_that_is_not_understood_is_no_pass() {
     scratch.write("logs/a.log", "LLVM ERROR: cannot select\n");
     scratch.sh(call).exits(1);
     scratch.write("logs/a.log", "a.hlsl\nthe worker went away\n");
-    scratch.write("logs/b.log", "");
+    scratch.write("logs/b.log", "exit status 0\n");
     scratch.sh(call).exits(2).says("1 log not understood").says("went away").says("0 fixed");
     assert_eq!(result(&scratch)["counts"]["compiled"], 1);
+    scratch.write("logs/a.log", "");
+    scratch.sh(call).exits(2).says("the log is empty").says("0 fixed");
     let warned =
         "a.hlsl\na.hlsl:2:9: warning: truncation\nfloat x = y;\n      ^~~\n1 warning generated.\n";
     scratch.write("logs/a.log", warned);

@@ -66,7 +66,7 @@ fn a_bug_is_new_known_fixed_and_returned() {
 
     scratch.write("shaders/Ends.hlsl", "?");
     scratch.write("shaders/Fine.hlsl", "?");
-    assert_eq!(night(&scratch, 2), "known 3, known 1");
+    assert_eq!(night(&scratch, 1), "known 3, known 1");
     let result = scratch.json("shaderbug-out/result.json");
     assert_eq!(result["groups"][1]["now_failing"][0]["input"], "shaders/Ends.hlsl");
     assert_eq!(result["newly_rejected"][0]["input"], "shaders/Fine.hlsl");
@@ -273,7 +273,7 @@ fn with_history(version: u32) -> Scratch {
 
 #[test]
 fn opens_each_stored_format() {
-    for version in [1, 2] {
+    for version in [1, 2, 3] {
         let scratch = with_history(version);
         assert_eq!(night(&scratch, 0), "known 2, known 1, known 1");
         let stored = groups(&scratch);
@@ -312,7 +312,7 @@ fn a_first_history_keeps_its_commands_though_it_has_no_folders() {
     let scratch = with_history(1);
     scratch.sh(fix).exits(0);
     scratch.write("shaders/Fine.hlsl", "?");
-    assert_eq!(night(&scratch, 0), "known 1, fixed 2, known 1");
+    assert_eq!(night(&scratch, 1), "known 1, fixed 2, known 1");
     let result = scratch.json("shaderbug-out/result.json");
     assert_eq!(result["newly_rejected"][0]["input"], "shaders/Fine.hlsl");
 }

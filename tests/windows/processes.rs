@@ -58,7 +58,7 @@ fn only_an_exception_is_a_crash() {
     let scratch = scratch();
     for host in HOSTS {
         for way in ["hresult", "notice"] {
-            assert_eq!(check(host, &scratch, "", way)["verdict"], "rejected", "{host:?} {way}");
+            assert_eq!(check(host, &scratch, "", way)["verdict"], "unknown", "{host:?} {way}");
         }
     }
 }

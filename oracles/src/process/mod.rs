@@ -36,6 +36,10 @@ pub struct Finished {
     pub(crate) fault: Option<Fault>,
     /// The C++ `throw` that most likely ended the program's work, where throws were traced.
     pub(crate) throw: Option<Fault>,
+    /// The signal with which a process below the program crashed, where the program was traced.
+    pub(crate) crashed_below: Option<i32>,
+    /// Any other signal of which such a process died.
+    pub(crate) killed_below: Option<i32>,
     /// The program's time, less what it spent waiting for a core, where the system tells.
     pub(crate) spent: Duration,
 }

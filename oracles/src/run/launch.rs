@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::mirror::{Copies, Mirror};
-use super::{Candidate, Detail, Files, Hindrance, Outcome, Run, RunOptions, Script, wrapper};
+use super::{
+    Candidate, Detail, Doubt, Files, Hindrance, Outcome, Run, RunOptions, Script, wrapper,
+};
 use crate::command::{Arg, Command, Role, Stage};
 use crate::error::{Result, cannot};
 use crate::files::normal;
@@ -34,6 +36,8 @@ pub(super) struct Launch {
     copies: Arc<Mutex<Copies>>,
     /// Whether the user's files are copied as the compiler looks them up.
     is_on_demand: bool,
+    /// Whether the command runs on a search's files, and not on the user's.
+    holds_candidate: bool,
     /// The folders that were too large to copy.
     left_out: Vec<PathBuf>,
     needs: wrapper::Needs,
@@ -84,6 +88,7 @@ impl Launch {
             start,
             copies,
             is_on_demand,
+            holds_candidate,
             left_out,
             needs,
         };
@@ -188,6 +193,13 @@ impl Launch {
                 .map(|line| Hindrance::Refused(line.trim().into()));
             run.hindrance = refusal.or(self.left_out.first().cloned().map(Hindrance::NotCopied));
         }
+        // Wine's server ends threads and processes with signals as a matter of course.
+        if self.needs.has_wine || self.command.stages.iter().any(Stage::has_wine) {
+            run.doubt = None;
+        }
+        if run.outcome == Outcome::Compiled && !self.holds_candidate && options.script.is_none() {
+            run.doubt = run.doubt.or_else(|| self.missing_output(&copies).map(Doubt::NoOutput));
+        }
         if options.keep_outputs {
             let named =
                 self.command.args().filter(|arg| arg.role == Role::Output && arg.names_a_file());
@@ -201,6 +213,30 @@ impl Launch {
             run.outputs = paths.into_iter().filter_map(read).collect();
         }
         Ok(run)
+    }
+
+    /// An output of the last stage that names any, if that stage has written none of them. One is
+    /// enough, since a compiler writes some, such as debug information, only where it has any.
+    fn missing_output(&self, copies: &Copies) -> Option<String> {
+        let (stage, named) = self.command.stages.iter().rev().find_map(|stage| {
+            let is_product = |arg: &&Arg| {
+                let is_log = stage.compiler.log_flag.as_deref() == Some(arg.flag());
+                arg.role == Role::Output && arg.names_a_file() && !is_log
+            };
+            let named: Vec<&str> = stage.args.iter().filter(is_product).map(Arg::value).collect();
+            (!named.is_empty()).then_some((stage, named))
+        })?;
+        let is_given = |flag: &String| stage.args.iter().any(|arg| arg.words().contains(flag));
+        let front_end = &stage.compiler.front_end_flags;
+        let stops_early = !front_end.is_empty() && front_end.iter().all(is_given);
+        let is_there = |name: &&str| {
+            let path = normal(&self.start.join(name));
+            // Some tools take the name as a stem.
+            let extends = |it: &PathBuf| it.to_string_lossy().starts_with(&*path.to_string_lossy());
+            self.start.join(name).exists() || copies.written().iter().any(extends)
+        };
+        (!stops_early && !named.iter().any(is_there))
+            .then(|| copies.mirror.unmirror(named[0].to_owned()))
     }
 }
 

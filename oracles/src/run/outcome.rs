@@ -64,6 +64,18 @@ pub struct Run {
     pub reads: Option<Reads>,
     /// For an ordinary error: what of the sandbox may have caused it.
     pub hindrance: Option<Hindrance>,
+    pub doubt: Option<Doubt>,
+}
+
+/// Why a run that shows no failure is no proof that the compiler worked.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Doubt {
+    #[error("a process below the command was {0}")]
+    Killed(Ending),
+    #[error("the command ends well, but does not write {0}")]
+    NoOutput(String),
+    #[error("the command ends with {0}, and gives no reason")]
+    Silent(Ending),
 }
 
 /// A way in which a sandbox differs from the user's own folder, and that a compile has met.
@@ -94,6 +106,7 @@ impl Run {
             fault: None,
             reads: None,
             hindrance: None,
+            doubt: None,
         }
     }
 
@@ -113,7 +126,10 @@ impl Run {
         symbols: &Symbols,
     ) -> Run {
         let Finished { ending, stdout, fault, throw, spent, .. } = finished;
-        let mut outcome = outcome(&log, ending, fault.is_some());
+        // A wrapper such as `cc | tee log` ends well whatever has become of the compiler.
+        let swallowed = finished.crashed_below.filter(|_| ending == Ending::Exit(0));
+        let mut outcome = outcome(&log, swallowed.map_or(ending, Ending::Signal), fault.is_some());
+        let doubt = finished.killed_below.map(|signal| Doubt::Killed(Ending::Signal(signal)));
         let mut traced_stack = Vec::new();
         // A sanitiser stops the program from its own code, and prints the stack that matters.
         if let Outcome::Failed(signature) = &mut outcome
@@ -125,7 +141,7 @@ impl Run {
             traced_stack = named(place, detail, symbols).explain(signature, log_has_stack);
         }
         let fault = fault.and_then(|fault| fault.stack.into_iter().next());
-        Run { outcome, log, stdout, spent, traced_stack, fault, ..Run::from_log("", ending) }
+        Run { outcome, log, stdout, spent, traced_stack, fault, doubt, ..Run::from_log("", ending) }
     }
 
     /// Adds the run of stage `number`. A failure that a stage reported before it exited with 0
@@ -135,6 +151,7 @@ impl Run {
             (self.outcome, self.stage) = (next.outcome, number);
             (self.traced_stack, self.fault) = (next.traced_stack, next.fault);
         }
+        self.doubt = self.doubt.take().or(next.doubt);
         self.log += &next.log;
         self.stdout.extend(next.stdout);
         (self.ending, self.spent) = (next.ending, self.spent.max(next.spent));

@@ -13,6 +13,12 @@ pub(crate) enum Event {
     Fault(Fault),
     /// A C++ `throw`, which the program may go on to catch. Only with [`Tracing::Throws`].
     Throw(Fault),
+    /// A process below the program has died of this signal, or has given up after taking it.
+    #[cfg_attr(windows, expect(dead_code, reason = "Windows has no signals"))]
+    Died {
+        signal: i32,
+        is_crash: bool,
+    },
     Ended {
         ending: Ending,
         cpu: Option<Duration>,

@@ -74,6 +74,8 @@ pub(crate) enum Lookup {
     Open,
     /// To write a file anew.
     Replace,
+    /// The file is opened only to be written to, and keeps what it holds.
+    Write,
 }
 
 /// Whether an [`Observer`] hears anything.

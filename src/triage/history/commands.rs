@@ -43,6 +43,13 @@ pub(super) fn enter(db: &Connection, entries: &[Entry], night: i64) -> Result<()
         let good_night = (entry.verdict == Disposition::Compiled).then_some(night);
         execute(db, enter, params![command, good_night, entry.verdict == Disposition::Failed])?;
     }
+    for entry in entries.iter().filter(|entry| entry.has_verdict()) {
+        let change = match entry.verdict {
+            Disposition::Rejected => "INSERT OR IGNORE INTO rejections VALUES (?1, ?2)",
+            _ => "DELETE FROM rejections WHERE command = ?1 AND conditions = ?2",
+        };
+        execute(db, change, [&entry.id, &entry.conditions.name()])?;
+    }
     Ok(())
 }
 

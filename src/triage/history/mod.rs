@@ -6,6 +6,7 @@ mod describe;
 mod identify;
 mod record;
 mod sightings;
+mod witnesses;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -15,12 +16,14 @@ use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 pub(crate) use self::decisions::Decision;
+pub(crate) use self::witnesses::Suspects;
 use super::summary::Group;
 
 /// Marks an SQLite file as a history: "SBug" in ASCII.
 const APPLICATION_ID: i32 = 0x5342_7567;
 /// Each script takes a history from the version that is its index to the next.
-const MIGRATIONS: [&str; 2] = [include_str!("schema.sql"), include_str!("version-2.sql")];
+const MIGRATIONS: [&str; 3] =
+    [include_str!("schema.sql"), include_str!("version-2.sql"), include_str!("version-3.sql")];
 /// How long to wait for another run's transaction.
 const PATIENCE: Duration = Duration::from_secs(600);
 

@@ -9,6 +9,7 @@ use anyhow::Result;
 use rusqlite::{Connection, params};
 
 use super::sightings::Sighting;
+use super::witnesses::Witnesses;
 use super::{History, commands, execute, rows};
 use crate::triage::entry::{Disposition, Entry, Failure};
 use crate::triage::summary::{Counts, Group, Note, Rejection, Status, Summary};
@@ -88,7 +89,13 @@ impl Tonight<'_> {
         titles::make_unique(groups.iter_mut().chain(&mut unchecked));
         link_similar(groups.iter_mut().chain(&mut unchecked).collect());
         let having = |verdict| self.entries.iter().filter(move |entry| entry.verdict == verdict);
-        let rejected = || having(Disposition::Rejected).map(|it| (it, self.has_regressed(it)));
+        // What one compiler has rejected before is no news, though another has compiled it since.
+        let told = "SELECT command, conditions FROM rejections";
+        let told: HashSet<(String, String)> = rows(self.db, told, [])?.into_iter().collect();
+        let is_news = |it: &Entry| {
+            self.has_regressed(it) && !told.contains(&(it.id.clone(), it.conditions.name()))
+        };
+        let rejected = || having(Disposition::Rejected).map(|it| (it, is_news(it)));
         Ok(Summary {
             night: self.seen(self.number)?,
             tools: night.tools.iter().cloned().collect(),
@@ -104,6 +111,7 @@ impl Tonight<'_> {
             rejections: Rejection::group(rejected()),
             not_run: having(Disposition::NotRun).map(Note::of).collect(),
             not_understood: having(Disposition::NotUnderstood).map(Note::of).collect(),
+            unknown: having(Disposition::Unknown).map(Note::of).collect(),
             not_reproduced: Vec::new(),
             passed_over: night.passed_over.clone(),
             unchecked,
@@ -114,6 +122,8 @@ impl Tonight<'_> {
     fn groups(&self) -> Result<(Vec<Group>, Vec<Group>)> {
         let (db, mut sightings) = (self.db, self.sightings()?);
         let (mut groups, mut unchecked) = (Vec::new(), Vec::new());
+        let mut by_command: HashMap<&str, Vec<&Entry>> = HashMap::new();
+        self.entries.iter().for_each(|it| by_command.entry(&it.id).or_default().push(it));
         let bugs = "SELECT id, fixed, unreported FROM bugs WHERE merged_into IS NULL";
         for (id, was_fixed, unreported) in rows::<(String, bool, Option<String>)>(db, bugs, [])? {
             let sighting = sightings.remove(&id).unwrap_or_default();
@@ -122,9 +132,16 @@ impl Tonight<'_> {
             let before = "SELECT command FROM members WHERE bug = ?1 AND showing";
             let before = rows::<(String,)>(db, before, [&id])?;
             let left = before.iter().filter(|it| !showing.contains(&*it.0));
-            let (compiled, otherwise): (Vec<&Entry>, Vec<&Entry>) = left
+            let (passing, otherwise): (Vec<&Entry>, Vec<&Entry>) = left
                 .filter_map(|it| self.verdicts.get(&*it.0).copied())
                 .partition(|it| it.verdict == Disposition::Compiled);
+            let mut compiled = Vec::new();
+            for entry in passing {
+                let mut witnesses = Witnesses::load(db, &id, &entry.id)?;
+                witnesses.note_passes(&by_command[&*entry.id], self.number);
+                witnesses.save(db, &id, &entry.id)?;
+                compiled.extend((witnesses.passes_missing() == 0).then_some(entry));
+            }
             let status = match (unreported.as_deref(), showing.is_empty(), was_fixed) {
                 (Some("new"), ..) => Status::New,
                 (Some("returned"), ..) | (_, false, true) => Status::Returned,
@@ -177,10 +194,13 @@ impl Tonight<'_> {
         )?;
         for &at in &sighting.entries {
             let (entry, failure) = (&self.entries[at], self.failure(at));
+            let mut witnesses = Witnesses::load(self.db, id, &entry.id)?;
+            witnesses.note_failure(entry, self.number);
+            let witnesses = serde_json::to_string(&witnesses)?;
             execute(
                 self.db,
-                "INSERT OR REPLACE INTO members VALUES (?1, ?2, ?3, ?4, ?5, 1)",
-                [id, &entry.id, &entry.input, &failure.digest, &failure.build],
+                "INSERT OR REPLACE INTO members VALUES (?1, ?2, ?3, ?4, ?5, 1, ?6)",
+                [id, &entry.id, &entry.input, &failure.digest, &failure.build, &witnesses],
             )?;
         }
         Ok(())

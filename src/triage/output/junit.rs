@@ -45,6 +45,7 @@ pub(super) fn report(summary: &Summary, night: &Night) -> Result<String> {
                 (TestCaseStatus::skipped(), format!("rejected: {reason}"))
             }
             (_, Disposition::NotRun) => (error(), reason),
+            (_, Disposition::Unknown) => (error(), format!("unknown: {reason}")),
             (_, Disposition::NotUnderstood) => (error(), format!("not understood: {reason}")),
             (_, Disposition::Compiled | Disposition::Failed) => (TestCaseStatus::success(), reason),
         };

@@ -10,6 +10,14 @@ use crate::triage::summary::{Group, Note, Origin, Status, Summary, extent};
 /// How many lines of each list a terminal gets.
 const SHOWN: usize = 10;
 
+/// A further item for a list of counts, unless its count is 0.
+fn if_any(notes: &[Note], what: &str) -> String {
+    match notes.len() {
+        0 => String::new(),
+        count => format!(", {count} {what}"),
+    }
+}
+
 impl Summary {
     /// The counts of groups, such as `1 new, 0 returned, 2 known, 0 fixed`.
     pub(super) fn headline(&self) -> String {
@@ -21,14 +29,13 @@ impl Summary {
             )
         };
         [Status::New, Status::Returned, Status::Known, Status::Fixed].map(count).join(", ")
+            + &if_any(&self.newly_rejected, "newly rejected")
     }
 
     pub(super) fn tally(&self) -> String {
         let it = &self.counts;
-        let unread = match self.not_understood.len() {
-            0 => String::new(),
-            count => format!(", {count} not understood"),
-        };
+        let unread =
+            if_any(&self.not_understood, "not understood") + &if_any(&self.unknown, "unknown");
         format!(
             "{} failed, {} rejected with an ordinary error, {} compiled, {} not run{unread}",
             it.failed, it.rejected, it.compiled, it.not_run
@@ -40,6 +47,7 @@ impl Summary {
         let all = [
             ("Compiled before, rejected now", &self.newly_rejected[..]),
             ("Could not be run", &self.not_run[..]),
+            ("Not known to have compiled", &self.unknown[..]),
             ("Logs not understood", &self.not_understood[..]),
             ("Caught in the build, but not reproduced", &self.not_reproduced[..]),
         ];
@@ -48,8 +56,13 @@ impl Summary {
 
     fn unchecked_line(&self) -> Option<String> {
         let ids: Vec<&str> = self.unchecked.iter().map(|it| &*it.id).collect();
-        (!ids.is_empty())
-            .then(|| format!("Still open, since not all their shaders ran: {}", ids.join(", ")))
+        let reason = "not all their shaders ran often enough with the same compiler and criteria";
+        (!ids.is_empty()).then(|| format!("Still open, since {reason}: {}", ids.join(", ")))
+    }
+
+    /// Whether a bug is new or has returned, or a shader that compiled is now rejected.
+    pub(crate) fn has_finding(&self) -> bool {
+        self.groups.iter().any(Group::is_finding) || !self.newly_rejected.is_empty()
     }
 
     /// Whether the night may hide a bug.

@@ -16,6 +16,9 @@ pub struct Reads {
     pub opened: BTreeSet<PathBuf>,
     /// The files that the run may only have asked about.
     pub probed: BTreeSet<PathBuf>,
+    /// What else the run has looked for: its programs and libraries, and paths at which nothing was.
+    #[serde(skip)]
+    pub others: BTreeSet<PathBuf>,
 }
 
 impl Reads {
@@ -77,6 +80,12 @@ impl Copies {
     /// Puts at `path` what the user has there, if that is a path in the mirror.
     pub fn serve(&mut self, path: &Path, lookup: Lookup) {
         let below = path.strip_prefix(&self.mirror.root).ok();
+        // Our temporary folder holds each sandbox, and a sandbox holds the mirror's root.
+        let is_ours = self.mirror.root.ancestors().nth(2).is_some_and(|it| path.starts_with(it));
+        let is_reading = matches!(lookup, Lookup::Open | Lookup::Probe);
+        if is_reading && !is_ours && !is_device(path) && !path.starts_with("/sys") {
+            self.reads.others.insert(path.to_owned());
+        }
         let users = below.map(|below| Path::new("/").join(below)).filter(|path| !is_device(path));
         if let Some(Err(error)) = users.map(|users| self.provide(&users, lookup)) {
             self.error.get_or_insert(error);
@@ -88,6 +97,9 @@ impl Copies {
             return Ok(());
         };
         let is_whole = found.components().count() == users.components().count();
+        if !is_whole && matches!(lookup, Lookup::Open | Lookup::Probe) {
+            self.reads.others.insert(users.to_owned());
+        }
         if found.is_dir() {
             self.make_folder(&found)?;
             return if is_whole && lookup == Lookup::Open { self.list(&found) } else { Ok(()) };
@@ -97,10 +109,10 @@ impl Copies {
             self.settled.insert(place);
         } else if found.is_file() {
             self.copy(&found)?;
-            let reads = if lookup == Lookup::Open {
-                &mut self.reads.opened
-            } else {
+            let reads = if lookup == Lookup::Probe {
                 &mut self.reads.probed
+            } else {
+                &mut self.reads.opened
             };
             reads.extend(self.ours.contains_key(&place).then(|| normal(&found)));
         }

@@ -153,6 +153,7 @@ fn lookup_in(call: &seccomp_notif) -> Option<(PathBuf, Lookup)> {
     let number = if number == libc::SYS_open { libc::SYS_openat } else { number };
     let lookup = match number {
         libc::SYS_openat if args[at + 1] as i32 & libc::O_TRUNC != 0 => Lookup::Replace,
+        libc::SYS_openat if args[at + 1] as i32 & libc::O_WRONLY != 0 => Lookup::Write,
         libc::SYS_openat | libc::SYS_openat2 | libc::SYS_execve => Lookup::Open,
         _ => Lookup::Probe,
     };

@@ -39,6 +39,8 @@ pub(in crate::sys) fn follow(
     events: &Sender<Event>,
 ) -> Option<(i32, Duration)> {
     let (mut is_first_stop, mut has_faulted) = (true, false);
+    // The last signal of a crash that a thread has taken, and which it may yet survive.
+    let mut crashed: Option<(pid_t, i32)> = None;
     #[cfg(target_arch = "x86_64")]
     let mut wine = super::wine::Threads::default();
     loop {
@@ -46,6 +48,18 @@ pub(in crate::sys) fn follow(
         if !libc::WIFSTOPPED(status) {
             if pid == leader {
                 return Some((status, cpu));
+            }
+            let death = match crashed {
+                // With SIGPIPE a pipeline ends a writer that nobody needs any more.
+                _ if libc::WIFSIGNALED(status) => {
+                    Some(libc::WTERMSIG(status)).filter(|&signal| signal != libc::SIGPIPE)
+                }
+                Some((thread, signal)) if thread == pid && status != 0 => Some(signal),
+                _ => None,
+            };
+            if let Some(signal) = death {
+                let is_crash = unix::fault_name(signal).is_some();
+                events.send(Event::Died { signal, is_crash }).ok();
             }
             continue;
         }
@@ -66,6 +80,9 @@ pub(in crate::sys) fn follow(
         #[cfg(target_arch = "x86_64")]
         wine.stopped(pid, status, tracing, &mut resumption);
         let Resumption { request, signal, event } = resumption;
+        if unix::fault_name(signal).is_some() {
+            crashed = Some((pid, signal));
+        }
         let fault = |name: &str| Fault {
             signal: name.into(),
             stack: stack::of(pid, tracing),
