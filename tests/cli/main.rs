@@ -17,6 +17,7 @@ mod layering;
 mod library;
 mod llvm;
 mod never_green;
+mod nights;
 mod numbers;
 mod output;
 mod reduce;
