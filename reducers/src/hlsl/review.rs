@@ -120,7 +120,11 @@ mod tests {
                 Review::Invalid(patches) if std::mem::take(&mut checks.orphans) => {
                     text.apply(&patches)
                 }
-                Review::Sound => return Some(text.text().split_whitespace().collect()),
+                // The number in a fresh name counts nodes, of which an abridged parse has fewer.
+                Review::Sound => {
+                    let words = text.text().split_whitespace();
+                    return Some(words.map(crate::anonymise::real_name).collect());
+                }
                 Review::Invalid(_) | Review::Refused => return None,
             };
         }
