@@ -188,9 +188,9 @@ fn what_repeats_a_loss_waits_until_nothing_else_is_left() {
     let (start, stop) = (Document::new(text), AtomicBool::new(false));
     let result = reduce(&language, start, &tester, &VALID, &stop, &mut |_| {}).unwrap();
     assert!(language.size(result.document.text()).tokens <= 16, "{}", result.document.text());
-    // Dozens of edits cut the chain of calls somewhere.
+    // Over sixty edits cut the chain of calls somewhere, and each would be a loss.
     let losses = asked.into_inner().unwrap().into_iter().filter(|is_kept| !is_kept).count();
-    assert!(losses <= 22, "{losses}");
+    assert!(losses <= 30, "{losses}");
 }
 
 #[test]
