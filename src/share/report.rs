@@ -195,7 +195,9 @@ fn essence(log: &str, message: &str) -> Vec<String> {
     let is_reason = |at: &usize| message.starts_with(&signature::mask(lines[*at].trim()));
     let start = (start.saturating_sub(LOG_LINES / 2)..start).find(is_reason).unwrap_or(start);
     let is_noise = |line: &str| {
-        line.starts_with("PLEASE submit")
+        let asks_for_report = line.contains("/issues") && Some(line.trim()) != headline.as_deref();
+        asks_for_report
+            || line.starts_with("PLEASE submit")
             || line.contains("Program arguments:")
             || line == "Stack dump:"
     };

@@ -63,7 +63,7 @@ fn is_among(list: &str, word: &str) -> bool {
 type Rule = fn(&Audit, &Captures) -> Option<bool>;
 
 /// Each kind of field, with its rule. The first that covers a word decides.
-const FIELDS: [(&str, Rule); 15] = [
+const FIELDS: [(&str, Rule); 16] = [
     (r"<(?:path|address|private)>", |_, _| Some(true)),
     (r"([\w.+-]*)\+0x([0-9a-f]+)\b", |audit, found| {
         let offset = u64::from_str_radix(&found[2], 16).unwrap_or(u64::MAX);
@@ -100,6 +100,13 @@ const FIELDS: [(&str, Rule); 15] = [
         let names = mangled_names(&found[0])?;
         let are_public = names.iter().all(|name| audit.is_value(name, Setting::Slot));
         Some(are_public && audit.has_only_counts(&found[0]))
+    }),
+    // The name of an exception's type, as `typeid` gives it.
+    (r"\bN[0-9]\w+E\b", |audit, found| {
+        let mangled = format!("_Z{}", &found[0]);
+        let names = mangled_names(&mangled)?;
+        let spelt: String = names.iter().map(|name| format!("{}{name}", name.len())).collect();
+        Some(found[0] == format!("N{spelt}E") && audit.is_symbol(&names.join("::")))
     }),
     // A name as DXC mangles it, where the capitals between the names are codes.
     (r"(?:\\01)?\?(\w+)@([\w@?$]*)", |audit, found| {
