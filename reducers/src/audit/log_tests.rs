@@ -176,6 +176,7 @@ fn a_version_line_gives_a_release_or_nothing() {
         ("SPIRV-Tools v2025.3 v2025.3-0-g33e02568", "SPIRV-Tools v2025.3"),
         ("2026.14.1", "2026.14.1"),
         ("libdxcompiler.so: 1.9(dev;4950-9f3cba7b)", "libdxcompiler.so: 1.9"),
+        ("dxcompiler.dll: 1.8(4662-416fab6b)(1.8.2407.7)", "dxcompiler.dll: 1.8.2407.7"),
         (
             "dxcompiler.dll: 1.8 - 1.8.2407.7 (416fab6b5); dxil.dll: 1.8(101.8.2407.12)",
             "dxcompiler.dll: 1.8.2407.7; dxil.dll: 1.8",

@@ -53,7 +53,7 @@ fn release_in(line: &str, is_program_public: bool) -> Option<String> {
             r"(?x) ^(?<product> (?:(?:Ubuntu|Debian|Homebrew|Apple)\ )? (?:clang|LLVM)\ version\ | Glslang\ Version:\ 
                 | (?:SPIRV-Tools|shaderc|glslang|shaderbug|dxc(?:\ version)?)\ 
                 | (?:lib)?(?:dxcompiler|dxil)\.(?:dll|so|dylib):\  )?
-            (?:[0-9]{1,2}: | 1\.[0-9]{1,2}\ -\ )?
+            (?:[0-9]{1,2}: | 1\.[0-9]{1,2}\ -\  | 1\.[0-9]{1,2}\([0-9]+-[0-9a-f]+\)\()?
             (?<release> 1\.[0-9]{1,2}\.[12][0-9](?:0[1-9]|1[0-2])(?:\.[0-9]{1,3})?
                 | v?(?:20[0-9]{2}|[0-9]{1,2})(?:\.[0-9]{1,2}){1,2}(?:git|-rc[0-9])? )
             \b(?<rest>.*)",
