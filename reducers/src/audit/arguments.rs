@@ -13,6 +13,8 @@ const PROFILES: &str = "vs hs ds gs ps cs ms as lib sm fx rootsig spirv glsl";
 const VERSIONED: &str = "O V G HV hlsl vulkan spv spirv universal opencl opengl CL";
 /// Flags whose value may follow with nothing between.
 const JOINED: &str = "D U E T o x Fo Fc Fh Fd Fe Fi Fre Frs Fsh";
+/// The threshold that DXC gives its pass `always-inline` in every pipeline.
+const ALWAYS_INLINE_THRESHOLD: &str = "2294967296";
 
 impl Audit {
     /// What is not public in one word of a command, or in a file's name.
@@ -50,8 +52,11 @@ impl Audit {
     /// a listed name.
     fn has_telling_number(&self, item: &str) -> bool {
         let bare = item.trim_start_matches('-');
-        let is_public =
-            |number: &str| numbers::is_plain(number) || numbers::is_language_version(number);
+        let is_public = |number: &str| {
+            numbers::is_plain(number)
+                || numbers::is_language_version(number)
+                || number == ALWAYS_INLINE_THRESHOLD
+        };
         if bare.parse::<f64>().is_ok() {
             // `1.3` is a version, and `0.3` is none.
             let is_release = bare
