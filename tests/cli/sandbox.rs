@@ -115,8 +115,7 @@ fn jobs_share_the_default_folder() {
     scratch.write("b.hlsl", INVALID);
     let bisect =
         format!("shaderbug bisect {BUILD} --good c0 --runs 1 -- {{tree}}/out/cc a.hlsl -T cs_6_0");
-    let reduce =
-        "shaderbug reduce --max-tries 5 --allow-commits --bisection shaderbug-out/result.json b.hlsl -T cs_6_0";
+    let reduce = "shaderbug reduce --max-tries 5 --allow-commits --bisection shaderbug-out/result.json b.hlsl -T cs_6_0";
     for call in [&bisect, reduce, reduce, "shaderbug triage --no-reduce b.hlsl -- true {}"] {
         scratch.sh(call).exits(0);
     }
