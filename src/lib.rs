@@ -9,6 +9,7 @@ mod diff;
 
 mod interrupt;
 mod lookahead;
+mod manifest;
 mod markdown;
 mod miscompile;
 mod output;
@@ -20,5 +21,6 @@ mod spool;
 mod stored;
 mod triage;
 mod watch;
+mod workaround;
 
 pub use cli::main;

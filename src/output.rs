@@ -23,6 +23,7 @@ pub(crate) enum JobKind {
     Reduce,
     Bisect,
     Triage,
+    Workaround,
 }
 
 impl JobKind {
@@ -30,6 +31,7 @@ impl JobKind {
     pub(crate) fn of_result(path: &Path) -> Option<JobKind> {
         let json: serde_json::Value = serde_json::from_str(&read_text(path).ok()?).ok()?;
         let fields = [
+            ("places", JobKind::Workaround),
             ("tokens_after", JobKind::Reduce),
             ("suspects", JobKind::Bisect),
             ("groups", JobKind::Triage),
@@ -43,6 +45,7 @@ impl JobKind {
             JobKind::Reduce => "reduce.json",
             JobKind::Bisect => "bisect.json",
             JobKind::Triage => "triage.json",
+            JobKind::Workaround => "workaround.json",
         }
     }
 }
@@ -124,11 +127,17 @@ impl OutputDir {
     pub(crate) fn withdraw_result(&self, job: JobKind) -> Result<()> {
         for name in [RESULT, job.file()] {
             if JobKind::of_result(&self.path(name)) == Some(job) {
-                self.protect(name)?;
-                if self.path(name).exists() {
-                    fs::remove_file(self.path(name)).context("cannot remove the earlier result")?;
-                }
+                self.withdraw(name)?;
             }
+        }
+        Ok(())
+    }
+
+    /// Removes a file, or sets it aside unless it is ours.
+    pub(crate) fn withdraw(&self, name: &str) -> Result<()> {
+        self.protect(name)?;
+        if self.path(name).exists() {
+            fs::remove_file(self.path(name)).context("cannot remove the earlier result")?;
         }
         Ok(())
     }
@@ -144,8 +153,9 @@ impl OutputDir {
         let mut folders = (1..).map(|number| self.path(format!("earlier/{number}")));
         let folder = folders.find(|it| !it.exists()).unwrap_or_default();
         for name in names.into_iter().filter(|name| self.path(name).exists()) {
-            fs::create_dir_all(&folder)
-                .and_then(|()| fs::rename(self.path(name), folder.join(name)))
+            let place = folder.join(name);
+            fs::create_dir_all(place.parent().unwrap_or(&folder))
+                .and_then(|()| fs::rename(self.path(name), &place))
                 .context("cannot set the earlier result aside")?;
         }
         Ok(())
@@ -178,7 +188,7 @@ impl OutputDir {
 }
 
 /// The digest of a file, or of the names and contents of all that a folder holds.
-fn digest_of_tree(top: &Path) -> Result<String> {
+pub(crate) fn digest_of_tree(top: &Path) -> Result<String> {
     let mut listing = String::new();
     for entry in walkdir::WalkDir::new(top).follow_root_links(false).sort_by_file_name() {
         let entry = entry?;

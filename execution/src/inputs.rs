@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_bytes::ByteBuf;
 
 use crate::interface::{Kind, Resource};
-use crate::numeric::Numeric;
+use crate::layout::Field;
+use crate::numeric::{Class, Numeric};
 use crate::program::Program;
 use crate::slot::Slot;
 use crate::{Result, SIDE, unsupported};
@@ -94,6 +95,54 @@ impl Fill {
     }
 }
 
+/// Values that the search has chosen for one field, or for that field of each element.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Setting {
+    /// The resource's first slot. The setting holds for all its buffers.
+    pub(crate) slot: Slot,
+    /// The first field. Its type is that of its use, which a byte address buffer does not declare.
+    pub(crate) field: Field,
+    /// The bytes to the next field that is set, or 0 if there is none.
+    pub(crate) stride: usize,
+    /// The values lie around `centre`, at most `spread` away.
+    pub(crate) centre: f64,
+    pub(crate) spread: f64,
+}
+
+impl Setting {
+    pub(crate) fn one(slot: Slot, field: Field, value: f64) -> Setting {
+        Setting { slot, field, stride: 0, centre: value, spread: 0.0 }
+    }
+
+    fn covers(&self, offset: usize) -> bool {
+        let distance = offset.checked_sub(self.field.offset);
+        distance.is_some_and(|distance| distance.is_multiple_of(self.stride))
+    }
+
+    fn apply(&self, program: &Program, resource: &Resource, slot: Slot, bytes: &mut [u8]) {
+        let (numeric, seed) = (self.field.numeric, seed_of(slot));
+        let step = if self.stride == 0 { bytes.len() } else { self.stride };
+        for offset in (self.field.offset..bytes.len()).step_by(step.max(1)) {
+            let noise =
+                2.0 * f64::from(fastrand::Rng::with_seed(seed ^ offset as u64).u8(..32)) - 31.0;
+            let value = self.centre + self.spread * noise / 32.0;
+            let value = match numeric.class {
+                Class::Float if resource.compares => value.clamp(0.0, 1.0),
+                Class::Float => value,
+                _ if program.is_bool(resource, offset) => (value.round() != 0.0).into(),
+                Class::Unsigned if self.centre >= 0.0 => value.round().abs(),
+                _ => value.round(),
+            };
+            numeric.write(bytes, offset, numeric.encode(value));
+        }
+    }
+}
+
+fn seed_of(slot: Slot) -> u64 {
+    let name = slot.to_string().bytes().fold(0u64, |hash, byte| hash << 7 ^ u64::from(byte));
+    name.wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Inputs {
     /// How many groups of a compute shader run, along each axis.
@@ -101,9 +150,60 @@ pub struct Inputs {
     pub fill: Fill,
     /// Buffers to use in place of generated ones. A slot with no register matches any register.
     pub given: Buffers,
+    /// What the search has changed in the fill, in order.
+    pub settings: Vec<Setting>,
+    /// The number of inputs that the search has found.
+    pub number: Option<usize>,
+}
+
+impl Default for Inputs {
+    fn default() -> Inputs {
+        let (given, settings, number) = Default::default();
+        Inputs { groups: [1; 3], fill: Fill::VARIED[0], given, settings, number }
+    }
 }
 
 impl Inputs {
+    /// The number that names these inputs among those that are tried, from 1.
+    pub fn number(&self) -> usize {
+        self.number.unwrap_or(self.fill.number())
+    }
+
+    /// Whether the search has chosen a field's value, which may then be a number of the shader's.
+    pub fn is_steered(&self, slot: Slot, offset: usize) -> bool {
+        self.settings
+            .iter()
+            .any(|setting| setting.slot == slot.element(0) && setting.covers(offset))
+    }
+
+    /// Adds a setting, and applies it to buffers that are of these inputs.
+    pub(crate) fn set(&mut self, setting: Setting, program: &Program, buffers: &mut Buffers) {
+        self.settings.retain(|old| {
+            let is_hidden = setting.covers(old.field.offset) && setting.stride >= old.stride;
+            old.slot != setting.slot || !is_hidden
+        });
+        self.settings.push(setting);
+        let Some(resource) = program.resource(setting.slot) else { return };
+        for slot in resource.slots().filter(|&slot| self.given_for(slot).is_none()) {
+            buffers
+                .get_mut(&slot)
+                .into_iter()
+                .for_each(|bytes| setting.apply(program, resource, slot, bytes));
+        }
+    }
+
+    /// The same inputs for a program whose buffers have moved to other slots.
+    #[must_use]
+    pub fn moved(&self, moves: &BTreeMap<Slot, Slot>) -> Inputs {
+        let buffer = |(&old, &new): (&Slot, &Slot)| Some((new, self.given_for(old)?.clone()));
+        let setting = |old: &Setting| Some(Setting { slot: *moves.get(&old.slot)?, ..*old });
+        Inputs {
+            given: moves.iter().filter_map(buffer).collect(),
+            settings: self.settings.iter().filter_map(setting).collect(),
+            ..*self
+        }
+    }
+
     /// The given buffer that serves a slot.
     pub fn given_for(&self, slot: Slot) -> Option<&ByteBuf> {
         self.given.get(&slot).or_else(|| self.given.get(&slot.without_register()))
@@ -142,8 +242,9 @@ impl Inputs {
                         "the file for the texture {slot} has more than {length} bytes"
                     ));
                 }
-                let new =
-                    || given.cloned().unwrap_or_else(|| self.generate(resource, slot, length));
+                let new = || {
+                    given.cloned().unwrap_or_else(|| self.generate(program, resource, slot, length))
+                };
                 let buffer = buffers.entry(slot).or_insert_with(new);
                 let least =
                     if resource.has_fixed_length() { length } else { resource.layout.length(1) };
@@ -154,18 +255,27 @@ impl Inputs {
         Ok(buffers)
     }
 
-    fn generate(&self, resource: &Resource, slot: Slot, length: usize) -> ByteBuf {
+    fn generate(
+        &self,
+        program: &Program,
+        resource: &Resource,
+        slot: Slot,
+        length: usize,
+    ) -> ByteBuf {
         let mut bytes = vec![0; length];
-        let name = slot.to_string().bytes().fold(0u64, |hash, byte| hash << 7 ^ u64::from(byte));
         let number = if self.fill == Fill::Opposite { Fill::Wide } else { self.fill }.number();
-        let seed = name.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ (number as u64) << 56;
+        let seed = seed_of(slot) ^ (number as u64) << 56;
         let is_constant = matches!(resource.kind, Kind::ConstantBuffer | Kind::PushConstants);
         // A depth lies between 0 and 1.
         let fill = if resource.compares { Fill::Unit } else { self.fill };
         for field in resource.layout.fields(length).filter(|_| resource.kind != Kind::Target) {
             let mut random = fastrand::Rng::with_seed(seed ^ field.offset as u64);
             let bits = fill.value(field.numeric, is_constant, &mut random);
+            let bits = if program.is_bool(resource, field.offset) { bits & 1 } else { bits };
             field.numeric.write(&mut bytes, field.offset, bits);
+        }
+        for setting in self.settings.iter().filter(|setting| setting.slot == resource.slot) {
+            setting.apply(program, resource, slot, &mut bytes);
         }
         bytes.into()
     }

@@ -177,7 +177,22 @@ fn comparing_variables(module: &Module) -> Result<FxHashSet<u32>> {
             Some(it) if matches!(it.op, Op::Load | Op::AccessChain | Op::CopyObject) => {
                 pending.push(it.arg(0));
             }
-            Some(it) if it.op != Op::Variable || it.arg(0) == StorageClass::Function as u32 => {
+            Some(parameter) if parameter.op == Op::FunctionParameter => {
+                let earlier = module.instructions[..module.index_of(id).unwrap_or(0)].iter().rev();
+                let mut head = earlier.filter(|next| !next.is_remark).enumerate();
+                let Some((place, function)) = head.find(|(_, next)| next.op == Op::Function) else {
+                    continue;
+                };
+                let calls = module.all(Op::FunctionCall).filter(|call| call.arg(0) == function.id);
+                pending.extend(calls.map(|call| call.arg(1 + place)));
+            }
+            Some(local)
+                if local.op == Op::Variable && local.arg(0) == StorageClass::Function as u32 =>
+            {
+                let stores = module.all(Op::Store).filter(|store| store.arg(0) == id);
+                pending.extend(stores.map(|store| store.arg(1)));
+            }
+            Some(other) if other.op != Op::Variable => {
                 return unsupported("a comparison sampler is passed around; optimise the module");
             }
             _ => {}
@@ -294,14 +309,23 @@ pub(crate) fn location_types(module: &Module, ty: u32) -> Vec<u32> {
 }
 
 fn locations(module: &Module, variable: &Instruction) -> Result<Vec<Resource>> {
+    let has = |id, member, which| module.decoration_at(id, member, which).is_some();
+    if has(module.pointee(variable.ty), Some(0), Decoration::Location) {
+        return unsupported("the members of an input or an output have locations of their own");
+    }
+    if has(variable.id, None, Decoration::PerVertexKHR) {
+        return unsupported("it reads an input at each vertex");
+    }
     let first = module.decoration(variable.id, Decoration::Location);
     let Some(first) = first.filter(|_| module.entry.stage == Stage::Pixel) else {
         return Ok(Vec::new());
     };
-    let is_given = |which| module.decoration(variable.id, which).is_some_and(|value| value > 0);
-    if is_given(Decoration::Component) || is_given(Decoration::Index) {
+    if module.decoration(variable.id, Decoration::Component).is_some_and(|value| value > 0) {
         return unsupported("several inputs or outputs share a location");
     }
+    // The second source of dual-source blending is the next target, as in Direct3D.
+    let first =
+        first.saturating_add(module.decoration(variable.id, Decoration::Index).unwrap_or(0));
     let resource = |(location, ty): (u32, u32)| {
         let mut resource = match variable.arg(0) == StorageClass::Input as u32 {
             true => Resource::new(module, variable, Slot::Input(location), Kind::Input),

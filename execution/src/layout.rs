@@ -21,12 +21,23 @@ pub struct Field {
 /// A buffer's layout: some fixed fields, and then elements up to the buffer's end.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Layout {
-    fixed: Vec<Field>,
+    pub(crate) fixed: Vec<Field>,
     /// The fields of the first element.
-    element: Vec<Field>,
+    pub(crate) element: Vec<Field>,
+    /// The matrices among both.
+    pub(crate) matrices: Vec<Matrix>,
     start: usize,
     /// The bytes from one element to the next, or 0 if there are no elements.
     pub stride: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Matrix {
+    offset: usize,
+    /// The order as SPIR-V names it, which is the opposite of HLSL's name for it.
+    is_row_major: bool,
+    /// Each scalar, and whether it is on the diagonal.
+    pub cells: Vec<(Field, bool)>,
 }
 
 /// A value in a buffer. Its type alone does not say how a matrix lies.
@@ -83,6 +94,65 @@ impl Placed {
         }
     }
 
+    /// Appends the value's matrices, with those of one element of a runtime array.
+    fn matrices(self, module: &Module, matrices: &mut Vec<Matrix>) {
+        // slangc wraps an array of vectors in a struct whose name gives HLSL's order.
+        let wrapper = || module.name(self.ty).filter(|name| name.starts_with("_MatrixStorage_"));
+        let (vectors, is_row_major) = match module.ty(self.ty) {
+            Type::Scalar(_) | Type::Vector { .. } => return,
+            Type::Matrix { .. } => (self, self.is_row_major),
+            Type::Struct(_) if let Some((name, array)) = wrapper().zip(self.part(module, 0)) => {
+                (array, name.contains("ColMajor"))
+            }
+            ty => {
+                let count =
+                    if matches!(ty, Type::Array { count: None, .. }) { 1 } else { u32::MAX };
+                let parts = (0..count).map_while(|index| self.part(module, index));
+                return parts.for_each(|part| part.matrices(module, matrices));
+            }
+        };
+        let mut fields = Vec::new();
+        vectors.fields(module, &mut fields);
+        let rows = vectors.part(module, 0).map_or(1, |vector| module.size(vector.ty).max(1));
+        let cells =
+            fields.into_iter().enumerate().map(|(at, field)| (field, at / rows == at % rows));
+        matrices.push(Matrix { offset: self.offset, is_row_major, cells: cells.collect() });
+    }
+
+    /// The value's base alignment, as Vulkan defines it.
+    fn alignment(self, module: &Module) -> usize {
+        let of_part = |index| Some(self.part(module, index)?.alignment(module));
+        let of_vector =
+            |count: u32| module.numeric(self.ty).bytes() * count.next_power_of_two() as usize;
+        match *module.ty(self.ty) {
+            Type::Scalar(numeric) => numeric.bytes(),
+            Type::Vector { count, .. } => of_vector(count),
+            Type::Matrix { count, .. } if self.is_row_major => of_vector(count),
+            Type::Struct(_) => (0..).map_while(of_part).max().unwrap_or(1),
+            _ => of_part(0).unwrap_or(1),
+        }
+    }
+
+    /// Whether the value is packed more tightly than a device without `scalarBlockLayout` allows.
+    pub fn needs_scalar_layout(self, module: &Module) -> bool {
+        let is_aligned = |bytes: usize| bytes.is_multiple_of(self.alignment(module));
+        let mut parts = (0..).map_while(|index| self.part(module, index));
+        let is_tight = |part: Placed| part.needs_scalar_layout(module);
+        match *module.ty(self.ty) {
+            Type::Vector { count, .. } => {
+                let size = module.numeric(self.ty).bytes() * count as usize;
+                self.offset % 16 + size.min(16) > 16
+            }
+            Type::Matrix { .. } => !is_aligned(self.offset | self.matrix_stride),
+            Type::Struct(_) => !is_aligned(self.offset) || parts.any(is_tight),
+            Type::Array { .. } => {
+                let stride = module.decoration(self.ty, Decoration::ArrayStride).unwrap_or(0);
+                !is_aligned(self.offset | stride as usize) || parts.take(1).any(is_tight)
+            }
+            _ => false,
+        }
+    }
+
     /// The runtime array that a block ends with.
     pub fn tail(self, module: &Module) -> Option<Placed> {
         match module.ty(self.ty) {
@@ -103,6 +173,7 @@ impl Layout {
             return unsupported(format!("a buffer's type has more than {MOST_FIELDS} scalars"));
         }
         block.fields(module, &mut layout.fixed);
+        block.matrices(module, &mut layout.matrices);
         if let Some((first, second)) = elements {
             first.fields(module, &mut layout.element);
             (layout.start, layout.stride) = (first.offset, second.offset - first.offset);
@@ -116,6 +187,13 @@ impl Layout {
         Layout { stride: element.len() * numeric.bytes(), element, ..Layout::default() }
     }
 
+    /// The layout with these fixed fields, and then elements that have no gaps.
+    pub(crate) fn of_fields(fixed: Vec<Field>, element: Vec<Field>) -> Layout {
+        let start = element.first().map_or(0, |field| field.offset);
+        let stride = element.iter().map(|field| field.numeric.bytes()).sum();
+        Layout { fixed, element, start, stride, ..Layout::default() }
+    }
+
     /// The bytes that so many elements need.
     pub fn length(&self, elements: usize) -> usize {
         let ends = self.fixed.iter().map(|field| field.offset + field.numeric.bytes());
@@ -125,6 +203,11 @@ impl Layout {
     /// How many elements reach up to this length.
     pub fn elements(&self, length: usize) -> usize {
         length.saturating_sub(self.start).div_ceil(self.stride.max(1))
+    }
+
+    /// The offset of a field's like in the first element. `None` for a fixed field.
+    pub(crate) fn in_first_element(&self, offset: usize) -> Option<usize> {
+        Some(self.start + offset.checked_sub(self.start)?.checked_rem(self.stride)?)
     }
 
     /// The fields that fit in a buffer of this length.
@@ -149,6 +232,16 @@ impl Layout {
     pub(crate) fn conflict(&self, other: &Layout) -> Option<String> {
         if self.stride != other.stride && self.stride.min(other.stride) > 0 {
             return Some(format!("elements of {} bytes against {}", self.stride, other.stride));
+        }
+        let is_turned = |own: &&Matrix| {
+            other.matrices.iter().any(|theirs| {
+                theirs.offset == own.offset && theirs.is_row_major != own.is_row_major
+            })
+        };
+        if let Some(Matrix { offset, .. }) = self.matrices.iter().find(is_turned) {
+            return Some(format!(
+                "the matrix at byte {offset} is row-major in one and column-major in the other"
+            ));
         }
         let offsets = |layout: &Layout| -> BTreeSet<usize> {
             layout.fixed.iter().chain(&layout.element).map(|field| field.offset).collect()

@@ -4,6 +4,7 @@
 //! This crate is an internal part of `shaderbug`: its items are not a stable interface.
 
 mod compare;
+mod coverage;
 mod hazard;
 mod inputs;
 mod interface;
@@ -13,13 +14,17 @@ mod layout;
 mod module;
 mod numeric;
 mod program;
+mod search;
 mod slot;
+mod translated;
+mod truth;
 mod vertex;
 pub mod vulkan;
 
 pub use compare::{Comparison, Mismatch, Tolerance, compare};
+pub use coverage::Coverage;
 pub use hazard::{Cause, Hazard};
-pub use inputs::{Buffers, Fill, Inputs};
+pub use inputs::{Buffers, Fill, Inputs, Setting};
 pub use interface::{Kind, Resource, Shape};
 pub use interpreter::{Budget, Knowledge, Trace, interpret};
 pub use job::Job;
@@ -27,6 +32,7 @@ pub use layout::{Field, Layout};
 pub use module::{Stage, is_module};
 pub use numeric::{Class, Numeric};
 pub use program::Program;
+pub use search::Search;
 pub use slot::{Register, Slot};
 
 /// The width and the height of a plain texture, and of a pixel shader's targets.

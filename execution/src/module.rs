@@ -1,13 +1,17 @@
 //! A SPIR-V module, indexed by id. It takes any words, and gives zeros for what they lack.
 
 use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
-use rspirv::spirv::{Decoration, ExecutionMode, ExecutionModel, MAGIC_NUMBER, Op, StorageClass};
+use rspirv::spirv::{
+    Decoration, ExecutionMode, ExecutionModel, MAGIC_NUMBER, Op, SourceLanguage, StorageClass,
+};
 use rustc_hash::FxHashMap;
 
 use crate::numeric::{Class, Numeric};
 use crate::{Result, Unsupported, unsupported};
 
 const HEADER_WORDS: usize = 5;
+/// SPIR-V's own limit on ids.
+const MOST_IDS: u32 = 1 << 22;
 const WORKGROUP_SIZE_BUILT_IN: u32 = rspirv::spirv::BuiltIn::WorkgroupSize as u32;
 
 pub fn is_module(bytes: &[u8]) -> bool {
@@ -30,6 +34,13 @@ pub(crate) struct Instruction {
     pub args: Vec<u32>,
     /// The index of the first of `args` among the module's words.
     pub args_at: usize,
+    /// The type of the result's first scalar.
+    pub numeric: Numeric,
+    /// Whether the result is decorated `RelaxedPrecision`, or `NoSignedWrap`.
+    pub is_relaxed: bool,
+    pub has_no_signed_wrap: bool,
+    /// Whether the instruction holds only debug information.
+    pub is_remark: bool,
 }
 
 impl Instruction {
@@ -71,6 +82,14 @@ pub(crate) enum Type {
 }
 
 #[derive(Clone)]
+struct Declared {
+    ty: Type,
+    /// The number of scalars in the type, and for a struct the number before each member.
+    size: usize,
+    before: Vec<usize>,
+}
+
+#[derive(Clone)]
 pub(crate) struct Entry {
     pub function: u32,
     pub name: String,
@@ -82,8 +101,14 @@ pub(crate) struct Module {
     pub words: Vec<u32>,
     pub instructions: Vec<Instruction>,
     pub entry: Entry,
-    definitions: FxHashMap<u32, usize>,
-    types: FxHashMap<u32, Type>,
+    /// Whether the shader's language lets signed arithmetic wrap around, as SPIR-V itself does.
+    pub wraps_signed: bool,
+    /// The index of the first function's first instruction.
+    code_start: usize,
+    /// The index of the instruction that defines each id, or `u32::MAX`.
+    definitions: Vec<u32>,
+    /// The type that each instruction declares, by the instruction's index.
+    types: Vec<Option<Declared>>,
     /// The index of the word that holds each decoration's value, by target, member and decoration.
     decorations: FxHashMap<(u32, Option<u32>, u32), usize>,
 }
@@ -98,12 +123,25 @@ impl Module {
         let instructions = split(&words)?;
         let entry = entry(&instructions)?;
         let (definitions, types, decorations) = Default::default();
-        let mut module = Module { words, instructions, entry, definitions, types, decorations };
+        let code_start = instructions.iter().take_while(|next| next.op != Op::Function).count();
+        let wraps_signed = !instructions.iter().any(|source| {
+            let language = SourceLanguage::from_u32(source.arg(0));
+            source.op == Op::Source
+                && matches!(language, Some(SourceLanguage::HLSL | SourceLanguage::Slang))
+        });
+        let mut module = Module {
+            words,
+            instructions,
+            entry,
+            wraps_signed,
+            code_start,
+            definitions,
+            types,
+            decorations,
+        };
         for at in 0..module.instructions.len() {
+            module.define(module.instructions[at].id, at)?;
             let it = &module.instructions[at];
-            if it.id != 0 && module.definitions.insert(it.id, at).is_some() {
-                return unsupported(format!("it defines %{} twice", it.id));
-            }
             match it.op {
                 Op::Decorate => {
                     module.decorations.insert((it.arg(0), None, it.arg(1)), it.args_at + 2);
@@ -114,12 +152,73 @@ impl Module {
                 }
                 _ => {
                     if let Some(ty) = module.declared_type(it)?.filter(|_| it.id != 0) {
-                        module.types.insert(it.id, ty);
+                        let declared = module.measured(ty);
+                        module.types.resize(at, None);
+                        module.types.push(Some(declared));
                     }
                 }
             }
         }
+        module.annotate();
         Ok(module)
+    }
+
+    fn define(&mut self, id: u32, at: usize) -> Result<()> {
+        if id >= MOST_IDS {
+            return unsupported(format!("it has the id %{id}, which is too large"));
+        }
+        if self.index_of(id).is_some() {
+            return unsupported(format!("it defines %{id} twice"));
+        }
+        if id != 0 {
+            self.definitions.resize(self.definitions.len().max(id as usize + 1), u32::MAX);
+            self.definitions[id as usize] = at as u32;
+        }
+        Ok(())
+    }
+
+    fn measured(&self, ty: Type) -> Declared {
+        let mut before = Vec::new();
+        let size = match &ty {
+            Type::Vector { count, .. } => *count as usize,
+            Type::Matrix { column: element, count }
+            | Type::Array { element, count: Some(count) } => {
+                self.size(*element).saturating_mul(*count as usize)
+            }
+            Type::Struct(members) => members.iter().fold(0, |sum, &member| {
+                before.push(sum);
+                self.size(member).saturating_add(sum)
+            }),
+            _ => 1,
+        };
+        Declared { ty, size, before }
+    }
+
+    /// Notes in each instruction what the interpreter would otherwise look up at every step.
+    fn annotate(&mut self) {
+        let is_debug = |name: String| {
+            ["NonSemantic.", "OpenCL.DebugInfo"].iter().any(|set| name.starts_with(set))
+        };
+        let debug_sets = self.all(Op::ExtInstImport).filter(|import| is_debug(import.string(0)));
+        let debug_sets: Vec<u32> = debug_sets.map(|import| import.id).collect();
+        for at in 0..self.instructions.len() {
+            let Instruction { ty, id, .. } = self.instructions[at];
+            let has = |which| self.decoration_at(id, None, which).is_some();
+            let notes = (
+                self.numeric(ty),
+                has(Decoration::RelaxedPrecision),
+                has(Decoration::NoSignedWrap),
+            );
+            let own = &mut self.instructions[at];
+            (own.numeric, own.is_relaxed, own.has_no_signed_wrap) = notes;
+            let is_extended = matches!(own.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR);
+            own.is_remark = matches!(own.op, Op::Line | Op::NoLine)
+                || is_extended && debug_sets.contains(&own.arg(0));
+        }
+    }
+
+    fn declared(&self, id: u32) -> Option<&Declared> {
+        self.types.get(self.index_of(id)?)?.as_ref()
     }
 
     fn declared_type(&self, it: &Instruction) -> Result<Option<Type>> {
@@ -128,7 +227,7 @@ impl Module {
             width => unsupported(format!("it has a number of {width} bits")),
         };
         // A part that is not declared yet could be the type itself.
-        let part = |id: u32| if self.types.contains_key(&id) { id } else { 0 };
+        let part = |id: u32| if self.declared(id).is_some() { id } else { 0 };
         let element = part(it.arg(0));
         Ok(Some(match it.op {
             Op::TypeBool => Type::Scalar(Numeric::BOOL),
@@ -153,7 +252,7 @@ impl Module {
     }
 
     pub fn index_of(&self, id: u32) -> Option<usize> {
-        self.definitions.get(&id).copied()
+        self.definitions.get(id as usize).filter(|&&at| at != u32::MAX).map(|&at| at as usize)
     }
 
     pub fn definition(&self, id: u32) -> Option<&Instruction> {
@@ -161,7 +260,7 @@ impl Module {
     }
 
     pub fn ty(&self, id: u32) -> &Type {
-        self.types.get(&id).unwrap_or(&Type::Opaque)
+        self.declared(id).map_or(&Type::Opaque, |declared| &declared.ty)
     }
 
     /// What a pointer type points to.
@@ -186,34 +285,34 @@ impl Module {
 
     /// How many scalars a value of this type has. An opaque one counts as one.
     pub fn size(&self, ty: u32) -> usize {
-        match self.ty(ty) {
-            Type::Vector { count, .. } => *count as usize,
-            Type::Matrix { column: element, count }
-            | Type::Array { element, count: Some(count) } => {
-                self.size(*element).saturating_mul(*count as usize)
-            }
-            Type::Struct(members) => {
-                members.iter().fold(0, |sum, &member| self.size(member).saturating_add(sum))
-            }
-            _ => 1,
-        }
+        self.declared(ty).map_or(1, |declared| declared.size)
     }
 
     /// The type of a composite's part, and how many scalars precede it. `None` if there is none.
     pub fn part(&self, ty: u32, index: u32) -> Option<(u32, usize)> {
         match self.ty(ty) {
             Type::Struct(members) => {
-                let before = members.get(..index as usize)?.iter().map(|&it| self.size(it)).sum();
+                let before = *self.declared(ty)?.before.get(index as usize)?;
                 Some((*members.get(index as usize)?, before))
             }
             Type::Vector { element, count }
             | Type::Matrix { column: element, count }
-            | Type::Array { element, count: Some(count) } => {
-                (index < *count).then(|| (*element, index as usize * self.size(*element)))
-            }
+            | Type::Array { element, count: Some(count) } => (index < *count)
+                .then(|| (*element, self.size(*element).saturating_mul(index as usize))),
             Type::Array { element, count: None } => Some((*element, index as usize)),
             _ => None,
         }
+    }
+
+    /// The variable that a load, a store or an access chain leads into.
+    pub fn variable_of<'a>(&'a self, access: &'a Instruction) -> Option<&'a Instruction> {
+        let is_access = |step: &&Instruction| {
+            matches!(step.op, Op::Load | Op::Store | Op::AccessChain | Op::InBoundsAccessChain)
+        };
+        let steps = std::iter::successors(Some(access), |step| {
+            self.definition(Some(*step).filter(is_access)?.arg(0))
+        });
+        steps.take(self.instructions.len()).last().filter(|last| last.op == Op::Variable)
     }
 
     /// The low word of an integer constant.
@@ -246,7 +345,7 @@ impl Module {
 
     /// The index of the first function's first instruction.
     pub fn code_start(&self) -> usize {
-        self.instructions.iter().take_while(|it| it.op != Op::Function).count()
+        self.code_start
     }
 
     /// The threads of one group, along each axis.
@@ -286,6 +385,10 @@ fn split(words: &[u32]) -> Result<Vec<Instruction>> {
             id: if has_id == 1 { words[args_at - 1] } else { 0 },
             args: args.to_vec(),
             args_at,
+            numeric: Numeric::UINT,
+            is_relaxed: false,
+            has_no_signed_wrap: false,
+            is_remark: false,
         });
         at = end;
     }

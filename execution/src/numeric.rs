@@ -23,6 +23,7 @@ pub struct Numeric {
 impl Numeric {
     pub const BOOL: Numeric = Numeric { class: Class::Bool, width: 1 };
     pub const UINT: Numeric = Numeric { class: Class::Unsigned, width: 32 };
+    pub const HALF: Numeric = Numeric { class: Class::Float, width: 16 };
     pub const FLOAT: Numeric = Numeric { class: Class::Float, width: 32 };
 
     pub fn is_float(self) -> bool {
@@ -42,6 +43,7 @@ impl Numeric {
         (bits << (64 - self.width)).cast_signed() >> (64 - self.width)
     }
 
+    #[inline]
     pub fn value(self, bits: u64) -> f64 {
         match (self.class, self.width) {
             (Class::Float, 16) => f16::from_bits(bits as u16).to_f64(),
@@ -53,6 +55,7 @@ impl Numeric {
     }
 
     /// The bits of the nearest float, or of the integer that `value` wraps around to.
+    #[inline]
     pub fn encode(self, value: f64) -> u64 {
         match (self.class, self.width) {
             (Class::Float, 16) => f16::from_f64(value).to_bits().into(),

@@ -69,3 +69,8 @@ impl Content {
 pub fn is_compiler_input(name: &str) -> bool {
     !matches!(Content::of(name), None | Some(Content::Header | Content::C | Content::Program))
 }
+
+/// Whether a file's name is that of a shared library, on any system.
+pub fn is_library(name: &str) -> bool {
+    crate::pattern!(r"(?i-u)\.(?:dll|dylib|so(?:\.[0-9]+)*)$").is_match(name)
+}

@@ -39,6 +39,11 @@ pub trait Analysis {
         Default::default()
     }
 
+    /// The global declarations that may be resources.
+    fn resources(&self, _text: &str) -> Vec<DeclaredResource> {
+        Vec::new()
+    }
+
     /// Patches that remove what `entries` do not reach from a text whose macros are expanded.
     /// `None` if it has no such entry point.
     fn unused_declarations(&self, _text: &str, _entries: Entries<'_>) -> Option<Vec<Patch>> {
@@ -48,6 +53,28 @@ pub trait Analysis {
     /// The first header that a preprocessed shader still includes, and that comes with no compiler.
     fn missing_include<'t>(&self, _expanded: &'t str) -> Option<&'t str> {
         None
+    }
+
+    /// The parts of a shader that a compiler may fail on, each with a way to take it out.
+    fn suspects(&self, _text: &str) -> Vec<Suspect> {
+        Vec::new()
+    }
+
+    /// The changes that keep a shader's meaning, the least intrusive first.
+    fn rewrites(&self) -> Vec<Rewrite> {
+        Vec::new()
+    }
+
+    /// The ways to apply one of `rewrites` to an expanded text, at the tokens whose offsets are `wanted`.
+    /// No new variable gets a name that is `taken`.
+    fn rewritings(
+        &self,
+        _text: &str,
+        _rewrite: usize,
+        _wanted: &dyn Fn(usize) -> bool,
+        _taken: &[&str],
+    ) -> Vec<Rewriting> {
+        Vec::new()
     }
 
     /// The names in `expanded` that neither it nor any branch of `whole` declares.
@@ -85,6 +112,20 @@ impl Reference {
     pub fn is_built_in(&self) -> bool {
         BUILT_IN_MODULES.contains(&self.name.as_str())
     }
+}
+
+#[derive(PartialEq, Eq)]
+pub struct DeclaredResource {
+    pub name: String,
+    /// Such as `RWBuffer` or `cbuffer`.
+    pub type_name: String,
+    /// The register's number and space, and where its annotation stands or would stand.
+    pub register: Option<(u32, u32)>,
+    pub register_place: Span,
+    /// The binding and the set of `vk::binding`.
+    pub binding: Option<(u32, u32)>,
+    /// Where that attribute stands or would stand. `None` if it would apply to another resource too.
+    pub binding_place: Option<Span>,
 }
 
 /// Where a shader starts.
@@ -143,4 +184,58 @@ pub struct Ambiguous {
     pub span: Span,
     /// Ways to put something that all compilers read alike in its place. They need not mean the same.
     pub cures: Vec<Vec<Patch>>,
+}
+
+/// A part of a shader that a compiler may fail on.
+pub struct Suspect {
+    /// The offset of the token that stands for it, such as the name of what is called.
+    pub anchor: usize,
+    /// The statement that it is in, without any statements inside that.
+    pub statement: Span,
+    /// Suspects of one shape are likely to fail alike.
+    pub shape: String,
+    pub rank: Rank,
+    /// What it is, in words of the language and our own. `None` for what nearly every shader has.
+    pub phrase: Option<String>,
+    /// Patches that take it out. Where they can, they keep an operand, so that nothing after it folds.
+    pub removal: Vec<Patch>,
+}
+
+/// The kinds of suspect, the likeliest to be at fault first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    BuiltIn,
+    Indexing,
+    Copy,
+    /// A built-in that mostly carries a value to where it can be seen.
+    Carrier,
+    Operator,
+    Call,
+    Load,
+    Store,
+    Control,
+    Declaration,
+}
+
+/// A kind of change that keeps a shader's meaning.
+#[derive(Clone, Copy, Debug)]
+pub struct Rewrite {
+    pub name: &'static str,
+    /// Whether the shader's interface may change too, so that only a second compiler can clear it.
+    pub needs_proof: bool,
+}
+
+/// One use of a [`Rewrite`]. In its new text, each tab after a line break indents by one level.
+#[derive(Clone, Debug)]
+pub struct Rewriting {
+    /// The offset of the token that it is known by.
+    pub anchor: usize,
+    pub patches: Vec<Patch>,
+    /// The code that it has reasoned about, which must be the same whatever macros are defined.
+    pub relies_on: Vec<Span>,
+    /// The offsets of numbers that it has counted on, which no macro may stand for.
+    pub literals: Vec<usize>,
+    /// For a change to a global: its name, and how often the text has it. The files may have it no
+    /// more often, and only the main file's globals are changed, since other shaders share the rest.
+    pub global: Option<(String, usize)>,
 }

@@ -3,9 +3,9 @@
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 use oracles::command::Command;
 use oracles::process::Ending;
 use oracles::run::Detail;
@@ -13,7 +13,8 @@ use oracles::run::Detail;
 use super::journal::{BuildOrigin, Journal, Step};
 use super::search::{Conclusion, Cost, Graph, Next, Repeats, Seeking, Verdicts};
 use super::{Bisection, DEFAULT_RUNS};
-use crate::case::render;
+use crate::case::{self, render};
+use crate::manifest::{Dependencies, Manifest};
 use crate::output::digest;
 use crate::problem::retry::{Mark, Tally};
 use crate::problem::{Builds, Criteria, Effort, Input, Problem, Verdict};
@@ -23,13 +24,57 @@ use crate::problem::{Builds, Criteria, Effort, Input, Problem, Verdict};
 #[error("{0}")]
 pub(super) struct Refusal(pub String);
 
+/// How often one step's compiler is made, if runs of it show that parts are left from another's.
+const MOST_BUILDS: usize = 4;
+
+/// One step's compiler.
+pub(super) struct Prepared {
+    pub origin: BuildOrigin,
+    /// The command that tests it, or why there is none.
+    pub command: Result<Command, String>,
+    /// The user's files that went into making it.
+    pub inputs: Manifest,
+}
+
 /// What is being searched, as far as a test needs to know.
 pub(super) trait SearchSpace {
     const COST: Cost;
     const BUILDS: Builds = Builds::Different;
 
-    /// The command that tests `id`, or why there is none. What making it prints goes to `log`.
-    fn prepare(&mut self, id: &str, log: &Path) -> Result<(BuildOrigin, Result<Command, String>)>;
+    /// Makes the compiler of `id`. What that prints goes to `log`.
+    fn prepare(&mut self, id: &str, _log: &Path) -> Result<Prepared> {
+        let (command, inputs) = (Ok(self.command(id)?), Manifest::default());
+        Ok(Prepared { origin: BuildOrigin::Given, command, inputs })
+    }
+
+    /// The command that tests `id`, whether or not its compiler is there.
+    fn command(&self, id: &str) -> Result<Command>;
+
+    /// Whether it is up to `prepare` what is at a path.
+    fn makes(&self, _path: &Path) -> bool {
+        false
+    }
+
+    /// A file that the runs of `id` have needed, and that `prepare` has not made for them. It will if
+    /// it is called again.
+    fn leftover(
+        &mut self,
+        _id: &str,
+        _dependencies: &Dependencies,
+        _inputs: &Manifest,
+    ) -> Result<Option<PathBuf>> {
+        Ok(None)
+    }
+
+    /// As `leftover`, for a compiler that could not be run at all.
+    fn lacking(&mut self) -> Option<PathBuf> {
+        None
+    }
+
+    /// Stands for whatever else has to be the same for a stopped search to resume.
+    fn settings(&self) -> String {
+        String::new()
+    }
 
     /// Makes the user's criteria fit the compiler that `command` runs.
     fn adapt(&self, _criteria: &mut Criteria, _command: &Command) {}
@@ -47,6 +92,8 @@ pub(super) struct Bisector<'a, S> {
     problem: Problem,
     /// The folder that holds this call's logs, and its verdicts until it ends.
     folder: String,
+    /// The shader and its includes, which all steps must have alike.
+    shader: Manifest,
 }
 
 impl<'a, S: SearchSpace> Bisector<'a, S> {
@@ -71,15 +118,34 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
         call.extend(goal.script().map_or(Ok(Vec::new()), serde_json::to_vec)?);
         call.extend(symptom.fingerprint());
         let folder = format!("steps/{}", digest(&call));
-        let journal = Journal::load(&context.out.path(&folder).join("state.json"))?;
-        if let Some(journal) = &journal {
+        let limits = oracles::context().settings();
+        let settings = format!(
+            "{:?} {} {}",
+            (limits.timeout, limits.memory, runs, options.confidence),
+            options.problem.setting(),
+            space.settings()
+        );
+        let known = |id: &str| {
+            let problem = space.command(id).map(|command| options.problem.for_command(command));
+            let mut known = problem.map(|problem| problem.dependencies()).unwrap_or_default();
+            known.paths.retain(|path| !space.makes(path));
+            known
+        };
+        let mut journal = Journal::load(&context.out.path(&folder).join("state.json"), known)?;
+        if let Some(journal) = &mut journal {
+            if let Some(reason) = journal.forget_stale(settings.clone()) {
+                context.progress.note(&format!("some verdicts no longer hold, since {reason}"));
+            }
             context.progress.note(&format!("resuming after {} steps", journal.steps.len()));
         }
-        let journal = journal.unwrap_or_else(Journal::new);
+        let journal = journal.unwrap_or_else(|| Journal::new(settings));
+        let shader = case::scan(options.problem.command(), &Default::default());
+        let shader = shader.into_iter().chain(options.problem.command().input_path());
+        let shader = Manifest::take(&shader.collect(), SystemTime::now());
         let mut repeats = Repeats::new(runs.unwrap_or(DEFAULT_RUNS), options.confidence);
         journal.steps.iter().for_each(|step| repeats.learn(step.runs));
         let problem = options.problem.with_learned_timeouts();
-        Ok(Bisector { space, context, journal, repeats, problem, folder })
+        Ok(Bisector { space, context, journal, repeats, problem, folder, shader })
     }
 
     pub(super) fn step(&self, id: &str) -> Option<&Step> {
@@ -96,31 +162,30 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
             return Ok(mark);
         }
         let (started, title) = (Instant::now(), self.space.title(id));
-        let log = format!("{}/{:02}.log", self.folder, self.journal.steps.len() + 1);
+        let logs = (1..).map(|number| format!("{}/{number:02}.log", self.folder));
+        let is_free = |log: &String| self.journal.steps.iter().all(|step| step.log != *log);
+        let log = logs.into_iter().find(is_free).unwrap_or_default();
         self.context.out.write(&log, format!("{title}\n"))?;
-        let (source, command) = self.space.prepare(id, &self.context.out.path(&log))?;
-        let runs = Tally::default();
         let mut step = Step {
             id: id.into(),
             title,
             verdict: Mark::Skipped,
             reason: None,
             weak_match: false,
-            source,
-            runs,
+            source: BuildOrigin::Given,
+            runs: Tally::default(),
             seconds: 0.0,
             log,
         };
-        let checked = command.and_then(|command| {
-            let problem = self
-                .wanting()
-                .with_criteria(|it| self.space.adapt(it, &command))
-                .for_command(command);
-            problem.verify().map(|()| problem).map_err(|error| error.to_string())
-        });
-        match checked {
-            Ok(problem) => self.judge(&problem, &mut step)?,
-            Err(reason) => step.reason = Some(reason),
+        for _ in 0..MOST_BUILDS {
+            let wanted = self.journal.failure.clone();
+            let Some(leftover) = self.build_and_judge(&mut step)? else { break };
+            let reason = format!("its build does not make {}", leftover.display());
+            (self.journal.failure, step.runs, step.reason) =
+                (wanted, Tally::default(), Some(reason));
+        }
+        if let Some(file) = self.shader.first_change() {
+            bail!("{file} has changed during the search");
         }
         (step.verdict, step.seconds) = (step.runs.mark(), started.elapsed().as_secs_f64());
         step.reason.take_if(|_| step.verdict != Mark::Skipped);
@@ -129,6 +194,46 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
         self.journal.steps.push(step);
         self.journal.save(&self.state())?;
         Ok(self.journal.steps[self.journal.steps.len() - 1].verdict)
+    }
+
+    /// Gives a file of another step's compiler, if the verdict rests on one and so does not count.
+    fn build_and_judge(&mut self, step: &mut Step) -> Result<Option<PathBuf>> {
+        let Prepared { origin, command, mut inputs } =
+            self.space.prepare(&step.id, &self.context.out.path(&step.log))?;
+        (step.source, step.reason) = (origin, None);
+        let checked = command.and_then(|command| {
+            let problem =
+                self.wanting().with_criteria(|criteria| self.space.adapt(criteria, &command));
+            let problem = problem.for_command(command).recording();
+            problem.verify().map(|()| problem).map_err(|error| error.to_string())
+        });
+        match checked {
+            Ok(problem) => {
+                let start = SystemTime::now();
+                self.judge(&problem, step)?;
+                let mut dependencies = problem.dependencies();
+                if let Some(leftover) = self.space.leftover(&step.id, &dependencies, &inputs)? {
+                    return Ok(Some(leftover));
+                }
+                // A run costs little, so it is repeated unless all that it rests on is known.
+                if dependencies.is_partial && matches!(S::COST, Cost::Run) {
+                    self.journal.manifests.remove(&step.id);
+                    return Ok(None);
+                }
+                let made: Vec<PathBuf> =
+                    dependencies.paths.extract_if(.., |path| self.space.makes(path)).collect();
+                if !made.is_empty() {
+                    inputs.add_variables_of(&made);
+                }
+                inputs.extend(Manifest::take(&dependencies, start));
+            }
+            Err(reason) => match self.space.lacking() {
+                Some(file) => return Ok(Some(file)),
+                None => step.reason = Some(reason),
+            },
+        }
+        self.journal.manifests.insert(step.id.clone(), inputs);
+        Ok(None)
     }
 
     /// The problem of the failure that the failing end has shown.

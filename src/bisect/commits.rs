@@ -3,17 +3,18 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use crate::manifest::{Dependencies, Manifest};
 use crate::problem::retry::Mark;
 use crate::problem::{Criteria, Goal};
 use anyhow::{Result, bail, ensure};
 use oracles::command::Command;
 
-use super::bisector::{Bisector, Refusal, SearchSpace, short};
+use super::bisector::{Bisector, Prepared, Refusal, SearchSpace, short};
+use super::builder::{Builder, Recipe};
 use super::history::{History, Parents};
-use super::journal::BuildOrigin;
 use super::report::{REPLAY_LOG, Report, Wording};
 use super::search::{Conclusion, Cost, Graph, Seeking};
-use super::worktree::{Recipe, Worktree};
+use super::worktree::Worktree;
 use super::{Bisection, TREE, git};
 
 /// With no good end, the first step back. Each further one is as many times longer.
@@ -37,24 +38,44 @@ pub(crate) fn resolve(repository: &Path, revision: &str) -> Result<String> {
 
 struct CommitBuilds<'a> {
     history: &'a History,
-    worktree: Worktree,
+    builder: Builder,
     command: Command,
 }
 
 impl SearchSpace for CommitBuilds<'_> {
     const COST: Cost = Cost::Build;
 
-    fn prepare(
+    fn prepare(&mut self, commit: &str, log: &Path) -> Result<Prepared> {
+        self.builder.make(commit, &self.command, log)
+    }
+
+    fn command(&self, _commit: &str) -> Result<Command> {
+        Ok(self.command.clone())
+    }
+
+    fn makes(&self, path: &Path) -> bool {
+        self.builder.worktree.holds(path)
+    }
+
+    fn leftover(
         &mut self,
         commit: &str,
-        log: &Path,
-    ) -> Result<(BuildOrigin, Result<Command, String>)> {
-        let (source, made) = self.worktree.make(commit, &self.command, log)?;
-        Ok((source, made.map(|()| self.command.clone())))
+        dependencies: &Dependencies,
+        inputs: &Manifest,
+    ) -> Result<Option<PathBuf>> {
+        self.builder.leftover(commit, dependencies, inputs)
+    }
+
+    fn lacking(&mut self) -> Option<PathBuf> {
+        self.builder.lacking(|_| true)
+    }
+
+    fn settings(&self) -> String {
+        self.builder.recipe.variables()
     }
 
     fn adapt(&self, criteria: &mut Criteria, _command: &Command) {
-        let tree = self.worktree.tree().display().to_string();
+        let tree = self.builder.worktree.tree().display().to_string();
         criteria.reference =
             criteria.reference.take().map(|reference| reference.replacing(TREE, &tree));
         if let Goal::Script(script) = &mut criteria.goal {
@@ -88,11 +109,16 @@ pub(super) fn bisect(commits: &Commits, context: Bisection<'_>) -> Result<Report
     if context.options.problem.command().input().is_none_or(|input| !input.contains(TREE)) {
         context.options.problem.command().verify_input()?;
     }
-    let worktree = Worktree::open(&commits.repository, history.common_folder()?, &commits.recipe)?;
+    let cache = commits.recipe.cache.as_deref();
+    let worktree = Worktree::open(&commits.repository, history.common_folder()?, cache)?;
     let command = command.replacing(TREE, &worktree.tree().to_string_lossy());
-    let builder = CommitBuilds { history: &history, worktree, command };
+    let builds = CommitBuilds {
+        history: &history,
+        builder: Builder::new(worktree, &commits.recipe)?,
+        command,
+    };
 
-    Bisector::open(builder, &(&bad, &commits.recipe), context)?.run(|bisector| {
+    Bisector::open(builds, &(&bad, &commits.recipe), context)?.run(|bisector| {
         context.progress.status("testing both ends");
         bisector.check_end("the bad end", &bad, Mark::Fails)?;
         let good = good.map_or_else(|| step_back(bisector, &bad), Ok)?;
@@ -155,14 +181,9 @@ fn step_back(bisector: &mut Bisector<'_, CommitBuilds<'_>>, bad: &str) -> Result
     }
 }
 
-fn candidates(
-    commits: &Commits,
-    builder: &CommitBuilds<'_>,
-    old: &str,
-    new: &str,
-) -> Result<Graph> {
+fn candidates(commits: &Commits, builds: &CommitBuilds<'_>, old: &str, new: &str) -> Result<Graph> {
     let follow = if commits.first_parent { Parents::First } else { Parents::All };
-    let mut graph = builder.history.between(old, new, follow)?;
+    let mut graph = builds.history.between(old, new, follow)?;
     if !commits.paths.is_empty() {
         let range = format!("{old}..{new}");
         let mut args = vec![
@@ -181,7 +202,7 @@ fn candidates(
         );
         graph.nodes.iter_mut().for_each(|node| node.candidate &= touching.contains(&*node.id));
     }
-    graph.nodes.iter_mut().for_each(|node| node.ready = builder.worktree.is_cached(&node.id));
+    graph.nodes.iter_mut().for_each(|node| node.ready = builds.builder.is_cached(&node.id));
     Ok(graph)
 }
 

@@ -9,13 +9,14 @@ use oracles::command::Command;
 
 use super::Bisection;
 use super::bisector::{Bisector, Refusal, SearchSpace};
-use super::journal::BuildOrigin;
 use super::report::{Report, Wording};
 use super::search::{Cost, Graph, Seeking};
 
 struct Releases<'a>(&'a Command);
 
-impl Releases<'_> {
+impl SearchSpace for Releases<'_> {
+    const COST: Cost = Cost::Run;
+
     /// The command with another first program. A folder holds one of the same name.
     fn command(&self, compiler: &str) -> Result<Command> {
         let (mut command, name) = (self.0.clone(), self.0.stages[0].name());
@@ -25,18 +26,6 @@ impl Releases<'_> {
         let program = program.with_context(|| format!("no such compiler: {compiler}"))?;
         command.stages[0].program = std::path::absolute(program)?.display().to_string();
         Ok(command)
-    }
-}
-
-impl SearchSpace for Releases<'_> {
-    const COST: Cost = Cost::Run;
-
-    fn prepare(
-        &mut self,
-        compiler: &str,
-        _log: &Path,
-    ) -> Result<(BuildOrigin, Result<Command, String>)> {
-        Ok((BuildOrigin::Given, Ok(self.command(compiler)?)))
     }
 
     /// A reference that runs the command's own compiler goes with it from release to release.

@@ -1,18 +1,20 @@
 //! The verdicts so far, saved after each step so that a stopped bisection resumes.
 
+use std::collections::BTreeMap;
 use std::fs;
-use std::io::ErrorKind;
 use std::path::Path;
+use std::time::Duration;
 
 use crate::problem::retry::{Mark, Tally};
 use anyhow::{Context as _, Result};
 use oracles::signature::Signature;
 use serde::{Deserialize, Serialize};
 
+use crate::manifest::{Dependencies, Manifest};
 use crate::output::write_whole;
 use crate::stored;
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// Where a step's compiler came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,25 +50,61 @@ pub(super) struct Journal {
     /// The failure as the failing end showed it. More than one if its crash site moves.
     pub(super) failure: Vec<Signature>,
     pub(super) steps: Vec<Step>,
+    /// Stands for the limits and the variables that the steps ran with. Format 1 lacks it.
+    settings: Option<String>,
+    /// What each step's verdict rests on, by the step's id. A step without one is repeated on resuming.
+    #[serde(default)]
+    pub(super) manifests: BTreeMap<String, Manifest>,
 }
 
 impl Journal {
-    pub(super) fn new() -> Self {
-        Journal { format: FORMAT, failure: Vec::new(), steps: Vec::new() }
+    pub(super) fn new(settings: String) -> Self {
+        let (failure, steps, manifests) = Default::default();
+        Journal { format: FORMAT, failure, steps, settings: Some(settings), manifests }
     }
 
-    pub(super) fn load(path: &Path) -> Result<Option<Self>> {
-        match fs::read(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            read => read
-                .map_err(anyhow::Error::from)
-                .and_then(|bytes| stored::parse::<Journal>(&bytes, FORMAT))
-                .map(|journal| {
-                    let failure = journal.failure.into_iter().map(Signature::migrated).collect();
-                    Some(Journal { failure, ..journal })
-                })
-                .with_context(|| format!("cannot resume from {}", path.display())),
+    /// Format 1 has no manifests, so its steps rest on the `known` files as they were when it was saved.
+    pub(super) fn load(path: &Path, known: impl Fn(&str) -> Dependencies) -> Result<Option<Self>> {
+        let read = || {
+            let mut journal = stored::parse::<Journal>(&fs::read(path)?, FORMAT)?;
+            journal.failure = journal.failure.into_iter().map(Signature::migrated).collect();
+            if std::mem::replace(&mut journal.format, FORMAT) == 1 {
+                let saved = path.metadata()?.modified()? + Duration::from_nanos(1);
+                let manifest =
+                    |step: &Step| (step.id.clone(), Manifest::take(&known(&step.id), saved));
+                journal.manifests = journal.steps.iter().map(manifest).collect();
+            }
+            anyhow::Ok(journal)
+        };
+        path.exists()
+            .then(read)
+            .transpose()
+            .with_context(|| format!("cannot resume from {}", path.display()))
+    }
+
+    /// Forgets each verdict that no longer holds, and says why if there is one.
+    pub(super) fn forget_stale(&mut self, settings: String) -> Option<String> {
+        let has_other_settings =
+            self.settings.replace(settings.clone()).is_some_and(|then| then != settings);
+        let change = |step: &Step| match self.manifests.get(&step.id) {
+            _ if has_other_settings => {
+                Some("the limits, the folder or the variables have changed".to_owned())
+            }
+            Some(manifest) => manifest.first_change().map(|what| format!("{what} has changed")),
+            None => Some("it is not known what the compiler has read".to_owned()),
+        };
+        let mut changes: Vec<Option<String>> = self.steps.iter().map(change).collect();
+        let reason = changes.iter().flatten().next().cloned();
+        // The first step that failed has told all the others what to look for.
+        if let Some(first) = self.steps.iter().position(|step| step.runs.failed > 0)
+            && changes[first].is_some()
+        {
+            changes.fill(reason.clone());
+            self.failure.clear();
         }
+        let mut changes = changes.into_iter();
+        self.steps.retain(|_| changes.next().flatten().is_none());
+        reason
     }
 
     pub(super) fn save(&self, path: &Path) -> Result<()> {
@@ -79,17 +117,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn opens_the_first_format() {
-        let first = include_bytes!("../../corpus/stored/bisect-state-1.json");
-        let journal: Journal = stored::parse(first, FORMAT).unwrap();
-        assert_eq!(journal.failure.len(), 1);
-        let verdicts: Vec<Mark> = journal.steps.iter().map(|step| step.verdict).collect();
-        assert_eq!(verdicts, [Mark::Fails, Mark::Passes, Mark::Skipped]);
+    fn opens_each_format() {
+        for sample in [
+            &include_bytes!("../../corpus/stored/bisect-state-1.json")[..],
+            include_bytes!("../../corpus/stored/bisect-state-2.json"),
+        ] {
+            let journal: Journal = stored::parse(sample, FORMAT).unwrap();
+            assert_eq!(journal.failure.len(), 1);
+            let verdicts: Vec<Mark> = journal.steps.iter().map(|step| step.verdict).collect();
+            assert_eq!(verdicts, [Mark::Fails, Mark::Passes, Mark::Skipped]);
+        }
     }
 
     #[test]
     fn refuses_a_newer_format() {
-        let error = stored::parse::<Journal>(br#"{"format": 2}"#, FORMAT).unwrap_err();
+        let error = stored::parse::<Journal>(br#"{"format": 3}"#, FORMAT).unwrap_err();
         assert!(error.to_string().contains("a newer shaderbug"), "{error}");
     }
 }

@@ -4,6 +4,8 @@
 //! at a time and remembers the verdicts, and `search` chooses what to test next.
 
 mod bisector;
+mod builder;
+mod cache;
 mod commits;
 mod compilers;
 mod git;
@@ -16,9 +18,10 @@ mod worktree;
 
 use anyhow::{Result, bail};
 
+pub(crate) use self::builder::Recipe;
 pub(crate) use self::commits::{Commits, resolve};
+pub(crate) use self::passes::listed_passes;
 pub(crate) use self::report::{Report, sentence};
-pub(crate) use self::worktree::Recipe;
 use crate::output::{JobKind, OutputDir};
 use crate::problem::Problem;
 use crate::progress::Progress;
@@ -53,6 +56,8 @@ struct Bisection<'a> {
 
 /// Bisects, or resumes where the same call was stopped, and writes the result into `out`.
 pub(crate) fn run(options: &BisectOptions, out: &OutputDir, progress: &Progress) -> Result<Report> {
+    // An earlier culprit must not pass for that of a search that fails.
+    out.set_aside(JobKind::Bisect, &[report::REPLAY_LOG, report::OUTPUT_DIFF])?;
     let context = Bisection { options, out, progress };
     let result = match &options.over {
         Over::Commits(commits) => commits::bisect(commits, context),
@@ -63,7 +68,6 @@ pub(crate) fn run(options: &BisectOptions, out: &OutputDir, progress: &Progress)
         Err(_) if oracles::context().is_cancelled() => bail!("interrupted; the same call resumes"),
         result => result?,
     };
-    out.set_aside(JobKind::Bisect, &[report::REPLAY_LOG, report::OUTPUT_DIFF])?;
     report.files.iter().try_for_each(|(name, text)| out.write(name, text))?;
     out.write_result(JobKind::Bisect, &report)?;
     Ok(report)

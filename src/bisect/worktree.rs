@@ -1,73 +1,52 @@
-//! Our own worktree of a repository, the builds made in it, and the cache of their results.
+//! Our own worktree of a repository, and the files in it that git does not track.
 
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
-use oracles::command::{Command, Stage};
-use oracles::process::{Process, fill_in};
+use anyhow::{Context as _, Result};
 
-use super::journal::BuildOrigin;
-use super::{TREE, git};
+use super::git;
+use crate::manifest::Stamp;
 use crate::output::{OutputDir, digest};
 
-/// Lists the files in the worktree that its own build did not make.
-const FOREIGN: &str = "foreign.json";
-
-/// How to get a revision's compiler.
-#[derive(Clone, Default, serde::Serialize)]
-pub(crate) struct Recipe {
-    pub build: Option<String>,
-    /// The script that gets a prebuilt compiler. It is tried before `build`.
-    pub fetch: Option<String>,
-    /// What the command needs of a build, from the worktree's top.
-    pub keep: Vec<PathBuf>,
-    /// Where the worktree and the cache are.
-    #[serde(skip)]
-    pub cache: Option<PathBuf>,
-    #[serde(skip)]
-    pub jobs: usize,
-}
+/// The folder beside the worktree that holds our own records and the cached builds.
+const RECORDS: &str = "builds";
+/// Links may form a circle.
+const MOST_LINKS: usize = 40;
 
 pub(super) struct Worktree {
-    recipe: Recipe,
     repository: PathBuf,
     /// The repository's own `.git`.
     common: PathBuf,
+    /// The folder that holds the worktree, and perhaps a build's folder beside that.
     home: OutputDir,
-    builds: PathBuf,
+    /// The path of `home` without links.
+    real_home: PathBuf,
 }
 
 impl Worktree {
-    pub(super) fn open(repository: &Path, common: PathBuf, recipe: &Recipe) -> Result<Worktree> {
-        for path in &recipe.keep {
-            let is_inside =
-                path.components().all(|it| matches!(it, Component::Normal(_) | Component::CurDir));
-            ensure!(
-                is_inside && path.file_name().is_some(),
-                "--keep takes a path inside the worktree, not {}",
-                path.display()
-            );
-        }
+    pub(super) fn open(
+        repository: &Path,
+        common: PathBuf,
+        cache: Option<&Path>,
+    ) -> Result<Worktree> {
         let usual = std::env::var_os("XDG_CACHE_HOME")
             .map(PathBuf::from)
-            .or(std::env::home_dir().map(|it| it.join(".cache")));
-        let cache = recipe
-            .cache
-            .clone()
-            .or(usual.map(|it| it.join("shaderbug/bisect")))
+            .or(std::env::home_dir().map(|home| home.join(".cache")));
+        let cache = cache
+            .map(Path::to_owned)
+            .or(usual.map(|caches| caches.join("shaderbug/bisect")))
             .context("name a folder for builds with --cache")?;
         let home = cache.join(digest(common.as_os_str().as_encoded_bytes()));
         let home = OutputDir::open(&home)
             .context("cannot use the worktree; --cache chooses another folder for it")?;
-        let builds = home.path("builds").join(digest(&serde_json::to_vec(recipe)?));
         Ok(Worktree {
-            recipe: recipe.clone(),
             repository: repository.to_owned(),
             common,
+            real_home: real(&home.path("")),
             home,
-            builds,
         })
     }
 
@@ -76,115 +55,50 @@ impl Worktree {
         self.home.path("tree")
     }
 
-    pub(super) fn is_cached(&self, commit: &str) -> bool {
-        self.builds.join(commit).is_dir()
+    pub(super) fn records(&self) -> PathBuf {
+        self.home.path(RECORDS)
     }
 
-    /// Makes the worktree hold a commit and the command's programs. The inner error is why it lacks them.
-    pub(super) fn make(
-        &self,
-        commit: &str,
-        command: &Command,
-        log: &Path,
-    ) -> Result<(BuildOrigin, Result<(), String>)> {
-        let stages = || {
-            command.stages.iter().filter(|stage| Path::new(&stage.program).starts_with(self.tree()))
+    /// Whether a path is in the worktree or beside it, or leads there.
+    pub(super) fn holds(&self, path: &Path) -> bool {
+        path.starts_with(self.home.path("")) || real(path).starts_with(&self.real_home)
+    }
+
+    /// Every file or link that is not the commit's own, by a path that leads through no link.
+    pub(super) fn untracked(&self) -> Result<BTreeMap<PathBuf, Stamp>> {
+        let listed = git::run(&self.tree(), &["ls-files", "-z", "--recurse-submodules"])?;
+        let tree = real(&self.tree());
+        let tracked: HashSet<PathBuf> = listed.split('\0').map(|name| tree.join(name)).collect();
+        let is_a_builds = |entry: &walkdir::DirEntry| match entry.depth() {
+            1 => entry.file_type().is_dir() && entry.file_name() != RECORDS,
+            _ => entry.file_name() != ".git",
         };
-        let found = |stage: &Stage| stage.program_path(&command.folder).ok();
-        // An earlier step's program would be tested if this build does not make one. A link to it
-        // stays, since a build may make its links only once.
-        if let Ok(tree) = self.tree().canonicalize() {
-            let real = stages().filter_map(|stage| found(stage)?.canonicalize().ok());
-            for stale in real.filter(|real| real.starts_with(&tree) && real.is_file()) {
-                remove(&stale).context("cannot tidy the worktree")?;
-            }
-        }
-        let (origin, built) = self.build(commit, log)?;
-        let missing = stages()
-            .find(|stage| found(stage).is_none())
-            .and_then(|stage| Path::new(&stage.program).file_name());
-        let lack = missing.map(|name| format!("the build made no {}", name.display()));
-        Ok((origin, built.and(lack.map_or(Ok(()), Err))))
+        let entries = walkdir::WalkDir::new(&self.real_home).into_iter().filter_entry(is_a_builds);
+        let files = entries
+            .flatten()
+            .filter(|entry| !entry.file_type().is_dir() && !tracked.contains(entry.path()));
+        let stamped = |file: walkdir::DirEntry| {
+            Some((file.path().to_owned(), Stamp::of(&file.path().symlink_metadata().ok()?)))
+        };
+        Ok(files.filter_map(stamped).collect())
     }
 
-    fn build(&self, commit: &str, log: &Path) -> Result<(BuildOrigin, Result<(), String>)> {
-        let tree = self.tree();
-        // A build system would take files from elsewhere for its own, and perhaps for up to date.
-        let foreign: Vec<PathBuf> = fs::read(self.home.path(FOREIGN))
-            .map_or(Ok(Vec::new()), |it| serde_json::from_slice(&it))?;
-        foreign
-            .iter()
-            .try_for_each(|path| remove(&tree.join(path)))
-            .context("cannot tidy the worktree")?;
+    /// Removes all that earlier builds have left.
+    pub(super) fn clean(&self) -> Result<()> {
+        git::run(&self.tree(), &["clean", "-ffdxq"])?;
+        let files = self.untracked()?.into_keys();
+        files.into_iter().try_for_each(|file| remove(&file)).context("cannot tidy the worktree")
+    }
+
+    /// The inner error is why this commit cannot be checked out.
+    pub(super) fn switch_to(&self, commit: &str) -> Result<Result<(), String>> {
         self.prepare_tree(commit)?;
-        match self.check_out(commit) {
-            Err(error)
-                if oracles::context().is_cancelled()
-                    || error.to_string().contains("No space left") =>
-            {
-                return Err(error);
-            }
-            Err(error) => {
-                let error = error.to_string();
-                let cause = error.lines().last().unwrap_or_default();
-                return Ok((BuildOrigin::Given, Err(format!("it cannot be checked out: {cause}"))));
-            }
-            Ok(()) => {}
+        let Err(error) = self.check_out(commit) else { return Ok(Ok(())) };
+        let message = error.to_string();
+        if oracles::context().is_cancelled() || message.contains("No space left") {
+            return Err(error);
         }
-        self.home.write(FOREIGN, serde_json::to_vec(&self.recipe.keep)?)?;
-        if self.is_cached(commit) {
-            self.copy_kept(&self.builds.join(commit), &tree)?;
-            return Ok((BuildOrigin::Cached, Ok(())));
-        }
-        let mut result = (BuildOrigin::Given, Ok(()));
-        for (source, verb, script) in [
-            (BuildOrigin::Fetched, "fetch", &self.recipe.fetch),
-            (BuildOrigin::Built, "build", &self.recipe.build),
-        ] {
-            let Some(script) = script else { continue };
-            if source == BuildOrigin::Built {
-                self.home.write(FOREIGN, "[]")?;
-            }
-            let script = fill_in(script, TREE, &tree.to_string_lossy())
-                .replace("{rev}", commit)
-                .replace("{jobs}", &self.recipe.jobs.to_string());
-            let process = Process::shell(script).env("SHADERBUG_REVISION", commit).log(log);
-            let finished = git::within(process, &tree).run()?;
-            result = (
-                source,
-                finished
-                    .success()
-                    .then_some(())
-                    .ok_or(format!("the {verb} failed, with {}", finished.ending)),
-            );
-            if finished.success() {
-                result.1 = self.store(commit)?;
-                break;
-            }
-        }
-        Ok(result)
-    }
-
-    fn store(&self, commit: &str) -> Result<Result<(), String>> {
-        if let Some(missing) = self.recipe.keep.iter().find(|path| !self.tree().join(path).exists())
-        {
-            return Ok(Err(format!("there is no {} to keep", missing.display())));
-        }
-        if !self.recipe.keep.is_empty() {
-            let draft = self.builds.join("partial");
-            self.copy_kept(&self.tree(), &draft)?;
-            fs::rename(&draft, self.builds.join(commit)).context("cannot cache the build")?;
-        }
-        Ok(Ok(()))
-    }
-
-    fn copy_kept(&self, from: &Path, to: &Path) -> Result<()> {
-        self.recipe.keep.iter().try_for_each(|path| {
-            let (from, to) = (from.join(path), to.join(path));
-            remove(&to)
-                .and_then(|()| oracles::files::copy_tree(&from, &to))
-                .with_context(|| format!("cannot copy {}", from.display()))
-        })
+        Ok(Err(format!("it cannot be checked out: {}", message.lines().last().unwrap_or_default())))
     }
 
     /// Makes the worktree, or mends it.
@@ -264,7 +178,28 @@ impl Worktree {
     }
 }
 
-fn remove(path: &Path) -> io::Result<()> {
+/// A path without links, as far as it exists.
+pub(super) fn real(path: &Path) -> PathBuf {
+    let resolved = path.ancestors().find_map(|start| {
+        let rest = path.strip_prefix(start).ok()?;
+        Some(dunce::canonicalize(start).ok()?.join(rest))
+    });
+    oracles::files::normal(resolved.as_deref().unwrap_or(path))
+}
+
+/// The file that a path leads to, even if that is missing and a link to it is left.
+pub(super) fn target(path: &Path) -> PathBuf {
+    let follow = |link: &PathBuf| Some(real(&link.with_file_name(link.read_link().ok()?)));
+    std::iter::successors(Some(real(path)), follow).take(MOST_LINKS).last().unwrap_or_default()
+}
+
+/// The links that a path leads through.
+pub(super) fn links_on(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let links = path.ancestors().filter(|part| part.is_symlink());
+    links.filter_map(|link| Some(real(link.parent()?).join(link.file_name()?)))
+}
+
+pub(super) fn remove(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
         Ok(found) if found.is_dir() => fs::remove_dir_all(path),
         Ok(_) => fs::remove_file(path),

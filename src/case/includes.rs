@@ -60,6 +60,8 @@ pub(super) struct Disk<'c> {
     /// Where includes are looked for last.
     more_folders: Vec<PathBuf>,
     bytes_left: usize,
+    /// Texts that stand in for the files at their paths.
+    pub(super) overlay: HashMap<PathBuf, Arc<str>>,
     /// Whether a file is not plain UTF-8, or an `#include` is spelt in a way that not all take.
     pub(super) is_respelt: bool,
     /// Whether slangc's rules apply, which they also do to the HLSL that it is given.
@@ -76,6 +78,7 @@ impl<'c> Disk<'c> {
             include_folders: Vec::new(),
             more_folders: Vec::new(),
             bytes_left: MAX_BYTES,
+            overlay: HashMap::new(),
             is_respelt: false,
             is_slang: false,
         }
@@ -83,6 +86,9 @@ impl<'c> Disk<'c> {
 
     /// Refuses a file by its size, before reading any of it.
     pub(super) fn read(&mut self, path: &Path) -> Result<Vec<u8>> {
+        if let Some(text) = self.overlay.get(path) {
+            return Ok(text.as_bytes().to_vec());
+        }
         let cannot = || format!("cannot read {}", path.display());
         let whole = self.command.folder.join(path);
         let size = fs::metadata(&whole).with_context(cannot)?.len();
@@ -121,7 +127,7 @@ impl<'c> Disk<'c> {
             || near.into_iter().chain(self.command.values(Role::IncludeDir).map(Path::new));
         let mut paths =
             names.iter().flat_map(|name| folders().map(move |folder| folder.join(name)));
-        paths.find(|path| self.command.folder.join(path).is_file())
+        paths.find(|path| self.is_file(path))
     }
 
     /// The source of the module that `reference`, in the file `within`, names.
@@ -143,6 +149,10 @@ impl<'c> Disk<'c> {
         self.locate_module(&names, within).inspect(|path| _ = self.paths.insert(path.clone()))
     }
 
+    fn is_file(&self, path: &Path) -> bool {
+        self.overlay.contains_key(path) || self.command.folder.join(path).is_file()
+    }
+
     fn real(&self, path: &Path) -> PathBuf {
         let whole = self.command.folder.join(path);
         whole.canonicalize().unwrap_or(whole)
@@ -161,7 +171,7 @@ impl<'c> Disk<'c> {
         let name = header.name.replace('\\', "/");
         let folders = first.chain(named).chain(near()).chain([Path::new("")]);
         let folders = folders.chain(self.more_folders.iter().map(PathBuf::as_path));
-        let is_file = |path: &PathBuf| self.command.folder.join(path).is_file();
+        let is_file = |path: &PathBuf| self.is_file(path);
         let folders: Vec<&Path> = folders.collect();
         let as_spelt = folders.iter().map(|folder| folder.join(&name)).find(is_file);
         // Shaders that are written on Windows often spell a file's name in another case.

@@ -7,6 +7,7 @@ mod format;
 mod includes;
 mod llvm_tools;
 mod other_compiler;
+mod product;
 mod source;
 mod stored;
 mod units;
@@ -19,13 +20,14 @@ use oracles::command::{Command, Role};
 use oracles::text::decode;
 use reducers::edit::Document;
 use reducers::language::{FullLanguage, Hints};
-use reducers::preprocess::{Origins, SourceLocation, from_line_markers};
+use reducers::preprocess::{Lifter, Origins, Provenance, SourceLocation, from_line_markers};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use format::{Format, assemble_spirv, disassemble_spirv, render};
 pub(crate) use includes::scan;
 pub(crate) use llvm_tools::beside;
 pub(crate) use other_compiler::{OtherCompiler, translated};
+pub(crate) use product::Product;
 pub(crate) use source::{Source, SourceFile};
 pub(crate) use stored::Stored;
 
@@ -124,9 +126,35 @@ impl Case {
 
     /// The user's file and line that the byte at `offset` came from.
     pub(crate) fn place(&self, offset: usize) -> Option<(&Path, usize)> {
-        let place = self.origin(offset)?;
+        self.line_at(self.origin(offset)?)
+    }
+
+    /// The file and the line in which the user wrote the word at `offset`: in the code, and also in
+    /// a macro's definition. Empty for a word that an edit has made up.
+    pub(crate) fn places_of_word(&self, offset: usize, word: &str) -> Vec<(&Path, usize)> {
+        let Some(source) = self.provenance(offset) else { return Vec::new() };
+        let spelt = source.spelt.unwrap_or(source.used);
+        let text = self.source.files.get(spelt.file).and_then(|file| file.text.get(spelt.offset..));
+        let places = [source.used, spelt]
+            .into_iter()
+            .filter(|_| text.is_some_and(|text| text.starts_with(word)));
+        places.filter_map(|place| self.line_at(place)).collect()
+    }
+
+    /// Where the token at `offset` comes from.
+    pub(crate) fn provenance(&self, offset: usize) -> Option<Provenance> {
+        self.origins.provenance(self.document.origin(offset))
+    }
+
+    fn line_at(&self, place: SourceLocation) -> Option<(&Path, usize)> {
         let file = self.source.files.get(place.file)?;
         Some((&file.path, file.line_of(place.offset)))
+    }
+
+    /// What leads from this case's text back to the user's files.
+    pub(crate) fn lifter(&self) -> Lifter<'_> {
+        let files = self.source.files.iter().map(|file| &*file.text).collect();
+        Lifter::new(self.text(), |offset| self.provenance(offset), files)
     }
 
     fn origin(&self, offset: usize) -> Option<SourceLocation> {

@@ -34,6 +34,16 @@ impl SourceFile {
             .partition_point(|&start| start <= offset.min(self.text.len().saturating_sub(1)))
     }
 
+    /// The column of an offset, in characters from 1.
+    pub(crate) fn column_of(&self, offset: usize) -> usize {
+        let before = self.text.get(self.start_of_line(self.line_of(offset))..offset);
+        before.map_or(1, |before| before.chars().count() + 1)
+    }
+
+    pub(crate) fn line(&self, number: usize) -> &str {
+        self.text[self.start_of_line(number)..].lines().next().unwrap_or_default()
+    }
+
     pub(super) fn start_of_line(&self, line: usize) -> usize {
         self.line_starts().get(line.saturating_sub(1)).copied().unwrap_or(self.text.len())
     }
@@ -61,8 +71,34 @@ impl Source {
     /// Runs no compiler, so that input past a limit is refused at once.
     pub(crate) fn load(command: &Command) -> Result<Arc<Source>> {
         command.verify_input()?;
+        Source::read(command, Disk::new(command))
+    }
+
+    /// The source as it would be with other texts in its files, in their order.
+    pub(crate) fn with_texts<'t>(
+        &self,
+        texts: impl Iterator<Item = &'t str>,
+    ) -> Result<Arc<Source>> {
+        let mut disk = Disk::new(&self.command);
+        disk.overlay = self
+            .files
+            .iter()
+            .zip(texts)
+            .map(|(file, text)| (file.path.clone(), text.into()))
+            .collect();
+        Source::read(&self.command, disk)
+    }
+
+    /// A case's files, as if they were the user's.
+    pub(crate) fn of_case(case: &super::Case) -> Result<Arc<Source>> {
+        let mut disk = Disk::new(&case.command);
+        disk.overlay =
+            case.texts().into_iter().map(|(name, text)| (name.into(), text.into())).collect();
+        Source::read(&case.command, disk)
+    }
+
+    fn read(command: &Command, mut disk: Disk<'_>) -> Result<Arc<Source>> {
         let input = Path::new(command.input().unwrap_or_default());
-        let mut disk = Disk::new(command);
         let bytes = disk.read(input)?;
         let format = Format::of(command, &bytes);
         let bitcode = matches!(format, Format::Bitcode | Format::Dxil)

@@ -19,6 +19,9 @@ pub(crate) struct Stored {
     /// Where each run of the text starts, with the file and the offset that it came from.
     #[serde(default)]
     origins: Vec<(usize, usize, usize)>,
+    /// Where each token of a macro starts, with the file and the offset at which it is spelt.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    spellings: Vec<(usize, usize, usize)>,
     /// Formats 1 and 2 had lines in place of those offsets, and marked boundaries in the text.
     #[serde(default, skip_serializing)]
     places: Option<Vec<(usize, usize, usize)>>,
@@ -26,10 +29,19 @@ pub(crate) struct Stored {
 
 impl Case {
     pub(crate) fn store(&self) -> Stored {
-        let (text, mut origins) = (self.text(), Origins::default());
-        for word in text.split_ascii_whitespace() {
-            let offset = word.as_ptr().addr() - text.as_ptr().addr();
-            self.origin(offset).into_iter().for_each(|place| origins.mark(offset, place));
+        let (text, mut origins, mut spellings) = (self.text(), Origins::default(), Vec::new());
+        let is_word = |at: usize| {
+            text.as_bytes()
+                .get(at)
+                .is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+        };
+        let starts_token = |&(at, byte): &(usize, u8)| {
+            byte.is_ascii_graphic() && !(is_word(at) && is_word(at.wrapping_sub(1)))
+        };
+        for (offset, _) in text.bytes().enumerate().filter(starts_token) {
+            let Some(source) = self.provenance(offset) else { continue };
+            origins.mark(offset, source.used);
+            spellings.extend(source.spelt.map(|place| (offset, place.file, place.offset)));
         }
         Stored {
             layout: self.layout,
@@ -37,6 +49,7 @@ impl Case {
             text: text.to_owned(),
             boundaries: self.document.boundaries().into(),
             origins: origins.runs().map(|(at, place)| (at, place.file, place.offset)).collect(),
+            spellings,
             places: None,
         }
     }
@@ -48,6 +61,9 @@ impl Case {
         let mut origins = Origins::default();
         for (at, file, offset) in by_line.chain(stored.origins) {
             origins.mark(at, SourceLocation { file, offset });
+        }
+        for (at, file, offset) in stored.spellings {
+            origins.mark_spelling(at, SourceLocation { file, offset });
         }
         let document = match stored.places.is_some() && source.format.has_preprocessor() {
             true => without_marker_lines(stored.text, stored.layout),

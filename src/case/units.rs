@@ -186,7 +186,7 @@ struct Joined {
 
 impl Joined {
     fn append(&mut self, unit: &Preprocessed) {
-        unit.origins.runs().for_each(|(at, place)| self.origins.mark(self.text.len() + at, place));
+        self.origins.append(self.text.len(), &unit.origins);
         self.text += &unit.text;
     }
 

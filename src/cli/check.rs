@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use oracles::Error;
-use oracles::command::{Command, Role};
+use oracles::command::Role;
 use oracles::run::{Detail, Outcome};
 use oracles::signature::{Signature, compile_error};
 use serde::Deserialize;
@@ -16,7 +16,7 @@ use super::failure::FailureFlags;
 use super::{FINDING, TROUBLE, say};
 use crate::output::read_text;
 use crate::problem::retry::Patience;
-use crate::problem::{Builds, Effort, Input, Tried, Verdict};
+use crate::problem::{Builds, Effort, Input, Problem, Tried, Verdict};
 
 /// Tells `git bisect run` that a commit cannot be tested.
 const SKIP: u8 = 125;
@@ -84,15 +84,21 @@ impl Check {
 
         let builds = if self.git_bisect { Builds::Different } else { Builds::Same };
         let problem = problem.wanting(wanted.into_iter().collect(), builds);
-        let patience =
-            Patience { rejections: runs, other_failures: runs, ..Patience::of_passes(runs) };
+        // Only a search for one failure looks past a run that shows something else.
+        let other_failures = if self.git_bisect || self.interesting || !problem.wanted().is_empty()
+        {
+            runs
+        } else {
+            1
+        };
+        let patience = Patience { rejections: runs, other_failures, ..Patience::of_passes(runs) };
         let tried = problem.test(Input::Original, Effort::Repeat(patience, Detail::Stack))?;
         if let Some(shortfall) =
             tried.shortfall.clone().filter(|it| it.is_of_set_up() && !self.git_bisect)
         {
             return Err(shortfall.into());
         }
-        print(&tried, problem.command(), self.json)?;
+        print(&tried, &problem, self.json)?;
         let is_weak = tried.verdict == Verdict::Reproduces { weak: true };
         if is_weak && !self.interesting {
             eprintln!("shaderbug: the match is weak, so another crash could be taken for this one");
@@ -103,14 +109,15 @@ impl Check {
             Verdict::Reproduces { .. } => FINDING,
             Verdict::Absent => 0,
             _ if self.git_bisect => SKIP,
-            _ if tried.is_unproven() => TROUBLE,
+            _ if tried.is_unproven() || tried.is_undecided(&problem) => TROUBLE,
             _ => 0,
         }))
     }
 }
 
-fn print(tried: &Tried, command: &Command, as_json: bool) -> Result<()> {
-    let Tried { failure, shortfall, caveats, run, .. } = tried;
+fn print(tried: &Tried, problem: &Problem, as_json: bool) -> Result<()> {
+    let command = problem.command();
+    let Tried { failure, shortfall, caveats, basis, run, .. } = tried;
     let is_failure = shortfall.is_none() && !run.outcome.is_hang();
     let verdict = match is_failure {
         true => "failed",
@@ -131,6 +138,8 @@ fn print(tried: &Tried, command: &Command, as_json: bool) -> Result<()> {
                 "matches": tried.verdict.reproduces(),
                 "weak": tried.verdict == Verdict::Reproduces { weak: true },
                 "undecided": obstacle,
+                "agree": tried.agrees(),
+                "coverage": basis,
                 "caveats": caveats,
                 "command": command.to_string(),
                 "compiler": command.compiler().name,
@@ -145,6 +154,7 @@ fn print(tried: &Tried, command: &Command, as_json: bool) -> Result<()> {
     }
     match failure {
         Some(failure) => say(format_args!("{verdict}: {}", super::signature::describe(failure))),
+        None if obstacle.is_some() && tried.is_undecided(problem) => Ok(()),
         None if run.outcome == Outcome::Rejected && !tried.is_unproven() => {
             // Where no line is known as an error, the compiler's last words may still explain.
             let last_words = run.log.lines().map(str::trim).rfind(|line| !line.is_empty());
@@ -153,9 +163,18 @@ fn print(tried: &Tried, command: &Command, as_json: bool) -> Result<()> {
                 None => say(format_args!("{verdict}: {}", run.complaint())),
             }
         }
+        None if tried.agrees() => say("agree"),
         None => say(verdict),
     }?;
-    obstacle.iter().try_for_each(|reason| say(format_args!("undecided: {reason}")))?;
+    let so_far = if tried.is_undecided(problem) { "the shader compiled, but " } else { "" };
+    obstacle.iter().try_for_each(|reason| say(format_args!("undecided: {so_far}{reason}")))?;
+    if let Some(basis) = basis {
+        say(format_args!("coverage: {basis}"))?;
+        let lines = basis.unreached_lines.iter().filter(|lines| !lines.is_empty());
+        lines
+            .into_iter()
+            .try_for_each(|lines| say(format_args!("never reached: {}", lines.join(", "))))?;
+    }
     caveats.iter().try_for_each(|caveat| say(format_args!("note: {caveat}")))?;
     say(format_args!("command: {command}\n  compiler {}", command.compiler().name))?;
     for (label, role, is_always_shown) in [

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use execution::{Buffers, Fill, Inputs, Slot, Tolerance};
+use execution::{Buffers, Inputs, Slot, Tolerance};
 use oracles::device::Device;
+use oracles::dxil::Translator;
 
 use crate::miscompile::{Miscompile, buffers};
 
@@ -23,6 +24,9 @@ pub(super) struct Dispatch {
     /// A folder of such files, named as in share/buffers
     #[arg(long, value_name = "DIR")]
     buffers: Option<PathBuf>,
+    /// The translator that makes SPIR-V of DXIL [default: dxil-spirv on PATH]
+    #[arg(long, value_name = "PROGRAM")]
+    dxil_spirv: Option<String>,
 }
 
 fn groups(text: &str) -> Result<[u32; 3]> {
@@ -44,19 +48,23 @@ impl Dispatch {
         Device::new(self.device.clone())
     }
 
+    pub(super) fn translator(&self) -> Result<Translator> {
+        Ok(Translator::new(self.dxil_spirv.clone())?)
+    }
+
     pub(super) fn inputs(&self) -> Result<Inputs> {
         let mut given = self.buffers.as_deref().map_or(Ok(Buffers::new()), buffers::read_folder)?;
         for (slot, path) in &self.buffer {
             given.insert(*slot, buffers::read(path)?.into());
         }
-        Ok(Inputs { groups: self.groups.unwrap_or([1; 3]), fill: Fill::VARIED[0], given })
+        Ok(Inputs { groups: self.groups.unwrap_or([1; 3]), given, ..Inputs::default() })
     }
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Wrong results")]
 pub(super) struct ExecutionFlags {
-    /// Also run the command's SPIR-V on Vulkan. It fails if that computes something else than the
+    /// Also run the command's SPIR-V or DXIL on Vulkan. It fails if that computes something else than the
     /// reference's, or if the driver crashes
     #[arg(long, conflicts_with_all = ["test", "expect", "output_has", "output_lacks"])]
     execute: bool,
@@ -78,18 +86,20 @@ fn tolerance(text: &str) -> Result<Tolerance> {
 
 impl ExecutionFlags {
     pub(super) fn symptom(self) -> Result<Option<Miscompile>> {
-        let Dispatch { device, groups, buffer, buffers } = &self.dispatch;
+        let Dispatch { device, groups, buffer, buffers, dxil_spirv } = &self.dispatch;
         if !self.execute {
             let is_idle =
                 device.is_none() && groups.is_none() && buffer.is_empty() && buffers.is_none();
             ensure!(is_idle, "--device, --groups, --buffer and --buffers need --execute");
+            ensure!(dxil_spirv.is_none(), "--dxil-spirv needs --execute");
             return Ok(None);
         }
         let (other, tolerance) = (
             self.reference_device.map(Some).map(Device::new),
             self.tolerance.unwrap_or(Tolerance::DEFAULT),
         );
-        Miscompile::new(self.dispatch.device(), other, self.dispatch.inputs()?, tolerance).map(Some)
+        let (inputs, translator) = (self.dispatch.inputs()?, self.dispatch.translator()?);
+        Miscompile::new(self.dispatch.device(), other, inputs, tolerance, translator).map(Some)
     }
 }
 

@@ -15,6 +15,7 @@ mod run;
 mod signature;
 mod triage;
 mod watch;
+mod workaround;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -34,6 +35,7 @@ enum Action {
     Reduce(Box<reduce::Reduce>),
     #[command(alias = "anonymize")]
     Anonymise(Box<anonymise::Anonymise>),
+    Workaround(Box<workaround::Workaround>),
     Bisect(Box<bisect::Bisect>),
     Triage(Box<triage::Triage>),
     Watch(watch::Watch),
@@ -94,6 +96,7 @@ impl Action {
             self,
             Action::Reduce(_)
                 | Action::Anonymise(_)
+                | Action::Workaround(_)
                 | Action::Bisect(_)
                 | Action::Triage(_)
                 | Action::Check(_)
@@ -105,6 +108,7 @@ impl Action {
         match self {
             Action::Reduce(args) => args.run(),
             Action::Anonymise(args) => args.run(),
+            Action::Workaround(args) => args.run(),
             Action::Bisect(args) => args.run(),
             Action::Triage(args) => args.run(),
             Action::Watch(args) => args.run(),

@@ -5,17 +5,18 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use execution::{
-    Budget, Buffers, Cause, Fill, Inputs, Job, Mismatch, Program, Tolerance, Trace, compare,
-    interpret,
+    Budget, Buffers, Field, Fill, Inputs, Job, Knowledge, Mismatch, Program, Slot, Tolerance,
+    Trace, compare, interpret,
 };
 use oracles::device::{Objection, Ran};
+use oracles::dxil::Container;
 use oracles::run::Run;
 use serde_json::json;
 
 use super::common::Limits;
 use super::execution::Dispatch;
 use super::{FINDING, say};
-use crate::miscompile::{buffers, picture};
+use crate::miscompile::{buffers, dxil, picture};
 use crate::output::OutputDir;
 
 const EXAMPLES: &str = "\
@@ -24,7 +25,7 @@ Examples:
   shaderbug run a.spv --groups 4,1,1 --buffer 0.t0=in.bin -o results
   shaderbug run out.spv --buffers share/buffers";
 
-/// Run a compute or pixel shader's SPIR-V on Vulkan, and print its buffers
+/// Run a compute or pixel shader's SPIR-V or DXIL on Vulkan, and print its buffers
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct RunModule {
@@ -60,18 +61,23 @@ impl RunModule {
         let bytes =
             std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         let cannot = || format!("cannot run {}", path.display());
-        let program = Program::new(&bytes).with_context(cannot)?;
-        match device.objection(&bytes)? {
-            Some(Objection::Invalid(run)) => return self.fail(&run),
-            Some(Objection::Unchecked(why)) => bail!("{}: {why}", cannot()),
-            None => {}
-        }
+        let program = if let Some(container) = Container::new(&bytes) {
+            let translated = dxil::program(container, &self.dispatch.translator()?, &device)?;
+            translated.map_err(anyhow::Error::msg).with_context(cannot)?
+        } else {
+            let program = Program::new(&bytes).with_context(cannot)?;
+            match device.objection(&bytes)? {
+                Some(Objection::Invalid(run)) => return self.fail(&run),
+                Some(Objection::Unchecked(why)) => bail!("{}: {why}", cannot()),
+                None => program,
+            }
+        };
         inputs.verify(&[&program]).with_context(cannot)?;
         let (before, description) =
             (inputs.buffers(&[&program]).with_context(cannot)?, device.describe()?);
         let trace =
             interpret(&program, &before, inputs.groups, description.wave_size, Budget::DEFAULT);
-        let hazards = trace.hazards.iter().filter(|it| it.cause != Cause::NotInterpreted);
+        let hazards = trace.hazards.iter().filter(|hazard| !hazard.cause.is_interpreters());
         let hazards: Vec<String> = hazards.map(|it| program.describe(*it)).collect();
         hazards.iter().for_each(|hazard| eprintln!("shaderbug: the shader {hazard}"));
         let job = Job::new(&program, &before, inputs.groups);
@@ -98,7 +104,7 @@ impl RunModule {
             return print(&program, &before, &after, &trace).map(|()| ExitCode::SUCCESS);
         }
         let listed = |all: &Buffers| -> serde_json::Map<_, _> {
-            let number = |(field, bits): (execution::Field, u64)| {
+            let number = |(field, bits): (Field, u64)| {
                 let spelt = field.numeric.spell(bits);
                 spelt.parse().unwrap_or(json!(spelt))
             };
@@ -112,9 +118,11 @@ impl RunModule {
             };
             all.iter().map(|(slot, bytes)| (slot.to_string(), list(*slot, bytes))).collect()
         };
+        let confirmed = changed_and_defined(&program, [&before, &after], &trace);
+        let confirmed = confirmed.saturating_sub(disputed.len());
         let (before, after, device) = (listed(&before), listed(&after), &description.name);
         say(
-            json!({"format": 1, "verdict": "ran", "device": device, "groups": inputs.groups, "hazards": hazards, "checked": trace.is_complete(), "disputed": disputed.len(), "before": before, "after": after}),
+            json!({"format": 1, "verdict": "ran", "device": device, "groups": inputs.groups, "hazards": hazards, "checked": trace.is_complete(), "confirmed": confirmed, "disputed": disputed.len(), "before": before, "after": after}),
         )?;
         Ok(ExitCode::SUCCESS)
     }
@@ -130,6 +138,19 @@ impl RunModule {
         }?;
         Ok(ExitCode::from(FINDING))
     }
+}
+
+/// How many values the device has changed, of those that the interpreter finds defined.
+fn changed_and_defined(program: &Program, [before, after]: [&Buffers; 2], trace: &Trace) -> usize {
+    let count = |(&slot, bytes): (&Slot, &[u8])| {
+        let values = buffers::values(program.resource(slot)?, bytes);
+        let is_counted = |&(field, bits): &(Field, u64)| {
+            field.numeric.read(&before[&slot], field.offset) != Some(bits)
+                && matches!(trace.knowledge(slot, field), Knowledge::Value { .. })
+        };
+        Some(values.filter(is_counted).count())
+    };
+    after.iter().filter_map(|(slot, bytes)| count((slot, bytes))).sum()
 }
 
 /// Each buffer up to the last value that the shader reads or writes.
@@ -161,11 +182,11 @@ fn write(program: &Program, after: &Buffers, folder: &Path) -> Result<()> {
     let out = OutputDir::open(folder)?;
     for (&slot, bytes) in after {
         // Results get names of their own, so that a folder of inputs given here loses nothing.
-        out.write(format!("results/{}", buffers::file_name(slot)), bytes)?;
+        out.publish(&format!("results/{}", buffers::file_name(slot)), bytes)?;
         if let Some(png) =
             program.resource(slot).map_or(Ok(None), |it| picture::of_buffer(it, bytes))?
         {
-            out.write(format!("results/{slot}.png"), png)?;
+            out.publish(&format!("results/{slot}.png"), png)?;
         }
     }
     Ok(())

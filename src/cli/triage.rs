@@ -45,7 +45,7 @@ pub(super) struct Triage {
     #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with_all = ["test", "reference", "output_has", "output_lacks", "runs"])]
     logs: Vec<PathBuf>,
     /// Run only every Nth command, from the Ith, and leave the rest of the job to `triage merge`
-    #[arg(long, value_name = "I/N", value_parser = shard, conflicts_with_all = ["db", "repo"])]
+    #[arg(long, value_name = "I/N", value_parser = shard)]
     shard: Option<Shard>,
     /// The command, with {} for each shader's path
     #[arg(last = true, value_name = "COMMAND", conflicts_with_all = ["commands", "logs", "spool"])]
@@ -56,12 +56,15 @@ pub(super) struct Triage {
 
 #[derive(Args)]
 struct Common {
-    /// The history, an SQLite file. Without one, every bug is new
+    /// The history, an SQLite file. Without one, every bug is new. A shard only reads it
     #[arg(long, value_name = "FILE")]
     db: Option<PathBuf>,
     /// Make no reproducers
     #[arg(long)]
     no_reduce: bool,
+    /// Also find each bug's places in your files, and a patch or flags that get round it
+    #[arg(long, conflicts_with = "no_reduce")]
+    workarounds: bool,
     /// How long the search for each reproducer may take
     #[arg(long, value_name = "SECONDS", default_value = "120", value_parser = seconds)]
     time_limit: Duration,
@@ -149,12 +152,13 @@ impl Triage {
                     _ => Inputs::Logs(self.logs),
                 };
                 let shard = self.shard.unwrap_or(Shard { index: 1, count: 1 });
-                return self.common.run(self.shard.is_some(), |options, out, progress| {
+                return self.common.run(self.shard.is_some(), |options, _, out, progress| {
                     Night::run(&inputs, shard, options, out, progress)
                 });
             }
             Some(TriageAction::Merge { shards, common }) => {
-                return common.run(false, |_, _, _| Night::merge(&shards));
+                return common
+                    .run(false, |options, history, _, _| Night::merge(&shards, options, history));
             }
             Some(TriageAction::MergeGroups { group: GroupArgs { db, id }, others }) => {
                 (db, Decision::Merge { into: id, others })
@@ -182,10 +186,12 @@ impl Common {
     fn run(
         self,
         is_shard: bool,
-        night: impl FnOnce(&TriageOptions, &OutputDir, &Progress) -> Result<Night>,
+        night: impl FnOnce(&TriageOptions, &History, &OutputDir, &Progress) -> Result<Night>,
     ) -> Result<ExitCode> {
         let out = OutputDir::open(&self.work.output)?;
-        if !is_shard {
+        if is_shard {
+            Night::withdraw_shard(&out)?;
+        } else {
             triage::write_unfinished("It is still running, or it was stopped.", &out)?;
         }
         let ended = self.run_in(&out, is_shard, night);
@@ -203,12 +209,16 @@ impl Common {
         mut self,
         out: &OutputDir,
         is_shard: bool,
-        night: impl FnOnce(&TriageOptions, &OutputDir, &Progress) -> Result<Night>,
+        night: impl FnOnce(&TriageOptions, &History, &OutputDir, &Progress) -> Result<Night>,
     ) -> Result<ExitCode> {
         self.limits.apply(self.work.jobs());
-        let commits = self.building.commits(self.revision)?;
-        let mut options = TriageOptions {
-            suspects: Default::default(),
+        // A scheduler gives all its jobs the same flags, but only the merge has the repository.
+        let commits = if is_shard { None } else { self.building.commits(self.revision)? };
+        let mut history = History::open(self.db.as_deref().filter(|db| !is_shard || db.exists()))?;
+        let options = TriageOptions {
+            suspects: history.suspects()?,
+            is_shard,
+            finds_workarounds: self.workarounds,
             reference: self.failure.reference.take(),
             problem: crate::problem::Problem::new(Default::default(), self.failure.criteria()?)
                 .with_learned_timeouts(),
@@ -218,10 +228,8 @@ impl Common {
             bisection: commits
                 .map(|commits| CulpritSearch { commits, compiler: self.built_compiler }),
         };
-        let mut history = History::open(self.db.as_deref())?;
-        options.suspects = history.suspects()?;
         let progress = Progress::on_stderr();
-        let mut night = night(&options, out, &progress)?;
+        let mut night = night(&options, &history, out, &progress)?;
         if is_shard {
             night.save_shard(out, &progress)?;
             say(format_args!(

@@ -7,6 +7,7 @@ use execution::{Inputs, Kind, Mismatch, Resource, Slot};
 use oracles::command::{Role, quote};
 use reducers::lexicon::numbers::{Number, is_table};
 
+use super::trial::Finding;
 use super::wrong::WrongResult;
 use super::{Miscompile, buffers, form, is_wrong_result, offload, picture};
 use crate::case::Case;
@@ -30,7 +31,10 @@ pub(super) fn of(symptom: &Miscompile, problem: &Problem, case: &Case) -> Result
             let device = Some(symptom.devices()[0].describe()?.name.clone());
             let evidence =
                 Evidence { device, test: TestSource::None, ..Crash.show(problem, case)? };
-            (evidence, format!(" --fill {}", inputs.fill.number()))
+            match inputs.settings.is_empty() {
+                true => (evidence, format!(" --fill {}", inputs.fill.number())),
+                false => with_buffers(evidence, symptom, problem, case)?,
+            }
         }
     };
     let replay =
@@ -39,6 +43,50 @@ pub(super) fn of(symptom: &Miscompile, problem: &Problem, case: &Case) -> Result
     evidence.settings.push(groups(inputs, ","));
     evidence.figures.insert("groups".into(), inputs.groups.into());
     Ok(evidence)
+}
+
+/// The evidence of a driver's failure on inputs that the search has found, which no flag generates.
+fn with_buffers(
+    mut evidence: Evidence,
+    symptom: &Miscompile,
+    problem: &Problem,
+    case: &Case,
+) -> Result<(Evidence, String)> {
+    let Some(Finding::DeviceFailure(failure)) = symptom.finding(problem, case)? else {
+        anyhow::bail!("the driver no longer fails on the result");
+    };
+    for (slot, bytes) in &failure.inputs.buffers(&[&failure.program])? {
+        let resource = failure.program.resource(*slot).filter(|own| own.kind != Kind::Target);
+        let file =
+            resource.map(|resource| attachment(symptom, &failure.inputs, (*slot, resource, bytes)));
+        evidence.attachments.extend(file);
+        evidence.derived.push(slot.to_string());
+    }
+    Ok((evidence, " --buffers buffers".into()))
+}
+
+fn attachment(
+    symptom: &Miscompile,
+    inputs: &Inputs,
+    (slot, resource, bytes): (Slot, &Resource, &[u8]),
+) -> Attachment {
+    let is_users = is_private(&symptom.given, slot, resource, bytes)
+        || has_shaders_numbers(inputs, slot, resource, bytes);
+    let kind = if is_users { AttachmentKind::UsersData } else { AttachmentKind::Data };
+    Attachment {
+        name: format!("buffers/{}", buffers::file_name(slot)),
+        bytes: bytes.to_vec(),
+        kind,
+    }
+}
+
+/// Whether a buffer has a value that the search chose and that is not plain. The search takes
+/// values from the shader's comparisons, so it may be a secret of the original.
+fn has_shaders_numbers(inputs: &Inputs, slot: Slot, resource: &Resource, bytes: &[u8]) -> bool {
+    buffers::values(resource, bytes).any(|(field, bits)| {
+        let value = field.numeric.value(bits);
+        inputs.is_steered(slot, field.offset) && (value.is_nan() || !Number::Real(value).is_plain())
+    })
 }
 
 /// The evidence, and the flags with which `shaderbug run` finds the buffers.
@@ -50,15 +98,7 @@ fn of_wrong_result(
     let wrong = symptom
         .wrong_result(problem, case)?
         .context("the result no longer computes a wrong value")?;
-    let buffer = |(slot, resource, bytes): (Slot, _, &[u8])| {
-        let is_users = is_private(&symptom.given, slot, resource, bytes);
-        let kind = if is_users { AttachmentKind::UsersData } else { AttachmentKind::Data };
-        Attachment {
-            name: format!("buffers/{}", buffers::file_name(slot)),
-            bytes: bytes.to_vec(),
-            kind,
-        }
-    };
+    let buffer = |contents| attachment(symptom, &wrong.inputs, contents);
     let mut attachments: Vec<Attachment> = first_contents(&wrong).map(buffer).collect();
     let flags = if attachments.is_empty() { "" } else { " --buffers buffers" };
     let pictures = picture::of_wrong_result(&wrong)?;
@@ -87,7 +127,7 @@ fn of_wrong_result(
             data,
         }),
         derived: wrong.buffers.keys().map(Slot::to_string).collect(),
-        caveats: wrong.caveats(),
+        caveats: wrong.notes(),
         ..Evidence::of_run(wrong.signature(false), None)
     };
     Ok((evidence, flags.into()))
@@ -171,7 +211,7 @@ fn results(wrong: &WrongResult, pictures: Vec<&str>) -> Result<Vec<Passage>> {
         text += "\nAn interpreter finds no undefined behaviour in this run, and gets the expected values too.\n";
     }
     passages.push(Passage::Own(text));
-    for caveat in wrong.caveats() {
+    for caveat in wrong.notes() {
         passages.extend([
             Passage::Own("\nNote: ".into()),
             Passage::Note(caveat),

@@ -14,7 +14,7 @@ use super::Miscompile;
 use super::trial::{Finding, Trial};
 use super::wrong::{Constraints, WrongResult};
 use crate::case::{Case, Layout, Source, translated};
-use crate::problem::{Attempt, Crash, Input, NotShown, Observation, Problem, Shortfall};
+use crate::problem::{Attempt, Basis, Crash, Input, NotShown, Observation, Problem, Shortfall};
 use crate::progress::Progress;
 
 pub(super) const NO_MISCOMPILE: &str = "no miscompile can be shown";
@@ -45,16 +45,26 @@ impl Miscompile {
                 Case::new(source, Layout::Expanded).or_else(|_| Case::new(source, Layout::Tree))?;
             return self.holding(wrong, &case, problem);
         }
+        let last_resort = match &finding {
+            Finding::DeviceFailure(failure) => Some(failure.inputs.clone()),
+            _ => None,
+        };
         let failure: Signature = match self.observation(finding, run.clone()) {
             Observation { finding: Ok(failure), .. } => failure,
-            Observation { finding: Err(shortfall), run, .. } => {
-                return Err(self.refusal(shortfall, run.excerpt(), problem));
+            Observation { finding: Err(shortfall), run, basis, .. } => {
+                return Err(self.refusal(
+                    shortfall,
+                    &basis.unwrap_or_default(),
+                    run.excerpt(),
+                    problem,
+                ));
             }
         };
         let generated = Inputs { given: Buffers::new(), ..self.given.clone() };
         for inputs in [&generated, &self.given]
             .into_iter()
             .flat_map(|it| Fill::VARIED.map(|fill| Inputs { fill, ..it.clone() }))
+            .chain(last_resort)
         {
             let frozen = self.on(vec![inputs]);
             let seen = frozen.observation(frozen.examine(&attempt, &run)?, run.clone()).finding;
@@ -65,19 +75,25 @@ impl Miscompile {
         Ok(problem.clone())
     }
 
-    fn refusal(&self, reason: Shortfall, output: String, problem: &Problem) -> anyhow::Error {
-        let fills = Fill::VARIED.len();
+    fn refusal(
+        &self,
+        reason: Shortfall,
+        basis: &Basis,
+        output: String,
+        problem: &Problem,
+    ) -> anyhow::Error {
         match reason {
             Shortfall::DoesNotFail
                 if problem.criteria().reference.is_some() || self.has_two_devices() =>
             {
                 anyhow!(
-                    "the two sides compute the same with each of {fills} fills. Give the inputs that show \
+                    "the two sides agree: {basis}. Give the inputs that show \
                  the difference with --buffer and --groups, or a smaller --tolerance"
                 )
             }
             Shortfall::DoesNotFail => anyhow!(
-                "the module runs with each of {fills} fills. To compare its results, give --reference or --reference-device"
+                "the module runs on each of {} inputs. To compare its results, give --reference or --reference-device",
+                basis.inputs
             ),
             Shortfall::ReferenceRejects(_) => NotShown::CriteriaNotMet { reason, output }.into(),
             _ => anyhow!("{NO_MISCOMPILE}: {reason}"),
@@ -90,10 +106,7 @@ impl Miscompile {
         let attempt = Attempt::of(problem, Input::Case(case))?;
         let trial = Trial::new(self, &attempt, wrong.tested.clone(), wrong.reference.clone());
         let mut siding = Vec::new();
-        for witness in witnesses(case, problem)?
-            .into_iter()
-            .filter(|_| wrong.is_checked() && !wrong.is_drivers)
-        {
+        for witness in witnesses(case, problem)?.into_iter().filter(|_| !wrong.is_drivers) {
             if trial.sides_with_reference(&witness, &wrong.inputs, &wrong.traces[1])? == Some(true)
             {
                 siding.push(witness);
@@ -113,7 +126,8 @@ impl Miscompile {
         let [one_thread, first_elements] = case.language().footprint_patches(case.text());
         let mut forms = vec![[&one_thread[..], &first_elements].concat(), one_thread, Vec::new()];
         forms.dedup();
-        let plainer = self.on(plain_choices(&self.given));
+        let searched = self.choices.iter().filter(|inputs| !inputs.settings.is_empty()).cloned();
+        let plainer = self.on(plain_choices(&self.given).into_iter().chain(searched).collect());
         for patches in forms {
             let simpler = case.with(case.document.apply(&patches));
             let Some(wrong) = plainer.wrong_result(problem, &simpler)? else { continue };
@@ -157,7 +171,7 @@ fn plain_choices(given: &Inputs) -> Vec<Inputs> {
         (given.groups, &given.given),
     ] {
         for fill in uniform.into_iter().chain(Fill::VARIED) {
-            let inputs = Inputs { groups, fill, given: buffers.clone() };
+            let inputs = Inputs { groups, fill, given: buffers.clone(), ..Inputs::default() };
             if !choices.contains(&inputs) {
                 choices.push(inputs);
             }

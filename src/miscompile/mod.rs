@@ -3,12 +3,16 @@
 
 mod ambiguity;
 pub(crate) mod buffers;
+pub(crate) mod dxil;
 mod evidence;
 mod inputs;
 mod modules;
+pub(crate) mod offline;
 mod offload;
 pub(crate) mod picture;
+mod shifts;
 mod shrink;
+mod survey;
 mod trial;
 mod wrong;
 
@@ -17,6 +21,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use execution::{Fill, Inputs, Tolerance};
 use oracles::device::Device;
+use oracles::dxil::Translator;
 use oracles::run::{Outcome, Run};
 use oracles::signature::{Kind, Likeness, Signature};
 
@@ -27,27 +32,41 @@ use crate::output::digest;
 use crate::problem::{Attempt, Evidence, Input, Observation, Problem, Shortfall, Symptom};
 use crate::progress::Progress;
 
+/// Which inputs a trial runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Scope {
+    /// The plain fills, and then those that a search on the reference finds.
+    Searched,
+    /// The one with this number among those that the search finds.
+    Numbered(usize),
+    /// The symptom's own choices.
+    Listed,
+}
+
 /// How modules are run. Its copies share their devices.
 #[derive(Clone)]
 pub(crate) struct Miscompile {
     tolerance: Tolerance,
     /// The user's groups and buffers.
     given: Inputs,
-    /// The inputs to try, in order.
+    scope: Scope,
+    /// The inputs to try, in order, if they are listed.
     choices: Vec<Inputs>,
     /// What a reduction holds each case to.
     constraints: Option<Constraints>,
     /// The tested device, and the reference's if that is another.
     devices: Arc<(Device, Option<Device>)>,
+    translator: Translator,
 }
 
 impl Miscompile {
-    /// A symptom that tries each varied fill around the `given` groups and buffers.
+    /// A symptom that searches for inputs around the `given` groups and buffers.
     pub(crate) fn new(
         device: Device,
         reference_device: Option<Device>,
         given: Inputs,
         tolerance: Tolerance,
+        translator: Translator,
     ) -> Result<Miscompile> {
         // Without a device, a night would otherwise give one error for each of its commands.
         [&device]
@@ -58,9 +77,11 @@ impl Miscompile {
         Ok(Miscompile {
             tolerance,
             given,
+            scope: Scope::Searched,
             choices,
             constraints: None,
             devices: Arc::new((device, reference_device)),
+            translator,
         })
     }
 
@@ -75,7 +96,7 @@ impl Miscompile {
 
     /// The same symptom on only these inputs.
     fn on(&self, choices: Vec<Inputs>) -> Miscompile {
-        Miscompile { choices, ..self.clone() }
+        Miscompile { choices, scope: Scope::Listed, ..self.clone() }
     }
 
     fn into_problem(self, problem: &Problem) -> Problem {
@@ -85,40 +106,60 @@ impl Miscompile {
     /// The wrong result that a case gives, if it does. A case that comes again is not compiled
     /// again, so this is the cheap way to try other inputs.
     fn wrong_result(&self, problem: &Problem, case: &Case) -> Result<Option<WrongResult>> {
-        let attempt = Attempt::of(problem, Input::Case(case))?;
-        let run = attempt.compile(&case.command)?;
-        let finding = (run.outcome == Outcome::Compiled).then(|| self.examine(&attempt, &run));
-        Ok(match finding.transpose()? {
+        Ok(match self.finding(problem, case)? {
             Some(Finding::Wrong(wrong)) => Some(*wrong),
             _ => None,
         })
     }
 
+    /// What running a case comes to, if it compiles.
+    fn finding(&self, problem: &Problem, case: &Case) -> Result<Option<Finding>> {
+        let attempt = Attempt::of(problem, Input::Case(case))?;
+        let run = attempt.compile(&case.command)?;
+        (run.outcome == Outcome::Compiled).then(|| self.examine(&attempt, &run)).transpose()
+    }
+
     fn observation(&self, finding: Finding, mut run: Run) -> Observation {
-        let shortfall = match finding {
+        let (shortfall, basis) = match finding {
             Finding::Wrong(wrong) => {
                 // Outside a reduction the shader stays the same, and so does the wrong value's place.
                 let (signature, caveats) =
-                    (wrong.signature(self.constraints.is_none()), wrong.caveats());
+                    (wrong.signature(self.constraints.is_none()), wrong.notes());
                 run.log.extend(
                     [&signature.title()].into_iter().chain(&caveats).map(|it| format!("{it}\n")),
                 );
                 run.outcome = Outcome::Failed(Box::new(signature.clone()));
-                return Observation { finding: Ok(signature), run, caveats };
+                return Observation {
+                    finding: Ok(signature),
+                    run,
+                    caveats,
+                    basis: Some(wrong.basis),
+                };
             }
             Finding::Failure(failure) => {
                 run.go_on_with(*failure);
                 return of_compiler(run);
             }
-            Finding::Agreement => Shortfall::DoesNotFail,
-            Finding::NoFault(reason) => Shortfall::NoFault(reason),
-            Finding::NotRun(reason) | Finding::Unfit(reason) => Shortfall::CannotRun(reason),
+            Finding::DeviceFailure(failure) => {
+                run.go_on_with(failure.run);
+                return Observation { caveats: Vec::from_iter(failure.caveat), ..of_compiler(run) };
+            }
+            Finding::Agreement(basis, note) => {
+                let agreement = Observation::new(Err(Shortfall::DoesNotFail), run);
+                return Observation {
+                    caveats: Vec::from_iter(note),
+                    basis: Some(basis),
+                    ..agreement
+                };
+            }
+            Finding::Undecided(reason, basis) => (Shortfall::NoFault(reason), basis),
+            Finding::Unfit(reason) => (Shortfall::CannotRun(reason), None),
             Finding::NoReference(other) => {
                 run = *other;
-                Shortfall::ReferenceRejects(run.complaint())
+                (Shortfall::ReferenceRejects(run.complaint()), None)
             }
         };
-        Observation::new(Err(shortfall), run)
+        Observation { basis, ..Observation::new(Err(shortfall), run) }
     }
 }
 
@@ -144,12 +185,22 @@ impl Symptom for Miscompile {
         }
         // A wanted wrong result says which inputs and which value to look at.
         let wanted = attempt.problem.wanted().iter().find(|wanted| wanted.fill.is_some());
-        let named = self
-            .choices
-            .iter()
-            .find(|it| wanted.is_some_and(|wanted| wanted.fill == Some(it.fill.number())));
-        let narrowed = named.map(|inputs| self.on(vec![inputs.clone()]));
+        let narrowed = wanted.and_then(|wanted| wanted.fill).and_then(|number| {
+            match self.choices.iter().find(|inputs| inputs.number() == number) {
+                Some(inputs) => Some(self.on(vec![inputs.clone()])),
+                None if self.scope == Scope::Listed || number <= Fill::VARIED.len() => None,
+                None => Some(Miscompile { scope: Scope::Numbered(number), ..self.clone() }),
+            }
+        });
         let mut finding = narrowed.as_ref().unwrap_or(self).examine(attempt, &run)?;
+        // A driver's crash is gone once the module runs, whatever it computes.
+        let is_crash = |wanted: &Signature| wanted.kind != Kind::Miscompile;
+        if let Finding::Undecided(_, Some(basis)) = &finding
+            && basis.inputs > 0
+            && attempt.problem.wanted().first().is_some_and(is_crash)
+        {
+            finding = Finding::Agreement(basis.clone(), None);
+        }
         if let Finding::Wrong(wrong) = &mut finding {
             let place = wanted.and_then(|wanted| wanted.location.clone());
             wrong.mismatches.sort_by_key(|mismatch| Some(wrong::place(mismatch)) != place);
@@ -159,7 +210,7 @@ impl Symptom for Miscompile {
                 && let Some(reason) =
                     self.on(vec![wrong.inputs.clone()]).needed_ambiguity(attempt.problem)?
             {
-                finding = Finding::NoFault(reason);
+                finding = Finding::Undecided(reason, Some(wrong.basis.clone()));
             }
         }
         Ok(self.observation(finding, run))
@@ -179,6 +230,10 @@ impl Symptom for Miscompile {
 
     fn simplify(&self, problem: &Problem, case: &Case) -> Result<Option<(Problem, Case)>> {
         if is_wrong_result(problem) { self.on_plainer_inputs(problem, case) } else { Ok(None) }
+    }
+
+    fn with_plain_flags(&self, problem: &Problem, case: &Case) -> Result<Option<(Problem, Case)>> {
+        if is_wrong_result(problem) { self.with_plain_shifts(problem, case) } else { Ok(None) }
     }
 
     fn simplify_inputs(&self, problem: &Problem, case: &Case) -> Result<Problem> {
@@ -229,6 +284,14 @@ impl Symptom for Miscompile {
 
     fn compares_results(&self, failure: &Signature) -> bool {
         failure.kind == Kind::Miscompile
+    }
+
+    fn libraries(&self) -> Vec<std::path::PathBuf> {
+        let described = self.devices().into_iter().flat_map(Device::describe);
+        described
+            .flat_map(|device| device.libraries.clone())
+            .chain(self.translator.path())
+            .collect()
     }
 
     fn fingerprint(&self) -> Vec<u8> {

@@ -4,32 +4,43 @@ use anyhow::{Result, bail};
 use execution::Program;
 use oracles::command::{Command, Purpose};
 use oracles::device::Objection;
+use oracles::dxil::Container;
 use oracles::run::{Outcome, Run};
 
-use super::Miscompile;
 use super::trial::{Finding, Trial};
+use super::{Miscompile, dxil};
 use crate::problem::Attempt;
+
+/// What a compiler has written that can be run.
+#[derive(Clone, Copy)]
+pub(super) enum Output<'a> {
+    Spirv(&'a [u8]),
+    Dxil(Container<'a>),
+}
+
+/// Why an output does not run.
+enum Refusal {
+    Invalid(Box<Run>),
+    Unfit(String),
+}
 
 impl Miscompile {
     /// Runs the module of a run that has compiled.
     pub(super) fn examine(&self, attempt: &Attempt<'_>, run: &Run) -> Result<Finding> {
-        let device = self.devices()[0];
-        let no_module = |whose: &str| match attempt.is_original() {
-            true => bail!(
-                "--execute runs SPIR-V, and {whose} writes none; give it an output file and, for DXC \
- or clang, -spirv"
-            ),
-            false => Ok(Finding::Unfit(format!("{whose} writes no SPIR-V"))),
+        let wrong_call = |reason: String| match attempt.is_original() {
+            true => bail!("{reason}"),
+            false => Ok(Finding::Unfit(reason)),
         };
-        let Some(module) = module_of(run) else { return no_module("the command") };
-        match device.objection(module)? {
-            Some(Objection::Invalid(run)) => return Ok(Finding::Failure(run)),
-            Some(Objection::Unchecked(why)) => return Ok(Finding::Unfit(why)),
-            None => {}
-        }
-        let mut tested = match Program::new(module) {
+        let no_module = |whose: &str| {
+            wrong_call(format!(
+                "--execute runs SPIR-V or DXIL, and {whose} writes none; give it an output file"
+            ))
+        };
+        let Some(output) = output_of(run) else { return no_module("the command") };
+        let mut tested = match self.load(output)? {
             Ok(program) => program,
-            Err(reason) => return Ok(Finding::Unfit(reason.to_string())),
+            Err(Refusal::Invalid(run)) => return Ok(Finding::Failure(run)),
+            Err(Refusal::Unfit(reason)) => return Ok(Finding::Unfit(reason)),
         };
         let mut other = tested.clone();
         if let Some(command) = attempt.reference() {
@@ -37,23 +48,29 @@ impl Miscompile {
             if run.outcome != Outcome::Compiled {
                 return Ok(Finding::NoReference(Box::new(run)));
             }
-            let Some(module) = module_of(&run) else { return no_module("the --reference command") };
-            other = match (device.objection(module)?, Program::new(module)) {
-                (Some(Objection::Unchecked(why)), _) => {
+            let Some(output) = output_of(&run) else { return no_module("the --reference command") };
+            if matches!(output, Output::Dxil(_)) != tested.is_translated() {
+                return wrong_call(
+                    "one command writes DXIL and the other SPIR-V, whose buffers have other layouts; \
+                     have both write the same"
+                        .into(),
+                );
+            }
+            other = match self.load(output)? {
+                Ok(program) => program,
+                Err(Refusal::Unfit(why)) => {
                     return Ok(Finding::Unfit(format!("for the reference, {why}")));
                 }
-                (Some(Objection::Invalid(objection)), _) => {
-                    let why = objection
-                        .outcome
-                        .signature()
-                        .map_or(objection.complaint(), |it| it.message.clone());
+                Err(Refusal::Invalid(objection)) => {
+                    let failure = objection.outcome.signature();
+                    let why =
+                        failure.map_or(objection.complaint(), |failure| failure.message.clone());
                     return Ok(Finding::Unfit(format!("the reference's module is invalid: {why}")));
                 }
-                (None, Err(reason)) => {
-                    return Ok(Finding::Unfit(format!("for the reference, {reason}")));
-                }
-                (None, Ok(program)) => program,
             };
+            if tested.is_translated() {
+                tested.retype_like(&other);
+            }
             tested.adopt(&other);
             other.adopt(&tested);
         }
@@ -62,14 +79,54 @@ impl Miscompile {
         {
             return Ok(Finding::Unfit(reason.to_string()));
         }
-        Trial::new(self, attempt, tested, other).search(&self.choices)
+        let mut finding = Trial::new(self, attempt, tested, other).search(&self.choices)?;
+        if let Finding::Wrong(wrong) = &mut finding
+            && wrong.tested.is_translated()
+            && !wrong.is_drivers
+        {
+            match dxil::cross_check(attempt, wrong, self.devices()[1].describe()?.wave_size)? {
+                Ok(translation) => wrong.translation = translation,
+                Err(reason) => finding = Finding::Undecided(reason, Some(wrong.basis.clone())),
+            }
+        }
+        Ok(finding)
+    }
+
+    fn load(&self, output: Output) -> Result<Result<Program, Refusal>> {
+        let device = self.devices()[0];
+        Ok(match output {
+            Output::Dxil(container) => {
+                dxil::program(container, &self.translator, device)?.map_err(Refusal::Unfit)
+            }
+            Output::Spirv(module) => match device.objection(module)? {
+                Some(Objection::Invalid(run)) => Err(Refusal::Invalid(run)),
+                Some(Objection::Unchecked(why)) => Err(Refusal::Unfit(why)),
+                None => Program::new(module).map_err(|reason| Refusal::Unfit(reason.to_string())),
+            },
+        })
+    }
+
+    /// The program of a build that only advises, if it is of the same kind as the `reference`.
+    pub(super) fn adviser(&self, run: &Run, reference: &Program) -> Result<Option<Program>> {
+        Ok(match output_of(run).filter(|_| run.outcome == Outcome::Compiled) {
+            Some(Output::Spirv(module)) if !reference.is_translated() => Program::new(module).ok(),
+            Some(output @ Output::Dxil(_)) if reference.is_translated() => {
+                let mut program = self.load(output)?.ok();
+                program.iter_mut().for_each(|program| program.retype_like(reference));
+                program
+            }
+            _ => None,
+        })
     }
 }
 
 /// The module that a run wrote last.
-pub(super) fn module_of(run: &Run) -> Option<&[u8]> {
+pub(super) fn output_of(run: &Run) -> Option<Output<'_>> {
     let products = [&run.stdout].into_iter().chain(run.outputs.iter().map(|(_, bytes)| bytes));
-    products.rev().map(Vec::as_slice).find(|bytes| execution::is_module(bytes))
+    products.rev().find_map(|bytes| match execution::is_module(bytes) {
+        true => Some(Output::Spirv(bytes)),
+        false => Container::new(bytes).map(Output::Dxil),
+    })
 }
 
 /// Whether a command has its compiler's flags against optimising.

@@ -1,49 +1,103 @@
-//! One candidate's modules, run on one set of inputs after another until they disagree.
+//! One candidate's modules, run on one set of inputs.
 
 use std::cell::OnceCell;
 use std::time::Duration;
 
 use execution::{
-    Budget, Buffers, Cause, Comparison, Hazard, Inputs, Job, Program, Trace, compare, interpret,
+    Budget, Buffers, Cause, Comparison, Hazard, Inputs, Job, Mismatch, Program, Trace, compare,
+    interpret,
 };
 
 use anyhow::Result;
 use oracles::command::Command;
 use oracles::device::{Device, Ran};
-use oracles::run::{Outcome, Run};
+use oracles::extension::Content;
+use oracles::run::Run;
 
 use super::Miscompile;
-use super::modules::{self, module_of};
-use super::wrong::{Constraints, WrongResult};
-use crate::problem::Attempt;
+use super::dxil::Translation;
+use super::modules;
+use super::wrong::{Constraints, LEAST_TIME, SLACK, WrongResult};
+use crate::problem::{Attempt, Basis};
 
-/// A compiler may leave these hazards to the device where the language defines them, or another
-/// compiler happens to. So they excuse a difference even if only the tested module has them.
-const LEFT_TO_THE_DEVICE: [Cause; 4] =
-    [Cause::WideShift, Cause::UnusedChannel, Cause::Rounding, Cause::OutsideDomain];
+/// A compiler may choose its own formulas, precision and image formats. So these hazards excuse a
+/// difference even if only the tested module has them.
+pub(super) const LEFT_TO_THE_COMPILER: [Cause; 3] =
+    [Cause::Rounding, Cause::RelaxedRange, Cause::UnusedChannel];
+/// An optimiser puts any value in the place of these, so an optimised reference may hide them.
+const FOLDED_AWAY: [Cause; 2] = [Cause::Uninitialised, Cause::MissingReturn];
+/// With these hazards, a module may crash or hang a sound driver.
+const FATAL: [Cause; 6] = [
+    Cause::OutOfRange,
+    Cause::PartialBarrier,
+    Cause::Uninitialised,
+    Cause::UninitialisedShared,
+    Cause::Endless,
+    Cause::UndefinedLoop,
+];
+/// The time that a run gets if the reference has a loop that may not end on its inputs.
+const OPEN_LOOP_TIME: Duration = Duration::from_secs(5);
+/// The budget for a difference that lies beyond the usual one.
+const PATIENT: Budget = Budget { in_all: 16 * Budget::DEFAULT.in_all, ..Budget::DEFAULT };
 
 pub(super) enum Finding {
-    Agreement,
+    /// No value is wrong. The text tells of a difference that the shader allows.
+    Agreement(Basis, Option<String>),
     Wrong(Box<WrongResult>),
-    /// The module is invalid, or the driver crashed or hung on it.
+    /// The module is invalid.
     Failure(Box<Run>),
-    /// The results differ, for this reason and by no compiler's fault.
-    NoFault(String),
-    /// The reason why the module cannot be run on these inputs.
-    NotRun(String),
+    DeviceFailure(Box<DeviceFailure>),
+    /// Why no compiler can be blamed, and none cleared.
+    Undecided(String, Option<Basis>),
     /// The reason why the module cannot be run on any inputs.
     Unfit(String),
     /// The run in which the reference does not compile the input.
     NoReference(Box<Run>),
 }
 
+/// A run in which the driver crashed or hung on the tested module.
+pub(super) struct DeviceFailure {
+    pub run: Run,
+    pub program: Program,
+    pub inputs: Inputs,
+    /// Says so if the module is to blame, and not the driver.
+    pub caveat: Option<String>,
+}
+
+/// What one set of inputs comes to.
+pub(super) enum Round {
+    /// So many values were compared and agree. The excuse is for others, which differ.
+    Alike {
+        values: usize,
+        excuse: Option<String>,
+    },
+    Wrong(Box<WrongResult>),
+    /// The results differ, and for this reason it cannot be told whether they may.
+    Doubt(String),
+    /// The reason why the module cannot be run on these inputs.
+    NotRun(String),
+    /// A finding that no other inputs would change.
+    Ends(Finding),
+}
+
+fn undecided(reason: String) -> Round {
+    Round::Ends(Finding::Undecided(reason, None))
+}
+
+/// Whether signed arithmetic wraps around in the language of a command's input, if that is known.
+fn wraps_signed(command: &Command) -> Option<bool> {
+    let named = Content::of(command.input().unwrap_or_default());
+    let content = named.filter(|content| content.is_ir()).or(command.language()).or(named)?;
+    Some(!matches!(content, Content::Hlsl | Content::Header))
+}
+
 pub(super) struct Trial<'a> {
-    symptom: &'a Miscompile,
-    attempt: &'a Attempt<'a>,
+    pub symptom: &'a Miscompile,
+    pub attempt: &'a Attempt<'a>,
     /// The reference's command. `None` if both sides are the tested module.
     reference_command: Option<Command>,
-    tested: Program,
-    reference: Program,
+    pub tested: Program,
+    pub reference: Program,
     /// The reference without optimisation, once it has been asked for.
     plain: OnceCell<Option<Program>>,
 }
@@ -55,9 +109,14 @@ impl<'a> Trial<'a> {
     pub fn new(
         symptom: &'a Miscompile,
         attempt: &'a Attempt<'a>,
-        tested: Program,
-        reference: Program,
+        mut tested: Program,
+        mut reference: Program,
     ) -> Self {
+        // The shader's language says what is defined, and SPIR-V what the tested module computes.
+        tested.set_wraps_signed(true);
+        wraps_signed(attempt.command)
+            .into_iter()
+            .for_each(|wraps| reference.set_wraps_signed(wraps));
         Trial {
             symptom,
             attempt,
@@ -68,25 +127,9 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// Prefers a wrong result that has no hazards, and any wrong result to a failure to tell.
-    pub fn search(&self, choices: &[Inputs]) -> Result<Finding> {
-        let (mut best, mut has_agreed) = (Finding::Agreement, false);
-        for inputs in choices {
-            match (self.on(inputs)?, &best) {
-                (Finding::Wrong(wrong), _) if wrong.caveats().is_empty() => {
-                    return Ok(Finding::Wrong(wrong));
-                }
-                (failure @ (Finding::Failure(_) | Finding::Unfit(_)), _) => return Ok(failure),
-                (Finding::Agreement, _) => has_agreed = true,
-                (Finding::Wrong(wrong), Finding::Wrong(earlier))
-                    if earlier.is_checked() || !wrong.is_checked() => {}
-                (wrong @ Finding::Wrong(_), _) => best = wrong,
-                (doubt, Finding::Agreement | Finding::NotRun(_)) => best = doubt,
-                _ => {}
-            }
-        }
-        // Inputs that no real run has may well keep a loop going.
-        Ok(if has_agreed && matches!(best, Finding::NotRun(_)) { Finding::Agreement } else { best })
+    /// Whether there is anything to compare the tested module's run with.
+    pub fn has_two_sides(&self) -> bool {
+        self.reference_command.is_some() || self.symptom.has_two_devices()
     }
 
     fn constraints(&self) -> Option<&Constraints> {
@@ -104,77 +147,126 @@ impl<'a> Trial<'a> {
         Ok(interpret(program, buffers, inputs.groups, device.describe()?.wave_size, budget))
     }
 
-    fn on(&self, inputs: &Inputs) -> Result<Finding> {
+    pub fn trace_reference(&self, buffers: &Buffers, inputs: &Inputs) -> Result<Trace> {
+        self.trace(&self.reference, buffers, inputs, self.symptom.devices()[1])
+    }
+
+    pub fn is_endless(&self, trace: &Trace) -> Option<Hazard> {
+        trace.hazards.iter().find(|hazard| hazard.cause == Cause::Endless).copied()
+    }
+
+    /// Runs both sides on `buffers`, on which the interpreter has got `right` from the reference.
+    pub fn on(&self, inputs: &Inputs, buffers: Buffers, right: Trace) -> Result<Round> {
         let (tested, reference, [device, reference_device]) =
             (&self.tested, &self.reference, self.symptom.devices());
-        let buffers = match inputs.buffers(&[reference, tested]) {
-            Ok(buffers) => buffers,
-            Err(reason) => return Ok(Finding::Unfit(reason.to_string())),
-        };
-        // The same waves on both sides, so that their sizes are no difference to the interpreter.
-        let right = self.trace(reference, &buffers, inputs, reference_device)?;
-        if let Some(endless) = right.hazards.iter().find(|it| it.cause == Cause::Endless) {
-            return Ok(Finding::NotRun(self.explain(inputs, (reference, *endless))?));
+        if let Some(endless) = self.is_endless(&right) {
+            return Ok(Round::NotRun(self.explain(inputs, endless)?));
         }
         let wrong = self.trace(tested, &buffers, inputs, device)?;
-        if let Some(finding) = self.refusal(&[(tested, &wrong), (reference, &right)]) {
-            return Ok(finding);
+        if let Some(round) = self.refusal(&[(tested, &wrong), (reference, &right)]) {
+            return Ok(round);
         }
-        if self.constraints().is_some_and(|it| it.shows_without_device)
+        if self.constraints().is_some_and(|constraints| constraints.shows_without_device)
             && self.agrees((tested, &wrong), &right)
         {
-            return Ok(Finding::Agreement);
+            return Ok(Round::Alike { values: right.result_count(), excuse: None });
         }
 
-        let limit = self
+        let open_loop = |trace: &Trace| {
+            trace.hazards.iter().find(|hazard| hazard.cause == Cause::UndefinedLoop).copied()
+        };
+        let usual = self
             .constraints()
-            .map_or(Duration::MAX, |it| it.time)
+            .map_or(Duration::MAX, |constraints| constraints.time)
             .min(oracles::context().settings().timeout);
-        let run = |program, device: &Device, groups| {
+        let brief = if open_loop(&right).is_some() { usual.min(OPEN_LOOP_TIME) } else { usual };
+        let run = |program, device: &Device, groups, limit| {
             device.run(Job::new(program, &buffers, groups), limit, self.attempt.cancel())
         };
-        let doubt = right.hazards.iter().find(|it| {
-            matches!(it.cause, Cause::OutOfRange | Cause::PartialBarrier | Cause::Uninitialised)
-        });
-        let (got, spent) = match (run(tested, device, inputs.groups)?, doubt) {
+        let fatal = |trace: &Trace| {
+            trace.hazards.iter().find(|hazard| FATAL.contains(&hazard.cause)).copied()
+        };
+        // A loop that only the tested module does not leave need not be waited for long.
+        let hangs = self
+            .is_endless(&wrong)
+            .filter(|_| right.most_steps * u64::from(SLACK * SLACK) < wrong.most_steps);
+        let hangs = hangs.or(open_loop(&wrong)).filter(|_| open_loop(&right).is_none());
+        let mut limit = brief;
+        if hangs.is_some()
+            && let Ran::Outputs(_, spent) = run(reference, device, inputs.groups, usual)?
+        {
+            limit = usual.min(spent * SLACK + LEAST_TIME);
+        }
+        let failure = |run: Box<Run>, hazard: Option<Hazard>| {
+            let caveat = hazard.map(|hazard| {
+                let what = tested.describe(hazard);
+                format!("the compiler is at fault, and not the driver: the module {what}, which the reference does not")
+            });
+            let failure = DeviceFailure {
+                run: *run,
+                program: tested.clone(),
+                inputs: inputs.clone(),
+                caveat,
+            };
+            Round::Ends(Finding::DeviceFailure(Box::new(failure)))
+        };
+        let (got, spent) = match (run(tested, device, inputs.groups, limit)?, fatal(&right)) {
             (Ran::Outputs(outputs, spent), _) => (outputs, spent),
-            (Ran::Unfit(reason), _) => return Ok(Finding::Unfit(reason)),
-            (Ran::Failed(failure), None) => return Ok(Finding::Failure(failure)),
+            (Ran::Unfit(reason), _) => return Ok(Round::Ends(Finding::Unfit(reason))),
+            (Ran::Failed(run), None) => return Ok(failure(run, hangs.or(fatal(&wrong)))),
+            (Ran::Failed(run), Some(_)) if hangs.is_some() && run.outcome.is_hang() => {
+                return Ok(failure(run, hangs));
+            }
             // With no thread to run, only building the pipeline can fail.
             (Ran::Failed(_), Some(hazard)) => {
-                return Ok(match run(tested, device, [0; 3])? {
-                    Ran::Failed(failure) => Finding::Failure(failure),
-                    _ => Finding::NotRun(self.explain(inputs, (reference, *hazard))?),
+                return Ok(match run(tested, device, [0; 3], usual)? {
+                    Ran::Failed(run) => failure(run, None),
+                    _ => Round::NotRun(self.explain(inputs, hazard)?),
                 });
             }
         };
-        if self.reference_command.is_none() && !self.symptom.has_two_devices() {
-            return Ok(Finding::Agreement);
+        if !self.has_two_sides() {
+            return Ok(Round::Alike { values: 0, excuse: None });
         }
-        let expected = match run(reference, reference_device, inputs.groups)? {
+        let expected = match run(reference, reference_device, inputs.groups, brief)? {
             Ran::Outputs(outputs, _) => outputs,
             Ran::Unfit(reason) => {
-                return Ok(Finding::Unfit(format!("for the reference, {reason}")));
+                return Ok(Round::Ends(Finding::Unfit(format!("for the reference, {reason}"))));
             }
             Ran::Failed(run) => {
                 let failure = run.outcome.signature().map(ToString::to_string).unwrap_or_default();
-                return Ok(Finding::NotRun(format!(
-                    "the reference fails on its device: {failure}"
-                )));
+                return Ok(Round::NotRun(format!("the reference fails on its device: {failure}")));
             }
         };
-        self.weigh(inputs, buffers, [got, expected], [wrong, right], spent)
+        let outputs = [got, expected];
+        let is_cut_short = right.hazards.iter().any(|hazard| hazard.cause == Cause::OverBudget);
+        match self.weigh(inputs, &buffers, outputs.clone(), [wrong, right], spent)? {
+            Round::Doubt(_) if is_cut_short && self.constraints().is_none() => {
+                let trace = |program, device: &Device| -> Result<Trace> {
+                    Ok(interpret(
+                        program,
+                        &buffers,
+                        inputs.groups,
+                        device.describe()?.wave_size,
+                        PATIENT,
+                    ))
+                };
+                let traces = [trace(tested, device)?, trace(reference, reference_device)?];
+                self.weigh(inputs, &buffers, outputs, traces, spent)
+            }
+            round => Ok(round),
+        }
     }
 
     /// Decides what the differences between two runs amount to.
     fn weigh(
         &self,
         inputs: &Inputs,
-        buffers: Buffers,
+        buffers: &Buffers,
         mut outputs: [Buffers; 2],
         traces: [Trace; 2],
         spent: Duration,
-    ) -> Result<Finding> {
+    ) -> Result<Round> {
         let (tested, reference) = (&self.tested, &self.reference);
         // A buffer that one compiler has optimised out stays as it was.
         let slots: Vec<_> = outputs.iter().flat_map(|it| it.keys().copied()).collect();
@@ -192,53 +284,52 @@ impl<'a> Trial<'a> {
             )
         };
         let mut all = vec![(tested, &traces[0]), (reference, &traces[1])];
-        let first = compared(&all, &|_| false);
+        let (first, values) = (compared(&all, &|_| false), traces[1].result_count());
         if first.mismatches.is_empty() && first.excuse.is_none() {
-            return Ok(Finding::Agreement);
+            return Ok(Round::Alike { values, excuse: None });
         }
         if let Some(conflict) = tested.conflict(reference) {
-            return Ok(Finding::NoFault(format!("the two modules differ in {conflict}")));
+            return Ok(undecided(format!("the two modules differ in {conflict}")));
         }
         let plain = self.trace_plain(inputs)?;
         all.extend(plain.as_ref().map(|(program, trace)| (*program, trace)));
-        if let Some(finding) = self.refusal(&all) {
-            return Ok(finding);
+        if let Some(round) = self.refusal(&all) {
+            return Ok(round);
         }
         let knows_source =
             plain.is_some() || self.reference_command.as_ref().is_none_or(modules::is_unoptimised);
-        let Comparison { mut mismatches, excuse } =
-            compared(&all, &|cause| !knows_source || LEFT_TO_THE_DEVICE.contains(&cause));
-        // The mismatches that the interpreter vouches for come first, and the rest must be of their kind.
-        mismatches.sort_by_key(|it| (!it.is_confirmed, it.is_drivers));
-        let kind = |it: &execution::Mismatch| {
-            (it.is_confirmed, it.is_drivers || self.reference_command.is_none())
+        let Comparison { mut mismatches, excuse, set_aside } = compared(&all, &|cause| {
+            LEFT_TO_THE_COMPILER.contains(&cause) || !knows_source && FOLDED_AWAY.contains(&cause)
+        });
+        // Only a value that the interpreter vouches for is wrong, and all must have one culprit.
+        let unconfirmed = mismatches.iter().find(|mismatch| !mismatch.is_confirmed).copied();
+        mismatches.retain(|mismatch| mismatch.is_confirmed);
+        let blames_driver =
+            |mismatch: &Mismatch| mismatch.is_drivers || self.reference_command.is_none();
+        let is_drivers = match self.constraints() {
+            Some(constraints) => constraints.is_drivers,
+            None => mismatches.iter().all(blames_driver),
         };
-        let wanted = match self.constraints() {
-            Some(constraints) if constraints.is_checked => Some((true, constraints.is_drivers)),
-            _ => mismatches.first().map(kind),
-        };
-        mismatches.retain(|it| Some(kind(it)) == wanted);
-        let is_drivers = match (mismatches.first(), excuse) {
-            (Some(first), _) => kind(first).1,
-            (None, Some((index, hazard))) => {
-                return Ok(Finding::NoFault(format!(
-                    "the results differ, but the shader {}",
-                    all[index].0.describe(hazard)
-                )));
-            }
-            (None, None) => return Ok(Finding::Agreement),
-        };
+        mismatches.retain(|mismatch| blames_driver(mismatch) == is_drivers);
+        if mismatches.is_empty() {
+            let excuse = excuse
+                .map(|(index, hazard)| format!("the shader {}", all[index].0.describe(hazard)));
+            return Ok(match unconfirmed {
+                Some(mismatch) => Round::Doubt(self.doubt(mismatch, &traces[1])),
+                None => Round::Alike { values: values.saturating_sub(set_aside), excuse },
+            });
+        }
         let [device, reference_device] = self.symptom.devices().map(|it| it.describe());
         let (device, reference_device) = (device?, reference_device?);
         if device.wave_size != reference_device.wave_size && tested.uses_waves() {
-            return Ok(Finding::NoFault(format!(
+            return Ok(undecided(format!(
                 "the results differ, but the shader uses waves, and the devices' have {} and {} lanes",
                 device.wave_size, reference_device.wave_size
             )));
         }
         for witness in self.constraints().iter().flat_map(|constraints| &constraints.witnesses) {
             if self.sides_with_reference(witness, inputs, &traces[1])? == Some(false) {
-                return Ok(Finding::NoFault(
+                return Ok(Round::Doubt(
                     "a third compiler no longer sides with the reference".into(),
                 ));
             }
@@ -259,12 +350,13 @@ impl<'a> Trial<'a> {
         };
         let (hazards, own_hazards) = (add_new(&all[1..]), add_new(&all[..1]));
         let [got, expected] = outputs;
-        Ok(Finding::Wrong(Box::new(WrongResult {
+        Ok(Round::Wrong(Box::new(WrongResult {
             tested: tested.clone(),
             reference: reference.clone(),
             inputs: inputs.clone(),
             devices: [device.name.clone(), reference_device.name.clone()],
-            buffers,
+            buffers: buffers.clone(),
+            basis: Basis::default(),
             expected,
             got,
             mismatches,
@@ -272,8 +364,28 @@ impl<'a> Trial<'a> {
             hazards,
             own_hazards,
             is_drivers,
+            translation: Translation::Unchecked,
             spent,
         })))
+    }
+
+    /// Why a difference cannot be judged, although the shader has no excuse for it.
+    fn doubt(&self, Mismatch { slot, field, expected, .. }: Mismatch, right: &Trace) -> String {
+        let why = match (
+            right.knowledge(slot, field),
+            right.hazards.iter().find(|hazard| hazard.cause.is_interpreters()),
+        ) {
+            (
+                execution::Knowledge::Value { bits, .. } | execution::Knowledge::Bits { bits, .. },
+                _,
+            ) => {
+                let [device, interpreter] = [expected, bits].map(|bits| field.numeric.spell(bits));
+                format!("gives {device} on the device and {interpreter} in the interpreter")
+            }
+            (_, Some(limit)) => self.reference.describe(*limit),
+            (_, None) => Cause::NotInterpreted.to_string(),
+        };
+        format!("the results differ in {slot} at byte {}, but the reference {why}", field.offset)
     }
 
     /// Whether the interpreter gets the reference's results from another module, and all are defined.
@@ -298,24 +410,28 @@ impl<'a> Trial<'a> {
     }
 
     /// A reduction may bring in no hazard.
-    fn refusal(&self, all: &[Traced]) -> Option<Finding> {
+    fn refusal(&self, all: &[Traced]) -> Option<Round> {
         let allowed = &self.constraints()?.causes;
         all.iter().find_map(|(program, trace)| {
             let new = trace.hazards.iter().find(|it| !allowed.contains(&it.cause))?;
-            Some(Finding::NoFault(format!("the shader now {}", program.describe(*new))))
+            Some(Round::Doubt(format!("the shader now {}", program.describe(*new))))
         })
     }
 
     /// Another build of the candidate, if it compiles and takes the same inputs.
-    fn build(&self, command: &Command) -> Result<Option<Program>> {
+    pub fn build(&self, command: &Command) -> Result<Option<Program>> {
         let run = self.attempt.compile_quickly(command)?;
-        let module = module_of(&run).filter(|_| run.outcome == Outcome::Compiled);
-        let mut program = module.and_then(|module| Program::new(module).ok());
-        program.iter_mut().for_each(|it| it.adopt(&self.reference));
+        let mut program = self.symptom.adviser(&run, &self.reference)?;
+        if let Some(program) = &mut program {
+            program.adopt(&self.reference);
+            wraps_signed(self.attempt.command)
+                .into_iter()
+                .for_each(|wraps| program.set_wraps_signed(wraps));
+        }
         Ok(program.filter(|it| it.conflict(&self.reference).is_none()))
     }
 
-    fn trace_other(&self, program: &Program, inputs: &Inputs) -> Result<Option<Trace>> {
+    pub fn trace_other(&self, program: &Program, inputs: &Inputs) -> Result<Option<Trace>> {
         let Ok(buffers) = inputs.buffers(&[&self.reference, &self.tested, program]) else {
             return Ok(None);
         };
@@ -340,13 +456,13 @@ impl<'a> Trial<'a> {
         Ok(trace.filter(Trace::is_complete).map(|trace| (program, trace)))
     }
 
-    /// Describes a hazard, with its line if the unoptimised build has the same hazard.
-    fn explain(&self, inputs: &Inputs, (program, hazard): (&Program, Hazard)) -> Result<String> {
+    /// Describes a hazard of the reference, with its line if the unoptimised build has the same hazard.
+    pub fn explain(&self, inputs: &Inputs, hazard: Hazard) -> Result<String> {
         let plain = if self.constraints().is_some() { None } else { self.trace_plain(inputs)? };
         let placed = plain.and_then(|(plain, trace)| {
             Some(plain.describe(*trace.hazards.iter().find(|it| it.cause == hazard.cause)?))
         });
-        Ok(format!("the shader {}", placed.unwrap_or_else(|| program.describe(hazard))))
+        Ok(format!("the shader {}", placed.unwrap_or_else(|| self.reference.describe(hazard))))
     }
 
     /// Whether another compiler sides with the reference, if it can be told.

@@ -9,10 +9,13 @@ use execution::{Budget, Buffers, Cause, Inputs, Mismatch, Program, Resource, Slo
 use oracles::command::Command;
 use oracles::signature::{Kind, Signature, Wording};
 
+use super::dxil::Translation;
+use crate::problem::Basis;
+
 /// A candidate may take so many times as long as the original, and at least as long as this.
-const SLACK: u32 = 5;
+pub(super) const SLACK: u32 = 5;
 const LEAST_STEPS: u64 = 20_000;
-const LEAST_TIME: Duration = Duration::from_secs(3);
+pub(super) const LEAST_TIME: Duration = Duration::from_secs(3);
 
 pub struct WrongResult {
     pub tested: Program,
@@ -23,7 +26,7 @@ pub struct WrongResult {
     /// The writable buffers after the reference's run, and after the tested module's.
     pub expected: Buffers,
     pub got: Buffers,
-    /// The wrong values, of which there is at least one.
+    /// The wrong values, of which there is at least one. The interpreter gets the expected ones too.
     pub mismatches: Vec<Mismatch>,
     /// The interpreter's traces of the tested module and of the reference.
     pub traces: [Trace; 2],
@@ -35,6 +38,9 @@ pub struct WrongResult {
     pub devices: [String; 2],
     /// Whether the tested module is right, and its device runs it wrongly.
     pub is_drivers: bool,
+    /// What speaks against the translator's fault, if the modules are translated DXIL.
+    pub translation: Translation,
+    pub(super) basis: Basis,
     pub(super) spent: Duration,
 }
 
@@ -44,32 +50,23 @@ impl WrongResult {
         self.reference.resource(slot).or(self.tested.resource(slot))
     }
 
-    /// Whether the interpreter vouches for the expected values.
-    pub fn is_checked(&self) -> bool {
-        self.mismatches[0].is_confirmed
-    }
-
     /// What the user should know before trusting the wrong result.
     pub fn caveats(&self) -> Vec<String> {
-        let real = |it: &&(Cause, String)| it.0 != Cause::NotInterpreted;
-        let of_source = self.hazards.iter().filter(real).map(|(_, what)| match self.is_checked() {
-            true => format!("the shader {what}; no result that depends on this is compared"),
-            false => format!("the shader {what}"),
+        let real = |hazard: &&(Cause, String)| !hazard.0.is_interpreters();
+        let of_source = self.hazards.iter().filter(real);
+        let of_source = of_source.map(|(_, what)| {
+            format!("the shader {what}; no result that depends on this is compared")
         });
-        let own = self
-            .own_hazards
-            .iter()
-            .filter(real)
-            .map(|(_, what)| format!("the wrong module {what}, which the reference does not"));
-        let unknown = self.hazards.iter().find(|it| !real(it)).map(|(_, what)| &**what);
-        let unchecked = (!self.is_checked()).then(|| {
-            let why =
-                unknown.unwrap_or("computes something else in the interpreter than on the device");
-            format!(
-                "the wrong result is NOT checked for undefined behaviour, since the reference {why}"
-            )
-        });
-        of_source.chain(own).chain(unchecked).collect()
+        let own = self.own_hazards.iter().filter(real);
+        let own =
+            own.map(|(_, what)| format!("the wrong module {what}, which the reference does not"));
+        of_source.chain(own).collect()
+    }
+
+    /// The caveats, and that a translator took part if one did.
+    pub fn notes(&self) -> Vec<String> {
+        let translation = self.tested.is_translated().then(|| self.translation.note());
+        self.caveats().into_iter().chain(translation).collect()
     }
 
     /// With `is_placed`, the signature names the inputs and the first wrong value, which tell one wrong result
@@ -82,7 +79,7 @@ impl WrongResult {
         let text = format!("{got}{by} in place of {expected}, in {slot} at byte {}", field.offset);
         signature.wording = Wording::new(&signature.message, &text);
         signature.location = is_placed.then(|| place(&self.mismatches[0]));
-        signature.fill = is_placed.then(|| self.inputs.fill.number());
+        signature.fill = is_placed.then(|| self.inputs.number());
         signature
     }
 }
@@ -106,8 +103,6 @@ pub(super) fn place(mismatch: &Mismatch) -> String {
 pub(super) struct Constraints {
     /// The only hazards that a candidate may have.
     pub causes: BTreeSet<Cause>,
-    /// Whether the interpreter must vouch for the expected values.
-    pub is_checked: bool,
     pub is_drivers: bool,
     /// Whether the interpreter alone sees the difference, so that a try without one needs no device.
     pub shows_without_device: bool,
@@ -122,6 +117,8 @@ impl Constraints {
         let steps = wrong.traces.iter().map(|trace| trace.most_steps).max().unwrap_or(0);
         let of_a_thread =
             (steps * u64::from(SLACK)).clamp(LEAST_STEPS, Budget::DEFAULT.of_a_thread);
+        let in_all =
+            (2 * wrong.traces[0].steps.max(wrong.traces[1].steps)).max(Budget::DEFAULT.in_all);
         Constraints {
             causes: wrong
                 .hazards
@@ -129,13 +126,10 @@ impl Constraints {
                 .chain(&wrong.own_hazards)
                 .map(|(cause, _)| *cause)
                 .collect(),
-            is_checked: wrong.is_checked(),
             is_drivers: wrong.is_drivers,
-            shows_without_device: wrong.is_checked()
-                && !wrong.is_drivers
-                && wrong.traces[0].hazards.is_empty(),
+            shows_without_device: !wrong.is_drivers && wrong.traces[0].hazards.is_empty(),
             witnesses,
-            budget: Budget { of_a_thread, ..Budget::DEFAULT },
+            budget: Budget { of_a_thread, in_all },
             time: wrong.spent * SLACK + LEAST_TIME,
         }
     }

@@ -19,6 +19,8 @@ pub(crate) struct Attempt<'a> {
     pub command: &'a Command,
     /// A case's files. `None` for the user's own files.
     pub(super) files: Option<std::sync::Arc<FileSet>>,
+    /// The files that stand in for some of the user's own.
+    patched: Option<&'a FileSet>,
     /// How the tested command is run, which other commands follow.
     options: RunOptions<'a>,
 }
@@ -27,13 +29,14 @@ impl<'a> Attempt<'a> {
     /// The inner error says why a case cannot be assembled.
     pub(super) fn new(problem: &'a Problem, input: Input<'a>) -> Result<Result<Self, String>> {
         let (command, files) = match input {
-            Input::Original => (&problem.command, Ok(None)),
+            Input::Original | Input::Patched(_) => (&problem.command, Ok(None)),
             Input::Case(case) => (&case.command, case.encode()?.map(|files| Some(files.into()))),
         };
         Ok(files.map(|files| Attempt {
             problem,
             command,
             files,
+            patched: if let Input::Patched(files) = input { Some(files) } else { None },
             options: RunOptions::new(Detail::Site),
         }))
     }
@@ -125,11 +128,16 @@ impl<'a> Attempt<'a> {
     }
 
     fn run(&self, command: &Command, options: &RunOptions<'_>) -> Result<Run> {
+        let unpatched = FileSet::default();
         let files = match &self.files {
             Some(files) => Files::Given { files, needs: &self.problem.needs },
-            None => Files::Users { patched: &FileSet::default(), scan: case::scan },
+            None => Files::Users { patched: self.patched.unwrap_or(&unpatched), scan: case::scan },
         };
-        Ok(run::run(&Candidate { command, files }, options)?)
+        let run = run::run(&Candidate { command, files }, options)?;
+        if let Some(lookups) = self.problem.lookups.as_ref().filter(|_| self.is_original()) {
+            lookups.lock().expect("no holder panics").add(run.reads.as_ref());
+        }
+        Ok(run)
     }
 }
 

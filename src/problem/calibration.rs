@@ -19,6 +19,9 @@ use super::retry::{Flakiness, Patience, Sample, Study, Tally, Timeouts};
 use super::{Attempt, Builds, Input, NotShown, Problem, Tried, Verdict, opening};
 use crate::case::Case;
 
+/// A whole compile may take so many times the limit of a try, and at least this long.
+const OUTLASTING: u32 = 10;
+const LEAST_OUTLASTING: Duration = Duration::from_secs(3);
 /// How the original is studied, unless `--runs` asks for more.
 const STUDY: Study = Study { steady: 3, unsteady: 10, runs: 5, time: Duration::from_secs(7) };
 /// Two runs that take this long each are enough, since the run of its copy makes a third.
@@ -82,7 +85,7 @@ impl Reliability {
 
 impl Problem {
     /// The problem whose wanted failure is the one that `input` shows, and a run that has shown it.
-    pub(super) fn calibrated(&self, input: Input<'_>) -> Result<(Problem, Tried)> {
+    pub(crate) fn calibrated(&self, input: Input<'_>) -> Result<(Problem, Tried)> {
         let any = self.wanting(Vec::new(), Builds::Same);
         let (attempt, timeouts) = (Attempt::of(&any, input)?, Timeouts::default());
         let run = |limit, cancel: Option<&AtomicBool>| {
@@ -136,6 +139,11 @@ impl Problem {
     /// How often to try another command that may show this failure.
     pub(crate) fn patience(&self) -> Patience {
         self.patience_at(Pace::Fast(None))
+    }
+
+    /// How many passes in a row show that a flaky failure has gone.
+    pub(crate) fn sure_passes(&self) -> u32 {
+        self.patience_at(Pace::Plain).passes
     }
 
     /// Runs a case that has reproduced a few times more, to expose a failure that has been steady
@@ -264,6 +272,13 @@ impl Attempt<'_> {
             self.study_again()?;
         }
         Ok(self.keep_failure(tried))
+    }
+
+    pub(super) fn outlast(&self) -> Result<Tried> {
+        let usual = self.problem.calibration.timeout;
+        let limit = usual.map_or(Duration::MAX, |usual| (usual * OUTLASTING).max(LEAST_OUTLASTING));
+        let patience = Patience { hangs: 1, other_failures: 1, ..self.problem.patience() };
+        patience.repeat(|| self.judge(RunOptions::new(Detail::Stack).within(limit)))
     }
 
     pub(super) fn symbolise(&self) -> Result<Tried> {

@@ -40,7 +40,7 @@ impl Builds {
 }
 
 pub(super) fn decide(problem: &Problem, observation: Observation, detail: Detail) -> Tried {
-    let Observation { finding, run, caveats } = observation;
+    let Observation { finding, run, caveats, basis } = observation;
     let alike = finding.as_ref().map(|seen| likeness(problem, &comparable(problem, seen, detail)));
     let is_script = problem.goal().script().is_some();
     let verdict = match (alike, &run.outcome) {
@@ -59,7 +59,15 @@ pub(super) fn decide(problem: &Problem, observation: Observation, detail: Detail
     };
     let other = run.outcome.signature().filter(|_| verdict != Verdict::Unknown);
     let failure = finding.as_ref().ok().or(other).cloned();
-    Tried { verdict, failure, shortfall: finding.err(), caveats, run, tally: Tally::default() }
+    Tried {
+        verdict,
+        failure,
+        shortfall: finding.err(),
+        caveats,
+        basis,
+        run,
+        tally: Tally::default(),
+    }
 }
 
 /// Takes back the verdict on a run in which the compiler never got to the shader, unless that is

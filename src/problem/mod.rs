@@ -2,8 +2,10 @@
 //! is the only way to a verdict. It knows nothing of how inputs are found, or of what is reported.
 
 mod attempt;
+mod basis;
 mod cache;
 mod calibration;
+mod dependencies;
 mod establish;
 mod evidence;
 mod front_end;
@@ -19,29 +21,32 @@ mod verdict;
 mod warnings;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use oracles::command::Command;
+use oracles::files::FileSet;
 use oracles::process::Ending;
 use oracles::run::{Detail, Outcome, Run, RunOptions};
 use oracles::signature::{Likeness, Signature};
 
 pub(crate) use self::attempt::Attempt;
+pub(crate) use self::basis::Basis;
 use self::cache::Cache;
 use self::calibration::Calibration;
 pub(crate) use self::establish::Residence;
 pub(crate) use self::evidence::{Attachment, AttachmentKind, Evidence, Passage, TestSource};
 pub(crate) use self::goal::Goal;
 pub(crate) use self::judge::Builds;
-pub(crate) use self::proof::unexplained_line;
+pub(crate) use self::proof::{doubt, unexplained_line};
 use self::retry::{Patience, Sample, Study, Timeouts};
 pub(crate) use self::symptom::{Crash, Observation, Symptom};
 use self::validator::Validator;
 pub(crate) use self::verdict::{NotShown, Shortfall, Tried, Verdict};
 use self::warnings::Warnings;
 use crate::case::{Case, OtherCompiler};
+use crate::manifest::Dependencies;
 
 /// All that the user has said about the failure. Every job takes it alike.
 #[derive(Clone)]
@@ -67,6 +72,8 @@ impl Default for Criteria {
 pub(crate) enum Input<'a> {
     /// The problem's command, on the user's own files.
     Original,
+    /// The problem's command, on the user's files with these in place of some.
+    Patched(&'a FileSet),
     /// A case's command, on the case's files.
     Case(&'a Case),
 }
@@ -84,6 +91,8 @@ pub(crate) enum Effort<'a> {
     Repeat(Patience, Detail),
     /// The runs of `Repeat`, but none is cut short, so that a hang on only some of them counts.
     Prove(Patience),
+    /// The runs of `Confirm`, for a compile that may go much further than the original's got.
+    Outlast,
     /// One plain run, which is given up if it is much slower than those before it.
     Glance(Detail),
 }
@@ -108,6 +117,8 @@ pub(crate) struct Problem {
     needs: Vec<PathBuf>,
     /// The time limits for a problem that is one of many alike, where a stray hang must cost little.
     timeouts: Option<Arc<Timeouts>>,
+    /// What the runs on the user's files have looked up, if that is being recorded.
+    lookups: Option<Arc<Mutex<Dependencies>>>,
     calibration: Arc<Calibration>,
     cache: Arc<Cache>,
 }
@@ -129,6 +140,7 @@ impl Problem {
             allowed_warnings: None,
             needs,
             timeouts,
+            lookups: None,
             calibration,
             cache,
         }
@@ -244,6 +256,7 @@ impl Problem {
         let tried = match effort {
             Effort::Try(cancel) => attempt.try_quickly(cancel)?,
             Effort::Confirm => attempt.confirm()?,
+            Effort::Outlast => attempt.outlast()?,
             Effort::Symbolise => attempt.symbolise()?,
             Effort::Repeat(patience, detail) => patience.repeat(|| self.once(&attempt, detail))?,
             Effort::Prove(patience) => {

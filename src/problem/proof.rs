@@ -4,7 +4,7 @@ use oracles::run::{Doubt, Outcome, Run};
 use oracles::signature;
 
 /// Why a run that shows no failure says nothing of its shader.
-pub(super) fn doubt(run: &Run) -> Option<Doubt> {
+pub(crate) fn doubt(run: &Run) -> Option<Doubt> {
     let has_error = || signature::compile_error(&run.log).is_some();
     match run.outcome {
         Outcome::Compiled => run.doubt.clone(),

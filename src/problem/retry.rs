@@ -86,6 +86,7 @@ impl Patience {
                 Verdict::Reproduces { .. } => true,
                 Verdict::Absent => tally.passed >= self.passes,
                 Verdict::Rejected => exceeds(self.rejections),
+                Verdict::Unknown if self.other_failures == 1 => true,
                 Verdict::OtherFailure | Verdict::Unknown => exceeds(self.other_failures),
                 Verdict::Hang => exceeds(self.hangs),
             };

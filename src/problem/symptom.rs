@@ -1,12 +1,13 @@
 //! A kind of failure. Each kind implements [`Symptom`], and jobs know it only by that trait.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 use oracles::run::{Outcome, Run};
 use oracles::signature::{Likeness, Signature};
 
-use super::{Attempt, Effort, Evidence, Input, Problem, Shortfall};
+use super::{Attempt, Basis, Effort, Evidence, Input, Problem, Shortfall};
 use crate::case::{Case, Source};
 use crate::progress::Progress;
 
@@ -16,11 +17,12 @@ pub(crate) struct Observation {
     /// The run that explains the finding, which may be the reference's.
     pub run: Run,
     pub caveats: Vec<String>,
+    pub basis: Option<Basis>,
 }
 
 impl Observation {
     pub(crate) fn new(finding: Result<Signature, Shortfall>, run: Run) -> Observation {
-        Observation { finding, run, caveats: Vec::new() }
+        Observation { finding, run, caveats: Vec::new(), basis: None }
     }
 }
 
@@ -45,6 +47,12 @@ pub(crate) trait Symptom: Send + Sync {
 
     /// A simpler problem and a case that shows it, from which a new search may get further.
     fn simplify(&self, _problem: &Problem, _case: &Case) -> Result<Option<(Problem, Case)>> {
+        Ok(None)
+    }
+
+    /// The problem and the case with plain numbers in those flags that the reference must have
+    /// too, if there are others and the failure stays.
+    fn with_plain_flags(&self, _: &Problem, _: &Case) -> Result<Option<(Problem, Case)>> {
         Ok(None)
     }
 
@@ -80,6 +88,11 @@ pub(crate) trait Symptom: Send + Sync {
     /// Whether a failure lies in what the shader computes, so that each case must have one meaning.
     fn compares_results(&self, _failure: &Signature) -> bool {
         false
+    }
+
+    /// What a verdict rests on besides the commands, such as a driver.
+    fn libraries(&self) -> Vec<PathBuf> {
+        Vec::new()
     }
 
     /// Stands for the user's settings for the symptom, where a stopped job is found by its call.

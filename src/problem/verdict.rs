@@ -4,6 +4,7 @@ use oracles::process::Ending;
 use oracles::run::{Doubt, Hindrance, Run};
 use oracles::signature::Signature;
 
+use super::Basis;
 use super::retry::Tally;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +51,7 @@ pub(crate) enum Shortfall {
     ReferenceFailsToo,
     #[error("the --reference command does not compile the input: {0}")]
     ReferenceRejects(String),
-    /// The two sides differ, for this reason and by no compiler's fault.
+    /// Why the two sides' results neither blame a compiler nor clear it.
     #[error("{0}")]
     NoFault(String),
     #[error("it cannot be run: {0}")]
@@ -88,6 +89,8 @@ pub(crate) struct Tried {
     pub shortfall: Option<Shortfall>,
     /// What the user should know before trusting the verdict.
     pub caveats: Vec<String>,
+    /// What the verdict rests on, if the shader was run.
+    pub basis: Option<Basis>,
     pub run: Run,
     /// All the runs of the test.
     pub tally: Tally,
@@ -96,12 +99,35 @@ pub(crate) struct Tried {
 impl Tried {
     pub(super) fn rejected(run: Run, shortfall: Shortfall) -> Tried {
         let (verdict, shortfall) = (Verdict::Rejected, Some(shortfall));
-        Tried { verdict, failure: None, shortfall, caveats: vec![], run, tally: Tally::default() }
+        Tried {
+            verdict,
+            failure: None,
+            shortfall,
+            caveats: vec![],
+            basis: None,
+            run,
+            tally: Tally::default(),
+        }
     }
 
     /// Whether the run shows neither a failure, nor an ordinary error, nor that the compiler worked.
     pub(crate) fn is_unproven(&self) -> bool {
         matches!(self.shortfall, Some(Shortfall::Unproven(_)))
+    }
+
+    /// Whether the shader compiled and was to be run, but nothing can be said of its results.
+    pub(crate) fn is_undecided(&self, problem: &super::Problem) -> bool {
+        let is_open = matches!(
+            self.shortfall,
+            Some(Shortfall::NoFault(_) | Shortfall::CannotRun(_) | Shortfall::ReferenceRejects(_))
+        );
+        is_open && problem.symptom().runs_output()
+    }
+
+    /// Whether the shader's results were compared, and none is wrong.
+    pub(crate) fn agrees(&self) -> bool {
+        self.verdict == Verdict::Absent
+            && self.basis.as_ref().is_some_and(|basis| basis.values_compared > 0)
     }
 
     /// The crash or the invalid output that the compiler shows in place of the wanted failure.

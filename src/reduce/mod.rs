@@ -7,6 +7,7 @@ mod saved;
 mod search_thread;
 mod shrink;
 mod to_ir;
+mod trigger;
 mod validity;
 
 use std::collections::BTreeSet;
@@ -22,7 +23,9 @@ pub(crate) use self::anonymise::{Extent, anonymise};
 use self::other_failures::{OtherFailure, OtherFailures};
 use self::saved::{Saved, SavedJob};
 use self::shrink::{Search, Shrunk};
+pub(crate) use self::trigger::without;
 use self::validity::Assurance;
+pub(crate) use self::validity::hints;
 use crate::case::{Case, Layout, OtherCompiler, Source, Stored};
 use crate::output::{JobKind, OutputDir};
 use crate::problem::{Effort, Input, Problem, Residence};
@@ -78,6 +81,8 @@ pub(crate) struct Figures {
     pub finished: bool,
     pub resident: bool,
     pub validity: Assurance,
+    /// What the failure needs, as a sentence.
+    pub trigger: Option<String>,
     pub other_failures: Vec<OtherFailure>,
     #[serde(flatten)]
     pub published: Published,
@@ -100,7 +105,9 @@ impl Start {
 /// A reduction whose search has ended.
 pub(crate) struct Reduction<'a> {
     start: Start,
-    original: Case,
+    /// The problem of the original's failure.
+    pub problem: Problem,
+    pub original: Case,
     assurance: Assurance,
     shrunk: Shrunk,
     saved: Saved<'a>,
@@ -145,6 +152,7 @@ pub(crate) fn search<'a>(
     ensure_input_matters(&problem, &original, assurance, progress)?;
 
     let saved = Saved::open(out, &source, stated, options, SavedJob::Reduce)?;
+    let established = problem.clone();
     let earlier = options.searched.as_ref().map(|it| Case::restore(&source, it.case.clone()));
     let resumed = saved.resume(earlier, &problem, progress)?;
     let searched = options.searched.as_ref().filter(|_| resumed.is_some());
@@ -171,12 +179,18 @@ pub(crate) fn search<'a>(
             Shrunk { problem, case, stop, stats: Stats::default() }
         }
         None => {
-            let search =
-                Search { options, assurance, deadline, saved: &saved, others: &others, progress };
+            let search = Search {
+                options,
+                assurance,
+                deadline,
+                saved: Some(&saved),
+                others: &others,
+                progress,
+            };
             search.run(problem, case).map_err(|error| saved.explain(error, &original))?
         }
     };
-    Ok(Reduction { start, original, assurance, shrunk, saved, others })
+    Ok(Reduction { start, problem: established, original, assurance, shrunk, saved, others })
 }
 
 /// A script that accepts everything is a mistake, but a compiler can fail on everything.
@@ -212,6 +226,25 @@ impl Reduction<'_> {
         Searched { case: self.shrunk.case.store(), is_finished: self.extent().is_finished }
     }
 
+    /// The reproducer, and the problem that it shows.
+    pub(crate) fn result(&self) -> (&Problem, &Case) {
+        (&self.shrunk.problem, &self.shrunk.case)
+    }
+
+    /// Shrinks another form of the original, which shows `problem`. Nothing is saved.
+    pub(crate) fn shrink_other(
+        &self,
+        problem: Problem,
+        start: Case,
+        deadline: Instant,
+    ) -> Result<(Problem, Case)> {
+        let (options, progress) = (&ReduceOptions::new(Privacy::default()), &Progress::Silent);
+        let (assurance, deadline, others) = (self.assurance, Some(deadline), &self.others);
+        let search = Search { options, assurance, deadline, saved: None, others, progress };
+        let shrunk = search.run(problem, start)?;
+        Ok((shrunk.problem, shrunk.case))
+    }
+
     pub(crate) fn is_finished(&self) -> bool {
         self.extent().is_finished
     }
@@ -234,7 +267,7 @@ impl Reduction<'_> {
         ))
     }
 
-    fn publish(
+    pub(crate) fn publish(
         &self,
         options: &ReduceOptions,
         out: &OutputDir,
@@ -245,7 +278,10 @@ impl Reduction<'_> {
         self.saved.keep(&case)?;
         let ir = options.to_ir.then(|| to_ir::follow(&case, problem, options, out, progress));
         let ir = ir.transpose()?.flatten();
+        let is_telling = self.assurance != Assurance::None && self.is_finished();
+        let trigger = is_telling.then(|| trigger::describe(&case, problem)).transpose()?.flatten();
         let extras = Extras {
+            trigger: trigger.as_deref(),
             ir: ir.as_ref().map(|(test, _)| test),
             also: &options.also,
             has_regression_test: self.assurance != Assurance::None,
@@ -256,6 +292,7 @@ impl Reduction<'_> {
             finished: self.extent().is_finished,
             resident: problem.is_resident(),
             validity: self.assurance,
+            trigger: trigger.clone(),
             other_failures: self.others.list(),
             ir: ir.map(|(_, figures)| Box::new(figures)),
             stats: stats.clone(),
@@ -280,6 +317,11 @@ fn hand_over(
         return Ok((case.clone(), share::withhold(language, out)?));
     }
     progress.status("anonymising");
+    let to_hide = problem.filter(|_| !privacy.keep_names);
+    let plainer = to_hide.map(|problem| problem.symptom().with_plain_flags(problem, case));
+    let plainer = plainer.transpose()?.flatten();
+    let (problem, case) =
+        plainer.as_ref().map_or((problem, case), |(problem, case)| (Some(problem), case));
     let hidden = share::hide(case, problem, privacy)?;
     let problem = problem.map(|it| it.symptom().simplify_inputs(it, &hidden.case)).transpose()?;
     Ok((hidden.case.clone(), share::publish(case, hidden, problem.as_ref(), privacy, extras, out)?))
@@ -303,6 +345,7 @@ impl Figures {
             finished: true,
             resident: false,
             validity: Assurance::None,
+            trigger: None,
             other_failures: Vec::new(),
             published,
             ir: None,

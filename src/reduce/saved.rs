@@ -111,10 +111,8 @@ impl<'a> Saved<'a> {
         let state = Checkpoint { format: FORMAT, call: self.call.clone(), best: case.store() };
         self.out.write(STATE, serde_json::to_vec(&state)?)?;
         for (index, (name, bytes)) in case.files()?.files.into_iter().enumerate() {
-            self.out.write(
-                if index == 0 { best_name(case) } else { format!("private/{name}") },
-                bytes,
-            )?;
+            let name = if index == 0 { best_name(case) } else { format!("private/{name}") };
+            self.out.publish(&name, bytes)?;
         }
         Ok(())
     }

@@ -32,7 +32,8 @@ pub(super) struct Search<'a> {
     pub options: &'a ReduceOptions,
     pub assurance: Assurance,
     pub deadline: Option<Instant>,
-    pub saved: &'a Saved<'a>,
+    /// Where the best so far is kept.
+    pub saved: Option<&'a Saved<'a>>,
     pub others: &'a OtherFailures<'a>,
     pub progress: &'a Progress,
 }
@@ -62,6 +63,10 @@ impl Search<'_> {
         Ok(shrunk)
     }
 
+    fn keep(&self, case: &Case) -> Result<()> {
+        self.saved.map_or(Ok(()), |saved| saved.keep(case))
+    }
+
     /// Dead code may show the failure too, so it goes first if the live code fails without it.
     fn without_dead_code(&self, problem: &Problem, case: Case) -> Result<Case> {
         if !self.options.keep_valid {
@@ -83,7 +88,7 @@ impl Search<'_> {
         let needs_no_error = matches!(self.assurance, Assurance::Checked | Assurance::Accepted);
         match answer(problem, case)? {
             Answer::Reproduces { valid } if valid || !needs_no_error => {
-                self.saved.keep(case).map(|()| true)
+                self.keep(case).map(|()| true)
             }
             _ => Ok(false),
         }
@@ -138,7 +143,7 @@ impl Search<'_> {
                 milestones.pop();
             }
             let case = milestones[milestones.len() - 1].clone();
-            self.saved.keep(&case)?;
+            self.keep(&case)?;
             if !problem.stop_resident() {
                 self.progress
                     .note("smaller results failed during the search, but not when run again");
@@ -183,7 +188,7 @@ impl Search<'_> {
                             new.text(),
                         ));
                     }
-                    self.saved.keep(&best)?;
+                    self.keep(&best)?;
                     if milestones
                         .last()
                         .is_some_and(|last| 2 * best.text().len() <= last.text().len())

@@ -110,7 +110,7 @@ pub(super) fn is_kept(case: &Case, text: &str) -> bool {
     language.read(case.text()).validity(text) == Validity::Kept
 }
 
-pub(super) fn hints(case: &Case) -> Hints {
+pub(crate) fn hints(case: &Case) -> Hints {
     Hints {
         entry: case.command.entry().map(str::to_owned),
         defines: (case.layout != Layout::Expanded).then(|| case.command.all_defines()),

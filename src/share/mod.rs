@@ -111,6 +111,8 @@ pub(crate) struct Test {
 /// What a reduction adds to the reproducer and its report.
 #[derive(Default)]
 pub(crate) struct Extras<'a> {
+    /// A sentence on what the failure needs.
+    pub trigger: Option<&'a str>,
     /// A second reproducer to put beside the first.
     pub ir: Option<&'a Test>,
     /// Compilers to run on the result, for a table in the report.
@@ -222,7 +224,7 @@ pub(crate) fn publish(
             tools: tools.as_ref(),
         };
         let report = report::write(&subject, extras, privacy, &mut inspector)?;
-        out.write("private/log.txt", evidence.run.as_ref().map_or("", |run| &run.log))?;
+        out.publish("private/log.txt", evidence.run.as_ref().map_or("", |run| &run.log))?;
         folder.text("report.md", report.markdown);
         (test.regression, no_test) = (report.regression, report.no_test);
         // The test of narrowed IR has the same name as the test of the IR it came from, and is the better one.
@@ -244,7 +246,7 @@ pub(crate) fn publish(
     let longest_run = findings::longest_run(&result);
     owner::write(case, &names, out)?;
     let audit = findings::describe(&survivors, &arguments, &longest_run, privacy);
-    out.write("private/audit.txt", audit)?;
+    out.publish("private/audit.txt", audit)?;
     let (caveats, figures) = evidence.map(|it| (it.caveats, it.figures)).unwrap_or_default();
     let warning = test.warning.clone().or(privacy.search.is_none().then(|| WHOLE.into()));
     test.readings =

@@ -22,7 +22,7 @@ pub(super) fn write(case: &Case, names: &[Renamed], out: &OutputDir) -> Result<(
     for (_, name, file) in case.other_units() {
         map += &format!("{name}\t{0}\tfile\t{0}:1\n", file.display());
     }
-    out.write("private/names.tsv", map)?;
+    out.publish("private/names.tsv", map)?;
 
     let (mut traced, mut offset) = (String::new(), 0);
     for line in case.text().split_inclusive('\n') {
@@ -33,13 +33,23 @@ pub(super) fn write(case: &Case, names: &[Renamed], out: &OutputDir) -> Result<(
             traced += &format!("// {name}\n");
         }
         let says_something = code.contains(char::is_alphanumeric) && !code.ends_with('\\');
-        traced += &match place(offset + indent).filter(|_| says_something) {
-            Some(place) => format!("{code:<60} {} {place}\n", case.format.comment()),
-            None => format!("{code}\n"),
+        // An edit may have brought several of the user's lines together.
+        let words = oracles::pattern!(r"\b[A-Za-z_]\w*").find_iter(line);
+        let mut places: Vec<String> = Vec::new();
+        for (file, number) in
+            words.flat_map(|word| case.places_of_word(offset + word.start(), word.as_str()))
+        {
+            let place = format!("{}:{number}", file.display());
+            places.extend((!places.contains(&place)).then_some(place));
+        }
+        places.extend(place(offset + indent).filter(|_| places.is_empty()));
+        traced += &match says_something && !places.is_empty() {
+            true => format!("{code:<60} {} {}\n", case.format.comment(), places.join(", ")),
+            false => format!("{code}\n"),
         };
         offset += line.len();
     }
-    out.write("private/origins.txt", traced)
+    out.publish("private/origins.txt", traced)
 }
 
 /// For each name that a reduction made up, the name in the original that it stands for.

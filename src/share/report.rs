@@ -112,6 +112,9 @@ pub(super) fn write(
     for (name, text) in case.texts() {
         section(&markdown::text(&name), markdown::block(test.syntax, &text));
     }
+    if let Some(trigger) = extras.trigger {
+        section("Trigger", inspector.clean_own(trigger) + "\n");
+    }
     if let Some(acceptance) = acceptance {
         section("Validity", acceptance);
     }

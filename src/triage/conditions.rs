@@ -1,6 +1,7 @@
 //! What a command ran with, which decides whether its pass says anything about an earlier failure.
 
 use std::path::Path;
+use std::time::Duration;
 
 use oracles::command::Command;
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,11 @@ pub(crate) struct Conditions {
     pub criteria: String,
     /// Whether a test script ran in place of the compiler.
     pub is_script: bool,
+    /// The digest of that script, unless a shard or a history is too old to have it.
+    pub script: Option<String>,
+    /// The limits of a run, in time and in bytes.
+    pub timeout: Option<Duration>,
+    pub memory: Option<u64>,
     /// Each stage's program. Empty for a log and for a caught compile, which have only one compiler.
     pub programs: Vec<Program>,
 }
@@ -42,6 +48,13 @@ impl Program {
 impl Conditions {
     /// Whether a run with these conditions could show a failure that was seen with `earlier`.
     pub(super) fn could_show(&self, earlier: &Conditions) -> bool {
+        let is_edited =
+            self.script.as_ref().zip(earlier.script.as_ref()).is_some_and(|(a, b)| a != b);
+        !is_edited && self.carries_on(earlier)
+    }
+
+    /// Whether these are the compiler and the criteria of `earlier`, but for edits of a script.
+    pub(super) fn carries_on(&self, earlier: &Conditions) -> bool {
         // Whatever else a night looks for, a compiler that crashes does not pass.
         let looks_for_it =
             self.criteria == earlier.criteria || earlier.criteria.is_empty() && !self.is_script;

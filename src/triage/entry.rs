@@ -1,12 +1,14 @@
 //! What became of one command, log or caught compile.
 
 use std::path::Path;
+use std::time::Duration;
 
 use oracles::command::Command;
 use oracles::signature::{Likeness, Signature};
 use serde::{Deserialize, Serialize};
 
 use super::conditions::Conditions;
+use crate::problem::Basis;
 use crate::spool::Snapshot;
 
 /// An entry keeps this many bytes of its log's start, and as many of its end.
@@ -24,6 +26,8 @@ pub(crate) enum Disposition {
     NotUnderstood,
     /// A run that gives no proof of success, and no error either.
     Unknown,
+    /// A shader that compiled, and whose results were to be compared but could not be.
+    Undecided,
 }
 
 /// One command, or one failure in a log, or a log without any.
@@ -51,10 +55,19 @@ pub(crate) struct Entry {
     pub caught: Option<Box<Caught>>,
     #[serde(default)]
     pub conditions: Conditions,
-    /// How many runs passed, before the failure if there is one.
+    /// How many runs passed.
     #[serde(default)]
     pub passes: u32,
-    /// The user's files that the run looked up, where the system tells. A shard leaves them out.
+    /// How many runs showed the failure after the first.
+    #[serde(default)]
+    pub further_failures: u32,
+    /// How long the last run took.
+    #[serde(default)]
+    pub spent: Duration,
+    /// What the verdict rests on, if the shader was run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub basis: Option<Basis>,
+    /// The user's files that a failing run looked up, where the system tells. A shard leaves them out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reads: Option<oracles::run::Reads>,
 }
@@ -106,6 +119,12 @@ impl Entry {
 
     pub(super) fn not_run(index: usize, name: String, error: String) -> Entry {
         Entry { error: Some(error), ..Entry::new(index, name.clone(), name, Disposition::NotRun) }
+    }
+
+    /// Takes back a verdict that says nothing of tonight.
+    pub(super) fn withdraw(&mut self, reason: String) {
+        (self.verdict, self.error) = (Disposition::Unknown, Some(reason));
+        (self.failure, self.log) = (None, String::new());
     }
 
     /// Whether the entry says anything about its shader.

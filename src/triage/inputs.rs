@@ -100,7 +100,9 @@ const BUILT_INS: [&str; 12] = [
 fn changes_later_lines(line: &str) -> bool {
     let words = split(line, Path::new(".")).ok().filter(|words| !words.is_empty());
     let words = words.unwrap_or_else(|| line.split(' ').map(str::to_owned).collect());
-    let first = words.first().map(|word| word.to_lowercase()).unwrap_or_default();
+    // The words of any line for cmd start with a `cd`, so the line itself has to tell.
+    let first =
+        line.split_whitespace().next().unwrap_or_default().trim_start_matches('@').to_lowercase();
     let is_setting = BUILT_INS.contains(&&*first)
         || first.starts_with("$env:")
         || words.iter().all(|word| {

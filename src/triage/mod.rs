@@ -14,15 +14,15 @@ mod history;
 mod inputs;
 mod journal;
 mod logs;
-
 mod night;
 mod output;
 mod reproducer;
+mod shards;
 mod similar;
-
 mod summary;
 mod titles;
 mod warnings;
+mod workarounds;
 mod worker;
 
 use std::path::Path;
@@ -39,6 +39,7 @@ pub(crate) use self::inputs::Inputs;
 pub(crate) use self::night::{Night, Shard};
 pub(crate) use self::output::write_unfinished;
 pub(crate) use self::summary::Summary;
+use crate::manifest::digest_of_file;
 use crate::output::{OutputDir, digest};
 use crate::problem::{Criteria, Problem};
 use crate::progress::Progress;
@@ -56,7 +57,10 @@ pub(crate) struct TriageOptions {
     pub causes_limit: Duration,
     pub privacy: Privacy,
     pub bisection: Option<CulpritSearch>,
+    pub finds_workarounds: bool,
     pub suspects: Suspects,
+    /// Whether the night ends as a shard, and a merge does the rest.
+    pub is_shard: bool,
 }
 
 impl TriageOptions {
@@ -94,7 +98,15 @@ impl TriageOptions {
         let stated = serde_json::json!([patterns, script, self.reference, execution]).to_string();
         let is_default = !goal.is_stated() && !symptom.runs_output();
         let criteria = if is_default { String::new() } else { digest(stated.as_bytes()) };
-        Conditions { criteria, is_script: script.is_some(), programs: Vec::new() }
+        let limits = oracles::context().settings();
+        Conditions {
+            criteria,
+            is_script: script.is_some(),
+            script: goal.script().and_then(|script| digest_of_file(&script.program)),
+            timeout: Some(limits.timeout),
+            memory: limits.memory,
+            programs: Vec::new(),
+        }
     }
 
     /// All that can change a command's verdict. A night is resumed only if this is unchanged.
@@ -139,17 +151,16 @@ pub(crate) fn conclude(
     let not_reproduced = night.fall_back_on_logs(&history.reproduced_cases()?);
     let way_here = folders::way_here(history.path())?;
     night.entries.iter_mut().for_each(|entry| entry.id = entry.name_from(&way_here));
-    let has_stale_shard = history.has_merged_some_of(&night.runs)?;
     let revision = options.bisection.as_ref().map(|it| it.commits.bad.as_str());
     let mut summary = history.record(&night, revision)?;
     summary.not_reproduced = not_reproduced;
-    summary.warnings = warnings::of(&night, &summary, has_stale_shard);
+    summary.warnings = warnings::of(&night, &summary);
     for group in summary.groups.iter_mut().filter(|group| group.count > 0) {
         group.follow_up.causes.sort_members(&group.entries, &night);
     }
     output::write(&summary, &night, out)?;
     // Every bug gets its first reproducer before any gets a second.
-    for step in [follow_up::run, follow_up::find_causes] {
+    for step in [follow_up::run, follow_up::find_causes, workarounds::find] {
         for index in 0..summary.groups.len() {
             if step(&mut summary.groups[index], &night, options, out, progress)? {
                 history.keep_follow_up(&summary.groups[index])?;

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result};
 use oracles::command::Command;
 
 use serde::{Deserialize, Serialize};
@@ -14,15 +15,15 @@ use super::TriageOptions;
 use super::entry::{Disposition, Entry, Failure, Tool};
 use super::inputs::{Inputs, Task};
 use super::journal::Journal;
+use super::shards::{FORMAT, Footprint};
 use super::summary::Note;
 use super::worker::Worker;
-use crate::output::{OutputDir, digest, read_text};
+use crate::output::{OutputDir, digest};
 use crate::progress::Progress;
-use crate::spool::{Contents, Snapshot};
-use crate::stored;
+use crate::spool::Contents;
 
-const FORMAT: u32 = 4;
-const SHARD_FILE: &str = "shard.json";
+/// A run that began longer ago than this belongs to an earlier night.
+pub(super) const LENGTH: Duration = Duration::from_secs(18 * 3600);
 /// The folder among the results in which stored cases are unpacked for the time of a run.
 const CASES: &str = ".unpacked-cases";
 
@@ -33,19 +34,19 @@ pub(crate) struct Shard {
     pub count: usize,
 }
 
-/// The fields that have a default came with format 3.
+/// The fields that have a default came with format 3 or later.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Night {
-    format: u32,
-    shard: Shard,
+    pub(super) format: u32,
+    pub(super) shard: Shard,
     /// Stands for the whole list of tasks.
-    list: String,
+    pub(super) list: String,
     /// The id of each shard's run.
     #[serde(default)]
     pub runs: BTreeSet<String>,
     /// The tools' versions, which are all that formats 1 and 2 recorded of the tools.
     #[serde(default, skip_serializing)]
-    compilers: BTreeSet<String>,
+    pub(super) compilers: BTreeSet<String>,
     #[serde(default)]
     pub tools: BTreeSet<Tool>,
     #[serde(default)]
@@ -55,7 +56,13 @@ pub(crate) struct Night {
     pub entries: Vec<Entry>,
     /// The files of the failures' snapshots.
     #[serde(default)]
-    contents: Contents,
+    pub(super) contents: Contents,
+    pub(super) started: Option<SystemTime>,
+    #[serde(flatten)]
+    pub(super) footprint: Footprint,
+    /// A sentence on each shard that a merge lacks.
+    #[serde(skip)]
+    pub missing: Vec<String>,
 }
 
 impl Night {
@@ -66,8 +73,6 @@ impl Night {
         out: &OutputDir,
         progress: &Progress,
     ) -> Result<Night> {
-        // If this run dies, an earlier night's shard must not stand in for it.
-        fs::remove_file(out.path(SHARD_FILE)).ok();
         fs::remove_dir_all(out.path(CASES)).ok();
         let work = inputs.work(options.problem.goal().script(), &out.path(""))?;
         let names: Vec<String> = work.tasks.iter().map(Task::name).collect();
@@ -103,31 +108,24 @@ impl Night {
             dropped: work.dropped,
             entries,
             contents: Contents::default(),
+            started: Some(journal.started),
+            footprint: worker.into_footprint(),
+            missing: Vec::new(),
         })
-    }
-
-    /// Saves the shard with the files of each failure, so that the merge needs none of its own.
-    pub(crate) fn save_shard(&mut self, out: &OutputDir, progress: &Progress) -> Result<()> {
-        for entry in &mut self.entries {
-            let (reads, Some(failure)) = (entry.reads.take(), &mut entry.failure) else { continue };
-            let taken = failure
-                .command
-                .as_ref()
-                .map(|it| Snapshot::take(it, reads.as_ref(), &mut self.contents));
-            failure.snapshot = taken.transpose().unwrap_or_else(|error| {
-                progress.note(&format!("the shard goes without {}: {error:#}", entry.input));
-                None
-            });
-        }
-        out.write(SHARD_FILE, serde_json::to_vec(self)?)?;
-        Night::clear_away(out);
-        Ok(())
     }
 
     /// Removes what only an unfinished night needs.
     pub(super) fn clear_away(out: &OutputDir) {
         Journal::remove(out);
         fs::remove_dir_all(out.path(CASES)).ok();
+    }
+
+    /// The folder in which a command of `command_of` has run for the user.
+    pub(super) fn users_folder(command: &Command, out: &OutputDir) -> PathBuf {
+        match command.folder.strip_prefix(out.path(CASES)) {
+            Ok(unpacked) => Path::new("/").join(PathBuf::from_iter(unpacked.iter().skip(1))),
+            Err(_) => command.folder.clone(),
+        }
     }
 
     /// The command that shows a failure here, on the files that its shard brought if it did.
@@ -140,50 +138,6 @@ impl Night {
             }
             other => other.and_then(|it| it.command.clone()).context("only its log is known"),
         }
-    }
-
-    /// Refuses anything but every shard of one night, since a missing one would hide its bugs.
-    pub(crate) fn merge(places: &[PathBuf]) -> Result<Night> {
-        let read = |place: &PathBuf| {
-            let path = if place.is_dir() { place.join(SHARD_FILE) } else { place.clone() };
-            let shard = stored::parse::<Night>(read_text(&path)?.as_bytes(), FORMAT);
-            shard
-                .map(Night::migrated)
-                .with_context(|| format!("{} is not a shard's result", path.display()))
-        };
-        let mut shards: Vec<Night> = places.iter().map(read).collect::<Result<_>>()?;
-        let mut whole = shards.pop().context("name the shards' folders")?;
-        let mut seen = BTreeSet::from([whole.shard.index]);
-        for part in shards {
-            ensure!(
-                (&part.list, part.shard.count) == (&whole.list, whole.shard.count),
-                "the shards are of different lists of commands, or were split differently"
-            );
-            ensure!(seen.insert(part.shard.index), "shard {} is given twice", part.shard.index);
-            whole.runs.extend(part.runs);
-            whole.tools.extend(part.tools);
-            whole.entries.extend(part.entries);
-            whole.contents.extend(part.contents);
-        }
-        if let Some(missing) = (1..=whole.shard.count).find(|index| !seen.contains(index)) {
-            return Err(anyhow!("shard {missing}/{} is missing", whole.shard.count));
-        }
-        whole.entries.sort_by_key(|entry| entry.index);
-        for failure in whole.entries.iter_mut().filter_map(|entry| entry.failure.as_mut()) {
-            let signatures = failure.also.iter_mut().chain([&mut failure.signature]);
-            signatures.for_each(|signature| *signature = signature.clone().migrated());
-        }
-        Ok(whole)
-    }
-
-    /// Before format 3, every command counted as one of triage's own folder. Logs have no compiler.
-    fn migrated(mut self) -> Night {
-        if !self.compilers.is_empty() {
-            self.entries.iter_mut().for_each(|entry| entry.folder = Some(String::new()));
-        }
-        let tool = |version| Tool { name: "compiler".into(), version: Some(version) };
-        self.tools.extend(std::mem::take(&mut self.compilers).into_iter().map(tool));
-        self
     }
 
     /// A caught failure that does not show again is grouped by its log. Only a case that is among

@@ -7,9 +7,10 @@ use oracles::signature::{Signature, mask};
 use serde::{Deserialize, Serialize};
 
 use super::causes::Causes;
-use super::entry::{Entry, Tool};
+use super::entry::{Disposition, Entry, Tool};
 use super::reproducer::Reproducer;
 use super::warnings::Warning;
+use crate::problem::Basis;
 
 #[derive(Serialize)]
 pub(crate) struct Summary {
@@ -28,6 +29,10 @@ pub(crate) struct Summary {
     pub not_understood: Vec<Note>,
     /// Runs that neither failed, nor were rejected, nor gave proof of success.
     pub unknown: Vec<Note>,
+    /// Shaders whose results were to be compared, and could not be.
+    pub undecided: Vec<Note>,
+    /// The shaders that were run, the least covered first.
+    pub coverage: Vec<Covered>,
     /// Caught compiles that are grouped by the build's log, and why.
     pub not_reproduced: Vec<Note>,
     pub passed_over: Vec<String>,
@@ -68,6 +73,34 @@ pub(crate) struct Counts {
 pub(crate) struct Note {
     pub input: String,
     pub message: String,
+}
+
+/// A shader that was run, and how far.
+#[derive(Serialize)]
+pub(crate) struct Covered {
+    pub input: String,
+    /// `agree`, `wrong`, `undecided`, or `ran` where there is no second side.
+    pub result: &'static str,
+    #[serde(flatten)]
+    pub basis: Basis,
+}
+
+impl Covered {
+    pub(super) fn all(entries: &[Entry]) -> Vec<Covered> {
+        let covered = |entry: &Entry| {
+            let basis = entry.basis.clone()?;
+            let result = match entry.verdict {
+                Disposition::Compiled if basis.values_compared > 0 => "agree",
+                Disposition::Compiled => "ran",
+                Disposition::Failed => "wrong",
+                _ => "undecided",
+            };
+            Some(Covered { input: entry.input.clone(), result, basis })
+        };
+        let mut all: Vec<Covered> = entries.iter().filter_map(covered).collect();
+        all.sort_by_key(|shader| shader.basis.percent());
+        all
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -124,6 +157,9 @@ pub(crate) struct Group {
     pub now_failing: Vec<Note>,
     #[serde(flatten)]
     pub follow_up: FollowUp,
+    /// It fits only tonight's files, so the history does not keep it.
+    #[serde(flatten)]
+    pub workaround: Option<super::workarounds::GroupWorkaround>,
     /// The members' places among the night's entries, the smallest input first.
     #[serde(skip)]
     pub entries: Vec<usize>,

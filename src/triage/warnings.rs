@@ -19,27 +19,28 @@ pub(crate) struct Warning {
     pub is_error: bool,
 }
 
-pub(super) fn of(night: &Night, summary: &Summary, has_stale_shard: bool) -> Vec<Warning> {
+pub(super) fn of(night: &Night, summary: &Summary) -> Vec<Warning> {
     let such_as = |notes: &[Note], what: &str| {
         let Note { input, message } = notes.first()?;
         Some(format!("{} {what}, such as {input}: {message}", notes.len()))
     };
     let not_run = match summary.not_run.first() {
         Some(first)
-            if summary.unknown.is_empty() && !night.entries.iter().any(Entry::has_verdict) =>
+            if summary.unknown.is_empty()
+                && summary.undecided.is_empty()
+                && !night.entries.iter().any(Entry::has_verdict) =>
         {
             Some(format!("nothing could be run: {}", first.message))
         }
         _ => such_as(&summary.not_run, "could not be run"),
     };
     let logs = if summary.not_understood.len() == 1 { "log" } else { "logs" };
-    let stale = "some of these shards were merged on an earlier night, so tonight's are missing";
     let errors = [
         not_run,
         such_as(&summary.not_understood, &format!("{logs} not understood")),
         such_as(&summary.unknown, "not known to have compiled"),
+        such_as(&summary.undecided, "undecided"),
         night.dropped.clone(),
-        has_stale_shard.then(|| stale.to_owned()),
     ];
     let listed = || night.entries.iter().filter(|it| it.folder.is_some() && it.has_verdict());
     let rejecting = rejecting_everything(listed());
@@ -50,7 +51,13 @@ pub(super) fn of(night: &Night, summary: &Summary, has_stale_shard: bool) -> Vec
         such_as(&summary.newly_rejected, "compiled before but not tonight"),
         such_as(&summary.not_reproduced, "grouped by the build's log alone"),
     ];
-    let errors = errors.into_iter().flatten().chain(rejecting).map(|it| (it, true));
+    let errors = night
+        .missing
+        .iter()
+        .cloned()
+        .chain(errors.into_iter().flatten())
+        .chain(rejecting)
+        .map(|it| (it, true));
     let all = errors.chain(others.into_iter().flatten().map(|it| (it, false)));
     all.map(|(message, is_error)| Warning { message, is_error }).collect()
 }

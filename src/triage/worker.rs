@@ -4,21 +4,24 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 use oracles::command::{Command, Stage};
 use oracles::context;
-use oracles::run::Detail;
+use oracles::run::{Detail, Reads};
 use oracles::signature::Kind;
 
 use super::conditions::{Conditions, Program};
 use super::entry::{self, Caught, Disposition, Entry, Failure, Tool};
 use super::inputs::Task;
-use super::journal::{Journal, Stamp};
+use super::journal::{Basis, Journal};
+use super::shards::Footprint;
 use super::{TriageOptions, cluster, folders, logs};
+use crate::manifest::Manifest;
 use crate::output::{OutputDir, digest};
 use crate::problem::retry::Patience;
-use crate::problem::{Effort, Input, Verdict};
+use crate::problem::{Effort, Input, Problem, Verdict};
 use crate::progress::Progress;
 use crate::reduce;
 use crate::spool::{Case, Files};
@@ -27,6 +30,8 @@ use crate::spool::{Case, Files};
 const RERUNS: usize = 8;
 /// How often a caught compile must pass, by default, since it has been seen to fail.
 const RUNS_OF_CAUGHT: u32 = 5;
+/// How often a shard runs a command that has failed, to tell the merge whether one pass will fix it.
+const RUNS_FOR_RATE: u32 = 5;
 
 pub(super) struct Worker<'a> {
     options: &'a TriageOptions,
@@ -34,7 +39,9 @@ pub(super) struct Worker<'a> {
     /// Where a spool's cases are unpacked, and failures are reduced to identify them.
     cases: PathBuf,
     here: PathBuf,
-
+    conditions: Conditions,
+    /// For a shard, the files that its verdicts rest on.
+    footprint: Mutex<Footprint>,
     /// The tools, by their programs' paths.
     tools: Mutex<BTreeMap<PathBuf, Tool>>,
 }
@@ -50,6 +57,8 @@ impl<'a> Worker<'a> {
             journal,
             cases,
             here: std::env::current_dir()?,
+            conditions: options.conditions(),
+            footprint: Mutex::default(),
             tools: Mutex::default(),
         })
     }
@@ -57,6 +66,10 @@ impl<'a> Worker<'a> {
     /// The programs that the commands have named.
     pub(super) fn tools(&self) -> BTreeSet<Tool> {
         self.tools.lock().expect("no holder panics").values().cloned().collect()
+    }
+
+    pub(super) fn into_footprint(self) -> Footprint {
+        self.footprint.into_inner().expect("no holder panics")
     }
 
     pub(super) fn perform(&self, index: usize, task: &Task) -> Result<Vec<Entry>> {
@@ -74,7 +87,7 @@ impl<'a> Worker<'a> {
             .unwrap_or_else(|it| vec![Entry::not_run(index, task.name(), format!("{it:#}"))]);
         for Entry { conditions, .. } in &mut entries {
             let programs = std::mem::take(&mut conditions.programs);
-            *conditions = Conditions { programs, ..self.options.conditions() };
+            *conditions = Conditions { programs, ..self.conditions.clone() };
         }
         Ok(entries)
     }
@@ -88,16 +101,13 @@ impl<'a> Worker<'a> {
     ) -> Result<Entry> {
         let command = Command::parse(words, folder, input)?;
         command.verify_input()?;
-        let stamp = self.stamp(&command, &command.to_string(), command.input_path())?;
-        if let Some(entry) = self.journal.recall(index, &stamp, Some(&command)) {
-            return Ok(entry);
-        }
         let (key, input) = (entry::key(&command), entry::input(&command, &self.here));
         let mut entry = Entry::new(index, key, input, Disposition::NotRun);
         entry.folder = Some(folders::way(&self.here, &command.folder));
         entry.conditions.programs = Program::all_of(&command);
-        self.run(&mut entry, command, 1)?;
-        self.journal.keep_first(&mut entry, stamp, &self.cases)?;
+        self.settle(&mut entry, &command, &command.to_string(), |entry, problem| {
+            self.run(entry, problem, 1)
+        })?;
         Ok(entry)
     }
 
@@ -121,16 +131,13 @@ impl<'a> Worker<'a> {
                 Files::Stored { snapshot, contents } => snapshot.restore(contents, &root)?,
                 Files::Missing(reason) => anyhow::bail!("its files were not stored: {reason}"),
             };
-            let stamp = self.stamp(&command, &format!("{name} {}", case.time), None)?;
-            if let Some(earlier) = self.journal.recall(index, &stamp, None) {
-                *entry = earlier;
-                return Ok(());
-            }
-            self.run(entry, command, RUNS_OF_CAUGHT)?;
-            let as_in_the_build = |text: &str| text.replace(&*root.to_string_lossy(), "");
-            entry.error = entry.error.as_deref().map(as_in_the_build);
-            entry.log = as_in_the_build(&entry.log);
-            self.journal.keep_first(entry, stamp, &self.cases)
+            self.settle(entry, &command, &format!("{name} {}", case.time), |entry, problem| {
+                self.run(entry, problem, RUNS_OF_CAUGHT)?;
+                let as_in_the_build = |text: &str| text.replace(&*root.to_string_lossy(), "");
+                entry.error = entry.error.as_deref().map(as_in_the_build);
+                entry.log = as_in_the_build(&entry.log);
+                Ok(())
+            })
         };
         if let Err(error) = replay(&mut entry) {
             entry.error = Some(format!("{error:#}"));
@@ -138,17 +145,48 @@ impl<'a> Worker<'a> {
         Ok(entry)
     }
 
-    /// Also takes note of the tools of the command and of its reference.
-    fn stamp(&self, command: &Command, words: &str, input: Option<PathBuf>) -> Result<Stamp> {
-        let problem = self.options.problem_of(command)?;
-        let criteria = problem.criteria();
-        let stages =
-            command.stages.iter().chain(criteria.reference.iter().flat_map(|it| &it.stages));
-        let tools: Vec<_> = stages.filter_map(|it| self.tool(it, &command.folder).ok()).collect();
-        let versions: Vec<_> = tools.iter().map(|(path, tool)| (path, &tool.version)).collect();
-        let script = criteria.goal.script().map(|it| &*it.program);
-        let files = tools.iter().map(|(path, _)| &**path).chain(script).chain(input.as_deref());
-        Ok(Stamp::new(&format!("{words} {versions:?}"), files))
+    /// Gives an entry its verdict: that of an interrupted night if it still holds, or else that of `run`.
+    /// `words` stands for the command or the stored case.
+    fn settle(
+        &self,
+        entry: &mut Entry,
+        command: &Command,
+        words: &str,
+        run: impl FnOnce(&mut Entry, &Problem) -> Result<()>,
+    ) -> Result<()> {
+        let problem = self.options.problem_of(command)?.recording();
+        let reference = problem.criteria().reference.iter().flat_map(|reference| &reference.stages);
+        for stage in command.stages.iter().chain(reference) {
+            self.tool(stage, &command.folder).ok();
+        }
+        let programs = problem.programs();
+        let task = (words, problem.setting(), &programs, problem.symptom().libraries());
+        let task = digest(format!("{task:?}").as_bytes());
+        let leave_footprint = |entry: &Entry, manifest: &Manifest| {
+            if self.options.is_shard {
+                self.footprint.lock().expect("no holder panics").add(entry, manifest, &programs);
+            }
+        };
+        if let Some((earlier, manifest)) = self.journal.recall(entry.index, &task) {
+            *entry = earlier;
+            leave_footprint(entry, manifest);
+            return Ok(());
+        }
+        let start = SystemTime::now();
+        run(entry, &problem)?;
+        let mut dependencies = problem.dependencies();
+        if !entry.has_verdict() || dependencies.is_partial && !self.options.is_shard {
+            return Ok(());
+        }
+        // `words` stands for the files of a stored case.
+        let unpacked = oracles::files::normal(&self.cases);
+        dependencies.paths.retain(|path| !oracles::files::normal(path).starts_with(&unpacked));
+        let manifest = Manifest::take(&dependencies, start);
+        leave_footprint(entry, &manifest);
+        match dependencies.is_partial {
+            true => Ok(()),
+            false => self.journal.keep_first(entry, Basis { task, manifest }),
+        }
     }
 
     fn tool(&self, stage: &Stage, folder: &Path) -> Result<(PathBuf, Tool)> {
@@ -160,12 +198,12 @@ impl<'a> Worker<'a> {
 
     /// Fills in the entry's verdict. Unless `--runs` says otherwise, `runs` passes make a pass.
     /// A command that has an open bug may need more.
-    fn run(&self, entry: &mut Entry, command: Command, runs: u32) -> Result<()> {
+    fn run(&self, entry: &mut Entry, problem: &Problem, runs: u32) -> Result<()> {
+        let command = problem.command();
         let (program, tool) = self.tool(&command.stages[0], &command.folder)?;
         // The system would run it as a script that does nothing, and succeeds.
         let is_empty = program.metadata().is_ok_and(|file| file.len() == 0);
         ensure!(!is_empty, "the compiler cannot start: {} is empty", program.display());
-        let problem = self.options.problem_of(&command)?;
         let runs =
             problem.criteria().runs.unwrap_or(runs).max(self.options.suspects.runs_of(entry));
         let mut tried = problem.test(Input::Original, Effort::Prove(Patience::of_passes(runs)))?;
@@ -173,15 +211,30 @@ impl<'a> Worker<'a> {
         if let Some(shortfall) = tried.shortfall.take_if(|it| it.is_of_set_up()) {
             return Err(shortfall.into());
         }
-        entry.reads = tried.run.reads.take();
-        entry.passes = tried.tally.passed;
+        // Only a shard needs a failure's files, and a night of many commands cannot hold all the rest.
+        entry.reads = tried
+            .run
+            .reads
+            .take()
+            .filter(|_| tried.verdict.reproduces())
+            .map(|reads| Reads { opened: reads.opened, probed: reads.probed, ..Reads::default() });
+        (entry.passes, entry.spent) = (tried.tally.passed, tried.run.spent);
+        if self.options.is_shard && tried.verdict.reproduces() && !tried.run.outcome.is_hang() {
+            for _ in tried.tally.runs()..RUNS_FOR_RATE {
+                match problem.test(Input::Original, Effort::Glance(Detail::Site))?.verdict {
+                    Verdict::Reproduces { .. } => entry.further_failures += 1,
+                    verdict => entry.passes += u32::from(verdict == Verdict::Absent),
+                }
+            }
+        }
+        entry.basis = tried.basis.clone();
         entry.tool = Some(tool.name.clone());
         (entry.verdict, entry.error) = match (tried.verdict, &tried.failure) {
             (Verdict::Reproduces { .. }, Some(signature)) => {
                 let source = fs::read(command.input_path().unwrap_or_default()).unwrap_or_default();
                 entry.failure = Some(Box::new(Failure {
                     build: tool.version.unwrap_or(tool.name),
-                    command: Some(command),
+                    command: Some(command.clone()),
                     digest: digest(&source),
                     ..Failure::new(
                         problem
@@ -194,9 +247,14 @@ impl<'a> Worker<'a> {
                 }));
                 (Disposition::Failed, None)
             }
+            (Verdict::Absent, _) if tried.tally.unknown > 0 => {
+                let (passed, runs) = (tried.tally.passed, tried.tally.runs());
+                (Disposition::Unknown, Some(format!("only {passed} of {runs} runs have compiled")))
+            }
             (Verdict::Absent, _) => (Disposition::Compiled, None),
             (Verdict::Rejected, _) => (Disposition::Rejected, Some(tried.run.complaint())),
             _ if tried.is_unproven() => (Disposition::Unknown, tried.obstacle()),
+            _ if tried.is_undecided(problem) => (Disposition::Undecided, tried.obstacle()),
             _ => (Disposition::Rejected, tried.obstacle()),
         };
         if entry.verdict != Disposition::Compiled {

@@ -4,11 +4,12 @@
 //! of which the spool has no trace.
 
 mod link;
+mod products;
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
-use std::sync::mpsc;
+use std::sync::{OnceLock, mpsc};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
@@ -16,11 +17,13 @@ use anyhow::Result;
 use oracles::command::{Command, Role};
 use oracles::process::Ending;
 use oracles::process::relay::{self, Relayed};
+use oracles::run::{Outcome, Run};
 use oracles::signature;
 
 pub(crate) use self::link::as_compiler;
+use self::products::Products;
 use crate::output::{read_text, shortened};
-use crate::problem::{Input, Problem};
+use crate::problem::{Input, Problem, doubt};
 use crate::spool::{self, Case, Contents, Files, Snapshot, Spool, Status};
 
 pub(crate) const DEFAULT_MEGABYTES: u32 = 500;
@@ -47,7 +50,7 @@ pub(crate) struct Watch {
 
 impl Watch {
     pub(crate) fn run(self) -> ! {
-        let started = Instant::now();
+        let (started, start) = (Instant::now(), SystemTime::now());
         let relayed = relay::run(&self.program, &self.args).unwrap_or_else(|error| {
             let status =
                 if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE };
@@ -58,7 +61,7 @@ impl Watch {
         // Our own tries may reach the compiler through a link too.
         let spool = self.spool.clone().filter(|_| std::env::var_os(oracles::run::IN_RUN).is_none());
         if let Some(spool) = spool {
-            self.record(spool, suspect_status(&relayed, started.elapsed()), relayed);
+            self.record(spool, suspect_status(&relayed, started.elapsed()), relayed, start);
         }
         match lost {
             // The compiler would have met this error itself.
@@ -67,24 +70,39 @@ impl Watch {
         }
     }
 
-    fn record(self, spool: Spool, status: Option<Status>, relayed: Relayed) {
+    fn record(self, spool: Spool, status: Option<Status>, relayed: Relayed, start: SystemTime) {
         std::panic::set_hook(Box::new(|_| {}));
-        let judge = |status| within(PATIENCE, move || self.failure(status, &relayed));
-        let same = spool.clone();
-        let is_stored = match status.map_or(Some(None), judge) {
-            Some(None) => return drop(within(GLANCE, move || spool.create())),
-            Some(Some(failure)) => within(PATIENCE, move || failure.store(&same).is_ok()),
-            None => None,
-        };
-        let place = spool.0.display().to_string();
-        if is_stored != Some(true) && within(GLANCE, move || spool.count_dropped()) != Some(true) {
+        let (same, place) = (spool.clone(), spool.0.display().to_string());
+        let is_stored =
+            match status.map_or(Judgement::Passed, |status| self.judge(status, relayed, start)) {
+                Judgement::Passed => return drop(within(GLANCE, move || spool.create())),
+                Judgement::Failed(failure) => {
+                    within(PATIENCE, move || failure.store(&same).is_ok()) == Some(true)
+                }
+                Judgement::Unfinished => false,
+            };
+        if !is_stored && within(GLANCE, move || spool.count_dropped()) != Some(true) {
             let line = format!("shaderbug: this failure could not be stored in {place}\n");
             std::io::stderr().write_all(line.as_bytes()).ok();
         }
     }
 
+    fn judge(self, status: Status, relayed: Relayed, start: SystemTime) -> Judgement {
+        let judge = move || {
+            self.failure(status, &relayed, start)
+                .map(Box::new)
+                .map_or(Judgement::Passed, Judgement::Failed)
+        };
+        within(PATIENCE, judge).unwrap_or(Judgement::Unfinished)
+    }
+
     /// The compile, if the one judge finds that it has failed or cannot tell.
-    fn failure(self, status: Status, relayed: &Relayed) -> Option<FailedCompile> {
+    fn failure(
+        self,
+        status: Status,
+        relayed: &Relayed,
+        start: SystemTime,
+    ) -> Option<FailedCompile> {
         // A mistake in that file is for `triage` to report.
         oracles::compiler::add_users().ok();
         let words = [&self.program].into_iter().chain(&self.args);
@@ -97,18 +115,43 @@ impl Watch {
         let run = problem.test_log(&log, status.into()).run;
         let kind = match run.outcome.signature() {
             Some(it) => format!("{} {:?}", it.general_title(), it.location),
-            // What went to a terminal may have told of a crash. `triage` will see.
-            None if !relayed.is_log_whole
-                && run.ending != Ending::Exit(0)
-                && signature::compile_error(&log).is_none() =>
-            {
-                String::new()
-            }
+            None if lacks_proof(&run, &problem, relayed.is_log_whole, start) => String::new(),
             None => return None,
         };
         let limit = u64::from(self.megabytes) << 20;
         Some(FailedCompile { words, command, problem, status, log, kind, limit })
     }
+}
+
+/// Whether a run that shows no failure is neither a pass nor an ordinary error. `triage` will see.
+fn lacks_proof(run: &Run, problem: &Problem, is_log_whole: bool, start: SystemTime) -> bool {
+    let command = problem.command();
+    // A build also asks its compiler questions, which a status alone may answer.
+    let is_compile = command.input_path().is_some_and(|path| path.is_file());
+    let has_error = || signature::compile_error(&run.log).is_some();
+    if run.outcome == Outcome::Rejected {
+        // What went to a terminal may have told of a crash.
+        return if is_log_whole { is_compile && doubt(run).is_some() } else { !has_error() };
+    }
+    match Products::of(command, start) {
+        _ if !is_compile => false,
+        Products::Written => false,
+        _ if has_error() => false,
+        Products::Missing => true,
+        // A wrapper may leave an output alone that has not changed, or hide that the compiler crashed.
+        Products::Old => second_run(problem).is_some_and(|again| {
+            let has_crashed = again.outcome.signature().is_some() && !again.outcome.is_hang();
+            has_crashed || again.outcome == Outcome::Compiled && again.doubt.is_some()
+        }),
+    }
+}
+
+enum Judgement {
+    /// The compile has succeeded, or ended with an ordinary error.
+    Passed,
+    Failed(Box<FailedCompile>),
+    /// Judging has panicked, or taken too long.
+    Unfinished,
 }
 
 struct FailedCompile {
@@ -129,9 +172,13 @@ impl FailedCompile {
         spool.create()?;
         let input = command.as_ref().ok().and_then(Command::input_path);
         let mut contents = Contents::default();
-        let snapshot = command
-            .map_err(Into::into)
-            .and_then(|it| Snapshot::take(&it, reads_of(&problem).as_ref(), &mut contents));
+        let snapshot = command.map_err(Into::into).and_then(|it| {
+            Snapshot::take(
+                &it,
+                second_run(&problem).and_then(|run| run.reads.as_ref()),
+                &mut contents,
+            )
+        });
         let case = Case {
             format: spool::FORMAT,
             time: SystemTime::UNIX_EPOCH.elapsed()?.as_millis().try_into()?,
@@ -148,13 +195,19 @@ impl FailedCompile {
     }
 }
 
-/// The files that a failed compile reads, from a second run of it on copies.
-fn reads_of(problem: &Problem) -> Option<oracles::run::Reads> {
-    oracles::context().configure(oracles::Settings { timeout: SECOND_RUN, memory: None, jobs: 1 });
-    let run =
-        oracles::run::can_learn_reads().then(|| problem.run(problem.command(), Input::Original));
-    oracles::run::shut_down();
-    run?.ok()?.reads
+/// The one further run of this process's compile, on copies. It is made only where the system tells
+/// what a run reads and how its processes end.
+fn second_run(problem: &Problem) -> Option<&'static Run> {
+    static RUN: OnceLock<Option<Run>> = OnceLock::new();
+    let run = || {
+        let settings = oracles::Settings { timeout: SECOND_RUN, memory: None, jobs: 1 };
+        oracles::context().configure(settings);
+        let run = oracles::run::can_learn_reads()
+            .then(|| problem.run(problem.command(), Input::Original));
+        oracles::run::shut_down();
+        run?.ok()
+    };
+    RUN.get_or_init(run).as_ref()
 }
 
 /// Works on a thread, so that neither a panic nor a spool that never answers reaches the build.
@@ -167,11 +220,10 @@ fn within<T: Send + 'static>(
     done.recv_timeout(limit).ok()
 }
 
-/// How the compiler ended, unless it passed in silence or the build stopped it early.
+/// How the compiler ended, unless the build stopped it early.
 fn suspect_status(relayed: &Relayed, took: Duration) -> Option<Status> {
     match relayed.ending {
         ending if relay::is_request_to_stop(ending) => (took >= HANG).then_some(Status::Stopped),
-        Ending::Exit(0) if relayed.log.is_empty() => None,
         Ending::Exit(status) => Some(Status::Exit(status)),
         Ending::Signal(signal) => Some(Status::Signal(signal)),
         Ending::Timeout | Ending::OutOfMemory => Some(Status::Stopped),

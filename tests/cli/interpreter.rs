@@ -1,6 +1,6 @@
 //! The builds that only advise on a wrong result are interpreted without being validated.
 
-use execution::{Budget, Fill, Inputs, Program, interpret};
+use execution::{Budget, Inputs, Program, interpret};
 
 use crate::common::Scratch;
 
@@ -15,7 +15,7 @@ fn a_damaged_module_is_refused_or_interpreted_to_an_end() {
         .sh("shaderbug compile corpus/hlsl/meadow.hlsl -T cs_6_0 -E PackBlades -fcgl -Fo a.spv")
         .exits(0);
     let sound = std::fs::read(scratch.path("a.spv")).unwrap();
-    let inputs = Inputs { groups: [1; 3], fill: Fill::VARIED[0], given: Default::default() };
+    let inputs = Inputs::default();
     let mut interpreted = 0;
     for seed in 0..ROUNDS {
         let (mut random, mut bytes) = (fastrand::Rng::with_seed(seed), sound.clone());

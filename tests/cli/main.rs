@@ -2,6 +2,7 @@
 
 mod anonymise;
 mod bisect;
+mod bisections;
 mod canaries;
 mod causes;
 mod check;
@@ -20,13 +21,16 @@ mod never_green;
 mod nights;
 mod numbers;
 mod output;
+mod proof;
 mod reduce;
 mod regression;
 mod renaming;
 mod reports;
 mod sandbox;
+mod shards;
 mod spirv;
 mod structure;
 mod triage;
 mod validity;
 mod watch;
+mod workaround;

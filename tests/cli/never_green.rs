@@ -101,6 +101,7 @@ fn a_resumed_night_repeats_only_what_has_changed() {
         ("echo sin >shaders/b.hlsl", "b d"),
         ("echo sin >shaders/part.hlsli", "c d"),
         ("echo >>cc", "a b c d"),
+        ("touch cc shaders/*; cp shaders/a.hlsl was; mv was shaders/a.hlsl", "d"),
         (
             "cp -p shaders/b.hlsl was; sed -i s/1/2/ shaders/b.hlsl; touch -r was shaders/b.hlsl",
             "b d",
@@ -275,7 +276,7 @@ fn a_flaky_bug_is_fixed_only_by_enough_passes() {
         lucky(passes);
         night(&scratch).exits(0).says("1 known, 0 fixed");
     }
-    // A shard has no history and runs once, so its passes add up from night to night.
+    // A shard without the history runs once, so its passes add up from night to night.
     lucky(1);
     scratch.sh(NIGHT.replace("--db h.db", "--shard 1/1 -o part")).exits(0);
     scratch.sh("shaderbug triage merge part --db h.db").exits(0).says("0 fixed");
@@ -443,4 +444,57 @@ fn the_reports_tell_regressions_from_bugs_that_are_newly_reached() {
     scratch.write("shaders/e.hlsl", "sin");
     scratch.write("shaders/f.hlsl", FINE);
     night(&scratch).exits(0).says("spreading: 1 of 2 compiled");
+}
+
+#[test]
+fn a_resumed_night_sees_a_change_in_the_reference_a_variable_or_a_listed_folder() {
+    for change in ["echo OpNop >lib/core", "export EMIT=OpNop", "echo OpNop >lib/extra"] {
+        let scratch = with(&[("a", FINE), ("d", FINE)]);
+        let top = scratch.root().display().to_string();
+        scratch.sh("mv cc holds && mkdir lib && echo OpUndef >lib/core").exits(0);
+        scratch.script("cc", format!("{top}/holds \"$@\"; echo OpUndef"));
+        scratch.script("ref", format!("echo ${{EMIT:-$(cat {top}/lib/* | tail -1)}}"));
+        let night =
+            NIGHT.replace("-j1", "-j1 --no-reduce --output-has OpUndef --reference './ref {}'");
+        scratch.write("hold-d", "");
+        let mut call = scratch.command("sh");
+        let mut first =
+            call.args(["-c", &format!("exec {night}")]).stderr(Stdio::null()).spawn().unwrap();
+        eventually("the compiler waits", || scratch.path("held").exists());
+        first.kill().and_then(|()| first.wait()).unwrap();
+        scratch.sh(format!("rm hold-d; {change}; {night}")).exits(1).says("2 failed");
+    }
+}
+
+#[test]
+fn a_wider_limit_or_an_edited_script_fixes_no_bug() {
+    let scratch = with(&[("a", FINE)]);
+    let night = |flags: &str| scratch.sh(NIGHT.replace("-j1", &format!("--no-reduce {flags}")));
+    scratch.script("cc", "sleep 0.6");
+    night("--timeout 0.3").exits(1);
+    night("").exits(0).says("0 fixed");
+    scratch.script("cc", "exit 0");
+    night("--timeout 0.3").exits(0).says("1 fixed");
+
+    scratch.script("cc", "big=$(head -c 100000000 /dev/zero | tr '\\0' x); sleep 1");
+    night("--memory 20").exits(1).says("out of memory");
+    scratch.script("cc", "exit 0");
+    night("--memory 2000").exits(0).says("0 fixed");
+    night("--memory 20").exits(0).says("1 fixed");
+
+    scratch.script("test", "grep -q return \"$1\"");
+    night("--test ./test").exits(1);
+    scratch.script("test", "exit 1");
+    night("--test ./test").exits(0).says("0 fixed");
+    scratch.script("test", "grep -q return \"$1\"");
+    scratch.write("shaders/a.hlsl", "void f() {}");
+    night("--test ./test").exits(0).says("1 fixed");
+}
+
+#[test]
+fn passes_do_not_outweigh_an_unknown_run_of_check() {
+    let scratch = with(&[("a", FINE)]);
+    let runs = scratch.path("runs").display().to_string();
+    scratch.script("cc", format!("echo >>{runs}; [ $(wc -l <{runs}) != 2 ] || exit 3"));
+    scratch.sh("shaderbug check --runs 5 -- ./cc shaders/a.hlsl").exits(2).says("gives no reason");
 }

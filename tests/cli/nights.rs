@@ -110,8 +110,7 @@ fn every_night_ends_as_a_fresh_run_would() {
             world.reads_output ^= random.usize(..4) == 0;
             if way == 2 {
                 for part in 1..=2 {
-                    // A bug that has returned needs more passes than a shard makes by itself.
-                    let flags = format!("--runs 12 --shard {part}/2 -o part{part}");
+                    let flags = format!("--db h.db --shard {part}/2 -o part{part}");
                     world.scratch.sh(world.call(&flags)).exits(0);
                 }
                 world.scratch.sh("shaderbug triage merge part1 part2 --no-reduce --db h.db");

@@ -64,3 +64,25 @@ fn a_disk_without_locks_serves_as_well() {
     let setup = "cc -shared -fPIC a.c -o a.so; export LD_PRELOAD=$PWD/a.so";
     scratch.sh(format!("{setup}; {watch}; ls spool/*.json && {NIGHT}")).exits(0);
 }
+
+#[test]
+fn a_shard_json_of_the_users_is_kept() {
+    let scratch = passing();
+    scratch.write("out/shard.json", "mine");
+    scratch.sh(NIGHT).exits(0);
+    assert_eq!(scratch.read("out/shard.json"), "mine");
+    scratch.sh(NIGHT.replace("--no-reduce", "--shard 1/1")).exits(0);
+    assert_eq!(scratch.read("out/earlier/1/shard.json"), "mine");
+}
+
+#[test]
+fn private_files_that_the_user_has_changed_are_set_aside() {
+    let scratch = Scratch::new();
+    scratch.write("a.hlsl", ASSERTS);
+    let reduce = "shaderbug reduce -o out a.hlsl -T cs_6_0";
+    let edit = "for file in out/private/*.hlsl out/private/*.t??; do echo my note >>$file; done";
+    let count = "grep -rl 'my note' out | wc -l";
+    let before = scratch.sh(format!("{reduce} >/dev/null && {edit} && {count}")).exits(0).stdout;
+    assert_ne!(before.trim(), "0");
+    assert_eq!(scratch.sh(format!("{reduce} >/dev/null && {count}")).exits(0).stdout, before);
+}

@@ -85,6 +85,22 @@ fn a_run_still_finds_all_that_it_reads() {
 }
 
 #[test]
+fn a_relative_folder_of_includes_stays_relative() {
+    let scratch = Scratch::new();
+    scratch.write("game/shaders/a.hlsl", "#include <lib/a.h>");
+    scratch.write("game/include/lib/a.h", "FOUND");
+    // DXC under Wine finds nothing in an absolute folder, and a script hides that Wine is there.
+    scratch.script(
+        "dxc",
+        "case $3 in /*) echo 'error: not found'; exit 1; esac; cc -E -P -x c \"$@\"",
+    );
+    for (mode, folder) in [("", "../include"), ("SHADERBUG_PORTABLE=1", "../shaders/../include")] {
+        let check = format!("shaderbug check --output-has FOUND -- ../../dxc a.hlsl -I {folder}");
+        scratch.sh(format!("cd game/shaders && {mode} {check}")).exits(1);
+    }
+}
+
+#[test]
 fn a_large_folder_is_served_on_demand_or_else_named_and_can_be_declared() {
     let scratch = Scratch::new();
     scratch.write("a.hlsl", "sin");

@@ -151,7 +151,10 @@ fn merged_shards_equal_one_run() {
             .sh(NIGHT.replace("--db h.db", &format!("--shard {index}/4 -o part{index}")))
             .exits(0);
     }
-    scratch.sh("shaderbug triage merge part1 part2 part4").exits(2).says("shard 3/4 is missing");
+    scratch
+        .sh("shaderbug triage merge part1 part2 part4 --no-reduce")
+        .exits(1)
+        .says("shard 3/4 is missing");
     scratch.sh("rm -r shaderbug-out && shaderbug triage merge part* --no-reduce").exits(1);
     assert_eq!(
         (timeless(groups(&scratch)), scratch.read("shaderbug-out/junit.xml")),
@@ -273,7 +276,7 @@ fn with_history(version: u32) -> Scratch {
 
 #[test]
 fn opens_each_stored_format() {
-    for version in [1, 2, 3] {
+    for version in [1, 2, 3, 4] {
         let scratch = with_history(version);
         assert_eq!(night(&scratch, 0), "known 2, known 1, known 1");
         let stored = groups(&scratch);
@@ -282,7 +285,9 @@ fn opens_each_stored_format() {
             (&"https://example.org/issues/7".into(), &json!([3, 2]))
         );
         assert!(stored[0]["reproducer"].is_string() && stored[2]["muted"] == true);
-        for shard in ["shard-1.json", "shard-2.json", "shard-3.json", "shard-4.json"] {
+        for shard in
+            ["shard-1.json", "shard-2.json", "shard-3.json", "shard-4.json", "shard-5.json"]
+        {
             let merge =
                 format!("shaderbug triage merge corpus/stored/{shard} --no-reduce --db h.db");
             scratch.sh(merge).exits(0).says("0 new, 0 returned").says("shaders/Ends.hlsl");
@@ -294,6 +299,7 @@ fn opens_each_stored_format() {
     for call in [
         "merge corpus/stored/shard-3.json",
         "merge corpus/stored/shard-4.json",
+        "merge corpus/stored/shard-5.json",
         "--spool corpus/stored/spool-1",
     ] {
         scratch.sh(format!("rm -rf shaderbug-out; shaderbug triage {call}")).exits(1);
@@ -358,4 +364,15 @@ fn bad_input_names_its_cause() {
     ] {
         scratch.sh(format!("shaderbug triage {arguments}")).exits(2).says(cause);
     }
+}
+
+#[test]
+fn a_list_may_be_written_for_cmd() {
+    let scratch = Scratch::new();
+    scratch.script("cc", "exit 0");
+    scratch.write("shaders/b.hlsl", "void main() {}");
+    scratch.write("list", r"./cc shaders\b.hlsl");
+    scratch.sh("shaderbug triage --commands list").exits(0).says("1 compiled");
+    scratch.write("list", "@cd /d shaders\\\n../cc b.hlsl");
+    scratch.sh("shaderbug triage --commands list").exits(2).says("each line runs by itself");
 }

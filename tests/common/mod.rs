@@ -5,6 +5,7 @@
 pub mod corpus;
 pub mod docs;
 pub mod history;
+pub mod validation;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -13,6 +14,8 @@ use std::{env, fs};
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+use self::validation::Validation;
 
 pub const SHADERBUG: &str = env!("CARGO_BIN_EXE_shaderbug");
 
@@ -24,6 +27,8 @@ pub const ASSERTS: &str = "void main(uint lane : SV_GroupIndex) { int2x3 ends; e
 /// The embedded compiler makes invalid SPIR-V of this.
 pub const INVALID: &str =
     "RWByteAddressBuffer bins;\nvoid main() { uint old; bins.InterlockedAdd(0, 1, old); }\n";
+/// A script that is the embedded compiler, but gets one built-in wrong.
+pub const WRONG_LERP: &str = "{ echo '#define lerp(a, b, t) ((b) + (t) * ((a) - (b)))'; cat \"$1\"; } >w.hlsl && shift && exec shaderbug compile w.hlsl \"$@\"";
 pub const COMPILES: &str = "void main() {}\n";
 
 pub fn repository() -> &'static Path {
@@ -35,6 +40,8 @@ pub struct Scratch {
     root: PathBuf,
     path: Vec<PathBuf>,
     env: Vec<(&'static str, String)>,
+    /// Before `both`, which holds its pipe.
+    validation: Option<Validation>,
     both: TempDir,
 }
 
@@ -50,7 +57,7 @@ impl Scratch {
         let root = both.path().canonicalize().unwrap().join("work");
         let mut path = vec![Path::new(SHADERBUG).parent().unwrap().to_owned()];
         path.extend(env::split_paths(&env::var_os("PATH").unwrap()));
-        let scratch = Scratch { root, path, env: Vec::new(), both };
+        let scratch = Scratch { root, path, env: Vec::new(), validation: None, both };
         fs::create_dir(scratch.root()).and_then(|()| fs::create_dir(scratch.tmp())).unwrap();
         scratch
     }
@@ -60,12 +67,20 @@ impl Scratch {
         Scratch::new().and_compilers()
     }
 
-    /// Also with lavapipe as the one Vulkan device.
+    /// Also with lavapipe as the one Vulkan device, under the validation layer.
     pub fn and_compilers(mut self) -> Self {
         self.path.insert(1, installed("bin").into());
         self.env.push(("VK_DRIVER_FILES", installed("drivers/lavapipe.json")));
-        self.env.push(("LD_LIBRARY_PATH", installed("drivers")));
+        self.env.push(("LD_LIBRARY_PATH", ["drivers", "validation"].map(installed).join(":")));
+        let validation = Validation::start(self.both.path());
+        self.env.extend(validation.variables());
+        self.validation = Some(validation);
         self
+    }
+
+    /// All that the validation layer has said. Without this call, any message fails the test.
+    pub fn validation_messages(mut self) -> String {
+        self.validation.take().expect("the compilers are on PATH").finish()
     }
 
     pub fn root(&self) -> &Path {

@@ -7,6 +7,7 @@ fn the_pages_run() {
         "reducing",
         "wrong-results",
         "handing-over",
+        "workarounds",
         "anonymising",
         "bisecting",
         "triage",

@@ -11,6 +11,8 @@ mod languages;
 mod llvm;
 mod public_words;
 mod reduce;
+mod rewrites;
 mod spirv;
 mod triage;
 mod vocabulary;
+mod workaround;

@@ -2,31 +2,97 @@
 
 use std::rc::Rc;
 
-use rspirv::spirv::{GlslStd450Op, Op};
+use rspirv::spirv::{Decoration, GlslStd450Op, Op};
 
 use super::machine::{Machine, OrHazard};
 use super::memory::Access;
 use super::scalar::{Math, Scalar};
-use super::thread::{Pointer, Space, Thread};
+use super::tape::{NodeId, Operation};
+use super::thread::{Fence, Thread};
+use super::values::{Pointer, Space};
 use super::{arithmetic, library};
 use crate::hazard::{Cause, Hazard};
 use crate::layout::{Field, Placed};
-use crate::module::{Instruction, Type};
+use crate::module::{Instruction, Module, Type};
+use crate::numeric::Numeric;
 
 pub(super) fn is_atomic(op: Op) -> bool {
     (Op::AtomicLoad..=Op::AtomicXor).contains(&op)
         || matches!(op, Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT)
 }
 
+/// Whether the module marks an access chain as `NonUniform`: itself, its index, or what it leads to.
+fn is_marked_non_uniform(module: &Module, chain: &Instruction) -> bool {
+    let marks =
+        module.all(Op::Decorate).filter(|mark| mark.arg(1) == Decoration::NonUniform as u32);
+    let mut pending: Vec<u32> = marks.map(|mark| mark.arg(0)).collect();
+    let mut seen = rustc_hash::FxHashSet::default();
+    while let Some(id) = pending.pop() {
+        match module.definition(id).filter(|_| seen.insert(id)) {
+            _ if id == chain.id || id == chain.arg(1) => return true,
+            Some(step) if step.op == Op::SampledImage => pending.extend(&step.args),
+            Some(step) if DERIVING.contains(&step.op) => pending.push(step.arg(0)),
+            _ => {}
+        }
+    }
+    false
+}
+
+/// The instructions whose result stands for the descriptor that their first operand does.
+const DERIVING: [Op; 6] = [
+    Op::Load,
+    Op::AccessChain,
+    Op::InBoundsAccessChain,
+    Op::CopyObject,
+    Op::Image,
+    Op::ImageTexelPointer,
+];
+
+/// Among the conflicts, this region holds the access chains whose descriptors vary.
+const VARYING: usize = usize::MAX;
+
 impl Machine<'_> {
-    pub fn chain(&self, thread: &Thread, it: &Instruction, math: Math) -> Option<Pointer> {
-        let (module, mut pointer) = (self.module, self.pointer(thread, it.arg(0))?);
+    /// The hazard of an access chain at which a group's threads pick different descriptors.
+    fn pick_descriptor(
+        &mut self,
+        thread: &Thread,
+        it: &Instruction,
+        index: Scalar,
+        math: Math,
+    ) -> Option<Hazard> {
+        let place = (VARYING, math.at as usize);
+        if self.module.constant(it.arg(1)).is_some() || index.hazard.is_some() {
+            return None;
+        }
+        let first = *self.descriptors.entry(thread.position()).or_insert(index.bits);
+        if first != index.bits && !self.is_marked(it) {
+            self.memory.found.insert(place, math.hazard(Cause::VaryingDescriptor));
+        }
+        self.memory
+            .known
+            .contains_key(&place)
+            .then(|| math.blame(Cause::VaryingDescriptor, &[index]))
+    }
+
+    fn is_marked(&mut self, chain: &Instruction) -> bool {
+        *self
+            .non_uniform
+            .entry(chain.id)
+            .or_insert_with(|| is_marked_non_uniform(self.module, chain))
+    }
+
+    pub fn chain(&mut self, thread: &Thread, it: &Instruction, math: Math) -> Option<Pointer> {
+        let (module, mut pointer) = (self.module, thread.pointer(it.arg(0))?);
         for &id in it.args_from(1) {
-            let (scalar, Pointer { space, placed, .. }) = (self.scalar(thread, id)?, pointer);
+            let (scalar, Pointer { space, placed, .. }) = (thread.scalar(id)?, pointer);
             let given = u32::try_from(scalar.signed()).ok();
             let valid = given.filter(|&index| module.part(placed.ty, index).is_some());
-            let stray = valid.is_none().then(|| math.hazard(Cause::OutOfRange));
+            let stray = valid.is_none().then(|| math.blame(Cause::OutOfRange, &[scalar]));
             pointer.hazard = pointer.hazard.or(math.doubt(scalar)).or(stray);
+            pointer.index = match (pointer.index, scalar.node) {
+                (0, node) | (node, 0) => node,
+                (earlier, _) => math.indexed(scalar, earlier, || 1.0).node,
+            };
             let index = valid.unwrap_or(0);
             let (ty, before) = module.part(placed.ty, index)?;
             (pointer.space, pointer.placed) = match space {
@@ -37,15 +103,18 @@ impl Machine<'_> {
                         && region != first + index as usize
                         && count > 0
                     {
-                        pointer.hazard = pointer.hazard.or(Some(math.hazard(Cause::OutOfRange)));
+                        pointer.hazard =
+                            pointer.hazard.or(Some(math.blame(Cause::OutOfRange, &[scalar])));
                     }
+                    pointer.hazard =
+                        pointer.hazard.or(self.pick_descriptor(thread, it, scalar, math));
                     let is_block = matches!(module.ty(ty), Type::Struct(_));
                     (
                         if is_block { Space::Buffer(region) } else { Space::Handle(region) },
                         Placed::new(ty),
                     )
                 }
-                _ => (space, Placed::new(ty).at(placed.offset + before)),
+                _ => (space, Placed::new(ty).at(placed.offset.saturating_add(before))),
             };
         }
         Some(pointer)
@@ -84,35 +153,63 @@ impl Machine<'_> {
     }
 
     pub fn load(&mut self, thread: &Thread, pointer: Pointer, math: Math) -> Option<Vec<Scalar>> {
-        let Pointer { space, placed, hazard } = pointer;
+        let Pointer { space, placed, hazard, index } = pointer;
         if let Some(hazard) = hazard {
             self.stray(hazard);
             return self.filled(placed.ty, Some(hazard));
         }
         match space {
             Space::Own(id) => {
-                let span = placed.offset..placed.offset + self.module.size(placed.ty);
+                let span = placed.offset..placed.offset.saturating_add(self.module.size(placed.ty));
                 let mut scalars = thread.variables.get(&id)?.get(span)?.to_vec();
                 // The first read says more than the declaration.
                 let declared = self.module.index_of(id)? as u32;
                 let unset = scalars.iter_mut().filter_map(|it| it.hazard.as_mut());
                 unset.filter(|it| it.at == declared).for_each(|it| it.at = math.at);
+                for scalar in scalars.iter_mut().filter(|_| index != 0) {
+                    *scalar = math.indexed(*scalar, index, || scalar.value() / 4.0);
+                }
                 Some(scalars)
             }
             Space::Handle(region) => Some(vec![Scalar::new(math.numeric, region as u64)]),
             _ => {
                 let (region, fields) = self.fields(pointer)?;
                 let access = self.access(thread, region, math);
-                Some(fields.into_iter().map(|field| self.read(region, field, access)).collect())
+                Some(
+                    fields
+                        .into_iter()
+                        .map(|field| self.read(region, field, access, index, math))
+                        .collect(),
+                )
             }
         }
     }
 
-    pub fn read(&mut self, region: usize, field: Field, access: Access) -> Scalar {
-        self.memory.read(region, field, access).unwrap_or_else(|| {
-            let past_the_end = Hazard { cause: Cause::OutOfRange, at: access.at };
-            Scalar::undefined(field.numeric, self.stray(past_the_end))
-        })
+    /// Reads a scalar of a region. `index` is the tape's node for where it is.
+    pub fn read(
+        &mut self,
+        region: usize,
+        field: Field,
+        access: Access,
+        index: NodeId,
+        math: Math,
+    ) -> Scalar {
+        let Some(mut value) = self.memory.read(region, field, access) else {
+            let index = Scalar { node: index, ..Scalar::new(Numeric::UINT, field.offset as u64) };
+            let past_the_end = math.blame(Cause::OutOfRange, &[index]);
+            return Scalar::undefined(field.numeric, self.stray(past_the_end));
+        };
+        let own = &self.memory.regions[region];
+        let is_written = || own.cells.get(&field.offset).is_some_and(|cell| cell.written.is_some());
+        match own.buffer.filter(|_| math.tape.is_some() && !is_written()) {
+            Some((slot, resource, bytes)) => {
+                value = math.record(Operation::Input(slot, field.offset as u32), value, || []);
+                let next = field.numeric.read(bytes, field.offset + resource.layout.stride.max(16));
+                let next = Scalar { bits: next.unwrap_or(0), ..value };
+                math.indexed(value, index, || next.value() - value.value())
+            }
+            None => math.indexed(value, index, || value.value() / 4.0),
+        }
     }
 
     pub fn write(&mut self, region: usize, field: Field, value: Scalar, access: Access) {
@@ -131,6 +228,25 @@ impl Machine<'_> {
         self.memory.regions[region].spoilt.get_or_insert(hazard);
     }
 
+    /// Stores values at a place that is not defined. If only the order of atomic operations leaves
+    /// it open, the values must still be somewhere in the buffer.
+    pub fn scatter(
+        &mut self,
+        region: usize,
+        hazard: Hazard,
+        values: impl Iterator<Item = (Field, Scalar)>,
+        thread: &Thread,
+    ) {
+        self.spoil(region, hazard);
+        let own = &mut self.memory.regions[region];
+        if let Some((_, resource, _)) = own.buffer.filter(|_| hazard.cause == Cause::AtomicOrder) {
+            own.appended.extend(values.filter_map(|(field, value)| {
+                let offset = resource.layout.in_first_element(field.offset)?;
+                Some((Field { offset, ..field }, value, thread.number))
+            }));
+        }
+    }
+
     pub fn store(
         &mut self,
         thread: &mut Thread,
@@ -138,22 +254,30 @@ impl Machine<'_> {
         value: &[Scalar],
         math: Math,
     ) -> Option<OrHazard<()>> {
+        let placed = |scalar: Scalar| math.indexed(scalar, pointer.index, || scalar.value() / 4.0);
+        if matches!(pointer.space, Space::Buffer(_)) {
+            thread.fence = Fence::Written;
+        }
         match (pointer.space, pointer.hazard) {
             (Space::Own(_), Some(hazard)) => return Some(Err(hazard)),
             (Space::Own(id), None) => {
                 let variable = Rc::make_mut(thread.variables.get_mut(&id)?);
                 let start = pointer.placed.offset;
-                variable.get_mut(start..start + value.len())?.copy_from_slice(value);
+                let span = variable.get_mut(start..start.saturating_add(value.len()))?;
+                span.iter_mut().zip(value).for_each(|(old, new)| *old = placed(*new));
             }
             _ if thread.is_discarded => {}
-            (_, Some(hazard)) => self.spoil(self.fields(pointer)?.0, hazard),
+            (_, Some(hazard)) => {
+                let (region, fields) = self.fields(pointer)?;
+                self.scatter(region, hazard, fields.into_iter().zip(value.iter().copied()), thread);
+            }
             (_, None) => {
                 let (region, fields) = self.fields(pointer)?;
                 let access = self.access(thread, region, math);
                 fields
                     .into_iter()
                     .zip(value)
-                    .for_each(|(field, it)| self.write(region, field, *it, access));
+                    .for_each(|(field, scalar)| self.write(region, field, placed(*scalar), access));
             }
         }
         Some(Ok(()))
@@ -165,14 +289,19 @@ impl Machine<'_> {
         it: &Instruction,
         math: Math,
     ) -> Option<Vec<Scalar>> {
-        let Space::Buffer(region) = self.pointer(thread, it.arg(0))?.space else { return None };
-        let (_, resource, bytes) = self.memory.regions[region].buffer?;
-        let whole = bytes.len().saturating_sub(resource.layout.stride.checked_sub(1)?);
-        Some(vec![Scalar::new(math.numeric, resource.layout.elements(whole) as u64)])
+        let Pointer { space: Space::Buffer(region), placed, .. } = thread.pointer(it.arg(0))?
+        else {
+            return None;
+        };
+        // Each view of a buffer counts its own elements.
+        let array = placed.part(self.module, it.arg(1))?;
+        let stride = array.part(self.module, 1)?.offset - array.offset;
+        let bytes = self.memory.regions[region].buffer?.2.len().saturating_sub(array.offset);
+        Some(vec![Scalar::new(math.numeric, bytes.checked_div(stride)? as u64)])
     }
 
     pub fn atomic(&mut self, thread: &Thread, it: &Instruction, math: Math) -> Option<Vec<Scalar>> {
-        let pointer = self.pointer(thread, it.arg(0))?;
+        let pointer = thread.pointer(it.arg(0))?;
         let (region, fields) = self.fields(pointer)?;
         let (field, math) = fields.first().map(|field| (*field, math.giving(field.numeric)))?;
         if let Some(hazard) = pointer.hazard {
@@ -182,7 +311,7 @@ impl Machine<'_> {
         let one = Scalar::new(field.numeric, 1);
         let value =
             it.args.get(3).filter(|_| it.op != Op::AtomicCompareExchange).or(it.args.get(4));
-        let value = value.map_or(Some(one), |&id| self.scalar(thread, id))?;
+        let value = value.map_or(Some(one), |&id| thread.scalar(id))?;
         let old = self.memory.peek(region, field, math.at).unwrap_or(one);
         let core = |op| arithmetic::on_scalars(op, math, true, &[old, value]);
         let function = |which| {
@@ -207,15 +336,16 @@ impl Machine<'_> {
             Op::AtomicFMinEXT => (it.op, function(GlslStd450Op::FMin)?),
             Op::AtomicFMaxEXT => (it.op, function(GlslStd450Op::FMax)?),
             Op::AtomicCompareExchange => {
-                let wanted = self.scalar(thread, it.arg(5))?;
+                let wanted = thread.scalar(it.arg(5))?;
                 let bits = if old.bits == wanted.bits { value.bits } else { old.bits };
                 (it.op, math.integer(&[old, value, wanted], || Ok(bits)))
             }
             _ => (it.op, value),
         };
         let access = Access { atomic: Some(kind), ..self.access(thread, region, math) };
-        let result = self.read(region, field, access);
+        let result = self.read(region, field, access, 0, math);
         if it.op != Op::AtomicLoad && !thread.is_discarded {
+            let new = math.indexed(new, pointer.index, || 1.0);
             self.write(region, field, new, access);
         }
         Some(vec![result])

@@ -1,36 +1,41 @@
 //! The core instructions that compute a value from values alone.
 
-use std::rc::Rc;
+use rspirv::spirv::Op;
 
-use rspirv::spirv::{Decoration, Op};
-
+use super::bits::{self, bitcast};
 use super::scalar::{Data, Math, Precision, Scalar, componentwise};
+use super::tape::{Operand, Operation};
+use super::thread::Thread;
 use crate::hazard::Cause;
 use crate::module::{Instruction, Module};
 use crate::numeric::{Class, Numeric};
 
-/// An instruction's result, or `None` if it is not arithmetic. `data` gives the value of an id.
+/// An instruction's result, or `None` if it is not arithmetic.
 pub(super) fn evaluate(
     module: &Module,
     it: &Instruction,
     math: Math,
-    data: &dyn Fn(u32) -> Option<Data>,
+    thread: &Thread,
 ) -> Option<Vec<Scalar>> {
-    let arg = |index: usize| data(it.arg(index));
-    let all = || it.args.iter().map(|&id| data(id)).collect::<Option<Vec<Data>>>();
+    let arg = |index: usize| thread.data(it.arg(index));
+    let all = || it.args.iter().map(|&id| thread.data(id)).collect::<Option<Vec<Data>>>();
     let span_in = |composite: u32, path: &[u32]| {
         let step = |(ty, start), &index: &u32| {
-            module.part(ty, index).map(|(part, before)| (part, start + before))
+            module.part(ty, index).map(|(part, before)| (part, before.saturating_add(start)))
         };
         let (ty, start) = path.iter().try_fold((module.definition(composite)?.ty, 0), step)?;
-        Some(start..start + module.size(ty))
+        Some(start..start.saturating_add(module.size(ty)))
     };
     Some(match it.op {
         Op::CopyObject | Op::CopyLogical | Op::SampledImage | Op::Image | Op::ExpectKHR => {
             arg(0)?.to_vec()
         }
         Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite => {
-            all()?.iter().flat_map(|part| part.iter().copied()).collect()
+            let mut whole = Vec::with_capacity(it.args.len().max(4));
+            for &id in &it.args {
+                whole.extend_from_slice(thread.data(id)?);
+            }
+            whole
         }
         Op::CompositeExtract => arg(0)?.get(span_in(it.arg(0), it.args_from(1))?)?.to_vec(),
         Op::CompositeInsert => {
@@ -40,16 +45,17 @@ pub(super) fn evaluate(
             whole
         }
         Op::VectorShuffle => {
-            let both = [arg(0)?.as_slice(), arg(1)?.as_slice()].concat();
-            let pick = |&at: &u32| both.get(at as usize).copied();
+            let (first, second) = (arg(0)?, arg(1)?);
+            let pick = |&at: &u32| first.iter().chain(second).nth(at as usize).copied();
             let unset = math.undefined(Cause::Uninitialised);
             it.args_from(2).iter().map(|at| pick(at).unwrap_or(unset)).collect()
         }
         Op::VectorExtractDynamic => {
             let (vector, index) = (arg(0)?, *arg(1)?.first()?);
-            let found = vector.get(index.bits as usize).copied();
+            let found = vector.get(index.bits as usize);
+            let found = found.map(|&part| math.indexed(part, index.node, || part.value() / 4.0));
             let doubted = math.doubt(index).map(|hazard| Scalar::undefined(math.numeric, hazard));
-            vec![doubted.or(found).unwrap_or(math.undefined(Cause::OutOfRange))]
+            vec![doubted.or(found).unwrap_or_else(|| math.fault(Cause::OutOfRange, &[index]))]
         }
         Op::VectorInsertDynamic => {
             let (mut vector, index) = (arg(0)?.to_vec(), *arg(2)?.first()?);
@@ -57,31 +63,31 @@ pub(super) fn evaluate(
                 (Some(place), None) => *place = *arg(1)?.first()?,
                 (_, doubt) => vector.fill(Scalar::undefined(
                     math.numeric,
-                    doubt.unwrap_or(math.hazard(Cause::OutOfRange)),
+                    doubt.unwrap_or_else(|| math.blame(Cause::OutOfRange, &[index])),
                 )),
             }
             vector
         }
-        Op::Bitcast => bitcast(math, &arg(0)?),
+        Op::Bitcast => bitcast(math, arg(0)?),
         Op::Any | Op::All => {
             let op = if it.op == Op::Any { Op::LogicalOr } else { Op::LogicalAnd };
             vec![arg(0)?.iter().copied().reduce(|x, y| logical(op, math, x, y))?]
         }
-        Op::Dot => vec![math.dot(&arg(0)?, &arg(1)?)],
-        Op::SDot | Op::UDot => vec![integer_dot(it, math, &arg(0)?, &arg(1)?)],
+        Op::Dot => vec![math.dot(arg(0)?, arg(1)?)],
+        Op::SDot | Op::UDot => vec![integer_dot(it, math, arg(0)?, arg(1)?)],
         Op::Transpose => {
             let (matrix, columns) = (arg(0)?, module.size(module.part(it.ty, 0)?.0));
-            rows(&matrix, matrix.len() / columns).concat()
+            rows(matrix, matrix.len() / columns).concat()
         }
         Op::VectorTimesMatrix => {
             let vector = arg(0)?;
-            arg(1)?.chunks(vector.len()).map(|column| math.dot(&vector, column)).collect()
+            arg(1)?.chunks(vector.len()).map(|column| math.dot(vector, column)).collect()
         }
         Op::MatrixTimesVector | Op::MatrixTimesMatrix | Op::OuterProduct => {
             let (left, right) = (arg(0)?, arg(1)?);
             let column =
                 if it.op == Op::MatrixTimesVector { it.ty } else { module.part(it.ty, 0)?.0 };
-            let rows = rows(&left, module.size(column));
+            let rows = rows(left, module.size(column));
             let times = |column| rows.iter().map(move |row| math.dot(row, column));
             right.chunks(rows.first()?.len()).flat_map(times).collect()
         }
@@ -92,9 +98,13 @@ pub(super) fn evaluate(
             [half(0)?, half(math.numeric.width)?].concat()
         }
         op => {
-            let wraps = math.numeric.class != Class::Signed
-                && module.decoration_at(it.id, None, Decoration::NoSignedWrap).is_none();
-            componentwise(&all()?, |args| on_scalars(op, math, wraps, args))?
+            let wraps = !it.has_no_signed_wrap
+                && (module.wraps_signed || math.numeric.class != Class::Signed);
+            let mut args: [Data; 4] = [&[]; 4];
+            for (data, &id) in args.iter_mut().zip(&it.args) {
+                *data = thread.data(id)?;
+            }
+            componentwise(args.get(..it.args.len())?, |args| on_scalars(op, math, wraps, args))?
         }
     })
 }
@@ -104,24 +114,10 @@ pub(super) fn rows(matrix: &[Scalar], count: usize) -> Vec<Vec<Scalar>> {
     (0..count).map(|row| matrix.iter().skip(row).step_by(count).copied().collect()).collect()
 }
 
-pub(super) fn bitcast(math: Math, from: &[Scalar]) -> Vec<Scalar> {
-    let (old, new) = (from.first().map_or(math.numeric, |it| it.numeric), math.numeric);
-    if old.width == new.width {
-        return from.iter().map(|it| Scalar { numeric: new, ..*it }).collect();
-    }
-    let bytes: Vec<u8> =
-        from.iter().flat_map(|it| it.bits.to_le_bytes().into_iter().take(old.bytes())).collect();
-    let part = |offset: usize| {
-        let sources = &from[offset / old.bytes()..(offset + new.bytes()).div_ceil(old.bytes())];
-        math.integer(sources, || Ok(new.read(&bytes, offset).unwrap_or(0)))
-    };
-    (0..bytes.len() / new.bytes()).map(|index| part(index * new.bytes())).collect()
-}
-
-fn integer_dot(it: &Instruction, math: Math, left: &Data, right: &Data) -> Scalar {
-    let unpacked = |data: &Data| match data.len() {
-        1 => Rc::new(bitcast(math.giving(Numeric { width: 8, ..math.numeric }), data)),
-        _ => data.clone(),
+fn integer_dot(it: &Instruction, math: Math, left: Data, right: Data) -> Scalar {
+    let unpacked = |data: Data| match data.len() {
+        1 => bitcast(math.giving(Numeric { width: 8, ..math.numeric }), data),
+        _ => data.to_vec(),
     };
     let (left, right) = (unpacked(left), unpacked(right));
     let wide = |x: &Scalar| if it.op == Op::SDot { x.signed().cast_unsigned() } else { x.bits };
@@ -148,7 +144,76 @@ fn extended(op: Op, math: Math, pair: &[Scalar], shift: u8) -> Scalar {
 fn logical(op: Op, math: Math, x: Scalar, y: Scalar) -> Scalar {
     let deciding = u64::from(op == Op::LogicalOr);
     let decides = |it: &Scalar| it.hazard.is_none() && it.bits == deciding;
-    [x, y].into_iter().find(decides).unwrap_or_else(|| math.integer(&[x, y], || Ok(1 - deciding)))
+    let result = match decides(&x) || decides(&y) {
+        true => Scalar::new(math.numeric, deciding),
+        false => math.whole(&[x, y], || Ok(1 - deciding)),
+    };
+    let operand = |own, other| Operand::new(own, if decides(&other) { 0.0 } else { 1.0 });
+    math.record(Operation::Logic, result, || [operand(x, y), operand(y, x)])
+}
+
+/// A choice by a condition that depends on rounding is between two values, whose gap is its error.
+fn select(math: Math, condition: Scalar, [first, second]: [Scalar; 2]) -> Scalar {
+    let (chosen, other) = if condition.bits == 1 { (first, second) } else { (second, first) };
+    let gap = chosen.value() - other.value();
+    let result = match condition.hazard {
+        None => chosen,
+        Some(hazard)
+            if hazard.cause == Cause::Rounding
+                && chosen.numeric.is_float()
+                && chosen.hazard.or(other.hazard).is_none()
+                && (gap as f32).is_finite() =>
+        {
+            let own = chosen.error.unwrap_or(0.0);
+            let error = own.max(gap.abs() as f32 + other.error.unwrap_or(0.0));
+            Scalar { error: Some(error), ..chosen }
+                .never_negative(chosen.is_at_least_zero() && other.is_at_least_zero())
+        }
+        Some(hazard) => Scalar::undefined(chosen.numeric, hazard),
+    };
+    math.record(Operation::Select, result, || {
+        let gap = if other.hazard.is_none() && gap.is_finite() { gap } else { 0.0 };
+        [Operand::new(chosen, 1.0), Operand::new(other, 0.0), Operand::new(condition, gap)]
+    })
+}
+
+/// An operation on integers, which may be defined in only some bits.
+fn integer(op: Op, math: Math, wraps: bool, args: &[Scalar]) -> Option<Scalar> {
+    let first = *args.first()?;
+    let all = [0, 1, 2, 3].map(|index| args.get(index).copied().unwrap_or(first));
+    let exact = on_integers(op, math.numeric, wraps, &all)?;
+    let mut result = math.whole(args, || exact);
+    if result.hazard.is_some() && exact.is_ok() {
+        let on_bits = |x, y| {
+            let other =
+                [Scalar { bits: x, ..all[0] }, Scalar { bits: y, ..all[1] }, all[2], all[3]];
+            on_integers(op, math.numeric, true, &other)?.ok()
+        };
+        result = bits::on_partial(op, math, args, on_bits).unwrap_or(result);
+    }
+    let Some(tape) = math.tape.filter(|_| result.defined_bits() != 0) else { return Some(result) };
+    let (x, y) = (all[0].value(), all[1].value());
+    let slopes = match op {
+        Op::ISub => [1.0, -1.0],
+        Op::SNegate | Op::Not => [-1.0, 0.0],
+        Op::IMul => [y, x],
+        Op::UDiv | Op::SDiv => [y.recip(), -x / (y * y)],
+        Op::ShiftLeftLogical => [y.exp2(), result.value()],
+        Op::ShiftRightLogical
+        | Op::ShiftRightArithmetic
+        | Op::BitFieldUExtract
+        | Op::BitFieldSExtract => [(-y).exp2(), -result.value() / 2.0],
+        Op::BitwiseAnd => [y, x].map(|other| f64::from(other != 0.0)),
+        _ => [1.0; 2],
+    };
+    let operands = [0, 1].map(|at| Operand::new(all[at], slopes[at] * all[at].bits_per_unit()));
+    let operation = match (math.numeric.class, first.numeric.class) {
+        (Class::Bool, Class::Bool) => Operation::Logic,
+        (Class::Bool, _) => Operation::Comparison,
+        _ => Operation::Arithmetic,
+    };
+    result.node = tape.record(math.at, operation, result.value(), &operands[..args.len().min(2)]);
+    Some(result)
 }
 
 /// Applies `op` to scalars. Unless it `wraps`, an overflow of a signed integer is undefined.
@@ -158,11 +223,7 @@ pub(super) fn on_scalars(op: Op, math: Math, wraps: bool, args: &[Scalar]) -> Op
     let test =
         |holds: fn(f64, f64) -> bool| math.exact(args, |[x, y, _]| u8::from(holds(x, y)).into());
     Some(match op {
-        Op::Select => match x.hazard {
-            Some(hazard) => Scalar::undefined(y.numeric, hazard),
-            None if x.bits == 1 => y,
-            None => arg(2)?,
-        },
+        Op::Select => select(math, x, [y, arg(2)?]),
         Op::LogicalAnd | Op::LogicalOr => logical(op, math, x, y),
         Op::FAdd => math.add(x, y),
         Op::FSub => math.subtract(x, y),
@@ -170,14 +231,13 @@ pub(super) fn on_scalars(op: Op, math: Math, wraps: bool, args: &[Scalar]) -> Op
         Op::FDiv => math.divide(x, y),
         Op::FRem | Op::FMod => {
             let whole = if op == Op::FRem { f64::trunc } else { f64::floor };
-            let times = math.exact(&[math.divide(x, y)], |[it, ..]| whole(it));
+            let times = math.exact(&[math.divide(x, y)], |[ratio, ..]| whole(ratio)).untraced();
             math.subtract(x, math.multiply(y, times))
         }
         Op::FNegate => math.exact(args, |[x, ..]| -x),
         Op::FConvert => math.exact(args, |[x, ..]| x),
         Op::QuantizeToF16 => {
-            let half =
-                math.giving(Numeric { width: 16, ..Numeric::FLOAT }).exact(args, |[x, ..]| x);
+            let half = math.giving(Numeric::HALF).exact(args, |[x, ..]| x);
             math.exact(&[half], |[x, ..]| x)
         }
         Op::ConvertFToU | Op::ConvertFToS => {
@@ -198,17 +258,14 @@ pub(super) fn on_scalars(op: Op, math: Math, wraps: bool, args: &[Scalar]) -> Op
         Op::FOrdGreaterThan | Op::FUnordGreaterThan => test(|x, y| x > y),
         Op::FOrdLessThanEqual | Op::FUnordLessThanEqual => test(|x, y| x <= y),
         Op::FOrdGreaterThanEqual | Op::FUnordGreaterThanEqual => test(|x, y| x >= y),
-        _ => {
-            let result = on_integers(op, math.numeric, wraps, [x, y, arg(2)?, arg(3)?])?;
-            math.integer(args, || result)
-        }
+        _ => integer(op, math, wraps, args)?,
     })
     .map(|result| match op {
         // Two floats may be equal within their errors, although the ends of those ranges differ.
         Op::FOrdEqual | Op::FUnordEqual | Op::FOrdNotEqual | Op::FUnordNotEqual
             if result.hazard.is_none() && overlap(x, y) =>
         {
-            math.undefined(Cause::Rounding)
+            math.fault(Cause::Rounding, args)
         }
         _ => result,
     })
@@ -223,9 +280,9 @@ fn on_integers(
     op: Op,
     result: Numeric,
     wraps: bool,
-    args: [Scalar; 4],
+    args: &[Scalar; 4],
 ) -> Option<Result<u64, Cause>> {
-    let [x, y, z, w] = args.map(|it| it.bits);
+    let [x, y, z, w] = args.each_ref().map(|arg| arg.bits);
     let [signed_x, signed_y] = [args[0], args[1]].map(|it| i128::from(it.signed()));
     let width = u64::from(args[0].numeric.width);
     let fitting = |exact: i128, may_wrap: bool| {
@@ -247,13 +304,9 @@ fn on_integers(
         Op::UDiv => Ok(x / y),
         Op::UMod => Ok(x % y),
         Op::SDiv => fitting(signed_x / signed_y, false),
-        // Neither HLSL nor GLSL says which sign the remainder then has.
-        Op::SRem | Op::SMod if (signed_x < 0) != (signed_y < 0) && x != 0 => {
-            Err(Cause::OutsideDomain)
-        }
-        Op::SRem | Op::SMod => {
-            fitting(signed_x / signed_y, false).map(|_| (signed_x % signed_y) as u64)
-        }
+        // Vulkan leaves the remainder undefined if either operand is negative.
+        Op::SRem | Op::SMod if signed_x < 0 || signed_y < 0 => Err(Cause::OutsideDomain),
+        Op::SRem | Op::SMod => Ok(x % y),
         Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic if y >= width => {
             Err(Cause::WideShift)
         }

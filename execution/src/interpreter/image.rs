@@ -1,11 +1,13 @@
-//! Textures and typed buffers. Each has one level, and each sampler takes the nearest texel and
-//! repeats.
+//! Textures and typed buffers. Each has one level, and each sampler takes the nearest texel,
+//! repeats, and passes a depth that is less than the texel or equal to it.
 
 use rspirv::spirv::{ImageOperands, Op};
 
 use super::machine::Machine;
-use super::scalar::{Math, Scalar};
-use super::thread::{Pointer, Space, Thread};
+use super::scalar::{Math, Precision, Scalar};
+use super::tape::NodeId;
+use super::thread::Thread;
+use super::values::{Pointer, Space};
 use crate::hazard::{Cause, Hazard};
 use crate::interface::{Kind, Shape};
 use crate::layout::{Field, Placed};
@@ -15,6 +17,8 @@ use crate::numeric::{Class, Numeric};
 const INT: Numeric = Numeric { class: Class::Signed, width: 32 };
 /// The fewest steps between two texels that a device must tell apart.
 const SUBTEXELS: f32 = 16.0;
+/// A device may hold a sample's coordinate in fixed point, so one beyond so many texels is not exact.
+const FARTHEST: f64 = 16384.0;
 
 pub(super) fn is_read(op: Op) -> bool {
     (Op::ImageSampleImplicitLod..=Op::ImageRead).contains(&op)
@@ -36,7 +40,8 @@ impl Image {
     fn locate(&self, coordinates: &[Scalar], math: Math) -> Result<usize, Hazard> {
         let stride = 4 * self.channels.1 as usize;
         self.sizes.iter().zip(coordinates).rev().try_fold(0, |offset, (&size, &coordinate)| {
-            let stray = (coordinate.bits >= size.into()).then(|| math.hazard(Cause::OutOfRange));
+            let stray = (coordinate.bits >= size.into())
+                .then(|| math.blame(Cause::OutOfRange, &[coordinate]));
             let next = offset * size as usize + coordinate.bits as usize * stride;
             math.doubt(coordinate).or(stray).map_or(Ok(next), Err)
         })
@@ -45,6 +50,97 @@ impl Image {
     fn channel(&self, offset: usize, channel: u32) -> Field {
         Field { offset: offset + 4 * channel as usize, numeric: self.channels.0 }
     }
+
+    fn fetch(&self, coordinates: &[Scalar], math: Math) -> Result<Footprint, Hazard> {
+        let offset = self.locate(coordinates, math)?;
+        Ok(Footprint { offsets: vec![offset], node: joined(coordinates, math) })
+    }
+
+    /// The texel nearest to a point, which is first moved by `corner` and `shift`, in texels.
+    fn nearest(
+        &self,
+        point: &[Scalar],
+        corner: [f64; 2],
+        shift: &[Scalar],
+        math: Math,
+    ) -> Result<Footprint, Hazard> {
+        let float = math.giving(Numeric::FLOAT);
+        let on_face = if self.is_cube { Some(cube_face(point, float)?) } else { None };
+        let point = on_face.as_ref().map_or(point, |point| &point[..]);
+        let (mut offsets, mut scaled) = (vec![0], Vec::with_capacity(3));
+        for (axis, (&size, &coordinate)) in self.sizes.iter().zip(point).enumerate().rev() {
+            let (is_layer, length) = (axis >= self.axes, f64::from(size));
+            let (scale, start) = if is_layer {
+                (1.0, 0.5)
+            } else {
+                (length, corner.get(axis).copied().unwrap_or(0.0))
+            };
+            let shift = shift.get(axis).copied().unwrap_or(Scalar::new(INT, 0));
+            let place =
+                float.exact(&[coordinate, shift], |[x, shift, _]| x * scale + start + shift);
+            let error = f64::from(place.error.unwrap_or(0.0) + (2.0 * SUBTEXELS).recip());
+            let is_sharp = error < 0.5 && place.value().abs() < FARTHEST;
+            place
+                .hazard
+                .or_else(|| (!is_sharp).then(|| math.blame(Cause::Rounding, &[place])))
+                .map_or(Ok(()), Err)?;
+            let texel = |error: f64| match (place.value() + error).floor() {
+                texel if is_layer || self.is_cube => texel.clamp(0.0, length - 1.0) as usize,
+                texel => texel.rem_euclid(length) as usize,
+            };
+            let own = texel(0.0);
+            let other = [texel(-error), texel(error)].into_iter().find(|&texel| texel != own);
+            let moved = |texel| offsets.iter().map(move |offset| offset * size as usize + texel);
+            offsets = moved(own).chain(other.into_iter().flat_map(moved)).collect();
+            scaled.push(place);
+        }
+        if offsets.len() > 1 && !self.channels.0.is_float() {
+            return Err(math.blame(Cause::Rounding, &scaled));
+        }
+        offsets.iter_mut().for_each(|offset| *offset *= 4 * self.channels.1 as usize);
+        Ok(Footprint { offsets, node: joined(&scaled, math) })
+    }
+}
+
+/// Where a read finds its texel.
+struct Footprint {
+    /// The texel's offset, and then those that rounding may give instead.
+    offsets: Vec<usize>,
+    /// The tape's node for the coordinates.
+    node: NodeId,
+}
+
+/// One node that depends on all the coordinates.
+fn joined(coordinates: &[Scalar], math: Math) -> NodeId {
+    let join = |node, &coordinate: &Scalar| math.indexed(coordinate, node, || 0.75).node;
+    coordinates.iter().fold(0, |node, coordinate| join(node, coordinate).max(node))
+}
+
+/// A direction and a cube's number, as two coordinates on a face and the face's layer.
+fn cube_face(point: &[Scalar], math: Math) -> Result<[Scalar; 3], Hazard> {
+    point.iter().find_map(|part| part.hazard).map_or(Ok(()), Err)?;
+    let [x, y, z, ..] = *point else { return Err(math.hazard(Cause::NotInterpreted)) };
+    let size = |axis: usize, sign: f64| {
+        point[axis].value().abs() * (1.0 + sign / 1024.0)
+            + sign * f64::from(point[axis].error.unwrap_or(0.0))
+    };
+    let is_major =
+        |&axis: &usize| (1..3).all(|step| size(axis, -1.0) > size((axis + step) % 3, 1.0));
+    let axis = (0..3).find(is_major).ok_or_else(|| math.blame(Cause::Rounding, &[x, y, z]))?;
+    let sign = point[axis].value().signum();
+    let across = [[(z, -sign), (y, -1.0)], [(x, 1.0), (z, sign)], [(x, sign), (y, -1.0)]][axis];
+    let [s, t] = across.map(|(part, sign)| {
+        math.float(&[part, point[axis]], Precision::CLOSE, |[part, major, _]| {
+            0.5 * sign * part / major.abs() + 0.5
+        })
+    });
+    let face = 2.0 * axis as f64 + f64::from(sign < 0.0);
+    let cubes = f64::from(Shape::Cubes.extent()[3] / 6);
+    let cube = point.get(3).copied().unwrap_or(math.constant(0.0));
+    let cube = math
+        .giving(INT)
+        .exact(&[cube], |[cube, ..]| cube.round_ties_even().clamp(0.0, cubes - 1.0));
+    Ok([s, t, math.exact(&[cube], |[cube, ..]| 6.0 * cube + face)])
 }
 
 impl Machine<'_> {
@@ -82,101 +178,132 @@ impl Machine<'_> {
         it: &Instruction,
         math: Math,
     ) -> Option<Vec<Scalar>> {
-        let handle = self.scalar(thread, it.arg(0))?;
+        let handle = thread.scalar(it.arg(0))?;
         if handle.hazard.is_some() {
             return self.filled(it.ty, handle.hazard);
         }
         let (image, count) = (self.image(handle.bits as usize)?, self.module.size(it.ty));
-        let mask_at = if it.op == Op::ImageGather { 3 } else { 2 };
-        let operand = |wanted| self.data(thread, Self::image_operand(it, mask_at, wanted)?);
+        let is_gather = matches!(it.op, Op::ImageGather | Op::ImageDrefGather);
+        let is_comparison = matches!(
+            it.op,
+            Op::ImageSampleDrefImplicitLod | Op::ImageSampleDrefExplicitLod | Op::ImageDrefGather
+        );
+        let mask_at = if is_gather || is_comparison { 3 } else { 2 };
+        let operand = |wanted| thread.data(Self::image_operand(it, mask_at, wanted)?);
         let shift = operand(ImageOperands::CONST_OFFSET).or_else(|| operand(ImageOperands::OFFSET));
-        let shift = |axis: usize| {
-            shift.as_ref().and_then(|it| it.get(axis).copied()).unwrap_or(Scalar::new(INT, 0))
-        };
+        let shift = shift.unwrap_or_default();
         let level = match it.op {
-            Op::ImageQuerySizeLod => self.data(thread, it.arg(1)),
-            Op::ImageFetch => operand(ImageOperands::LOD),
+            Op::ImageQuerySizeLod => thread.scalar(it.arg(1)),
+            Op::ImageFetch => operand(ImageOperands::LOD).and_then(|level| level.first().copied()),
             _ => None,
         };
-        if let Some(level) =
-            level.and_then(|it| it.first().copied()).filter(|it| it.bits > 0 || it.hazard.is_some())
-        {
-            return self.filled(it.ty, level.hazard.or(Some(math.hazard(Cause::OutOfRange))));
+        if let Some(level) = level.filter(|level| level.bits > 0 || level.hazard.is_some()) {
+            return self
+                .filled(it.ty, level.hazard.or(Some(math.blame(Cause::OutOfRange, &[level]))));
         }
-        let int = math.giving(INT);
-        // `corner` is how far from the given point a gather's texel lies, in texels.
-        let nearest = |point: &[Scalar], corner: [f64; 3]| -> Vec<Scalar> {
-            let axis = |(axis, (&size, &coordinate)): (usize, (&u32, &Scalar))| {
-                let size = f64::from(size);
-                if axis >= image.axes {
-                    return int.exact(&[coordinate], |[x, ..]| {
-                        x.round_ties_even().clamp(0.0, size - 1.0)
-                    });
-                }
-                let mut scaled = math
-                    .giving(Numeric::FLOAT)
-                    .exact(&[coordinate], |[x, ..]| x * size + corner[axis]);
-                scaled.error = scaled.error.map(|error| error + (2.0 * SUBTEXELS).recip());
-                int.exact(&[scaled, shift(axis)], |[x, shift, _]| {
-                    (x.floor() + shift).rem_euclid(size)
-                })
-            };
-            image.sizes.iter().zip(point).enumerate().map(axis).collect()
-        };
-        let point = self.data(thread, it.arg(1)).unwrap_or_default();
-        let texels: Vec<(Vec<Scalar>, u32)> = match it.op {
+        let point = thread.data(it.arg(1)).unwrap_or_default();
+        let point = &point[..point
+            .len()
+            .min(image.sizes.len() + usize::from(image.is_cube && image.sizes[2] > 6))];
+        let footprints = match it.op {
             Op::ImageQueryLevels => return Some(vec![math.constant(1.0)]),
-            Op::ImageQuerySize | Op::ImageQuerySizeLod if !image.is_cube || count == 2 => {
-                return Some(
-                    image.sizes.iter().take(count).map(|&it| math.constant(it.into())).collect(),
-                );
+            Op::ImageQuerySize | Op::ImageQuerySizeLod => {
+                let layers = |axis| if image.is_cube && axis == 2 { 6 } else { 1 };
+                let size =
+                    |(axis, &size): (usize, &u32)| math.constant((size / layers(axis)).into());
+                return Some(image.sizes.iter().take(count).enumerate().map(size).collect());
             }
             Op::ImageFetch | Op::ImageRead => {
-                let moved = |(axis, &x): (usize, &Scalar)| {
-                    int.integer(&[x, shift(axis)], || Ok(x.bits.wrapping_add(shift(axis).bits)))
+                let moved = |(axis, &x): (usize, &Scalar)| match shift.get(axis) {
+                    Some(&by) => {
+                        math.giving(INT).integer(&[x, by], || Ok(x.bits.wrapping_add(by.bits)))
+                    }
+                    None => x,
                 };
-                let place: Vec<Scalar> = point.iter().enumerate().map(moved).collect();
-                (0..count as u32).map(|channel| (place.clone(), channel)).collect()
+                vec![image.fetch(&point.iter().enumerate().map(moved).collect::<Vec<_>>(), math)]
             }
-            Op::ImageSampleImplicitLod | Op::ImageSampleExplicitLod if !image.is_cube => {
-                let place = nearest(&point, [0.0; 3]);
-                (0..count as u32).map(|channel| (place.clone(), channel)).collect()
-            }
-            Op::ImageGather
-                if !image.is_cube && operand(ImageOperands::CONST_OFFSETS).is_none() =>
+            // At a cube's edges, a gather takes texels from other faces.
+            _ if is_gather && image.is_cube => return self.unknown(it, math),
+            _ if is_gather => match operand(ImageOperands::CONST_OFFSETS) {
+                Some(shifts) => shifts
+                    .chunks(2)
+                    .map(|shift| image.nearest(point, [-0.5; 2], shift, math))
+                    .collect(),
+                None => [[-0.5, 0.5], [0.5, 0.5], [0.5, -0.5], [-0.5, -0.5]]
+                    .map(|corner| image.nearest(point, corner, shift, math))
+                    .into(),
+            },
+            op if is_comparison
+                || matches!(op, Op::ImageSampleImplicitLod | Op::ImageSampleExplicitLod) =>
             {
-                let channel = self.scalar(thread, it.arg(2))?.bits as u32;
-                let corners =
-                    [[-0.5, 0.5, 0.0], [0.5, 0.5, 0.0], [0.5, -0.5, 0.0], [-0.5, -0.5, 0.0]];
-                corners.into_iter().map(|corner| (nearest(&point, corner), channel)).collect()
+                vec![image.nearest(point, [0.0; 2], shift, math)]
             }
             _ => return self.unknown(it, math),
         };
+        let third = if mask_at == 3 { Some(thread.scalar(it.arg(2))?) } else { None };
         let access = self.access(thread, image.region, math);
-        let read = |(place, channel): (Vec<Scalar>, u32)| match image.locate(&place, math) {
-            Err(hazard) => Scalar::undefined(math.numeric, self.stray(hazard)),
-            Ok(_) if channel >= image.channels.1 => math.constant(u8::from(channel == 3).into()),
-            Ok(offset) => self.read(image.region, image.channel(offset, channel), access),
+        let read = |part: usize| {
+            let channel = match third {
+                Some(_) if is_comparison => 0,
+                Some(component) => component.bits as u32,
+                None => part as u32,
+            };
+            let Footprint { offsets, node } =
+                match footprints.get(if is_gather { part } else { 0 })? {
+                    Err(hazard) => {
+                        return Some(Scalar::undefined(math.numeric, self.stray(*hazard)));
+                    }
+                    Ok(_) if channel >= image.channels.1 => {
+                        return Some(math.constant(u8::from(channel == 3).into()));
+                    }
+                    Ok(footprint) => footprint,
+                };
+            let mut texel = |offset: usize, math: Math| {
+                let texel =
+                    self.read(image.region, image.channel(offset, channel), access, *node, math);
+                third.filter(|_| is_comparison).map_or(texel, |depth| {
+                    math.exact(&[depth, texel], |[depth, texel, _]| f64::from(depth <= texel))
+                })
+            };
+            let mut value = texel(offsets[0], math);
+            // The texels that rounding may give instead make up the value's error.
+            for &offset in &offsets[1..] {
+                let other = texel(offset, Math { tape: None, ..math });
+                let gap = (other.value() - value.value()).abs() as f32 + other.error.unwrap_or(0.0);
+                value.error = Some(gap.max(value.error.unwrap_or(0.0)));
+                value.hazard = value
+                    .hazard
+                    .or(other.hazard)
+                    .or((!gap.is_finite()).then(|| math.hazard(Cause::Rounding)));
+            }
+            Some(value)
         };
-        Some(texels.into_iter().map(read).collect())
+        (0..count).map(read).collect()
     }
 
     pub fn write_texel(&mut self, thread: &Thread, it: &Instruction, math: Math) -> Option<()> {
-        let (handle, texel) = (self.scalar(thread, it.arg(0))?, self.data(thread, it.arg(2))?);
+        let (handle, texel) = (thread.scalar(it.arg(0))?, thread.data(it.arg(2))?);
         let image = self.image(handle.bits as usize).filter(|_| handle.hazard.is_none())?;
-        match image.locate(&self.data(thread, it.arg(1))?, math) {
+        let point = thread.data(it.arg(1))?;
+        match image.locate(point, math) {
             _ if thread.is_discarded => {}
             // A device drops such a write.
             Err(hazard) if hazard.at == math.at && hazard.cause == Cause::OutOfRange => {
                 self.note(hazard)
             }
-            Err(hazard) => self.spoil(image.region, hazard),
+            Err(hazard) => {
+                let fields = (0..image.channels.1).map(|channel| image.channel(0, channel));
+                self.scatter(image.region, hazard, fields.zip(texel.iter().copied()), thread);
+            }
             Ok(offset) => {
-                let access = self.access(thread, image.region, math);
+                let (access, node) = (self.access(thread, image.region, math), joined(point, math));
                 for channel in 0..image.channels.1 {
                     let field = image.channel(offset, channel);
                     match texel.get(channel as usize) {
-                        Some(value) => self.write(image.region, field, *value, access),
+                        Some(&value) => {
+                            let value = math.indexed(value, node, || value.value() / 4.0);
+                            self.write(image.region, field, value, access);
+                        }
                         None => {
                             let unset = math.giving(field.numeric).undefined(Cause::UnusedChannel);
                             self.memory.write(image.region, field, unset, access);
@@ -189,13 +316,17 @@ impl Machine<'_> {
     }
 
     pub fn texel_pointer(&self, thread: &Thread, it: &Instruction, math: Math) -> Option<Pointer> {
-        let Pointer { space: Space::Handle(region), hazard, .. } =
-            self.pointer(thread, it.arg(0))?
+        let Pointer { space: Space::Handle(region), hazard, .. } = thread.pointer(it.arg(0))?
         else {
             return None;
         };
-        let offset = self.image(region)?.locate(&self.data(thread, it.arg(1))?, math);
+        let offset = self.image(region)?.locate(thread.data(it.arg(1))?, math);
         let placed = Placed::new(self.module.pointee(it.ty)).at(offset.unwrap_or(0));
-        Some(Pointer { space: Space::Buffer(region), placed, hazard: hazard.or(offset.err()) })
+        Some(Pointer {
+            space: Space::Buffer(region),
+            placed,
+            hazard: hazard.or(offset.err()),
+            index: 0,
+        })
     }
 }

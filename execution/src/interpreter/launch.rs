@@ -6,6 +6,7 @@ use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 
 use super::machine::Machine;
 use super::scalar::{Math, Precision, Scalar};
+use super::tape::Operation;
 use super::thread::{Thread, ThreadState};
 use crate::hazard::{Cause, Hazard};
 use crate::inputs::Buffers;
@@ -23,6 +24,8 @@ pub(super) struct Launch<'a> {
     pub buffers: &'a Buffers,
     pub groups: [u32; 3],
     pub wave_size: u32,
+    /// The threads of the first group, or the quads, that a probe is about. `None` runs all.
+    pub sample: Option<&'a [u64]>,
 }
 
 /// How the threads ended.
@@ -32,6 +35,8 @@ pub(super) struct Ending {
     /// were never started.
     pub abandoned: Vec<(u64, Hazard)>,
     pub most_steps: u64,
+    /// About how many instructions one group, or the whole draw, takes when all its threads run.
+    pub cost: u64,
 }
 
 /// The coordinates of the `index`th cell of a box. The first coordinate counts fastest.
@@ -52,18 +57,23 @@ impl Launch<'_> {
             Stage::Compute => (self.groups, self.program.group_size(), self.wave_size),
             Stage::Pixel => ([SIDE / 2, SIDE / 2, 1], [2, 2, 1], 4),
         };
-        let start = module.index_of(module.entry.function).unwrap_or(0) + 1;
-        let inputs: Vec<_> = (module
-            .all(Op::Variable)
-            .filter(|it| it.arg(0) == StorageClass::Input as u32))
+        let inputs: Vec<_> = (module.instructions[..module.code_start()]
+            .iter()
+            .filter(|it| it.op == Op::Variable && it.arg(0) == StorageClass::Input as u32))
         .filter_map(|it| Some((it.id, module.index_of(it.id)? as u32, module.pointee(it.ty))))
         .collect();
-        for group in 0..volume(groups) {
+        let is_pixel = self.program.stage() == Stage::Pixel;
+        let is_sampled = |number: u64, count: u64| {
+            self.sample.is_none_or(|sample| sample.iter().any(|pick| pick % count == number))
+        };
+        let last = if self.sample.is_some() && !is_pixel { 1 } else { volume(groups) };
+        let (mut sampled_steps, mut sampled_threads) = (0, 0);
+        for group in (0..last).filter(|&group| !is_pixel || is_sampled(group, last)) {
             if machine.budget.in_all == 0
                 || machine.budget.of_a_thread == 0
                 || volume(size) > LARGEST_GROUP
             {
-                let hazard = Hazard { cause: Cause::NotInterpreted, at: u32::MAX };
+                let hazard = Hazard { cause: Cause::OverBudget, at: u32::MAX };
                 machine.note(hazard);
                 ending.abandoned.push((u64::MAX, hazard));
                 break;
@@ -71,30 +81,50 @@ impl Launch<'_> {
             let place =
                 |index| Place { groups, size, wave_size, group: coordinates(group, groups), index };
             let thread = |index: u64| {
-                let mut variables = machine.variables.clone();
+                let mut thread = machine.new_thread(group * volume(size) + index);
+                thread.is_extra = !is_pixel && !is_sampled(index, volume(size));
                 for &(id, at, ty) in &inputs {
-                    let math = Math { at, numeric: module.numeric(ty) };
+                    let math = machine
+                        .math(&module.instructions[at as usize], at)
+                        .giving(module.numeric(ty));
                     let unknown = || machine.filled(ty, Some(math.hazard(Cause::NotInterpreted)));
                     let value =
                         self.input(id, &place(index), math, module.size(ty)).or_else(unknown);
-                    variables.extend(value.map(|value| (id, Rc::new(value))));
+                    thread.variables.extend(value.map(|value| (id, Rc::new(value))));
                 }
-                Thread::new(group * volume(size) + index, start, variables)
+                thread
             };
-            let mut threads: Vec<Thread> = (0..volume(size)).map(thread).collect();
+            let mut threads: Vec<Thread> = (0..volume(size))
+                .filter(|&index| {
+                    is_pixel || machine.has_meetings() || is_sampled(index, volume(size))
+                })
+                .map(thread)
+                .collect();
             machine.group = group;
             for region in machine.memory.regions.iter_mut().filter(|it| it.buffer.is_none()) {
                 (region.cells, region.spoilt) = Default::default();
             }
+            // A pixel shader's descriptors must be alike in the whole draw.
+            if !is_pixel {
+                machine.descriptors.clear();
+            }
             machine.run_group(&mut threads, wave_size as usize);
-            for (thread, index) in threads.iter().zip(0..) {
+            for thread in &threads {
+                if !thread.is_extra {
+                    (sampled_steps, sampled_threads) =
+                        (sampled_steps + thread.steps, sampled_threads + 1);
+                }
                 ending.most_steps = ending.most_steps.max(thread.steps);
                 if let ThreadState::Abandoned(hazard) = thread.state {
                     ending.abandoned.push((thread.number, hazard));
                 }
-                self.write_pixel(machine, thread, place(index).global());
+                if is_pixel {
+                    self.write_pixel(machine, thread, place(thread.number % volume(size)).global());
+                }
             }
         }
+        let threads = volume(size).saturating_mul(if is_pixel { volume(groups) } else { 1 });
+        ending.cost = sampled_steps.saturating_mul(threads) / u64::max(sampled_threads, 1);
         ending
     }
 
@@ -116,8 +146,12 @@ impl Launch<'_> {
             let (numeric, count) = resource.channels;
             for channel in 0..count as usize {
                 let corners = vertex::corners(self.buffers.get(&resource.slot)?, channel);
-                let (corners, math) =
-                    (corners.map(|it| Scalar::new(numeric, it)), math.giving(numeric));
+                let math = math.giving(numeric);
+                let corners = [0, 1, 2].map(|corner| {
+                    let read =
+                        Operation::Input(resource.slot, 16 * corner as u32 + 4 * channel as u32);
+                    math.record(read, Scalar::new(numeric, corners[corner]), || [])
+                });
                 let term = |(corner, weight): (Scalar, f64)| {
                     math.float(&[corner], Precision::SERIES, |[it, ..]| it * weight)
                 };
@@ -141,7 +175,11 @@ impl Launch<'_> {
                 .take_while(|it| it.slot < target.slot)
                 .map(|it| it.channels.1)
                 .sum();
-            let access = machine.access(thread, region, Math { at: 0, numeric });
+            let access = machine.access(
+                thread,
+                region,
+                Math { at: 0, numeric, is_relaxed: false, tape: None },
+            );
             for channel in 0..4 {
                 let own =
                     || thread.variables.get(&variable)?.get((before + channel) as usize).copied();
@@ -152,7 +190,7 @@ impl Launch<'_> {
                 };
                 let field =
                     Field { offset: 16 * (y * SIDE + x) as usize + 4 * channel as usize, numeric };
-                machine.write(region, field, value.unwrap_or(Scalar::new(numeric, 0)), access);
+                value.inspect(|&value| machine.write(region, field, value, access));
             }
         }
     }

@@ -2,16 +2,16 @@
 
 use rspirv::spirv::GlslStd450Op as Function;
 
-use super::arithmetic::{bitcast, rows};
+use super::arithmetic::rows;
+use super::bits::bitcast;
 use super::scalar::{Data, Math, Precision, Scalar, componentwise};
+use super::tape::{Operand, Operation};
 use crate::hazard::Cause;
 use crate::numeric::{Class, Numeric};
 
-const HALF: Numeric = Numeric { class: Class::Float, width: 16 };
-
 /// A function's result, or `None` if it is not known. Two results come one after the other.
 pub(super) fn evaluate(function: Function, math: Math, args: &[Data]) -> Option<Vec<Scalar>> {
-    let (first, last) = (args.first()?, args.last()?);
+    let (first, last) = (*args.first()?, *args.last()?);
     let length = |vector: &[Scalar]| root(math, math.dot(vector, vector));
     let each = |compute: &dyn Fn(&[Scalar]) -> Scalar| componentwise(args, |it| Some(compute(it)));
     Some(match function {
@@ -55,11 +55,13 @@ pub(super) fn evaluate(function: Function, math: Math, args: &[Data]) -> Option<
             fractions.chain(first.iter().map(|&x| int.exact(&[x], |[x, ..]| exponent(x)))).collect()
         }
         Function::PackHalf2x16 => {
-            let halves: Vec<Scalar> =
-                first.iter().map(|&x| math.giving(HALF).exact(&[x], |[x, ..]| x)).collect();
+            let halves: Vec<Scalar> = first
+                .iter()
+                .map(|&x| math.giving(Numeric::HALF).exact(&[x], |[x, ..]| x))
+                .collect();
             bitcast(math, &halves)
         }
-        Function::UnpackHalf2x16 => bitcast(math.giving(HALF), first)
+        Function::UnpackHalf2x16 => bitcast(math.giving(Numeric::HALF), first)
             .into_iter()
             .map(|x| math.exact(&[x], |[x, ..]| x))
             .collect(),
@@ -80,7 +82,7 @@ pub(super) fn evaluate(function: Function, math: Math, args: &[Data]) -> Option<
 
 fn root(math: Math, x: Scalar) -> Scalar {
     // An error that reaches below zero would make a NaN of a sum of squares.
-    math.float(&[x], Precision::CLOSE, |[x, ..]| x.abs().sqrt())
+    math.float(&[x], Precision::CLOSE, |[x, ..]| x.abs().sqrt()).never_negative(true)
 }
 
 fn refract(math: Math, incident: &[Scalar], normal: &[Scalar], ratio: Scalar) -> Vec<Scalar> {
@@ -133,7 +135,7 @@ pub(super) fn on_floats(function: Function, math: Math, args: &[Scalar]) -> Opti
     let [x, y, z] = [0, 1, 2].map(|at| args.get(at).copied().unwrap_or(math.constant(0.0)));
     let within = |is_inside: bool, result: Scalar| match is_inside || result.hazard.is_some() {
         true => result,
-        false => math.undefined(Cause::OutsideDomain),
+        false => math.fault(Cause::OutsideDomain, args),
     };
     // The angle is first brought into one turn, which costs as many bits as it is large.
     let periodic = |compute: fn(f64) -> f64| {
@@ -141,15 +143,26 @@ pub(super) fn on_floats(function: Function, math: Math, args: &[Scalar]) -> Opti
         let result = math.float(&[angle], Precision::ROUGH, |[x, ..]| compute(x));
         within(angle.error.is_none_or(|error| error < 0.125), result)
     };
-    Some(match function {
-        Function::Round => {
-            within(x.value().fract().abs() != 0.5, unary(Precision::EXACT, f64::round))
+    let is_never_negative = match function {
+        Function::FAbs | Function::Sqrt | Function::InverseSqrt | Function::Fract => true,
+        Function::Exp | Function::Exp2 | Function::Pow | Function::Step | Function::SmoothStep => {
+            true
         }
-        Function::RoundEven => unary(Precision::EXACT, f64::round_ties_even),
-        Function::Trunc => unary(Precision::EXACT, f64::trunc),
-        Function::Floor => unary(Precision::EXACT, f64::floor),
-        Function::Ceil => unary(Precision::EXACT, f64::ceil),
-        Function::Fract => math.subtract(x, unary(Precision::EXACT, f64::floor)),
+        Function::FMin | Function::NMin => x.is_at_least_zero() && y.is_at_least_zero(),
+        Function::FMax | Function::NMax | Function::FClamp | Function::NClamp => {
+            x.is_at_least_zero() || y.is_at_least_zero()
+        }
+        _ => false,
+    };
+    let result = match function {
+        Function::Round => {
+            within(x.value().fract().abs() != 0.5, unary(Precision::STEPPED, f64::round))
+        }
+        Function::RoundEven => unary(Precision::STEPPED, f64::round_ties_even),
+        Function::Trunc => unary(Precision::STEPPED, f64::trunc),
+        Function::Floor => unary(Precision::STEPPED, f64::floor),
+        Function::Ceil => unary(Precision::STEPPED, f64::ceil),
+        Function::Fract => math.subtract(x, unary(Precision::STEPPED, f64::floor).untraced()),
         Function::FAbs => unary(Precision::EXACT, f64::abs),
         Function::FSign => unary(Precision::EXACT, |x| if x == 0.0 { 0.0 } else { x.signum() }),
         Function::Radians => unary(Precision::CLOSE, f64::to_radians),
@@ -176,6 +189,10 @@ pub(super) fn on_floats(function: Function, math: Math, args: &[Scalar]) -> Opti
         Function::Pow if x.value() == 0.0 && !x.is_inexact() => {
             within(y.value() > 0.0, math.exact(args, |_| 0.0))
         }
+        // The logarithm of a base that may be zero has no bound, but its power has.
+        Function::Pow if x.is_never_negative && x.value() <= x.error.unwrap_or(0.0).into() => {
+            within(y.value() > 0.0, math.float(args, Precision::ROUGH, |[x, y, _]| x.powf(y)))
+        }
         Function::Pow => {
             let logarithm = math.float(&[x], Precision::SERIES, |[x, ..]| x.log2());
             math.float(&[math.multiply(logarithm, y)], Precision::SERIES, |[x, ..]| x.exp2())
@@ -193,12 +210,21 @@ pub(super) fn on_floats(function: Function, math: Math, args: &[Scalar]) -> Opti
             within(y.value() <= z.value(), math.exact(args, |[x, y, z]| x.max(y).min(z)))
         }
         Function::Fma => math.add(math.multiply(x, y), z),
-        // Either formula may be used, so the error of both counts.
+        // Either formula may be used, so the rounding of both counts.
         Function::FMix => {
-            let stepped = math.add(x, math.multiply(math.subtract(y, x), z));
-            let rest = math.subtract(math.constant(1.0), z);
-            let blended = math.add(math.multiply(x, rest), math.multiply(y, z));
-            math.exact(&[stepped, blended], |[x, y, _]| x.max(y))
+            let mix = math.exact(args, |[x, y, z]| x * (1.0 - z) + y * z);
+            let [x, y, z] = [x, y, z].map(|arg| Scalar { error: None, ..arg });
+            let plain = Math { tape: None, ..math };
+            let stepped = plain.add(x, plain.multiply(plain.subtract(y, x), z));
+            let rest = plain.subtract(plain.constant(1.0), z);
+            let blended = plain.add(plain.multiply(x, rest), plain.multiply(y, z));
+            let mut rounding = stepped.error.unwrap_or(0.0).max(blended.error.unwrap_or(0.0));
+            if args.iter().any(|arg| arg.is_inexact()) {
+                let terms = (x.value().abs() + y.value().abs()) * (1.0 + z.value().abs());
+                rounding = rounding.max((2.0 * terms * math.numeric.epsilon()) as f32);
+            }
+            let hazard = mix.hazard.or(stepped.hazard).or(blended.hazard);
+            Scalar { error: mix.error.map(|error| error + rounding), hazard, ..mix }
         }
         Function::Step => math.exact(args, |[edge, x, _]| u8::from(x >= edge).into()),
         Function::SmoothStep => {
@@ -207,7 +233,8 @@ pub(super) fn on_floats(function: Function, math: Math, args: &[Scalar]) -> Opti
             math.float(&[ratio], Precision::CLOSE, |[it, ..]| smooth(it.clamp(0.0, 1.0)))
         }
         _ => return None,
-    })
+    };
+    Some(result.never_negative(is_never_negative && result.value() >= 0.0))
 }
 
 pub(super) fn on_integers(function: Function, math: Math, args: &[Scalar]) -> Option<Scalar> {
@@ -233,5 +260,11 @@ pub(super) fn on_integers(function: Function, math: Math, args: &[Scalar]) -> Op
         Function::FindSMsb => Ok(highest(signed[0].max(!signed[0]).cast_unsigned())),
         _ => return None,
     };
-    Some(math.integer(args, || result))
+    let (result, picks) =
+        (math.whole(args, || result), function >= Function::FMin && function <= Function::SClamp);
+    // A least or a greatest value changes with one operand alone.
+    let operand = |&arg: &Scalar| Operand::new(arg, f64::from(!picks || arg.bits == result.bits));
+    Some(
+        math.record(Operation::Arithmetic, result, || args.iter().map(operand).collect::<Vec<_>>()),
+    )
 }

@@ -3,17 +3,19 @@
 use std::rc::Rc;
 
 use rspirv::spirv::{GlslStd450Op, Op, Scope, StorageClass};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::memory::{Conflicts, Region, ShaderMemory};
 use super::scalar::{Data, Math, Scalar};
-use super::thread::{Pointer, Space, Thread, ThreadState, Value};
+use super::tape::{self, Decision, Operand, Tape};
+use super::thread::{Fence, Thread, ThreadState, Variables};
+use super::values::{Pointer, Space, Value, Values};
 use super::{Budget, arithmetic, library, together};
 use crate::hazard::{Cause, Hazard};
 use crate::inputs::Buffers;
 use crate::interface::Kind;
-use crate::layout::Placed;
 use crate::module::{Instruction, Module, Type};
+use crate::numeric::Numeric;
 use crate::program::Program;
 
 /// A value with more scalars than this is not interpreted.
@@ -27,16 +29,25 @@ pub(super) struct Machine<'a> {
     pub memory: ShaderMemory<'a>,
     /// The first hazard of each cause that was executed, or reached a buffer, branch or index.
     pub hazards: Vec<Hazard>,
-    /// The initial value of each variable that is private to a thread.
-    pub variables: FxHashMap<u32, Data>,
+    /// Whether each instruction has run, by its index.
+    pub ran: Vec<bool>,
+    /// A thread before its first step.
+    first: Thread<'a>,
+    /// The memory of threads that have ended.
+    spare: Vec<Values>,
     pub group: u64,
     /// The barriers that the group has passed, for shared variables and for buffers.
     pub epochs: [u32; 2],
     pub budget: Budget,
-    constants: FxHashMap<u32, Value>,
-    /// The ids of `GLSL.std.450`, and of the sets that hold only debug information.
+    /// The first descriptor that a group picked at each position in its control flow.
+    pub descriptors: FxHashMap<Vec<(usize, u32)>, u64>,
+    /// Whether each access chain that was seen to vary is marked `NonUniform`, by its id.
+    pub non_uniform: FxHashMap<u32, bool>,
+    pub tape: Option<&'a Tape>,
+    /// The index of the entry point's last instruction that may need all of a group's threads.
+    last_meeting: usize,
+    /// The id of `GLSL.std.450`.
     library: u32,
-    remarks: FxHashSet<u32>,
 }
 
 impl<'a> Machine<'a> {
@@ -47,43 +58,58 @@ impl<'a> Machine<'a> {
         budget: Budget,
     ) -> Self {
         let module = &program.module;
-        let imports = |prefix| {
-            module.all(Op::ExtInstImport).filter(move |it| it.string(0).starts_with(prefix))
+        let globals = &module.instructions[..module.code_start()];
+        let is_library = |import: &&Instruction| {
+            import.op == Op::ExtInstImport && import.string(0).starts_with("GLSL.std.450")
         };
+        let mut thread = Thread::new(module, Rc::default(), Variables::default());
         let mut machine = Machine {
             module,
             memory: ShaderMemory { regions: Vec::new(), known, found: Conflicts::default() },
             hazards: Vec::new(),
-            variables: FxHashMap::default(),
+            ran: vec![false; module.instructions.len()],
+            first: Thread::new(module, Rc::default(), Variables::default()),
+            spare: Vec::new(),
             group: 0,
             epochs: [0; 2],
             budget,
-            constants: FxHashMap::default(),
-            library: imports("GLSL.std.450").next().map_or(0, |it| it.id),
-            remarks: imports("NonSemantic.")
-                .chain(imports("OpenCL.DebugInfo"))
-                .map(|it| it.id)
-                .collect(),
+            descriptors: FxHashMap::default(),
+            non_uniform: FxHashMap::default(),
+            tape: None,
+            last_meeting: together::last_meeting(module),
+            library: globals.iter().find(is_library).map_or(0, |import| import.id),
         };
-        machine.bind(program, buffers);
-        let nobody = Thread::new(0, 0, FxHashMap::default());
-        for (it, at) in module.instructions[..module.code_start()].iter().zip(0..) {
-            if it.ty != 0 && !machine.constants.contains_key(&it.id) && !machine.is_remark(it) {
-                let value = machine.global(it, at, &nobody);
-                machine.constants.extend(value.map(|value| (it.id, value)));
+        machine.bind(program, buffers, &mut thread);
+        for (at, global) in globals.iter().enumerate() {
+            if global.ty != 0
+                && !global.is_remark
+                && thread.pointer(global.id).is_none()
+                && let Some(value) = machine.global(global, at as u32, &mut thread)
+            {
+                thread.set(at, &value);
             }
         }
-        machine
+        Machine { first: thread, ..machine }
+    }
+
+    pub fn new_thread(&self, number: u64) -> Thread<'a> {
+        let (globals, variables) = (self.first.globals.clone(), self.first.variables.clone());
+        let mut thread = Thread::new(self.module, globals, variables);
+        thread.number = number;
+        thread
+    }
+
+    pub fn has_meetings(&self) -> bool {
+        self.last_meeting > 0
     }
 
     /// Gives each buffer a region, and each variable of a descriptor its pointer.
-    fn bind(&mut self, program: &'a Program, buffers: &'a Buffers) {
+    fn bind(&mut self, program: &'a Program, buffers: &'a Buffers, thread: &mut Thread) {
         for resource in program.resources.iter().filter(|it| it.kind != Kind::Input) {
             let first = self.memory.regions.len();
             self.memory.regions.extend(resource.slots().map(|slot| Region {
                 buffer: Some((slot, resource, buffers.get(&slot).map_or(&[][..], |it| it))),
-                cells: FxHashMap::default(),
-                spoilt: None,
+                ..Region::default()
             }));
             let variables = resource.variables.iter().filter_map(|&id| self.module.definition(id));
             for variable in variables.filter(|_| resource.kind != Kind::Target) {
@@ -95,16 +121,16 @@ impl<'a> Machine<'a> {
                     Type::Struct(_) => Space::Buffer(first),
                     _ => Space::Handle(first),
                 };
-                let pointer = Pointer { space, placed: Placed::new(ty), hazard: None };
-                self.constants.insert(variable.id, Value::Pointer(pointer));
+                let at = self.module.index_of(variable.id).unwrap_or(0);
+                thread.set(at, &Value::Pointer(Pointer::new(space, ty)));
             }
         }
     }
 
-    fn global(&mut self, it: &Instruction, at: u32, nobody: &Thread) -> Option<Value> {
+    fn global(&mut self, it: &Instruction, at: u32, nobody: &mut Thread) -> Option<Value> {
         let math = self.math(it, at);
         let scalar = |bits| vec![Scalar::new(math.numeric, bits)];
-        Some(Value::Data(Rc::new(match it.op {
+        Some(Value::Data(match it.op {
             Op::ConstantTrue | Op::SpecConstantTrue => scalar(1),
             Op::Constant | Op::SpecConstant => {
                 scalar(u64::from(it.arg(1)) << 32 | u64::from(it.arg(0)))
@@ -119,37 +145,25 @@ impl<'a> Machine<'a> {
             }
             Op::Variable if it.arg(0) == StorageClass::Workgroup as u32 => {
                 let space = Space::Shared(self.memory.regions.len());
-                self.memory.regions.push(Region {
-                    buffer: None,
-                    cells: FxHashMap::default(),
-                    spoilt: None,
-                });
-                let placed = Placed::new(self.module.pointee(it.ty));
+                self.memory.regions.push(Region::default());
+                let pointer = Pointer::new(space, self.module.pointee(it.ty));
                 // A shared variable with an initialiser is rare, and is not interpreted.
-                return (it.args.len() == 1).then_some(Value::Pointer(Pointer {
-                    space,
-                    placed,
-                    hazard: None,
-                }));
+                return (it.args.len() == 1).then_some(Value::Pointer(pointer));
             }
-            Op::Variable => {
-                let (pointer, first) = self.variable(nobody, it, math)?;
-                self.variables.insert(it.id, first);
-                return Some(pointer);
-            }
+            Op::Variable => return self.variable(nobody, it, math),
             _ => self.compute(nobody, it, math)?,
-        })))
+        }))
     }
 
-    /// A pointer to a thread's own variable, and what that starts as.
-    fn variable(&self, thread: &Thread, it: &Instruction, math: Math) -> Option<(Value, Data)> {
+    /// Gives a thread a variable of its own, and returns the pointer to it.
+    fn variable(&self, thread: &mut Thread, it: &Instruction, math: Math) -> Option<Value> {
         let ty = self.module.pointee(it.ty);
         let first = match it.args.get(1) {
-            Some(&initialiser) => self.data(thread, initialiser)?,
-            None => Rc::new(self.filled(ty, Some(math.hazard(Cause::Uninitialised)))?),
+            Some(&initialiser) => thread.data(initialiser)?.to_vec(),
+            None => self.filled(ty, Some(math.hazard(Cause::Uninitialised)))?,
         };
-        let pointer = Pointer { space: Space::Own(it.id), placed: Placed::new(ty), hazard: None };
-        Some((Value::Pointer(pointer), first))
+        thread.variables.insert(it.id, Rc::new(first));
+        Some(Value::Pointer(Pointer::new(Space::Own(it.id), ty)))
     }
 
     /// A value of this type that is all zeros, or all undefined.
@@ -168,8 +182,8 @@ impl<'a> Machine<'a> {
         })
     }
 
-    pub fn math(&self, it: &Instruction, at: u32) -> Math {
-        Math { at, numeric: self.module.numeric(it.ty) }
+    pub fn math(&self, it: &Instruction, at: u32) -> Math<'a> {
+        Math { at, numeric: it.numeric, is_relaxed: it.is_relaxed, tape: self.tape }
     }
 
     pub fn note(&mut self, hazard: Hazard) {
@@ -178,58 +192,56 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn value(&self, thread: &Thread, id: u32) -> Option<Value> {
-        thread.values.get(&id).or_else(|| self.constants.get(&id)).cloned()
-    }
-
-    pub fn data(&self, thread: &Thread, id: u32) -> Option<Data> {
-        match self.value(thread, id)? {
-            Value::Data(data) => Some(data),
-            Value::Pointer(_) => None,
-        }
-    }
-
-    pub fn scalar(&self, thread: &Thread, id: u32) -> Option<Scalar> {
-        self.data(thread, id)?.first().copied()
-    }
-
-    pub fn pointer(&self, thread: &Thread, id: u32) -> Option<Pointer> {
-        match self.value(thread, id)? {
-            Value::Pointer(pointer) => Some(pointer),
-            Value::Data(_) => None,
-        }
-    }
-
-    fn is_remark(&self, it: &Instruction) -> bool {
-        let is_extended = matches!(it.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR);
-        matches!(it.op, Op::Line | Op::NoLine) || is_extended && self.remarks.contains(&it.arg(0))
-    }
-
     fn compute(&self, thread: &Thread, it: &Instruction, math: Math) -> Option<Vec<Scalar>> {
         if it.op != Op::ExtInst {
-            return arithmetic::evaluate(self.module, it, math, &|id| self.data(thread, id));
+            return arithmetic::evaluate(self.module, it, math, thread);
         }
         let function = GlslStd450Op::from_u32(it.arg(1)).filter(|_| it.arg(0) == self.library)?;
-        let args: Vec<Data> =
-            it.args_from(2).iter().filter_map(|&id| self.data(thread, id)).collect();
-        library::evaluate(function, math, &args)
+        let (mut args, mut count): ([Data; 3], _) = ([&[]; 3], 0);
+        for data in it.args_from(2).iter().filter_map(|&id| thread.data(id)) {
+            *args.get_mut(count)? = data;
+            count += 1;
+        }
+        library::evaluate(function, math, &args[..count])
     }
 
     /// Runs a thread until it waits or ends.
     pub fn advance(&mut self, thread: &mut Thread) {
+        if thread.state != ThreadState::Running {
+            return;
+        }
+        if thread.steps == 0 {
+            thread.values = self.spare.pop().unwrap_or_default();
+        }
+        // Half of the tape is kept for the threads that a probe is about.
+        let tape = self.tape;
+        self.tape = tape.filter(|tape| !thread.is_extra || tape.len() < tape::MOST_NODES / 2);
         while thread.state == ThreadState::Running {
-            let hazard = |cause| Hazard { cause, at: thread.next as u32 };
-            let (endless, unknown) = (hazard(Cause::Endless), hazard(Cause::NotInterpreted));
+            if thread.is_extra && thread.is_past(self.last_meeting) {
+                thread.state = ThreadState::Done;
+                break;
+            }
+            let at = thread.next;
+            let hazard = |cause| Err(Hazard { cause, at: at as u32 });
             (thread.steps, self.budget.in_all) =
                 (thread.steps + 1, self.budget.in_all.saturating_sub(1));
-            let stepped = match self.module.instructions.get(thread.next) {
-                _ if thread.steps > self.budget.of_a_thread => Err(endless),
-                Some(it) if self.budget.in_all > 0 => self.step(thread, it).unwrap_or(Err(unknown)),
-                _ => Err(unknown),
+            let stepped = match self.module.instructions.get(at) {
+                _ if thread.steps > self.budget.of_a_thread => hazard(Cause::Endless),
+                _ if self.budget.in_all == 0 => hazard(Cause::OverBudget),
+                Some(next) => {
+                    self.ran[at] = true;
+                    self.step(thread, next).unwrap_or(hazard(Cause::NotInterpreted))
+                }
+                None => hazard(Cause::NotInterpreted),
             };
             if let Err(hazard) = stepped {
                 self.abandon(thread, hazard);
             }
+        }
+        self.tape = tape;
+        if thread.state != ThreadState::Waiting {
+            thread.values.clear();
+            self.spare.push(std::mem::take(&mut thread.values));
         }
     }
 
@@ -246,11 +258,23 @@ impl<'a> Machine<'a> {
             Op::LoopMerge | Op::SelectionMerge => thread.enter(it),
             Op::Branch => return self.branch(thread, it.arg(0)).map(Ok),
             Op::BranchConditional | Op::Switch => {
-                let selector = self.scalar(thread, it.arg(0))?;
-                return match math.doubt(selector) {
-                    Some(hazard) => Some(Err(hazard)),
-                    None => self.branch(thread, target(it, selector)).map(Ok),
-                };
+                let selector = thread.scalar(it.arg(0))?;
+                if let Some(hazard) = math.doubt(selector) {
+                    // Rounding moves a loop's end by little, but garbage may keep it going for hours.
+                    if hazard.cause != Cause::Rounding
+                        && it.args_from(1).iter().any(|&label| thread.is_loop_exit(label))
+                    {
+                        self.note(math.hazard(Cause::UndefinedLoop));
+                    }
+                    return Some(Err(hazard));
+                }
+                let label = target(it, selector);
+                if let Some(tape) = math.tape {
+                    let selector = Operand::new(selector, 1.0);
+                    tape.decide(Decision { at: math.at, thread: thread.number, selector, label });
+                    thread.condition = if it.op == Op::Switch { 0 } else { selector.node };
+                }
+                return self.branch(thread, label).map(Ok);
             }
             Op::FunctionCall => self.call(thread, it)?,
             Op::Return | Op::ReturnValue => self.give_back(thread, it, math)?,
@@ -259,44 +283,56 @@ impl<'a> Machine<'a> {
                 (thread.is_discarded, thread.state) = (true, ThreadState::Done)
             }
             Op::DemoteToHelperInvocation => thread.is_discarded = true,
-            Op::ControlBarrier if self.module.constant(it.arg(0))? != Scope::Workgroup as u32 => {}
-            Op::MemoryBarrier
-            | Op::Nop
-            | Op::AssumeTrueKHR
-            | Op::LifetimeStart
-            | Op::LifetimeStop => {}
-            _ if self.is_remark(it) => {}
+            Op::MemoryBarrier | Op::ControlBarrier => {
+                if together::orders_buffers(self.module, it) {
+                    thread.fence = Fence::Passed;
+                }
+                if it.op == Op::ControlBarrier
+                    && self.module.constant(it.arg(0))? == Scope::Workgroup as u32
+                {
+                    thread.state = ThreadState::Waiting;
+                    return Some(Ok(()));
+                }
+            }
+            Op::Nop | Op::AssumeTrueKHR | Op::LifetimeStart | Op::LifetimeStop => {}
+            _ if it.is_remark => {}
             op if together::is_collective(op) => {
                 thread.state = ThreadState::Waiting;
                 return Some(Ok(()));
             }
             Op::Variable => {
-                let (pointer, first) = self.variable(thread, it, math)?;
-                thread.variables.insert(it.id, first);
-                thread.values.insert(it.id, pointer);
+                let pointer = self.variable(thread, it, math)?;
+                thread.set(thread.next, &pointer);
             }
-            Op::CopyObject => drop(thread.values.insert(it.id, self.value(thread, it.arg(0))?)),
+            Op::CopyObject => thread.set(thread.next, &thread.value(it.arg(0))?),
             Op::AccessChain | Op::InBoundsAccessChain | Op::ImageTexelPointer => {
                 let pointer = match it.op {
                     Op::ImageTexelPointer => self.texel_pointer(thread, it, math)?,
                     _ => self.chain(thread, it, math)?,
                 };
-                thread.values.insert(it.id, Value::Pointer(pointer));
+                thread.set(thread.next, &Value::Pointer(pointer));
             }
             Op::Store | Op::CopyMemory => {
-                let value = match it.op {
-                    Op::Store => self.data(thread, it.arg(1))?,
-                    _ => Rc::new(self.load(thread, self.pointer(thread, it.arg(1))?, math)?),
+                let mut value = match it.op {
+                    Op::Store => thread.data(it.arg(1))?.to_vec(),
+                    _ => self.load(thread, thread.pointer(it.arg(1))?, math)?,
                 };
-                if let Err(hazard) =
-                    self.store(thread, self.pointer(thread, it.arg(0))?, &value, math)?
-                {
+                if self.module.variable_of(it).is_some_and(|variable| variable.is_relaxed) {
+                    value.iter_mut().for_each(|scalar| *scalar = math.relax(*scalar));
+                }
+                if let Err(hazard) = self.store(thread, thread.pointer(it.arg(0))?, &value, math)? {
                     return Some(Err(hazard));
                 }
             }
-            Op::ImageWrite => self.write_texel(thread, it, math)?,
+            Op::ImageWrite => {
+                thread.fence = Fence::Written;
+                self.write_texel(thread, it, math)?;
+            }
             _ => {
-                let result = self.result(thread, it, math)?;
+                let mut result = self.result(thread, it, math)?;
+                if it.is_relaxed {
+                    result.iter_mut().for_each(|scalar| *scalar = math.relax(*scalar));
+                }
                 // Compilers assume that these hazards never occur, even in unused values.
                 let is_fatal = |it: &Hazard| {
                     it.at == math.at
@@ -306,7 +342,7 @@ impl<'a> Machine<'a> {
                 if let Some(hazard) = result.iter().filter_map(|it| it.hazard).find(is_fatal) {
                     self.note(hazard);
                 }
-                thread.values.insert(it.id, Value::Data(Rc::new(result)));
+                thread.set(thread.next, &Value::Data(result));
             }
         }
         thread.next += 1;
@@ -316,7 +352,7 @@ impl<'a> Machine<'a> {
     fn result(&mut self, thread: &mut Thread, it: &Instruction, math: Math) -> Option<Vec<Scalar>> {
         match it.op {
             Op::Undef => self.filled(it.ty, Some(math.hazard(Cause::Uninitialised))),
-            Op::Load => self.load(thread, self.pointer(thread, it.arg(0))?, math),
+            Op::Load => self.load(thread, thread.pointer(it.arg(0))?, math),
             Op::ArrayLength => self.array_length(thread, it, math),
             Op::IsHelperInvocationEXT => {
                 Some(vec![Scalar::new(math.numeric, thread.is_discarded.into())])
@@ -325,8 +361,8 @@ impl<'a> Machine<'a> {
             op if super::image::is_read(op) => self.read_image(thread, it, math),
             _ => {
                 let computed = self.compute(thread, it, math);
-                let pointer = it.args.last().and_then(|&id| self.pointer(thread, id));
-                match (computed, pointer.filter(|_| it.op == Op::ExtInst)) {
+                let last = it.args.last().filter(|_| it.op == Op::ExtInst);
+                match (computed, last.and_then(|&id| thread.pointer(id))) {
                     // `modf` and `frexp` give their second result through a pointer.
                     (Some(mut both), Some(pointer)) => {
                         let second = both.split_off(both.len() / 2);
@@ -347,18 +383,27 @@ impl<'a> Machine<'a> {
 
     fn branch(&mut self, thread: &mut Thread, label: u32) -> Option<()> {
         let start = self.module.index_of(label)? + 1;
-        let head = self.module.instructions[start..].iter();
-        let head: Vec<&Instruction> =
-            head.take_while(|it| it.op == Op::Phi || self.is_remark(it)).collect();
-        let incoming = |phi: &&Instruction| {
-            let pair = phi.args.chunks_exact(2).find(|pair| pair[1] == thread.block)?;
-            Some((phi.id, self.value(thread, pair[0])?))
+        let code = &self.module.instructions;
+        let head = code[start..].iter().take_while(|next| next.op == Op::Phi || next.is_remark);
+        let end = start + head.count();
+        let incoming = |at: usize| {
+            let pair = code[at].args.chunks_exact(2).find(|pair| pair[1] == thread.block)?;
+            let mut value = thread.value(pair[0])?;
+            // A constant truth stands for the condition that cut an `&&` or an `||` short.
+            if let Value::Data(data) = &mut value
+                && let [truth @ Scalar { numeric: Numeric::BOOL, node: 0, .. }] = &mut data[..]
+            {
+                truth.node = thread.condition;
+            }
+            Some((at, value))
         };
-        let phis: Option<Vec<_>> =
-            head.iter().filter(|it| it.op == Op::Phi).map(incoming).collect();
-        thread.values.extend(phis?);
+        let phis = (start..end).filter(|&at| code[at].op == Op::Phi).map(incoming);
+        for (at, value) in phis.collect::<Option<Vec<_>>>()? {
+            thread.set(at, &value);
+        }
+        self.ran[start - 1..end].fill(true);
         thread.leave_for(label);
-        (thread.block, thread.next) = (label, start + head.len());
+        (thread.block, thread.next) = (label, end);
         Some(())
     }
 
@@ -368,24 +413,21 @@ impl<'a> Machine<'a> {
         for &argument in it.args_from(1) {
             let mut later = self.module.instructions[thread.next + 1..].iter();
             thread.next += 1 + later.position(|it| it.op == Op::FunctionParameter)?;
-            let value = self.value(thread, argument)?;
-            thread.values.insert(self.module.instructions[thread.next].id, value);
+            let value = thread.value(argument)?;
+            thread.set(thread.next, &value);
         }
         Some(())
     }
 
     fn give_back(&mut self, thread: &mut Thread, it: &Instruction, math: Math) -> Option<()> {
-        let mut value =
-            if it.op == Op::Return { None } else { Some(self.value(thread, it.arg(0))?) };
+        let mut value = if it.op == Op::Return { None } else { Some(thread.value(it.arg(0))?) };
         // This is how compilers end a function that lacks its `return`.
         if let Some(undefined) = self.module.definition(it.arg(0)).filter(|it| it.op == Op::Undef) {
             let filled = self.filled(undefined.ty, Some(math.hazard(Cause::MissingReturn)))?;
-            value = Some(Value::Data(Rc::new(filled)));
+            value = Some(Value::Data(filled));
         }
         match thread.leave_function() {
-            true => {
-                thread.values.extend(value.map(|it| (self.module.instructions[thread.next].id, it)))
-            }
+            true => value.iter().for_each(|value| thread.set(thread.next, value)),
             false => thread.state = ThreadState::Done,
         }
         Some(())

@@ -1,8 +1,9 @@
 //! The memory that threads share, and who has touched each scalar of it.
 
 use rspirv::spirv::Op;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::overlap;
 use super::scalar::Scalar;
 use crate::hazard::{Cause, Hazard};
 use crate::interface::Resource;
@@ -35,17 +36,33 @@ pub(super) struct Cell {
     pub written: Option<(Scalar, Access)>,
     /// Earlier reads. Two are enough for any later write to find one by another thread.
     readers: [Option<Access>; 2],
-    /// Whether the cell's initial value was read.
-    pub is_input: bool,
 }
 
 /// A buffer, an image, or a variable that a group shares.
+#[derive(Default)]
 pub(super) struct Region<'a> {
     /// The region's buffer. `None` for a variable, whose offsets count scalars and not bytes.
     pub buffer: Option<(Slot, &'a Resource, &'a [u8])>,
     pub cells: FxHashMap<usize, Cell>,
+    /// The offsets whose initial values were read.
+    pub inputs: FxHashSet<usize>,
+    /// The values that were stored where an atomic counter says, as `Append` does, each with its
+    /// field in the first element and its thread.
+    pub appended: Vec<(Field, Scalar, u64)>,
     /// The hazard, if any, that leaves the whole region undefined.
     pub spoilt: Option<Hazard>,
+    /// The widths of the scalars that a buffer's cells have held, which are powers of two, as a mask.
+    pub widths: u8,
+}
+
+impl Region<'_> {
+    /// The written scalars of other widths that share bytes with a field.
+    fn overlaps(&self, field: Field) -> Vec<(usize, Scalar, Access)> {
+        match self.widths & !field.numeric.width {
+            0 => Vec::new(),
+            _ => overlap::others(&self.cells, field),
+        }
+    }
 }
 
 /// The regions that threads share, and the races on them. A read cannot see a later write, so a
@@ -66,23 +83,49 @@ impl ShaderMemory<'_> {
         }
     }
 
+    /// Notes each race of an access with a write of another width.
+    fn meet_overlaps(&mut self, region: usize, field: Field, access: Access) {
+        for (offset, _, writer) in self.regions[region].overlaps(field) {
+            if writer.is_concurrent_with(access) {
+                self.meet((region, offset), access, writer);
+                self.meet((region, field.offset), access, writer);
+            }
+        }
+    }
+
     /// A field's current value. `None` past the end of a buffer.
     pub fn peek(&self, region: usize, field: Field, at: u32) -> Option<Scalar> {
-        let Region { buffer, cells, spoilt } = &self.regions[region];
+        let Region { buffer, cells, spoilt, .. } = &self.regions[region];
         let first = match buffer {
             Some((.., bytes)) => {
                 Scalar::new(field.numeric, field.numeric.read(bytes, field.offset)?)
             }
-            None => Scalar::undefined(field.numeric, Hazard { cause: Cause::Uninitialised, at }),
+            None => {
+                Scalar::undefined(field.numeric, Hazard { cause: Cause::UninitialisedShared, at })
+            }
         };
-        let last = cells.get(&field.offset).and_then(|cell| cell.written).map_or(first, |it| it.0);
-        Some(Scalar { numeric: field.numeric, hazard: spoilt.or(last.hazard), ..last })
+        let last = match &self.regions[region].overlaps(field)[..] {
+            [] => {
+                cells.get(&field.offset).and_then(|cell| cell.written).map_or(first, |last| last.0)
+            }
+            others => overlap::merged(first, field, others),
+        };
+        let last = Scalar { numeric: field.numeric, ..last };
+        Some(spoilt.map_or(last, |hazard| Scalar::undefined(field.numeric, hazard)))
     }
 
     pub fn read(&mut self, region: usize, field: Field, access: Access) -> Option<Scalar> {
         let (mut value, place) = (self.peek(region, field, access.at)?, (region, field.offset));
-        let cell = self.regions[region].cells.entry(field.offset).or_default();
-        cell.is_input |= cell.written.is_none();
+        self.meet_overlaps(region, field, access);
+        let Region { buffer, cells, inputs, .. } = &mut self.regions[region];
+        if buffer.is_some_and(|(_, resource, _)| !resource.is_writable) && cells.is_empty() {
+            inputs.insert(field.offset);
+            return Some(value);
+        }
+        let cell = cells.entry(field.offset).or_default();
+        if cell.written.is_none() {
+            inputs.insert(field.offset);
+        }
         let is_second = cell.readers[0].is_some_and(|first| first.is_concurrent_with(access));
         cell.readers[usize::from(is_second)] = Some(access);
         if let Some((_, writer)) = cell.written.filter(|it| it.1.is_concurrent_with(access)) {
@@ -108,6 +151,13 @@ impl ShaderMemory<'_> {
     ) -> Option<()> {
         let (old, place) = (self.peek(region, field, access.at)?, (region, field.offset));
         let is_change = old.hazard.or(value.hazard).is_some() || old.bits != value.bits;
+        if self.regions[region].widths & !field.numeric.width != 0 {
+            self.meet_overlaps(region, field, access);
+            overlap::cut(&mut self.regions[region].cells, field);
+        }
+        if self.regions[region].buffer.is_some() {
+            self.regions[region].widths |= field.numeric.width;
+        }
         let cell = self.regions[region].cells.entry(field.offset).or_default();
         let writer =
             cell.written.map(|(_, writer)| writer).filter(|it| it.is_concurrent_with(access));
@@ -128,6 +178,10 @@ impl ShaderMemory<'_> {
         }
         if let Some(race) = self.known.get(&place).filter(|it| it.cause == Cause::Race) {
             value.hazard = Some(*race);
+        }
+        // Either thread's value may be the last, and equal bits here may have unlike errors.
+        if writer.is_some() && access.atomic.is_none() && old.error > value.error {
+            value.error = old.error;
         }
         // The first writer stays on record, since the other may go on to read what it wrote.
         let access = writer.filter(|_| !is_change && access.atomic.is_none()).unwrap_or(access);

@@ -1,39 +1,26 @@
 //! One invocation of a shader: its values, its own variables, and where it is in the code.
 
+use std::rc::Rc;
+
 use rspirv::spirv::Op;
 use rustc_hash::FxHashMap;
 
-use super::scalar::Data;
+use super::scalar::{Data, Scalar};
+use super::tape::NodeId;
+use super::values::{Pointer, Value, Values};
 use crate::hazard::Hazard;
-use crate::layout::Placed;
-use crate::module::Instruction;
+use crate::module::{Instruction, Module};
 
-#[derive(Clone)]
-pub(super) enum Value {
-    Data(Data),
-    Pointer(Pointer),
-}
+/// The contents of variables, by their ids. Threads share a variable's until they write it.
+pub(super) type Variables = FxHashMap<u32, Rc<Vec<Scalar>>>;
 
-#[derive(Clone, Copy)]
-pub(super) struct Pointer {
-    pub space: Space,
-    /// The type and offset pointed at. Offsets count bytes in a buffer, and scalars elsewhere.
-    pub placed: Placed,
-    /// The hazard, if any, that lets the pointer point anywhere in its space.
-    pub hazard: Option<Hazard>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Space {
-    /// A thread's own variable, by its id.
-    Own(u32),
-    /// A group's shared variable. This and the spaces below hold the index of their region.
-    Shared(usize),
-    Buffer(usize),
-    /// An image or a sampler. Loading it gives the index.
-    Handle(usize),
-    /// An array of descriptors: its first region, and how many regions it has.
-    Descriptors(usize, usize),
+/// What a thread has done to buffers since the last barrier that ordered them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fence {
+    Idle,
+    Written,
+    /// It has passed a memory barrier for buffers, and has not written one since.
+    Passed,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,11 +44,19 @@ struct Construct {
     is_call: bool,
 }
 
-pub(super) struct Thread {
+pub(super) struct Thread<'a> {
     pub number: u64,
     pub state: ThreadState,
-    pub values: FxHashMap<u32, Value>,
-    pub variables: FxHashMap<u32, Data>,
+    module: &'a Module,
+    /// The results of the instructions before the first function, and of those from it on.
+    pub globals: Rc<Values>,
+    pub values: Values,
+    pub variables: Variables,
+    pub fence: Fence,
+    /// Whether the thread runs only as long as others need it, as most do in a probe.
+    pub is_extra: bool,
+    /// The tape's node for the condition of its latest branch.
+    pub condition: NodeId,
     /// The index of its next instruction.
     pub next: usize,
     /// The label of its block.
@@ -72,21 +67,77 @@ pub(super) struct Thread {
     constructs: Vec<Construct>,
 }
 
-impl Thread {
-    pub fn new(number: u64, next: usize, variables: FxHashMap<u32, Data>) -> Thread {
-        let (values, constructs) = Default::default();
-        let state = ThreadState::Running;
+impl<'a> Thread<'a> {
+    /// A thread at the start of the entry point.
+    pub fn new(module: &'a Module, globals: Rc<Values>, variables: Variables) -> Self {
         Thread {
-            number,
-            state,
-            values,
+            number: 0,
+            state: ThreadState::Running,
+            module,
+            globals,
+            values: Values::default(),
             variables,
-            next,
+            fence: Fence::Idle,
+            is_extra: false,
+            condition: 0,
+            next: module.index_of(module.entry.function).unwrap_or(0) + 1,
             block: 0,
             steps: 0,
             is_discarded: false,
-            constructs,
+            constructs: Vec::new(),
         }
+    }
+
+    #[inline]
+    fn home(&self, id: u32) -> Option<(&Values, usize)> {
+        let at = self.module.index_of(id)?;
+        Some(
+            at.checked_sub(self.module.code_start())
+                .map_or((&self.globals, at), |own| (&self.values, own)),
+        )
+    }
+
+    #[inline]
+    pub fn data(&self, id: u32) -> Option<Data<'_>> {
+        self.home(id).and_then(|(values, number)| values.data(number))
+    }
+
+    pub fn scalar(&self, id: u32) -> Option<Scalar> {
+        self.data(id)?.first().copied()
+    }
+
+    pub fn pointer(&self, id: u32) -> Option<Pointer> {
+        self.home(id).and_then(|(values, number)| values.pointer(number))
+    }
+
+    pub fn value(&self, id: u32) -> Option<Value> {
+        let data = self.data(id).map(|data| Value::Data(data.to_vec()));
+        data.or_else(|| self.pointer(id).map(Value::Pointer))
+    }
+
+    /// Sets the result of the instruction with this index.
+    pub fn set(&mut self, at: usize, value: &Value) {
+        match at.checked_sub(self.module.code_start()) {
+            Some(own) => self.values.set(own, value),
+            None => Rc::make_mut(&mut self.globals).set(at, value),
+        }
+    }
+
+    /// Whether the thread can no longer come to this instruction of the entry point or an earlier one.
+    pub fn is_past(&self, at: usize) -> bool {
+        let outermost = self.constructs.iter().find(|outer| outer.is_call || outer.labels[2] != 0);
+        outermost.map_or(self.next, |outer| outer.header) > at
+    }
+
+    /// Whether a branch to this label leaves a loop, at once or by a block that only breaks.
+    pub fn is_loop_exit(&self, label: u32) -> bool {
+        let block =
+            self.module.index_of(label).map_or(&[][..], |at| &self.module.instructions[at + 1..]);
+        let jump = block.iter().find(|next| !next.is_remark).filter(|first| first.op == Op::Branch);
+        let targets = [label, jump.map_or(label, |jump| jump.arg(0))];
+        self.constructs
+            .iter()
+            .any(|outer| targets.contains(&outer.labels[1]) && outer.labels[2] != 0)
     }
 
     /// The thread's place in the control flow. Threads with equal positions are converged. Running

@@ -1,15 +1,14 @@
 //! The instructions that threads execute together: barriers, wave operations and derivatives.
 
-use std::rc::Rc;
-
 use rspirv::spirv::{GlslStd450Op, GroupOperation, MemorySemantics, Op};
 
 use super::machine::Machine;
-use super::scalar::{Data, Math, Scalar, componentwise};
-use super::thread::{Thread, ThreadState, Value};
+use super::scalar::{Math, Scalar, componentwise};
+use super::thread::{Fence, Thread, ThreadState};
+use super::values::Value;
 use super::{arithmetic, library};
 use crate::hazard::{Cause, Hazard};
-use crate::module::{Instruction, Stage};
+use crate::module::{Instruction, Module, Stage};
 
 /// Combines two lanes' values into one.
 type Combine<'a> = &'a dyn Fn(&[Scalar]) -> Option<Scalar>;
@@ -20,6 +19,26 @@ pub(super) fn is_collective(op: Op) -> bool {
     op == Op::ControlBarrier
         || is_derivative(op)
         || (Op::GroupNonUniformElect..=Op::GroupNonUniformQuadSwap).contains(&op)
+}
+
+/// Whether a barrier's semantics take in buffers or images.
+pub(super) fn orders_buffers(module: &Module, barrier: &Instruction) -> bool {
+    let given = barrier.args.last().and_then(|&id| module.constant(id));
+    MemorySemantics::from_bits_retain(given.unwrap_or(0))
+        .intersects(MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY)
+}
+
+/// The index of the entry point's last instruction at which threads may meet, or 0.
+pub(super) fn last_meeting(module: &Module) -> usize {
+    let (code, start) = (&module.instructions, module.index_of(module.entry.function).unwrap_or(0));
+    let length = code[start..].iter().take_while(|next| next.op != Op::FunctionEnd).count();
+    let own = start..start + length;
+    let is_in_callee = (module.code_start()..start)
+        .chain(own.end..code.len())
+        .any(|at| is_collective(code[at].op));
+    let meets =
+        |&at: &usize| is_collective(code[at].op) || is_in_callee && code[at].op == Op::FunctionCall;
+    own.rev().find(meets).unwrap_or(0)
 }
 
 fn is_derivative(op: Op) -> bool {
@@ -78,15 +97,22 @@ impl Machine<'_> {
                 false => self.abandon(thread, hazard),
             }
         }
-        let given = self.module.constant(self.module.instructions[at].arg(2));
-        let semantics = MemorySemantics::from_bits_retain(given.unwrap_or(0));
-        let of_buffers = MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
         self.epochs[0] += 1;
-        self.epochs[1] += u32::from(semantics.intersects(of_buffers));
+        // A memory barrier may be part of this one, or have come before it.
+        let any = |fence| threads.iter().any(|thread| thread.fence == fence);
+        if any(Fence::Passed) && !any(Fence::Written) {
+            self.epochs[1] += 1;
+            threads.iter_mut().for_each(|thread| thread.fence = Fence::Idle);
+        }
     }
 
     /// Executes the earliest instruction that lanes wait at, unless that is a barrier.
     fn step_wave(&mut self, wave: &mut [Thread]) -> bool {
+        let is_at_barrier =
+            |thread: &Thread| self.module.instructions[thread.next].op == Op::ControlBarrier;
+        if wave.iter().all(|lane| lane.state != ThreadState::Waiting || is_at_barrier(lane)) {
+            return false;
+        }
         let positions: Vec<_> = wave
             .iter()
             .map(|it| (it.state == ThreadState::Waiting).then(|| it.position()))
@@ -114,7 +140,7 @@ impl Machine<'_> {
         let results: Vec<_> =
             active.iter().map(|lane| result(lane).or_else(|| self.unknown(it, math))).collect();
         for (&lane, result) in active.iter().zip(results) {
-            wave[lane].values.extend(result.map(|result| (it.id, Value::Data(Rc::new(result)))));
+            result.into_iter().for_each(|result| wave[lane].set(at, &Value::Data(result)));
             (wave[lane].state, wave[lane].next) = (ThreadState::Running, at + 1);
         }
         true
@@ -124,35 +150,46 @@ impl Machine<'_> {
 /// The lanes of a wave at one instruction.
 struct Lanes<'a> {
     machine: &'a Machine<'a>,
-    wave: &'a [Thread],
+    wave: &'a [Thread<'a>],
     active: &'a [usize],
     it: &'a Instruction,
-    math: Math,
+    math: Math<'a>,
 }
 
 impl Lanes<'_> {
-    fn operand(&self, lane: usize, index: usize) -> Option<Data> {
+    fn operand(&self, lane: usize, index: usize) -> Option<Vec<Scalar>> {
         match self.active.contains(&lane) {
-            true => self.machine.data(&self.wave[lane], self.it.arg(index)),
-            false => self
-                .machine
-                .filled(self.it.ty, Some(self.math.hazard(Cause::InactiveLane)))
-                .map(Rc::new),
+            true => self.wave[lane].data(self.it.arg(index)).map(<[Scalar]>::to_vec),
+            false => self.machine.filled(self.it.ty, Some(self.math.hazard(Cause::InactiveLane))),
         }
     }
 
     fn result(&self, lane: usize) -> Option<Vec<Scalar>> {
         let (op, math) = (self.it.op, self.math);
         let all = |index| {
-            self.active.iter().map(|&lane| self.operand(lane, index)).collect::<Option<Vec<Data>>>()
+            self.active
+                .iter()
+                .map(|&lane| self.operand(lane, index))
+                .collect::<Option<Vec<Vec<Scalar>>>>()
         };
-        let scalars =
-            |index| Some(all(index)?.iter().flat_map(|it| it.to_vec()).collect::<Vec<_>>());
+        let scalars = |index| Some(all(index)?.concat());
         let from = |choose: fn(usize, usize) -> usize| {
             let given = *self.operand(lane, 2)?.first()?;
-            match math.doubt(given) {
+            // A broadcast takes one lane for the whole wave, or for the whole quad.
+            let is_bound = |other: &&usize| match op {
+                Op::GroupNonUniformBroadcast => true,
+                Op::GroupNonUniformQuadBroadcast => **other / QUAD == lane / QUAD,
+                _ => false,
+            };
+            let mut others = self
+                .active
+                .iter()
+                .filter(is_bound)
+                .filter_map(|&other| self.wave[other].scalar(self.it.arg(2)));
+            let varies = others.any(|other| other.bits != given.bits);
+            match math.doubt(given).or(varies.then(|| math.blame(Cause::VaryingLane, &[given]))) {
                 Some(hazard) => self.machine.filled(self.it.ty, Some(hazard)),
-                None => Some(self.operand(choose(lane, given.bits as usize), 1)?.to_vec()),
+                None => self.operand(choose(lane, given.bits as usize), 1),
             }
         };
         let of_mask = |index, compute: &dyn Fn(u128) -> Option<u32>| {
@@ -176,7 +213,7 @@ impl Lanes<'_> {
             }
             Op::GroupNonUniformAllEqual => {
                 let values = all(1)?;
-                let is_equal = |it: &Data| {
+                let is_equal = |it: &Vec<Scalar>| {
                     it.iter()
                         .zip(values[0].iter())
                         .all(|(x, y)| x.bits == y.bits || x.value() == 0.0 && y.value() == 0.0)
@@ -205,7 +242,7 @@ impl Lanes<'_> {
                 let counted = self.scanned(lane, 0..self.wave.len())?;
                 of_mask(2, &|mask| Some(counted.iter().map(|lane| (mask >> lane) as u32 & 1).sum()))
             }
-            Op::GroupNonUniformBroadcastFirst => Some(self.operand(self.active[0], 1)?.to_vec()),
+            Op::GroupNonUniformBroadcastFirst => self.operand(self.active[0], 1),
             Op::GroupNonUniformBroadcast | Op::GroupNonUniformShuffle => from(|_, given| given),
             Op::GroupNonUniformShuffleXor => from(|lane, given| lane ^ given),
             Op::GroupNonUniformShuffleUp => from(usize::wrapping_sub),
@@ -220,13 +257,18 @@ impl Lanes<'_> {
 
     /// The lanes, among `lanes`, that a reduction or a scan takes in for this lane.
     fn scanned(&self, lane: usize, lanes: impl Iterator<Item = usize>) -> Option<Vec<usize>> {
-        let end = match GroupOperation::from_u32(self.it.arg(1))? {
-            GroupOperation::Reduce => usize::MAX,
-            GroupOperation::InclusiveScan => lane + 1,
-            GroupOperation::ExclusiveScan => lane,
+        let range = match GroupOperation::from_u32(self.it.arg(1))? {
+            GroupOperation::Reduce => 0..usize::MAX,
+            GroupOperation::InclusiveScan => 0..lane + 1,
+            GroupOperation::ExclusiveScan => 0..lane,
+            GroupOperation::ClusteredReduce => {
+                let size = self.machine.module.constant(self.it.arg(3))? as usize;
+                let start = lane - lane.checked_rem(size).filter(|_| size <= self.wave.len())?;
+                start..start + size
+            }
             _ => return None,
         };
-        Some(lanes.filter(|&other| other < end).collect())
+        Some(lanes.filter(|other| range.contains(other)).collect())
     }
 
     fn fold(&self, lane: usize) -> Option<Vec<Scalar>> {
@@ -264,9 +306,9 @@ impl Lanes<'_> {
             return Some(vec![math.constant(identity?); self.machine.module.size(self.it.ty)]);
         };
         let step = |sum: Vec<Scalar>, &next: &usize| {
-            componentwise(&[Rc::new(sum), self.operand(next, 2)?], combine)
+            componentwise(&[&sum, &self.operand(next, 2)?], combine)
         };
-        rest.iter().try_fold(self.operand(first, 2)?.to_vec(), step)
+        rest.iter().try_fold(self.operand(first, 2)?, step)
     }
 
     /// A lane's derivative. The lanes of a quad are its pixels, row by row.
@@ -276,9 +318,9 @@ impl Lanes<'_> {
         let along = |step: usize| {
             let across = (QUAD - 1) ^ step;
             let ends = [lane | step, lane & !step, (lane | step) ^ across, (lane & !step) ^ across];
-            let ends: Option<Vec<Data>> =
+            let ends: Option<Vec<Vec<Scalar>>> =
                 ends.into_iter().map(|end| self.operand(end, 0)).collect();
-            componentwise(&ends?, |it| {
+            componentwise(&ends?.iter().map(Vec::as_slice).collect::<Vec<_>>(), |it| {
                 let (own, other) = (math.subtract(it[0], it[1]), math.subtract(it[2], it[3]));
                 // Unless it is told to be fine, a device may take either row or column.
                 let gap = math.exact(&[own, other], |[x, y, _]| (x - y).abs());
@@ -289,7 +331,7 @@ impl Lanes<'_> {
         match (op as u32 - Op::DPdx as u32) % 3 {
             0 => along(1),
             1 => along(2),
-            _ => componentwise(&[along(1)?.into(), along(2)?.into()], |it| {
+            _ => componentwise(&[&along(1)?, &along(2)?], |it| {
                 Some(math.exact(it, |[x, y, _]| x.abs() + y.abs()))
             }),
         }

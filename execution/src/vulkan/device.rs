@@ -1,26 +1,28 @@
-//! Finds a device, and opens it with every feature that it has.
+//! Finds a device, and opens it with the extensions that a job needs.
 
-use std::ffi::CStr;
+use std::ffi::CString;
 
-use ash::{ext, khr, vk};
-use rspirv::spirv::Capability;
+use ash::{khr, vk};
 
+use super::features::{Extensions, Offer};
+use super::waves::Waves;
 use super::{Error, Result, failed};
-use crate::job::Job;
+use crate::job::Needs;
 
-/// The newest SPIR-V that Vulkan 1.0, 1.1, 1.2 and 1.3 take, by the minor version.
-const NEWEST_SPIRV: [u32; 4] = [0, 3, 5, 6];
+/// So many logical devices stay open: one for each side of a comparison.
+const KEPT_OPEN: usize = 2;
 
 pub struct Device {
     pub name: String,
-    pub wave_size: u32,
-    pub(super) device: ash::Device,
-    pub(super) queue: vk::Queue,
-    pub(super) queue_family: u32,
+    pub(super) offer: Offer,
+    pub(super) waves: Waves,
+    pub(super) limits: vk::PhysicalDeviceLimits,
     pub(super) memory: vk::PhysicalDeviceMemoryProperties,
-    limits: vk::PhysicalDeviceLimits,
-    minor_version: u32,
-    lacking: Vec<Capability>,
+    pub(super) queue_family: u32,
+    /// The logical devices, the one used last at the end.
+    open: Vec<(Extensions, ash::Device)>,
+    physical: vk::PhysicalDevice,
+    instance: ash::Instance,
     /// Holds the loader's library open.
     _entry: ash::Entry,
 }
@@ -34,13 +36,21 @@ fn list() -> Result<(ash::Entry, ash::Instance, Vec<Named>)> {
         let entry = ash::Entry::load()
             .map_err(|error| Error::NoVulkan(format!("cannot load Vulkan ({error})")))?;
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
-        let info = vk::InstanceCreateInfo::default().application_info(&application);
+        let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+        // The loader hides a portability driver, such as MoltenVK, unless it is asked for.
+        let offered = entry.enumerate_instance_extension_properties(None).unwrap_or_default();
+        let portability = khr::portability_enumeration::NAME;
+        let extensions = [portability.as_ptr()];
+        if offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(portability)) {
+            info = (info.enabled_extension_names(&extensions))
+                .flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
+        }
         let none = || Error::NoVulkan("Vulkan finds no device".into());
         let instance = entry.create_instance(&info, None).map_err(|_| none())?;
         let found = instance
             .enumerate_physical_devices()
             .ok()
-            .filter(|it| !it.is_empty())
+            .filter(|found| !found.is_empty())
             .ok_or_else(none)?;
         let named = |physical| {
             let properties = instance.get_physical_device_properties(physical);
@@ -83,151 +93,85 @@ impl Device {
         let unknown = || Error::NoSuchDevice { wanted: wanted.into(), known: numbered(&devices) };
         let (physical, name) = found.cloned().ok_or_else(unknown)?;
         // SAFETY: the device is this instance's.
-        unsafe { Device::create(entry, &instance, physical, name) }
-    }
-
-    unsafe fn create(
-        entry: ash::Entry,
-        instance: &ash::Instance,
-        physical: vk::PhysicalDevice,
-        name: String,
-    ) -> Result<Device> {
-        // SAFETY: only what the device says that it has is asked for, and every chained structure
-        // outlives the calls.
-        unsafe {
+        let mut device = unsafe {
             let properties = instance.get_physical_device_properties(physical);
             let minor_version = vk::api_version_minor(properties.api_version).min(3);
             if minor_version == 0 {
                 return Err(Error::Lacks("Vulkan 1.1".into()));
             }
-            let mut subgroups = vk::PhysicalDeviceSubgroupProperties::default();
-            instance.get_physical_device_properties2(
-                physical,
-                &mut vk::PhysicalDeviceProperties2::default().push_next(&mut subgroups),
-            );
-            let offered =
-                instance.enumerate_device_extension_properties(physical).unwrap_or_default();
-            let (mut extensions, mut features) =
-                (Vec::new(), vk::PhysicalDeviceFeatures2::default());
-            let mut take = |name: &'static CStr| {
-                let is_offered = offered.iter().any(|it| it.extension_name_as_c_str() == Ok(name));
-                extensions.extend(is_offered.then_some(name.as_ptr()));
-                is_offered
-            };
-            macro_rules! chain {
-                ($($name:ident: $structure:ident if $condition:expr;)*) => {$(
-                    let mut $name = vk::$structure::default();
-                    if $condition {
-                        features = features.push_next(&mut $name);
-                    }
-                )*};
-            }
-            chain! {
-                of_1_1: PhysicalDeviceVulkan11Features if minor_version >= 2;
-                of_1_2: PhysicalDeviceVulkan12Features if minor_version >= 2;
-                of_1_3: PhysicalDeviceVulkan13Features if minor_version >= 3;
-                robustness: PhysicalDeviceRobustness2FeaturesEXT if take(ext::robustness2::NAME);
-                atomics: PhysicalDeviceShaderAtomicFloatFeaturesEXT if take(ext::shader_atomic_float::NAME);
-                more_atomics: PhysicalDeviceShaderAtomicFloat2FeaturesEXT if take(ext::shader_atomic_float2::NAME);
-                quads: PhysicalDeviceShaderQuadControlFeaturesKHR if take(khr::shader_quad_control::NAME);
-                reconvergence: PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR if take(khr::shader_maximal_reconvergence::NAME);
-                floats: PhysicalDeviceShaderFloatControls2FeaturesKHR if take(khr::shader_float_controls2::NAME);
-                derivatives: PhysicalDeviceComputeShaderDerivativesFeaturesNV if take(c"VK_KHR_compute_shader_derivatives");
-            }
-            // These extensions hold only decorations that DXC's `-fspv-reflect` adds.
-            take(ash::google::hlsl_functionality1::NAME);
-            take(ash::google::user_type::NAME);
-            instance.get_physical_device_features2(physical, &mut features);
-            let core = features.features;
-
             let families = instance.get_physical_device_queue_family_properties(physical);
-            let with = |flags| families.iter().position(|it| it.queue_flags.contains(flags));
-            let family = with(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE);
-            let queue_family =
-                family.ok_or(Error::Lacks("a queue for graphics and compute".into()))? as u32;
-            let queues = [vk::DeviceQueueCreateInfo::default()
-                .queue_family_index(queue_family)
-                .queue_priorities(&[1.0])];
-            let info = vk::DeviceCreateInfo::default()
-                .queue_create_infos(&queues)
-                .enabled_extension_names(&extensions)
-                .push_next(&mut features);
-            let device =
-                instance.create_device(physical, &info, None).map_err(failed("vkCreateDevice"))?;
-
-            let has = [
-                (Capability::Float64, core.shader_float64),
-                (Capability::Int64, core.shader_int64),
-                (Capability::Int16, core.shader_int16),
-                (Capability::Geometry, core.geometry_shader),
-                (Capability::Float16, of_1_2.shader_float16),
-                (Capability::Int8, of_1_2.shader_int8),
-                (Capability::Int64Atomics, of_1_2.shader_buffer_int64_atomics),
-                (Capability::RuntimeDescriptorArray, of_1_2.runtime_descriptor_array),
-                (Capability::StorageBuffer16BitAccess, of_1_1.storage_buffer16_bit_access),
-                (Capability::VariablePointers, of_1_1.variable_pointers),
-                (Capability::AtomicFloat32AddEXT, atomics.shader_buffer_float32_atomic_add),
-                (
-                    Capability::AtomicFloat32MinMaxEXT,
-                    more_atomics.shader_buffer_float32_atomic_min_max,
-                ),
-                (Capability::QuadControlKHR, quads.shader_quad_control),
-                (Capability::FloatControls2, floats.shader_float_controls2),
-                (
-                    Capability::ComputeDerivativeGroupQuadsKHR,
-                    derivatives.compute_derivative_group_quads,
-                ),
-                (
-                    Capability::ComputeDerivativeGroupLinearKHR,
-                    derivatives.compute_derivative_group_linear,
-                ),
-                (Capability::GroupNonUniformPartitionedEXT, vk::FALSE),
-                (Capability::RayQueryKHR, vk::FALSE),
-            ];
-            Ok(Device {
+            let both = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
+            let family = families.iter().position(|family| family.queue_flags.contains(both));
+            let family = family.ok_or(Error::Lacks("a queue for graphics and compute".into()))?;
+            let offer = Offer::of(&instance, physical, minor_version);
+            Device {
                 name,
-                wave_size: subgroups.subgroup_size,
-                queue: device.get_device_queue(queue_family, 0),
-                device,
-                queue_family,
-                memory: instance.get_physical_device_memory_properties(physical),
+                waves: Waves::of(&instance, physical, &offer),
+                offer,
                 limits: properties.limits,
-                minor_version,
-                lacking: has.into_iter().filter(|it| it.1 == vk::FALSE).map(|it| it.0).collect(),
+                memory: instance.get_physical_device_memory_properties(physical),
+                queue_family: family as u32,
+                open: Vec::new(),
+                physical,
+                instance,
                 _entry: entry,
-            })
-        }
+            }
+        };
+        device.enable(device.offer.extensions_for(&Needs::default())?)?;
+        Ok(device)
     }
 
-    /// Refuses a job beyond the device's limits: a driver may crash on one, and that is no bug.
-    pub(super) fn admit(&self, job: &Job) -> Result<()> {
-        let (limits, spirv) = (&self.limits, job.code[1] >> 8 & 0xff);
-        let exceeds =
-            |wanted: [u32; 3], most: [u32; 3]| wanted.iter().zip(most).any(|(it, most)| *it > most);
-        let threads: u64 = job.group_size.iter().fold(1, |all, &it| all.saturating_mul(it.into()));
-        let descriptors: u64 = job.bindings.iter().map(|it| u64::from(it.count)).sum();
-        let pushed = job.buffers.get(&crate::Slot::PushConstants).map_or(0, |it| it.len());
-        let lack = match self.lacking.iter().find(|it| job.capabilities.contains(&(**it as u32))) {
-            Some(capability) => format!("the capability {capability:?}"),
-            None if spirv > NEWEST_SPIRV[self.minor_version as usize] => {
-                format!("SPIR-V 1.{spirv}")
-            }
-            None if exceeds(job.groups, limits.max_compute_work_group_count) => {
-                format!("room for {:?} groups", job.groups)
-            }
-            None if exceeds(job.group_size, limits.max_compute_work_group_size)
-                || threads > limits.max_compute_work_group_invocations.into() =>
-            {
-                format!("room for groups of {:?} threads", job.group_size)
-            }
-            None if descriptors > limits.max_per_stage_resources.into() => {
-                format!("room for {descriptors} descriptors")
-            }
-            None if pushed > limits.max_push_constants_size as usize => {
-                format!("room for {pushed} bytes of push constants")
-            }
-            None => return Ok(()),
+    pub fn wave_size(&self) -> u32 {
+        self.waves.size
+    }
+
+    /// A logical device with these extensions. Some exclude others, so none has them all.
+    pub(super) fn enable(&mut self, extensions: Extensions) -> Result<ash::Device> {
+        let device = match self.open.iter().position(|(enabled, _)| *enabled == extensions) {
+            Some(index) => self.open.remove(index).1,
+            None => self.create(&extensions)?,
         };
-        Err(Error::Lacks(lack))
+        self.open.push((extensions, device.clone()));
+        if self.open.len() > KEPT_OPEN {
+            // SAFETY: each run has waited for its queue, and has destroyed its objects.
+            unsafe { self.open.remove(0).1.destroy_device(None) };
+        }
+        Ok(device)
+    }
+
+    fn create(&self, extensions: &Extensions) -> Result<ash::Device> {
+        let names: Vec<CString> = extensions.iter().flat_map(|name| CString::new(*name)).collect();
+        let pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+        let queues = [vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(self.queue_family)
+            .queue_priorities(&[1.0])];
+        let mut info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_extension_names(&pointers);
+        let mut structures = self.offer.features_with(extensions);
+        for features in &mut structures {
+            features.next = info.p_next.cast_mut();
+            info.p_next = std::ptr::from_mut(features).cast();
+        }
+        // SAFETY: only what the device offers is asked for, and the chain outlives the call.
+        unsafe { self.instance.create_device(self.physical, &info, None) }
+            .map_err(failed("vkCreateDevice"))
+    }
+
+    /// Refuses an image whose format the device does not have for its shape and use.
+    pub(super) fn admit_image(&self, info: &vk::ImageCreateInfo, what: &str) -> Result<()> {
+        let vk::ImageCreateInfo { format, image_type, tiling, usage, flags, .. } = *info;
+        // SAFETY: the device is this instance's.
+        let found = unsafe {
+            self.instance.get_physical_device_image_format_properties(
+                self.physical,
+                format,
+                image_type,
+                tiling,
+                usage,
+                flags,
+            )
+        };
+        found.map(drop).map_err(|_| Error::Lacks(format!("a format for {what}")))
     }
 }

@@ -1,9 +1,13 @@
 //! Runs a job on a Vulkan device. A driver can crash or hang, so only a child process calls this.
 
 mod device;
+mod features;
+mod limits;
 mod objects;
 mod pipeline;
+mod registry;
 mod resources;
+mod waves;
 
 use ash::vk;
 
@@ -39,13 +43,16 @@ fn failed(call: &'static str) -> impl Fn(vk::Result) -> Error {
 
 impl Device {
     /// The job's writable buffers, as its shader leaves them.
-    pub fn run(&self, job: &Job) -> Result<Buffers> {
-        self.admit(job)?;
-        let (device, mut objects) = (&self.device, Objects::new(self));
+    pub fn run(&mut self, job: &Job) -> Result<Buffers> {
+        limits::admit(job, &self.limits, self.offer.minor_version)?;
+        let (pin, mut needs) = (self.waves.pin(job)?, job.needs.clone());
+        needs.features.extend(pin.map(|_| waves::SIZE_CONTROL.to_owned()));
+        let device = &self.enable(self.offer.extensions_for(&needs)?)?;
+        let mut objects = Objects::new(self, device);
         let commands = objects.commands()?;
         let resources = Resources::new(job, &mut objects, commands)?;
         barrier(device, commands);
-        pipeline::record(job, &resources, &mut objects, commands)?;
+        pipeline::record(job, pin, &resources, &mut objects, commands)?;
         barrier(device, commands);
         resources.copy_back(device, commands);
         barrier(device, commands);
@@ -53,10 +60,11 @@ impl Device {
         let submission = vk::SubmitInfo::default().command_buffers(&submitted);
         // SAFETY: the commands are recorded, and all that they use lives until `objects` goes.
         unsafe {
+            let queue = device.get_device_queue(self.queue_family, 0);
             device.end_command_buffer(commands).map_err(failed("vkEndCommandBuffer"))?;
-            (device.queue_submit(self.queue, &[submission], vk::Fence::null()))
+            (device.queue_submit(queue, &[submission], vk::Fence::null()))
                 .map_err(failed("vkQueueSubmit"))?;
-            device.queue_wait_idle(self.queue).map_err(failed("vkQueueWaitIdle"))?;
+            device.queue_wait_idle(queue).map_err(failed("vkQueueWaitIdle"))?;
         }
         Ok(resources.outputs())
     }

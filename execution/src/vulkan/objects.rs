@@ -9,7 +9,7 @@ type Destroy<T> = unsafe fn(&ash::Device, T, Option<&vk::AllocationCallbacks>);
 
 pub(super) struct Objects<'d> {
     pub device: &'d ash::Device,
-    owner: &'d Device,
+    pub owner: &'d Device,
     destructors: Vec<Box<dyn FnOnce() + 'd>>,
 }
 
@@ -21,8 +21,8 @@ pub(super) struct Mapped {
 }
 
 impl<'d> Objects<'d> {
-    pub fn new(owner: &'d Device) -> Self {
-        Objects { device: &owner.device, owner, destructors: Vec::new() }
+    pub fn new(owner: &'d Device, device: &'d ash::Device) -> Self {
+        Objects { device, owner, destructors: Vec::new() }
     }
 
     /// Takes over what `call` has `created`.
@@ -63,8 +63,8 @@ impl<'d> Objects<'d> {
         needs: vk::MemoryRequirements,
         flags: vk::MemoryPropertyFlags,
     ) -> Result<vk::DeviceMemory> {
-        let fits = |&(it, index): &(&vk::MemoryType, u32)| {
-            needs.memory_type_bits >> index & 1 == 1 && it.property_flags.contains(flags)
+        let fits = |&(ty, index): &(&vk::MemoryType, u32)| {
+            needs.memory_type_bits >> index & 1 == 1 && ty.property_flags.contains(flags)
         };
         let found = self.owner.memory.memory_types_as_slice().iter().zip(0..).find(fits);
         let (_, index) = found.ok_or(Error::Lacks("memory that the host can see".into()))?;
@@ -72,6 +72,9 @@ impl<'d> Objects<'d> {
             vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
         // SAFETY: the type is one of the device's.
         let memory = unsafe { self.device.allocate_memory(&info, None) };
+        if memory == Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY) {
+            return Err(Error::Lacks(format!("{} more bytes of memory", needs.size)));
+        }
         self.keep("vkAllocateMemory", memory, ash::Device::free_memory)
     }
 

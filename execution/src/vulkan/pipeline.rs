@@ -7,6 +7,7 @@ use ash::vk;
 use super::Result;
 use super::objects::Objects;
 use super::resources::{LAYOUT, Resources, Target};
+use super::waves::Pin;
 use crate::SIDE;
 use crate::inputs::CORNERS;
 use crate::job::Job;
@@ -42,12 +43,21 @@ fn shader<'a>(
 
 pub(super) fn record(
     job: &Job,
+    pin: Option<Pin>,
     resources: &Resources,
     objects: &mut Objects,
     commands: vk::CommandBuffer,
 ) -> Result<()> {
     let (device, entry) = (objects.device, CString::new(&*job.entry).unwrap_or_default());
-    let own = shader(&job.code, &entry, stage(job), objects)?;
+    let mut own = shader(&job.code, &entry, stage(job), objects)?;
+    let mut wave = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
+    if let Some(Pin { size, is_full }) = pin {
+        wave.required_subgroup_size = size;
+        own = own.push_next(&mut wave);
+        if is_full {
+            own = own.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
+        }
+    }
     let pushed = job.buffers.get(&Slot::PushConstants);
     let range = pushed.map(|it| vk::PushConstantRange {
         stage_flags: stage(job),

@@ -38,7 +38,7 @@ struct Descriptor {
     texels: vk::BufferView,
 }
 
-fn descriptor_type(binding: &Binding) -> Option<vk::DescriptorType> {
+pub(super) fn descriptor_type(binding: &Binding) -> Option<vk::DescriptorType> {
     use vk::DescriptorType as Type;
     Some(match (binding.kind, binding.is_writable) {
         (Kind::ConstantBuffer, _) => Type::UNIFORM_BUFFER,
@@ -186,6 +186,7 @@ impl Resources {
             .array_layers(layers)
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(usage | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
+        objects.owner.admit_image(&info, &binding.slots[0].to_string())?;
         let aspect = if binding.compares {
             vk::ImageAspectFlags::DEPTH
         } else {

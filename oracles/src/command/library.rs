@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::launcher::is_wine;
 use super::{Arg, Command, Stage};
-use crate::dxc::{self, Program, is_library, needs_wine, stands_for};
+use crate::dxc::{self, Program, needs_wine, stands_for};
 use crate::error::{Error, Result, cannot};
+use crate::extension::is_library;
 use crate::process::{self, Process};
 
 /// Where DXC's releases and build trees keep the library, seen from the folder of their programs.

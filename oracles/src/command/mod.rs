@@ -140,6 +140,25 @@ impl Command {
         self.input().map(|input| self.folder.join(input))
     }
 
+    /// The outputs of the last stage that names any. A compile that goes well writes at least one,
+    /// though not all: there may be no debug information, for example.
+    pub fn products(&self) -> Vec<&str> {
+        for stage in self.stages.iter().rev() {
+            let is_product = |arg: &&Arg| {
+                let is_log = stage.compiler.log_flag.as_deref() == Some(arg.flag());
+                arg.role == Role::Output && arg.names_a_file() && !is_log
+            };
+            let named: Vec<&str> = stage.args.iter().filter(is_product).map(Arg::value).collect();
+            let is_given = |flag: &String| stage.args.iter().any(|arg| arg.words().contains(flag));
+            let front_end = &stage.compiler.front_end_flags;
+            let stops_early = !front_end.is_empty() && front_end.iter().all(is_given);
+            if !named.is_empty() {
+                return if stops_early { Vec::new() } else { named };
+            }
+        }
+        Vec::new()
+    }
+
     pub fn set_input(&mut self, path: &str) {
         self.args_mut().filter(|arg| arg.role == Role::Input).for_each(|arg| arg.set_value(path));
     }

@@ -180,7 +180,8 @@ fn a_paste_may_be_cut_anywhere() {
 fn a_command_is_not_taken_for_a_prompt() {
     check(
         &[
-            ("C:\\b\\dxc.exe a.hlsl 2>nul", "C:/b/dxc.exe a.hlsl"),
+            // Wine or WSL on this machine may have a folder for the drive C.
+            ("Q:\\b\\dxc.exe a.hlsl 2>nul", "Q:/b/dxc.exe a.hlsl"),
             (
                 "dxc a.hlsl -D 'RUN: x' -D 'X=Program arguments: y'",
                 "dxc a.hlsl -D 'RUN: x' -D 'X=Program arguments: y'",

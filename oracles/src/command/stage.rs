@@ -213,7 +213,7 @@ impl Stage {
         process::find_as(
             program,
             folder,
-            cfg!(windows) || self.has_wine() || dxc::is_library(program),
+            cfg!(windows) || self.has_wine() || crate::extension::is_library(program),
         )
     }
 

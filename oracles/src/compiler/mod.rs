@@ -70,6 +70,14 @@ pub struct Compiler {
     /// The arguments that make the compiler print its version.
     pub version: Vec<String>,
     pub passes: Option<Passes>,
+    /// The flags that may steer round a bug, and keep the shader's meaning and every check.
+    pub alternatives: Vec<Alternative>,
+    /// The words that switch one pass off, with `{}` for its name.
+    pub disable_pass: Vec<String>,
+    /// The passes that `disable_pass` takes, if the compiler does not list them as it runs.
+    pub optional_passes: Vec<String>,
+    /// Whether the compiler binds the resources that have no register before it optimises.
+    pub binds_before_optimising: bool,
     pub ir: Option<IrCapture>,
     /// Whether the program only checks what an earlier stage wrote.
     pub is_validator: bool,
@@ -81,6 +89,8 @@ pub struct Compiler {
     /// The flags that switch the optimiser off, and those that put line numbers into SPIR-V.
     pub unoptimised_flags: Vec<String>,
     pub line_flags: Vec<String>,
+    /// The flags with which it makes SPIR-V in place of DXIL, with the same layouts.
+    pub spirv_flags: Vec<String>,
     /// The form of the compiler's regression tests.
     pub test: Option<TestForm>,
     /// The lit suite whose conventions those tests follow.
@@ -151,6 +161,17 @@ pub struct Rewrite {
     pub add: Vec<String>,
     /// Flags, without their dashes.
     pub remove: Vec<String>,
+}
+
+/// Flags that can take the place of those for one purpose.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Alternative {
+    pub replaces: Purpose,
+    /// Each choice as words with blanks between, the best first. An empty one only drops the old flags.
+    pub with: Vec<String>,
+    /// The purpose of a flag that the command must have.
+    pub needs: Option<Purpose>,
 }
 
 /// How to run only a compiler's first passes.

@@ -12,6 +12,8 @@ pub enum Purpose {
     Optimisation,
     /// Switches the optimiser off.
     NoOptimisation,
+    /// Puts debug information into the output.
+    DebugInformation,
     /// Lists the passes.
     PassList,
     /// Stops the pipeline at a pass.

@@ -2,7 +2,7 @@
 //! hang does not end this process. It stays up, and takes each request from a file.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use execution::vulkan::{self, Device};
 use execution::{Buffers, Job};
@@ -44,6 +44,8 @@ pub(super) enum Answer {
 pub struct Description {
     pub name: String,
     pub wave_size: u32,
+    /// The Vulkan loader, the driver and their libraries, where the system tells.
+    pub libraries: Vec<PathBuf>,
 }
 
 /// Serves the requests in this folder, and gives the status to exit with.
@@ -82,7 +84,8 @@ fn answer(
         Some(job) => device.run(&job).map(Answer::Outputs),
         None => Ok(Answer::Description(Description {
             name: device.name.clone(),
-            wave_size: device.wave_size,
+            wave_size: device.wave_size(),
+            libraries: crate::sys::loaded_files(),
         })),
     }
 }

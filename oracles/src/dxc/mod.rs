@@ -9,8 +9,6 @@ mod programs;
 pub use host::host;
 pub(crate) use host::{HOST, ensure_loaded};
 
-use crate::text::pattern;
-
 /// The passes that only improve code. All others lower it, or clean up for one that does.
 const OPTIONAL: &str = "adce alignment-from-assumptions bdce constmerge correlated-propagation \
     deadargelim dse dxil-erase-dead-region dxil-gvn-eliminate-region dxil-gvn-hoist \
@@ -58,15 +56,11 @@ impl Program {
 
 /// The program that a file stands for, if its name is that of a library. Forks rename theirs.
 pub(crate) fn stands_for(name: &str, args: &[String]) -> Option<Program> {
-    is_library(name).then(|| Program::split(args).0)
+    crate::extension::is_library(name).then(|| Program::split(args).0)
 }
 
 pub(crate) fn needs_wine(name: &str) -> bool {
     !cfg!(windows) && name.to_ascii_lowercase().ends_with(".dll")
-}
-
-pub(crate) fn is_library(name: &str) -> bool {
-    pattern!(r"(?i-u)\.(?:dll|dylib|so(?:\.[0-9]+)*)$").is_match(name)
 }
 
 pub(crate) fn is_optional_pass(name: &str) -> bool {

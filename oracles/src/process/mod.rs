@@ -40,6 +40,8 @@ pub struct Finished {
     pub(crate) crashed_below: Option<i32>,
     /// Any other signal of which such a process died.
     pub(crate) killed_below: Option<i32>,
+    /// Whether such a process ended with a status other than 0.
+    pub(crate) has_failed_below: bool,
     /// The program's time, less what it spent waiting for a core, where the system tells.
     pub(crate) spent: Duration,
 }

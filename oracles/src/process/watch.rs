@@ -125,7 +125,7 @@ impl Watch {
         let (mut clock, mut answers, mut cancelled_at) = (Clock::start(used), 0, None);
         let (mut fault, mut stopped_for, mut is_cancelled) = (None, None, false);
         let mut throw: Option<Fault> = None;
-        let (mut crashed_below, mut killed_below) = (None, None);
+        let (mut crashed_below, mut killed_below, mut has_failed_below) = (None, None, false);
         let (ending, cpu) = loop {
             match self.events.recv_timeout(CANCEL_LATENCY) {
                 Ok(Event::Ended { ending, cpu }) => {
@@ -155,6 +155,7 @@ impl Watch {
                 }
                 Ok(Event::Died { signal, is_crash: true }) => crashed_below = Some(signal),
                 Ok(Event::Died { signal, is_crash: false }) => killed_below = Some(signal),
+                Ok(Event::FailedBelow) => has_failed_below = true,
                 Ok(Event::Throw(next)) => {
                     if !throw.as_ref().is_some_and(|earlier| passes_on(&next, earlier)) {
                         throw = Some(next);
@@ -189,7 +190,17 @@ impl Watch {
         let deliberate = fault.as_ref().filter(|fault: &&Fault| fault.is_deliberate());
         let stderr = [deliberate.map_or(&[][..], |fault| &fault.debug_string), &stderr].concat();
         let ending = stopped_for.unwrap_or(ending);
-        Ok(Finished { ending, stdout, stderr, fault, throw, crashed_below, killed_below, spent })
+        Ok(Finished {
+            ending,
+            stdout,
+            stderr,
+            fault,
+            throw,
+            crashed_below,
+            killed_below,
+            has_failed_below,
+            spent,
+        })
     }
 }
 

@@ -185,7 +185,13 @@ impl Launch {
     pub(super) fn finish(&self, mut run: Run, options: &RunOptions) -> Result<Run> {
         let mut copies = self.copies();
         copies.error.take().map_or(Ok(()), Err).map_err(cannot("copy the command's files"))?;
-        run.reads = self.is_on_demand.then(|| std::mem::take(&mut copies.reads));
+        run.reads = self.is_on_demand.then(|| {
+            let mut reads = std::mem::take(&mut copies.reads);
+            // A 32-bit program's lookups go unseen.
+            let named = copies.mirror.named.files.iter().map(|file| normal(file));
+            reads.others.extend(named.filter(|file| !reads.opened.contains(file)));
+            reads
+        });
         if run.outcome == Outcome::Rejected {
             let refusal = run.log.lines().find(|line| line.contains("Permission denied"));
             let refusal = refusal
@@ -198,7 +204,11 @@ impl Launch {
             run.doubt = None;
         }
         if run.outcome == Outcome::Compiled && !self.holds_candidate && options.script.is_none() {
-            run.doubt = run.doubt.or_else(|| self.missing_output(&copies).map(Doubt::NoOutput));
+            let missing = self.missing_output(&copies);
+            // A wrapper that writes the output after an error has tried something else.
+            let has_output = missing.is_none() && !self.command.products().is_empty();
+            run.doubt.take_if(|doubt| has_output && matches!(doubt, Doubt::DroppedError(_)));
+            run.doubt = run.doubt.or(missing.map(Doubt::NoOutput));
         }
         if options.keep_outputs {
             let named =
@@ -215,28 +225,17 @@ impl Launch {
         Ok(run)
     }
 
-    /// An output of the last stage that names any, if that stage has written none of them. One is
-    /// enough, since a compiler writes some, such as debug information, only where it has any.
+    /// One of the command's products, if the run has written none of them.
     fn missing_output(&self, copies: &Copies) -> Option<String> {
-        let (stage, named) = self.command.stages.iter().rev().find_map(|stage| {
-            let is_product = |arg: &&Arg| {
-                let is_log = stage.compiler.log_flag.as_deref() == Some(arg.flag());
-                arg.role == Role::Output && arg.names_a_file() && !is_log
-            };
-            let named: Vec<&str> = stage.args.iter().filter(is_product).map(Arg::value).collect();
-            (!named.is_empty()).then_some((stage, named))
-        })?;
-        let is_given = |flag: &String| stage.args.iter().any(|arg| arg.words().contains(flag));
-        let front_end = &stage.compiler.front_end_flags;
-        let stops_early = !front_end.is_empty() && front_end.iter().all(is_given);
+        let named = self.command.products();
         let is_there = |name: &&str| {
             let path = normal(&self.start.join(name));
             // Some tools take the name as a stem.
             let extends = |it: &PathBuf| it.to_string_lossy().starts_with(&*path.to_string_lossy());
             self.start.join(name).exists() || copies.written().iter().any(extends)
         };
-        (!stops_early && !named.iter().any(is_there))
-            .then(|| copies.mirror.unmirror(named[0].to_owned()))
+        let first = named.first().filter(|_| !named.iter().any(is_there))?;
+        Some(copies.mirror.unmirror((*first).to_owned()))
     }
 }
 

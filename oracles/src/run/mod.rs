@@ -19,7 +19,7 @@ use serde::Serialize;
 pub use self::launch::IN_RUN;
 use self::launch::{Invocation, Launch};
 pub use self::mirror::{Named, Reads, Scan, gather};
-pub use self::outcome::{Doubt, Hindrance, Outcome, Run};
+pub use self::outcome::{Doubt, Hindrance, OUT_OF_MEMORY, Outcome, Run};
 pub use self::resident::Pause;
 #[cfg(feature = "embedded")]
 pub(crate) use self::resident::WARM_UP;

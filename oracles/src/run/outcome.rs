@@ -10,6 +10,8 @@ use crate::sys::{self, Address, Fault};
 use crate::text::decode;
 
 const EXCERPT_LINES: usize = 25;
+/// The message of a run that we have stopped at its limit of memory.
+pub const OUT_OF_MEMORY: &str = "out of memory";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -76,6 +78,8 @@ pub enum Doubt {
     NoOutput(String),
     #[error("the command ends with {0}, and gives no reason")]
     Silent(Ending),
+    #[error("the command ends well, but a process below it has failed: {0}")]
+    DroppedError(String),
 }
 
 /// A way in which a sandbox differs from the user's own folder, and that a compile has met.
@@ -129,7 +133,10 @@ impl Run {
         // A wrapper such as `cc | tee log` ends well whatever has become of the compiler.
         let swallowed = finished.crashed_below.filter(|_| ending == Ending::Exit(0));
         let mut outcome = outcome(&log, swallowed.map_or(ending, Ending::Signal), fault.is_some());
-        let doubt = finished.killed_below.map(|signal| Doubt::Killed(Ending::Signal(signal)));
+        let killed = finished.killed_below.map(|signal| Doubt::Killed(Ending::Signal(signal)));
+        let may_drop_error = finished.has_failed_below && outcome == Outcome::Compiled;
+        let dropped = may_drop_error.then(|| signature::compile_error(&log)).flatten();
+        let doubt = killed.or(dropped.map(Doubt::DroppedError));
         let mut traced_stack = Vec::new();
         // A sanitiser stops the program from its own code, and prints the stack that matters.
         if let Outcome::Failed(signature) = &mut outcome
@@ -206,7 +213,7 @@ fn outcome(log: &str, ending: Ending, has_faulted: bool) -> Outcome {
     };
     let failure = match ending {
         Ending::Timeout => Some(Signature::new(Kind::Timeout, "")),
-        Ending::OutOfMemory => Some(Signature::new(Kind::Fatal, "out of memory")),
+        Ending::OutOfMemory => Some(Signature::new(Kind::Fatal, OUT_OF_MEMORY)),
         Ending::Exit(0) => gravest(signature::explained_failures(log)),
         _ => gravest(signature::read(log).into_iter().chain(silent()).collect()),
     };

@@ -19,6 +19,9 @@ pub(crate) enum Event {
         signal: i32,
         is_crash: bool,
     },
+    /// A process below the program has ended with a status other than 0.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux tells"))]
+    FailedBelow,
     Ended {
         ending: Ending,
         cpu: Option<Duration>,

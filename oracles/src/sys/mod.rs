@@ -204,6 +204,14 @@ pub(crate) fn physical_memory() -> Option<u64> {
     None
 }
 
+/// The programs and libraries that this process has loaded. Only Linux tells.
+pub(crate) fn loaded_files() -> Vec<PathBuf> {
+    #[cfg(target_os = "linux")]
+    return linux::loaded_files();
+    #[cfg(not(target_os = "linux"))]
+    Vec::new()
+}
+
 pub(crate) fn signal_name(signal: i32) -> String {
     #[cfg(unix)]
     if let Some(name) = unix::signal_name(signal) {

@@ -1,6 +1,9 @@
 //! What a reduced shader is made of, which stands for the bug that it shows.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::dialect::Dialect;
 use super::program::Role;
@@ -78,16 +81,13 @@ fn type_ingredients(ty: &Type<'_>) -> Vec<String> {
 
 /// The name of each built-in function that a shader calls, without the constructors of types.
 fn built_ins<'a>(shader: &'a Shader<'_>) -> impl Iterator<Item = String> + 'a {
-    let is_constructor = |name: &str| {
-        name.starts_with("bool")
-            || name.contains("vec")
-            || ["int", "uint", "float", "half", "double", "vector", "matrix", "mat"]
-                .iter()
-                .any(|it| name.starts_with(it))
-    };
+    static TYPE: LazyLock<Regex> = LazyLock::new(|| {
+        let stems = r"bool|u?int|float|half|double|min\d+(u?int|float)|vector|matrix|([bdiu]|[fiu]\d+)?(vec|mat)";
+        Regex::new(&format!(r"^({stems})(\d+_t)?(\d(x\d)?)?$")).expect("the pattern is well formed")
+    });
     let built_in = move |call: Node<'_>| {
         let callee = call.child(0).filter(|it| shader.symbol(*it).is_none())?.key();
-        (!is_constructor(callee)).then(|| callee.to_owned())
+        (!TYPE.is_match(callee)).then(|| callee.to_owned())
     };
     shader.tree.all(Kind::Call).filter_map(built_in)
 }

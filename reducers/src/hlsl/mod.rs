@@ -3,6 +3,7 @@
 
 mod abridge;
 mod ambiguity;
+mod bindings;
 mod dialect;
 mod features;
 mod footprint;
@@ -19,18 +20,22 @@ mod review;
 mod rewrite;
 mod shader;
 mod size;
+mod suspects;
 mod tree;
 mod type_table;
 mod types;
 mod validity;
 mod vocabulary;
+mod workarounds;
 
 pub use self::dialect::Dialect;
 
 pub(crate) use self::parser::match_brackets;
 
 use self::shader::Shader;
-use crate::analysis::{Ambiguous, Analysis, Entries, Reference};
+use crate::analysis::{
+    Ambiguous, Analysis, DeclaredResource, Entries, Reference, Rewrite, Rewriting, Suspect,
+};
 use crate::edit::{Edit, Patch};
 use crate::language::{Checks, Definition, Hints, Language, Pass, Reading, Review, Size, Validity};
 
@@ -99,12 +104,34 @@ impl Analysis for Hlsl {
         footprint::patches(&Shader::new(text, &self.hints))
     }
 
+    fn resources(&self, text: &str) -> Vec<DeclaredResource> {
+        bindings::resources(&parser::parse(text.as_bytes(), self.hints.dialect))
+    }
+
     fn unused_declarations(&self, text: &str, entries: Entries<'_>) -> Option<Vec<Patch>> {
         privacy::unused_declarations(text, entries, self.hints.dialect)
     }
 
     fn missing_include<'t>(&self, expanded: &'t str) -> Option<&'t str> {
         privacy::missing_include(expanded)
+    }
+
+    fn suspects(&self, text: &str) -> Vec<Suspect> {
+        suspects::find(&Shader::new(text, &self.hints))
+    }
+
+    fn rewrites(&self) -> Vec<Rewrite> {
+        workarounds::all().collect()
+    }
+
+    fn rewritings(
+        &self,
+        text: &str,
+        rewrite: usize,
+        wanted: &dyn Fn(usize) -> bool,
+        taken: &[&str],
+    ) -> Vec<Rewriting> {
+        workarounds::apply(&Shader::new(text, &self.hints), rewrite, wanted, taken)
     }
 
     fn undeclared_names(&self, expanded: &str, whole: &str) -> std::collections::BTreeSet<String> {

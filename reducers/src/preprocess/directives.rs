@@ -98,7 +98,8 @@ impl Walk<'_> {
     fn define_from_flag(&mut self, define: &str) {
         let (name, value) = define.split_once('=').unwrap_or((define, "1"));
         let lexed = Lexed::new(&format!("{name} {value}"), self.root, &mut self.expander.symbols);
-        self.define(lexed.all());
+        let in_no_file = |token: &Token| Token { spelt: [u32::MAX, 0], ..*token };
+        self.define(&Vec::from_iter(lexed.all().iter().map(in_no_file)));
     }
 
     fn define(&mut self, tokens: &[Token]) {
@@ -388,6 +389,9 @@ fn line(sources: &Sources, token: &Token) -> usize {
 fn write(writer: &mut Writer, text: &str, token: &Token) -> Result<(), Refusal> {
     writer.token(text, token.gap)?;
     writer.mark(SourceLocation { file: token.file as FileId, offset: token.at as usize });
+    if token.spelt != [token.file, token.at] {
+        writer.mark_spelling(token.spelt);
+    }
     Ok(())
 }
 

@@ -79,6 +79,8 @@ pub(super) struct Token {
     pub(super) file: u32,
     /// Its offset in the file, or that of the macro call that it came from.
     pub(super) at: u32,
+    /// The file and the offset at which it is spelt, which a macro leaves alone.
+    pub(super) spelt: [u32; 2],
     pub(super) gap: Gap,
     /// Met inside its own macro's expansion, so never to be expanded.
     pub(super) spent: bool,
@@ -127,7 +129,8 @@ impl Lexed {
                     _ => lines.push(Line { tokens: index..index + 1, end }),
                 }
                 let (symbol, at) = (symbols.intern(piece), spliced.original(at));
-                tokens.push(Token { symbol, file: file as u32, at, gap, spent: false });
+                let file = file as u32;
+                tokens.push(Token { symbol, file, at, spelt: [file, at], gap, spent: false });
                 gap = Gap::NONE;
             }
             at += length;

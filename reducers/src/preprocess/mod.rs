@@ -5,21 +5,25 @@
 
 mod condition;
 mod directives;
+mod layout;
 mod lex;
+mod lift;
 mod macros;
 mod markers;
 mod single;
 #[cfg(test)]
 mod tests;
+mod varying;
 mod writer;
 
 use std::sync::Arc;
 
 use crate::edit::Span;
 
+pub use lift::{FilePatch, Lifted, Lifter, same_tokens};
 pub use markers::{from_line_markers, without_system_headers};
 pub use single::macro_expansions;
-pub use writer::{Origins, SourceLocation};
+pub use writer::{Origins, Provenance, SourceLocation};
 
 /// The most bytes that a shader may have with its includes, before and after preprocessing.
 pub const MAX_BYTES: usize = 32 << 20;

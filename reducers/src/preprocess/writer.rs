@@ -4,7 +4,7 @@ use super::lex::{Gap, token_length};
 use super::{FileId, MAX_BYTES, Refusal};
 
 /// A byte of one of the user's files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SourceLocation {
     pub file: FileId,
     pub offset: usize,
@@ -16,6 +16,18 @@ pub struct Origins {
     /// For each run of bytes that are consecutive in one file: its offset here, the file, and its
     /// offset there.
     runs: Vec<[u32; 3]>,
+    /// For each token that a macro has made: its offset here, and the file and the offset at which it
+    /// is spelt, in a definition or an argument.
+    spellings: Vec<[u32; 3]>,
+}
+
+/// Where one token comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Provenance {
+    /// The token itself, or the call of the outermost macro that has made it.
+    pub used: SourceLocation,
+    /// For a macro's token, its place in a definition or an argument. A `-D` flag has no such file.
+    pub spelt: Option<SourceLocation>,
 }
 
 impl Origins {
@@ -26,9 +38,29 @@ impl Origins {
         }
     }
 
+    /// Records where a macro's token at `offset` is spelt. Offsets must increase.
+    pub fn mark_spelling(&mut self, offset: usize, place: SourceLocation) {
+        self.spellings.push([offset, place.file, place.offset].map(|number| number as u32));
+    }
+
     /// The offset and the place at which each run starts.
     pub fn runs(&self) -> impl Iterator<Item = (usize, SourceLocation)> {
         self.runs.iter().map(|run| (run[0] as usize, Self::within(run, run[0] as usize)))
+    }
+
+    /// Adds the origins of a text that is appended at `offset`.
+    pub fn append(&mut self, offset: usize, other: &Origins) {
+        other.runs().for_each(|(at, place)| self.mark(offset + at, place));
+        let moved =
+            other.spellings.iter().map(|&[at, file, spelt]| [at + offset as u32, file, spelt]);
+        self.spellings.extend(moved);
+    }
+
+    /// The provenance of the token that starts at `offset`.
+    pub fn provenance(&self, offset: usize) -> Option<Provenance> {
+        let found = self.spellings.binary_search_by_key(&offset, |spelling| spelling[0] as usize);
+        let spelt = found.ok().map(|index| Self::within(&self.spellings[index], offset));
+        Some(Provenance { used: self.place(offset)?, spelt })
     }
 
     pub fn place(&self, offset: usize) -> Option<SourceLocation> {
@@ -75,6 +107,10 @@ impl Writer {
     /// Records where the last token comes from.
     pub(super) fn mark(&mut self, place: SourceLocation) {
         self.origins.mark(self.last_token, place);
+    }
+
+    pub(super) fn mark_spelling(&mut self, [file, offset]: [u32; 2]) {
+        self.origins.spellings.push([self.last_token as u32, file, offset]);
     }
 
     pub(super) fn unterminated(self) -> String {

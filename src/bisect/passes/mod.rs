@@ -6,8 +6,6 @@ mod flags;
 mod llvm;
 mod skips;
 
-use std::path::Path;
-
 use crate::problem::Builds;
 use crate::problem::retry::Mark;
 use anyhow::{Context as _, Result, ensure};
@@ -16,9 +14,10 @@ use oracles::compiler::Passes;
 
 use super::Bisection;
 use super::bisector::{Bisector, SearchSpace};
-use super::journal::BuildOrigin;
 use super::report::{Report, Wording};
 use super::search::{Conclusion, Cost, Graph, Seeking};
+
+pub(crate) use self::llvm::listed_passes;
 
 struct Pass {
     name: String,
@@ -62,12 +61,9 @@ impl SearchSpace for Pipeline {
     const COST: Cost = Cost::Run;
     const BUILDS: Builds = Builds::Same;
 
-    fn prepare(
-        &mut self,
-        count: &str,
-        _log: &Path,
-    ) -> Result<(BuildOrigin, Result<Command, String>)> {
-        Ok((BuildOrigin::Given, Ok(self.limited(count.parse()?))))
+    fn command(&self, count: &str) -> Result<Command> {
+        let count = count.parse().ok().filter(|count| *count <= self.passes.len());
+        Ok(self.limited(count.context("there is no such pass")?))
     }
 
     fn title(&self, count: &str) -> String {

@@ -10,6 +10,8 @@ use crate::triage::entry::{Disposition, Entry};
 
 /// What stands before a command that version 1 of the history recorded without its folder.
 const WITHOUT_FOLDER: &str = "? ";
+/// How many compilers and criteria are remembered for a command. Some teams name a new compiler each night.
+const MOST_CONDITIONS: u32 = 8;
 
 /// The entry that speaks for each command tonight. One that is listed twice must compile twice.
 pub(super) fn verdicts(entries: &[Entry]) -> HashMap<&str, &Entry> {
@@ -44,13 +46,21 @@ pub(super) fn enter(db: &Connection, entries: &[Entry], night: i64) -> Result<()
         execute(db, enter, params![command, good_night, entry.verdict == Disposition::Failed])?;
     }
     for entry in entries.iter().filter(|entry| entry.has_verdict()) {
-        let change = match entry.verdict {
-            Disposition::Rejected => "INSERT OR IGNORE INTO rejections VALUES (?1, ?2)",
-            _ => "DELETE FROM rejections WHERE command = ?1 AND conditions = ?2",
-        };
-        execute(db, change, [&entry.id, &entry.conditions.name()])?;
+        let outcome =
+            params![entry.id, entry.conditions.name(), entry.verdict == Disposition::Compiled];
+        execute(db, "INSERT OR REPLACE INTO outcomes VALUES (?1, ?2, ?3)", outcome)?;
+        let forget = "DELETE FROM outcomes WHERE rowid IN (SELECT rowid FROM outcomes \
+                      WHERE command = ?1 ORDER BY rowid DESC LIMIT -1 OFFSET ?2)";
+        execute(db, forget, params![entry.id, MOST_CONDITIONS])?;
     }
     Ok(())
+}
+
+/// Whether a command compiled when it last ran with this entry's compiler and criteria, if it ever did run so.
+pub(super) fn has_compiled_alike(db: &Connection, entry: &Entry) -> Result<Option<bool>> {
+    let query = "SELECT compiled FROM outcomes WHERE command = ?1 AND conditions = ?2";
+    let found = rows::<(bool,)>(db, query, [&entry.id, &entry.conditions.name()])?;
+    Ok(found.first().map(|(compiled,)| *compiled))
 }
 
 /// Gives what version 1 knew of a command to those of tonight that have its words. Only one with

@@ -74,6 +74,7 @@ impl Tonight<'_> {
             stack: stack.lines().map(String::from).collect(),
             now_failing: otherwise.iter().map(|it| Note::of(it)).collect(),
             follow_up: serde_json::from_str(&follow_up)?,
+            workaround: None,
             last_good: if status <= Status::Returned { self.last_good(&sighting)? } else { None },
             entries: sighting.entries,
             looks,

@@ -22,8 +22,12 @@ use super::summary::Group;
 /// Marks an SQLite file as a history: "SBug" in ASCII.
 const APPLICATION_ID: i32 = 0x5342_7567;
 /// Each script takes a history from the version that is its index to the next.
-const MIGRATIONS: [&str; 3] =
-    [include_str!("schema.sql"), include_str!("version-2.sql"), include_str!("version-3.sql")];
+const MIGRATIONS: [&str; 4] = [
+    include_str!("schema.sql"),
+    include_str!("version-2.sql"),
+    include_str!("version-3.sql"),
+    include_str!("version-4.sql"),
+];
 /// How long to wait for another run's transaction.
 const PATIENCE: Duration = Duration::from_secs(600);
 
@@ -78,11 +82,11 @@ impl History {
         Ok(ids.into_iter().map(|(id,)| id).collect())
     }
 
-    /// Whether some of a night's shards, but not all, belong to a night that has finished.
-    pub(super) fn has_merged_some_of(&self, runs: &BTreeSet<String>) -> Result<bool> {
-        let earlier = rows::<(String,)>(&self.0, "SELECT runs FROM nights WHERE finished", [])?;
-        let merged = runs.iter().filter(|run| earlier.iter().any(|(all,)| all.contains(*run)));
-        Ok((1..runs.len()).contains(&merged.count()))
+    /// The ids of the runs of each night that has finished, the latest night first.
+    pub(super) fn finished_runs(&self) -> Result<Vec<BTreeSet<String>>> {
+        let nights = "SELECT runs FROM nights WHERE finished ORDER BY number DESC";
+        let split = |(runs,): (String,)| runs.split_whitespace().map(str::to_owned).collect();
+        Ok(rows(&self.0, nights, [])?.into_iter().map(split).collect())
     }
 
     pub(super) fn keep_follow_up(&self, group: &Group) -> Result<()> {

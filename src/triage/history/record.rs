@@ -12,7 +12,7 @@ use super::sightings::Sighting;
 use super::witnesses::Witnesses;
 use super::{History, commands, execute, rows};
 use crate::triage::entry::{Disposition, Entry, Failure};
-use crate::triage::summary::{Counts, Group, Note, Rejection, Status, Summary};
+use crate::triage::summary::{Counts, Covered, Group, Note, Rejection, Status, Summary};
 use crate::triage::{Night, similar, titles};
 
 /// More links than this from one group say only that its signature is vague.
@@ -63,16 +63,17 @@ impl History {
     }
 }
 
-/// Gives the night's number. A night that is resumed keeps its own.
+/// Gives the night's number. A night keeps its own if it is resumed, or merged again with any late shards.
 fn begin_night(db: &Connection, night: &Night, revision: Option<&str>) -> Result<i64> {
     let runs = Vec::from_iter(night.runs.iter().cloned()).join(" ");
     let versions = night.tools.iter().map(|it| it.version.clone().unwrap_or(it.name.clone()));
-    let unfinished = "SELECT number FROM nights WHERE NOT finished AND runs = ?1 AND runs != '' \
-                      AND number = (SELECT max(number) FROM nights)";
-    let number = rows::<(i64,)>(db, unfinished, [&runs])?.pop().map(|(number,)| number);
+    let last = "SELECT number, runs FROM nights WHERE runs != '' AND number = (SELECT max(number) FROM nights)";
+    let is_tonight =
+        |(_, runs): &(i64, String)| runs.split(' ').all(|run| night.runs.contains(run));
+    let number = rows(db, last, [])?.pop().filter(is_tonight).map(|(number, _)| number);
     execute(db, "DELETE FROM sightings WHERE night = ?1", [number])?;
     let enter = "INSERT INTO nights VALUES (?1, strftime('%Y-%m-%dT%H:%M:%SZ'), ?2, ?3, ?4, 0) \
-                 ON CONFLICT DO UPDATE SET compiler = ?2, revision = ?3";
+                 ON CONFLICT DO UPDATE SET compiler = ?2, revision = ?3, runs = ?4";
     execute(db, enter, params![number, Vec::from_iter(versions).join("; "), revision, runs])?;
     Ok(number.unwrap_or(db.last_insert_rowid()))
 }
@@ -89,13 +90,13 @@ impl Tonight<'_> {
         titles::make_unique(groups.iter_mut().chain(&mut unchecked));
         link_similar(groups.iter_mut().chain(&mut unchecked).collect());
         let having = |verdict| self.entries.iter().filter(move |entry| entry.verdict == verdict);
-        // What one compiler has rejected before is no news, though another has compiled it since.
-        let told = "SELECT command, conditions FROM rejections";
-        let told: HashSet<(String, String)> = rows(self.db, told, [])?.into_iter().collect();
-        let is_news = |it: &Entry| {
-            self.has_regressed(it) && !told.contains(&(it.id.clone(), it.conditions.name()))
+        // Each of several compilers is compared with itself, and a new one with the last that ran.
+        let with_news = |entry| {
+            let alike = commands::has_compiled_alike(self.db, entry)?;
+            Ok((entry, alike.unwrap_or(self.has_regressed(entry))))
         };
-        let rejected = || having(Disposition::Rejected).map(|it| (it, is_news(it)));
+        let rejected = having(Disposition::Rejected).map(with_news).collect::<Result<Vec<_>>>()?;
+        let rejected = || rejected.iter().copied();
         Ok(Summary {
             night: self.seen(self.number)?,
             tools: night.tools.iter().cloned().collect(),
@@ -111,6 +112,8 @@ impl Tonight<'_> {
             rejections: Rejection::group(rejected()),
             not_run: having(Disposition::NotRun).map(Note::of).collect(),
             not_understood: having(Disposition::NotUnderstood).map(Note::of).collect(),
+            undecided: having(Disposition::Undecided).map(Note::of).collect(),
+            coverage: Covered::all(&night.entries),
             unknown: having(Disposition::Unknown).map(Note::of).collect(),
             not_reproduced: Vec::new(),
             passed_over: night.passed_over.clone(),

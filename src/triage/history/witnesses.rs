@@ -2,8 +2,11 @@
 //! failed, and too often for that to be luck.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use anyhow::Result;
+use oracles::run::OUT_OF_MEMORY;
+use oracles::signature::Kind;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +26,8 @@ const MOST_RUNS: u32 = 100;
 #[derive(Default, Serialize, Deserialize)]
 struct Witness {
     conditions: Conditions,
+    /// The limit that the command ran into, if that was its failure.
+    limit: Option<Limit>,
     flakiness: Flakiness,
     /// How many runs have passed since the last failure.
     passes: u32,
@@ -30,7 +35,42 @@ struct Witness {
     night: i64,
 }
 
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Limit {
+    Time(Duration),
+    Memory(u64),
+}
+
+impl Limit {
+    fn reached_by(entry: &Entry) -> Option<Limit> {
+        let signature =
+            &entry.failure.as_ref().filter(|failure| failure.command.is_some())?.signature;
+        match signature.kind {
+            Kind::Timeout => entry.conditions.timeout.map(Limit::Time),
+            Kind::Fatal if signature.message == OUT_OF_MEMORY => {
+                entry.conditions.memory.map(Limit::Memory)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a run that has passed is known to have stayed within this limit.
+    fn admits(self, entry: &Entry) -> bool {
+        let now = &entry.conditions;
+        match self {
+            Limit::Time(limit) => entry.spent.min(now.timeout.unwrap_or_default()) <= limit,
+            Limit::Memory(limit) => now.memory.is_none_or(|bytes| bytes <= limit),
+        }
+    }
+}
+
 impl Witness {
+    fn is_answered_by(&self, pass: &Entry) -> bool {
+        pass.conditions.could_show(&self.conditions)
+            && self.limit.is_none_or(|limit| limit.admits(pass))
+    }
+
     fn passes_missing(&self) -> u32 {
         self.flakiness.passes_needed(LUCK).saturating_sub(self.passes)
     }
@@ -54,22 +94,24 @@ impl Witnesses {
     pub(super) fn note_failure(&mut self, entry: &Entry, night: i64) {
         let now = &entry.conditions;
         let same = self.0.iter().position(|it| {
-            it.conditions.criteria == now.criteria && now.could_show(&it.conditions)
+            it.conditions.criteria == now.criteria && now.carries_on(&it.conditions)
         });
         let mut witness = same.map(|at| self.0.remove(at)).unwrap_or_default();
         if witness.night != night || witness.passes > 0 {
             // A bug that returns may have been fixed meanwhile, so those passes are only one miss.
             let misses = if witness.passes_missing() == 0 { 1 } else { witness.passes };
             let passed = misses + entry.passes;
-            witness.flakiness.learn(Tally { failed: 1, passed, ..Tally::default() });
+            let failed = 1 + entry.further_failures;
+            witness.flakiness.learn(Tally { failed, passed, ..Tally::default() });
         }
-        self.0.push(Witness { conditions: now.clone(), passes: 0, night, ..witness });
+        let (conditions, limit) = (now.clone(), Limit::reached_by(entry));
+        self.0.push(Witness { conditions, limit, passes: 0, night, ..witness });
     }
 
     /// Takes all of one command's entries of a night on which it has only passed.
     pub(super) fn note_passes(&mut self, entries: &[&Entry], night: i64) {
         for witness in self.0.iter_mut().filter(|it| it.night != night || it.passes == 0) {
-            let telling = entries.iter().filter(|it| it.conditions.could_show(&witness.conditions));
+            let telling = entries.iter().filter(|entry| witness.is_answered_by(entry));
             let passes: u32 = telling.map(|it| it.passes.max(1)).sum();
             if passes > 0 {
                 (witness.passes, witness.night) = (witness.passes + passes, night);

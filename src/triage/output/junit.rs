@@ -46,6 +46,7 @@ pub(super) fn report(summary: &Summary, night: &Night) -> Result<String> {
             }
             (_, Disposition::NotRun) => (error(), reason),
             (_, Disposition::Unknown) => (error(), format!("unknown: {reason}")),
+            (_, Disposition::Undecided) => (error(), format!("undecided: {reason}")),
             (_, Disposition::NotUnderstood) => (error(), format!("not understood: {reason}")),
             (_, Disposition::Compiled | Disposition::Failed) => (TestCaseStatus::success(), reason),
         };

@@ -6,6 +6,7 @@ use crate::triage::causes::Cause;
 use crate::triage::entry::Tool;
 use crate::triage::reproducer::Reproducer;
 use crate::triage::summary::{Group, Note, Origin, Status, Summary, extent};
+use crate::triage::workarounds::GroupWorkaround;
 
 /// How many lines of each list a terminal gets.
 const SHOWN: usize = 10;
@@ -34,10 +35,22 @@ impl Summary {
 
     pub(super) fn tally(&self) -> String {
         let it = &self.counts;
-        let unread =
-            if_any(&self.not_understood, "not understood") + &if_any(&self.unknown, "unknown");
+        let unread = if_any(&self.not_understood, "not understood")
+            + &if_any(&self.unknown, "unknown")
+            + &if_any(&self.undecided, "undecided");
+        let agreeing: Vec<_> =
+            self.coverage.iter().filter(|shader| shader.result == "agree").collect();
+        let passed = match agreeing.get(agreeing.len().saturating_sub(1) / 2) {
+            Some(median) => {
+                let values: usize =
+                    agreeing.iter().map(|shader| shader.basis.values_compared).sum();
+                let percent = median.basis.percent();
+                format!("agree (median coverage {percent}%, {values} values compared)")
+            }
+            None => "compiled".to_owned(),
+        };
         format!(
-            "{} failed, {} rejected with an ordinary error, {} compiled, {} not run{unread}",
+            "{} failed, {} rejected with an ordinary error, {} {passed}, {} not run{unread}",
             it.failed, it.rejected, it.compiled, it.not_run
         )
     }
@@ -48,6 +61,7 @@ impl Summary {
             ("Compiled before, rejected now", &self.newly_rejected[..]),
             ("Could not be run", &self.not_run[..]),
             ("Not known to have compiled", &self.unknown[..]),
+            ("Undecided", &self.undecided[..]),
             ("Logs not understood", &self.not_understood[..]),
             ("Caught in the build, but not reproduced", &self.not_reproduced[..]),
         ];
@@ -164,7 +178,8 @@ impl Group {
         let notes = flags.chain(otherwise).chain(found.bisection.clone());
         // Each of several causes has remarks of its own.
         let on_result = several.map_or_else(|| found.result.remarks(), |count| vec![count]);
-        notes.chain(unchecked).chain(on_result)
+        let workaround = self.workaround.as_ref().map(GroupWorkaround::remark);
+        notes.chain(unchecked).chain(on_result).chain(workaround)
     }
 
     /// Each cause under its heading, if there are several.

@@ -96,12 +96,14 @@ fn a_difference_that_depends_on_one_is_no_miscompile() {
     // The optimiser makes a constant of each, so only the build without it can tell.
     check("uint unset; results[0] = (results[1] == 77777 ? unset : 1) * 0 + SIDE;").exits(1);
     check("uint unset; results[0] = unset * 0 + SIDE;")
-        .exits(0)
+        .exits(2)
         .says("uninitialised value (`unset`) at a.hlsl:5");
     check("uint unset; if (unset) results[1] = 1; results[0] = SIDE;")
-        .exits(0)
+        .exits(2)
         .says("uninitialised");
-    check("while (results[1] != 77777) {} results[0] = SIDE;").exits(0).says("endless loop");
+    check("while (results[1] != results[1] + 1) {} results[0] = SIDE;")
+        .exits(2)
+        .says("endless loop");
     check("results[0] = asuint(results[1] % 4 + 1 + SIDE * 1e-6);").exits(0);
     // One that the wrong value does not depend on is only noted.
     check("uint unset; results[1] = unset; results[0] = SIDE;")
@@ -162,7 +164,7 @@ fn what_compilers_may_read_differently_is_named_and_not_reduced() {
                 glslang("a.hlsl")
             ))
         };
-        job("check").exits(0).says(cause);
+        job("check").exits(2).says(cause);
         job("reduce").exits(2).says("no miscompile can be shown").says(cause);
         assert!(!scratch.path("shaderbug-out/share").exists());
     }

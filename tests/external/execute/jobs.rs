@@ -118,8 +118,27 @@ fn triage_groups_wrong_results_by_their_reduced_form() {
     );
     assert!(scratch.read("shaderbug-out/index.html").contains("short-circuit"));
     scratch.write("shaders/prefix.hlsl", shader("", 1, "results[0] = 1;"));
-    night().exits(0);
+    // The undecided shader keeps the night from being green.
+    night().exits(2);
     assert!(groups()[0].starts_with("known") && groups()[1].starts_with("fixed"), "{:?}", groups());
+}
+
+#[test]
+fn a_shard_keeps_what_is_undecided_and_the_page_shows_names_as_text() {
+    let scratch = Scratch::with_compilers();
+    let guarded = "results[0] = 1;\n#line 9 \"<i>.h\"\nif (thread > 0)\nresults[1] = 2;";
+    scratch.write("shaders/<b>.hlsl", shader("", 1, guarded));
+    scratch.write("shaders/<u>.hlsl", shader("", 1, ""));
+    let criteria = format!("--execute --reference '{}'", glslang("{}"));
+    let command = glslang("{}");
+    scratch.sh(format!("shaderbug triage shaders --shard 1/1 -o part {criteria} -- {command}"));
+    scratch.sh(format!("shaderbug triage merge part --db h.db {criteria}")).exits(2);
+    let result = scratch.json("shaderbug-out/result.json");
+    assert_eq!(result["undecided"][0]["input"], "shaders/<u>.hlsl", "{result}");
+    assert_eq!(result["coverage"][0]["result"], "agree", "{result}");
+    assert_eq!(result["coverage"][0]["unreached_lines"][0], "<i>.h:10", "{result}");
+    let page = scratch.read("shaderbug-out/index.html");
+    assert!(page.contains(".h:10") && !page.contains(">.h"), "{page}");
 }
 
 #[test]

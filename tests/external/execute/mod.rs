@@ -1,7 +1,13 @@
 //! `--execute` and `run`, with real compilers on lavapipe and SwiftShader.
 
+mod blame;
+mod conformance;
+mod dxil;
 mod hazards;
 mod jobs;
+mod offload;
+mod random;
+mod reach;
 mod reduce;
 mod run;
 
@@ -33,6 +39,14 @@ fn against_slangc(scratch: &Scratch, job: &str) -> Ran {
         "shaderbug {job} --execute --reference '{}' -- {}",
         slangc("a.hlsl"),
         glslang("a.hlsl")
+    ))
+}
+
+/// A job on `a.hlsl`, in which the macro `SIDE` is 3 for the tested side and 5 for the reference.
+fn sides(scratch: &Scratch, job: &str) -> Ran {
+    let compile = glslang("a.hlsl");
+    scratch.sh(format!(
+        "shaderbug {job} --execute --reference '{compile} -DSIDE=5' -- {compile} -DSIDE=3"
     ))
 }
 

@@ -132,7 +132,7 @@ fn a_pixel_shader_comes_with_its_pictures() {
 fn a_call_that_shows_nothing_says_why() {
     let scratch = Scratch::with_compilers();
     scratch.write("a.hlsl", shader("", 1, "results[0] = results[1] + 1;"));
-    against_slangc(&scratch, "reduce").exits(2).says("compute the same with each of 8 fills");
+    against_slangc(&scratch, "reduce").exits(2).says("the two sides agree: 100% of");
     let alone =
         |flags: &str| scratch.sh(format!("shaderbug reduce {flags} -- {}", glslang("a.hlsl")));
     alone("--execute").exits(2).says("give --reference or --reference-device");
@@ -147,8 +147,8 @@ fn a_call_that_shows_nothing_says_why() {
     .says("--reference command does not compile");
 }
 
-/// It wraps lavapipe, and goes wrong on any module that counts bits.
-fn faulty_driver(scratch: &Scratch, fault: &str) -> String {
+/// A variable that adds a driver which wraps lavapipe, and has one of the faults of `faulty_driver.c`.
+pub fn faulty_driver(scratch: &Scratch, fault: &str) -> String {
     let source = crate::common::repository().join("tests/external/execute/faulty_driver.c");
     let [include, library] = ["include", "lib/libvulkan_lvp.so"]
         .map(|it| crate::common::installed(&format!("vulkan/{it}")));
@@ -195,7 +195,7 @@ fn one_module_on_two_devices_blames_the_driver() {
     let scratch = Scratch::with_compilers();
     scratch.write("a.hlsl", shader("", 1, COUNTS_BITS));
     let (command, both) = (glslang("a.hlsl"), with_swiftshader());
-    scratch.sh(format!("{both} shaderbug check --execute --device lavapipe --reference-device swiftshader -- {command}")).exits(0).says("compiled");
+    scratch.sh(format!("{both} shaderbug check --execute --device lavapipe --reference-device swiftshader -- {command}")).exits(0).says("agree");
     let driver = faulty_driver(&scratch, "MISCOMPILES");
     scratch.sh(format!("{both} {driver} shaderbug reduce --execute --device faulty --reference-device swiftshader -- {command}")).exits(0);
     let report = scratch.read("shaderbug-out/share/report.md");
@@ -204,4 +204,29 @@ fn one_module_on_two_devices_blames_the_driver() {
             && report.contains("those of SwiftShader"),
         "{report}"
     );
+}
+
+#[test]
+fn an_engines_shifts_are_renumbered_on_both_sides_and_the_buffers_follow() {
+    let scratch = Scratch::with_compilers();
+    let globals = "StructuredBuffer<uint> source : register(t0);";
+    scratch.script("own/slangc", "exec slangc -Dmax=min \"$@\"");
+    let command = "slangc a.hlsl -target spirv -O0 -stage compute -entry main \
+        -fvk-t-shift 300 all -fvk-u-shift 384 all -o a.spv";
+    let reduce = |key: u32| {
+        let body = "if (source[0] + source[1] == 4096) results[0] = max(source[0], 1);";
+        scratch.write("a.hlsl", shader(globals, 1, body));
+        scratch.write("source.bin", super::words(&[key, 4096 - key]));
+        scratch.sh(format!(
+            "rm -rf shaderbug-out; shaderbug reduce --max-tries 0 --allow unfinished-search --execute \
+             --buffer 0.300=source.bin --reference '{command}' -- own/{command}"
+        ))
+    };
+    reduce(2048).exits(0);
+    let report = scratch.read("shaderbug-out/share/report.md");
+    assert_eq!(report.matches("-fvk-t-shift 256 all -fvk-u-shift 512 all").count(), 2, "{report}");
+    assert_eq!(scratch.read("shaderbug-out/share/buffers/0.t256.bin").len(), 8);
+    scratch.sh("grep -rE '(shift |[tu])(300|384)' shaderbug-out/share").exits(1);
+    // The user's values are still known for the user's in their new slot.
+    reduce(1234).exits(2).says("0.t256.bin");
 }

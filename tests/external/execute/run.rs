@@ -221,3 +221,33 @@ fn a_compiler_is_not_blamed_for_what_the_validator_does_not_know() {
     assert_ne!(checked.status, 1);
     scratch.sh("shaderbug run a.spv").exits(2).says(reason);
 }
+
+#[test]
+fn views_of_one_buffer_in_several_widths_see_each_others_writes() {
+    let scratch = Scratch::with_compilers();
+    let views =
+        [("uint", "words"), ("uint16_t", "halves"), ("uint64_t", "longs"), ("uvec4", "rows")].map(
+            |(ty, name)| format!("layout(binding = 0) buffer Of_{name} {{ {ty} {name}[]; }};"),
+        );
+    let source = format!(
+        "#version 460\n#extension GL_EXT_shader_explicit_arithmetic_types : require\n{}
+        void main() {{
+            longs[0] = 0x1122334455667788ul; halves[1] = uint16_t(9); words[2] = 6; words[3] = 7;
+            words[4] = words[1]; words[5] = words[0]; words[6] = uint(longs[1] >> 32); words[7] = rows.length();
+        }}",
+        views.concat()
+    );
+    scratch.write("a.comp", source);
+    scratch.write("in.bin", [0; 32]);
+    let line =
+        "glslang -V --quiet --target-env vulkan1.2 a.comp -o a.spv && shaderbug run --json a.spv";
+    let json = scratch.sh(format!("{line} --buffer 0.0=in.bin")).exits(0).json();
+    // The view that the code uses first lists the values.
+    let after = json!([
+        0x1122_3344_0009_7788_u64,
+        7 << 32 | 6_u64,
+        0x0009_7788_1122_3344_u64,
+        2 << 32 | 7_u64
+    ]);
+    assert_eq!((&json["after"]["0.u0"], &json["confirmed"]), (&after, &json!(4)));
+}

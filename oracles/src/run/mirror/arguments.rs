@@ -36,7 +36,7 @@ impl Mirror {
                 Role::SystemPath => self.absolute_if_present(value),
                 Role::Output => self.take_output(value),
                 Role::Intermediate => map_list(value, |path| self.take_intermediate(path)),
-                Role::IncludeDir => self.take_folder(value),
+                Role::IncludeDir => self.take_include_folder(value),
                 Role::Input | Role::Linked => self.take_path(value),
                 Role::Other
                     if may_be_program

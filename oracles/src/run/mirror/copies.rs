@@ -19,6 +19,12 @@ pub struct Reads {
     /// What else the run has looked for: its programs and libraries, and paths at which nothing was.
     #[serde(skip)]
     pub others: BTreeSet<PathBuf>,
+    /// The folders that the run has opened, and so may have listed.
+    #[serde(skip)]
+    pub listed: BTreeSet<PathBuf>,
+    /// The files outside its sandbox that the run has written, such as a wrapper's log.
+    #[serde(skip)]
+    pub written: BTreeSet<PathBuf>,
 }
 
 impl Reads {
@@ -83,8 +89,13 @@ impl Copies {
         // Our temporary folder holds each sandbox, and a sandbox holds the mirror's root.
         let is_ours = self.mirror.root.ancestors().nth(2).is_some_and(|it| path.starts_with(it));
         let is_reading = matches!(lookup, Lookup::Open | Lookup::Probe);
-        if is_reading && !is_ours && !is_device(path) && !path.starts_with("/sys") {
-            self.reads.others.insert(path.to_owned());
+        if !is_ours && !is_device(path) && !path.starts_with("/sys") {
+            let reads = match lookup {
+                Lookup::Open if path.is_dir() => &mut self.reads.listed,
+                _ if is_reading => &mut self.reads.others,
+                _ => &mut self.reads.written,
+            };
+            reads.insert(path.to_owned());
         }
         let users = below.map(|below| Path::new("/").join(below)).filter(|path| !is_device(path));
         if let Some(Err(error)) = users.map(|users| self.provide(&users, lookup)) {
@@ -121,6 +132,7 @@ impl Copies {
 
     /// Gives a folder its entries, with an empty stand-in for each file until that is looked up.
     fn list(&mut self, folder: &Path) -> io::Result<()> {
+        self.reads.listed.insert(normal(folder));
         if !self.settled.insert(self.mirror.place(folder)) {
             return Ok(());
         }

@@ -158,6 +158,17 @@ impl Mirror {
         self.redirect(text)
     }
 
+    /// A relative folder of includes stays relative. A script may hide that it starts DXC under Wine,
+    /// which finds nothing in an absolute one.
+    fn take_include_folder(&mut self, text: &str) -> String {
+        let taken = self.take_folder(text);
+        let copy = Path::new(&taken);
+        match Path::new(text).is_relative() && copy.starts_with(self.top()) {
+            true => Path::new(".").join(relative(copy, &self.start())).display().to_string(),
+            false => taken,
+        }
+    }
+
     /// An output gets its folder even if the user has none, as for a command from another machine.
     fn take_output(&mut self, text: &str) -> String {
         let path = self.folder.join(text);

@@ -19,8 +19,8 @@ use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage};
 
 use crate::sys::{Lookup, Observer};
 
-/// Each system call that looks a path up, and which of its arguments is the path. If that is the
-/// second, the first is the folder that the path starts in.
+/// Each system call that looks a path up, and which of its arguments is the path. In a call
+/// whose name ends in `at`, the argument before it is the folder that the path starts in.
 const CALLS: &[(c_long, usize)] = &[
     (libc::SYS_openat, 1),
     (libc::SYS_openat2, 1),
@@ -29,6 +29,7 @@ const CALLS: &[(c_long, usize)] = &[
     (libc::SYS_faccessat, 1),
     (libc::SYS_faccessat2, 1),
     (libc::SYS_readlinkat, 1),
+    (libc::SYS_renameat2, 3),
     (libc::SYS_execve, 0),
     (libc::SYS_chdir, 0),
     #[cfg(target_arch = "x86_64")]
@@ -41,6 +42,10 @@ const CALLS: &[(c_long, usize)] = &[
     (libc::SYS_access, 0),
     #[cfg(target_arch = "x86_64")]
     (libc::SYS_readlink, 0),
+    #[cfg(target_arch = "x86_64")]
+    (libc::SYS_renameat, 3),
+    #[cfg(target_arch = "x86_64")]
+    (libc::SYS_rename, 1),
 ];
 
 /// Whether lookups can be observed. They cannot before Linux 5.8, in WSL or in a strict container.
@@ -142,18 +147,25 @@ fn lookup_in(call: &seccomp_notif) -> Option<(PathBuf, Lookup)> {
     std::fs::File::open(format!("{process}/mem")).ok()?.read_at(&mut bytes, args[at]).ok()?;
     let path = CStr::from_bytes_until_nul(&bytes).ok().filter(|path| !path.is_empty())?;
     let path = Path::new(OsStr::from_bytes(path.to_bytes()));
-    let start = match args[0] as i32 {
-        _ if path.is_absolute() => PathBuf::new(),
-        folder if at == 1 && folder != libc::AT_FDCWD => {
-            std::fs::read_link(format!("{process}/fd/{folder}")).ok()?
-        }
-        _ => std::fs::read_link(format!("{process}/cwd")).ok()?,
-    };
+    let folder = at.checked_sub(1).map_or(libc::AT_FDCWD, |before| args[before] as i32);
     #[cfg(target_arch = "x86_64")]
-    let number = if number == libc::SYS_open { libc::SYS_openat } else { number };
+    let (number, folder) = match number {
+        libc::SYS_open => (libc::SYS_openat, folder),
+        libc::SYS_renameat => (libc::SYS_renameat2, folder),
+        libc::SYS_rename => (libc::SYS_renameat2, libc::AT_FDCWD),
+        other => (other, folder),
+    };
+    let start = match folder {
+        _ if path.is_absolute() => PathBuf::new(),
+        libc::AT_FDCWD => std::fs::read_link(format!("{process}/cwd")).ok()?,
+        folder => std::fs::read_link(format!("{process}/fd/{folder}")).ok()?,
+    };
     let lookup = match number {
         libc::SYS_openat if args[at + 1] as i32 & libc::O_TRUNC != 0 => Lookup::Replace,
-        libc::SYS_openat if args[at + 1] as i32 & libc::O_WRONLY != 0 => Lookup::Write,
+        libc::SYS_openat if args[at + 1] as i32 & (libc::O_WRONLY | libc::O_CREAT) != 0 => {
+            Lookup::Write
+        }
+        libc::SYS_renameat2 => Lookup::Write,
         libc::SYS_openat | libc::SYS_openat2 | libc::SYS_execve => Lookup::Open,
         _ => Lookup::Probe,
     };

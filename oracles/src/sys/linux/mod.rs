@@ -14,4 +14,4 @@ mod wine;
 
 pub(super) use confine::restrain;
 pub(super) use trace::{ask_to_be_traced, follow};
-pub(super) use usage::{physical_memory, usage};
+pub(super) use usage::{loaded_files, physical_memory, usage};

@@ -60,6 +60,8 @@ pub(in crate::sys) fn follow(
             if let Some(signal) = death {
                 let is_crash = unix::fault_name(signal).is_some();
                 events.send(Event::Died { signal, is_crash }).ok();
+            } else if libc::WIFEXITED(status) && status != 0 {
+                events.send(Event::FailedBelow).ok();
             }
             continue;
         }

@@ -1,11 +1,11 @@
 //! Reads from /proc what a process and its descendants have used.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use libc::pid_t;
-use procfs::process::Process;
+use procfs::process::{MMPermissions, MMapPath, Process};
 use procfs::{Current, Meminfo};
 
 use crate::sys::Usage;
@@ -27,6 +27,13 @@ pub(in crate::sys) fn usage(leader: pid_t) -> Usage {
         }
     }
     usage
+}
+
+pub(in crate::sys) fn loaded_files() -> Vec<PathBuf> {
+    let maps = Process::myself().and_then(|process| process.maps()).into_iter().flatten();
+    let code = maps.filter(|map| map.perms.contains(MMPermissions::EXECUTE));
+    code.filter_map(|map| if let MMapPath::Path(path) = map.pathname { Some(path) } else { None })
+        .collect()
 }
 
 /// The machine's memory, or what a container or a scheduler allows us of it.

@@ -14,14 +14,14 @@ use crate::hlsl::types::Type;
 const MAX_OVERLOADS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Direction {
+pub(in crate::hlsl) enum Direction {
     In,
     Out,
     InOut,
 }
 
 impl Direction {
-    pub(super) fn of_parameter(parameter: Node<'_>) -> Direction {
+    pub(in crate::hlsl) fn of_parameter(parameter: Node<'_>) -> Direction {
         match ["in", "out", "inout"].map(|word| parameter.has_modifier(word)) {
             [_, _, true] | [true, true, _] => Direction::InOut,
             [_, true, _] => Direction::Out,
@@ -30,7 +30,7 @@ impl Direction {
     }
 
     /// The direction in which an argument is passed. `In` for any other expression.
-    pub(super) fn of_argument(shader: &Shader<'_>, argument: Node<'_>) -> Direction {
+    pub(in crate::hlsl) fn of_argument(shader: &Shader<'_>, argument: Node<'_>) -> Direction {
         let list = argument.parent().filter(|list| list.is(Kind::Arguments));
         let Some(call) = list.and_then(Node::parent).filter(|call| call.is(Kind::Call)) else {
             return Direction::In;

@@ -30,7 +30,7 @@ pub(super) fn is_constant(shader: &Shader<'_>, expression: Node<'_>) -> bool {
     expression.subtree().filter(|node| node.is(Kind::Name)).all(is_fixed)
 }
 
-pub(super) fn integer(shader: &Shader<'_>, expression: Node<'_>) -> Option<i64> {
+pub(in crate::hlsl) fn integer(shader: &Shader<'_>, expression: Node<'_>) -> Option<i64> {
     evaluate(shader, expression, 0)
 }
 

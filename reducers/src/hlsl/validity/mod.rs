@@ -23,7 +23,9 @@ mod writes;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub(super) use self::calls::Direction;
 use self::census::Census;
+pub(super) use self::constants::integer;
 pub(super) use self::restore::{patches as restoring_patches, unset_variables};
 pub(super) use self::shared::starts_unset;
 use super::lexer::Token;

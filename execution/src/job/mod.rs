@@ -1,10 +1,13 @@
 //! All that a device needs for one run, as data that can be sent to another process.
 
-use rspirv::spirv::{Decoration, Op};
+mod needs;
+mod rewrite;
+
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::needs::Needs;
 use crate::inputs::Buffers;
-use crate::interface::{FORMAT, Kind, declared_channels, format_of};
+use crate::interface::{Kind, Resource};
 use crate::module::Stage;
 use crate::numeric::Numeric;
 use crate::program::Program;
@@ -16,7 +19,7 @@ pub struct Job {
     /// The module's words. Each resource is in set 0, and its binding is its index in `bindings`.
     pub(crate) code: Vec<u32>,
     pub(crate) entry: String,
-    pub(crate) capabilities: Vec<u32>,
+    pub(crate) needs: Needs,
     /// The vertex shader that goes with a pixel shader.
     pub(crate) vertex_code: Option<Vec<u32>>,
     pub(crate) group_size: [u32; 3],
@@ -40,43 +43,35 @@ pub(crate) struct Binding {
 impl Job {
     /// The job of running `program`. `buffers` has a buffer for each of its slots.
     pub fn new(program: &Program, buffers: &Buffers, groups: [u32; 3]) -> Job {
-        let (module, mut bindings) = (&program.module, Vec::new());
-        let mut code = module.words.clone();
-        for (resource, index) in program.resources.iter().zip(0..) {
-            for &variable in &resource.variables {
-                for (which, value) in [(Decoration::DescriptorSet, 0), (Decoration::Binding, index)]
-                {
-                    if let Some(at) = module.decoration_at(variable, None, which) {
-                        code[at] = value;
-                    }
-                }
-            }
-            let image = resource.image.map(|at| &module.instructions[at]);
-            if let Some(image) =
-                image.filter(|it| resource.is_writable && declared_channels(it).is_some())
-            {
-                code[image.args_at + FORMAT] = format_of(resource.channels) as u32;
-            }
-            bindings.push(Binding {
-                kind: resource.kind,
-                is_writable: resource.is_writable,
-                compares: resource.compares,
-                count: resource.count,
-                channels: resource.channels,
-                slots: resource.slots().collect(),
-            });
-        }
+        let binding = |resource: &Resource| Binding {
+            kind: resource.kind,
+            is_writable: resource.is_writable,
+            compares: resource.compares,
+            count: resource.count,
+            channels: resource.channels,
+            slots: resource.slots().collect(),
+        };
         let own = buffers.iter().filter(|(slot, _)| program.resource(**slot).is_some());
         Job {
-            code,
-            entry: module.entry.name.clone(),
-            capabilities: module.all(Op::Capability).map(|it| it.arg(0)).collect(),
+            code: rewrite::for_device(program),
+            entry: program.module.entry.name.clone(),
+            needs: Needs::of(program),
             vertex_code: (program.stage() == Stage::Pixel)
                 .then(|| vertex::shader(program, buffers)),
             group_size: program.group_size(),
             groups,
-            bindings,
+            bindings: program.resources.iter().map(binding).collect(),
             buffers: own.map(|(slot, bytes)| (*slot, bytes.clone())).collect(),
         }
+    }
+
+    /// The module's minor version.
+    pub(crate) fn spirv_version(&self) -> u32 {
+        self.code[1] >> 8 & 0xff
+    }
+
+    /// The threads of one group.
+    pub(crate) fn threads(&self) -> u64 {
+        self.group_size.iter().fold(1, |all, &count| all.saturating_mul(count.into()))
     }
 }
