@@ -11,7 +11,7 @@ use oracles::process::Ending;
 use oracles::run::Detail;
 
 use super::journal::{BuildOrigin, Journal, Step};
-use super::search::{Conclusion, Cost, Graph, Next, Repeats, Seeking, Verdicts};
+use super::search::{Conclusion, Cost, Graph, Next, Repeats, Seeking, Standing, Verdicts};
 use super::{Bisection, DEFAULT_RUNS};
 use crate::case::{self, render};
 use crate::manifest::{Dependencies, Manifest};
@@ -94,6 +94,8 @@ pub(super) struct Bisector<'a, S> {
     folder: String,
     /// The shader and its includes, which all steps must have alike.
     shader: Manifest,
+    /// The ordinary error that the fixed end gives in place of the failure, if it gives one.
+    fixing_error: Option<String>,
 }
 
 impl<'a, S: SearchSpace> Bisector<'a, S> {
@@ -145,7 +147,16 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
         let mut repeats = Repeats::new(runs.unwrap_or(DEFAULT_RUNS), options.confidence);
         journal.steps.iter().for_each(|step| repeats.learn(step.runs));
         let problem = options.problem.with_learned_timeouts();
-        Ok(Bisector { space, context, journal, repeats, problem, folder, shader })
+        Ok(Bisector {
+            space,
+            context,
+            journal,
+            repeats,
+            problem,
+            folder,
+            shader,
+            fixing_error: None,
+        })
     }
 
     pub(super) fn step(&self, id: &str) -> Option<&Step> {
@@ -153,7 +164,41 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
     }
 
     pub(super) fn mark(&self, id: &str) -> Option<Mark> {
-        self.repeats.mark(self.step(id)?.runs)
+        self.repeats.mark(self.runs(self.step(id)?))
+    }
+
+    /// Takes the error with which the newer end `id` rejects the input, if it does, for the fix.
+    /// From then on that error is a pass, and any other is still a skip.
+    pub(super) fn accept_error_as_fix(&mut self, id: &str) {
+        let step = self.step(id).filter(|step| step.verdict == Mark::Skipped);
+        let Some(error) = step.and_then(|step| step.error.clone()) else { return };
+        if self.fixing_error.replace(error).is_none() {
+            let note =
+                format!("{} rejects the input, which is taken for the fix", self.space.title(id));
+            self.context.progress.note(&note);
+            self.repeats.forget();
+            self.steps().iter().for_each(|step| self.repeats.learn(step.runs));
+        }
+    }
+
+    /// A step's runs, among which those with the fixing error have passed.
+    fn runs(&self, step: &Step) -> Tally {
+        // A build that gives an error on one run and fails on the next shows that an error may be luck.
+        let counts = |error| step.error.as_ref() == Some(error) || step.runs.failed > 0;
+        match self.fixing_error.as_ref().is_some_and(counts) {
+            true => Tally { passed: step.runs.passed + step.runs.unknown, unknown: 0, ..step.runs },
+            false => step.runs,
+        }
+    }
+
+    /// A step as this search takes it. The journal holds only what was seen.
+    fn as_taken(&self, step: &Step) -> Step {
+        let runs = self.runs(step);
+        Step { runs, verdict: runs.mark(), ..step.clone() }
+    }
+
+    pub(super) fn steps(&self) -> Vec<Step> {
+        self.journal.steps.iter().map(|step| self.as_taken(step)).collect()
     }
 
     /// Until a test has failed, any failure counts, and becomes the one to look for.
@@ -171,6 +216,7 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
             title,
             verdict: Mark::Skipped,
             reason: None,
+            error: None,
             weak_match: false,
             source: BuildOrigin::Given,
             runs: Tally::default(),
@@ -181,19 +227,20 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
             let wanted = self.journal.failure.clone();
             let Some(leftover) = self.build_and_judge(&mut step)? else { break };
             let reason = format!("its build does not make {}", leftover.display());
-            (self.journal.failure, step.runs, step.reason) =
-                (wanted, Tally::default(), Some(reason));
+            (self.journal.failure, step.runs, step.reason, step.error) =
+                (wanted, Tally::default(), Some(reason), None);
         }
         if let Some(file) = self.shader.first_change() {
             bail!("{file} has changed during the search");
         }
         (step.verdict, step.seconds) = (step.runs.mark(), started.elapsed().as_secs_f64());
         step.reason.take_if(|_| step.verdict != Mark::Skipped);
-        self.repeats.learn(step.runs);
-        self.context.progress.note(&step.line());
+        let taken = self.as_taken(&step);
+        self.repeats.learn(taken.runs);
+        self.context.progress.note(&taken.line());
         self.journal.steps.push(step);
         self.journal.save(&self.state())?;
-        Ok(self.journal.steps[self.journal.steps.len() - 1].verdict)
+        Ok(taken.verdict)
     }
 
     /// Gives a file of another step's compiler, if the verdict rests on one and so does not count.
@@ -249,6 +296,7 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
             let mut sample = problem.study(self.repeats.study(), detail)?;
             self.journal.failure = sample.signatures();
             (step.runs, tried) = (sample.tally, sample.examples.swap_remove(0));
+            self.journal.stack = tried.run.stack();
         } else {
             tried =
                 problem.test(Input::Original, Effort::Repeat(self.repeats.patience(), detail))?;
@@ -256,6 +304,9 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
         }
         step.weak_match = tried.verdict == Verdict::Reproduces { weak: true };
         step.reason = tried.obstacle();
+        // A script's rejection only says that it cannot tell.
+        let is_error = tried.verdict == Verdict::Rejected && problem.goal().script().is_none();
+        step.error = placeless_error(&tried.run.log).filter(|_| is_error);
         let run = tried.run;
         let path = self.context.out.path(&step.log);
         let appended = fs::OpenOptions::new().append(true).open(&path).and_then(|mut log| {
@@ -281,41 +332,51 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
             .into())
     }
 
-    pub(super) fn search(&mut self, graph: &Graph, seeking: Seeking) -> Result<Conclusion> {
-        let can_be_sure = self.wanting().can_be_sure();
-        loop {
-            let ids = || graph.nodes.iter().map(|node| &node.id);
-            let verdicts = Verdicts {
-                marks: ids().map(|id| self.mark(id)).collect(),
-                weak: ids().map(|id| self.step(id).is_some_and(|step| step.weak_match)).collect(),
-                can_be_sure,
-            };
-            let (at, standing) = match verdicts.next(graph, seeking, S::COST) {
-                Next::Test(at, standing) => (at, standing),
-                Next::Done(conclusion) => return Ok(conclusion),
-            };
-            // The first step is left out of the estimate if it can be, since it builds from nothing.
-            let steps = &self.journal.steps[usize::from(self.journal.steps.len() > 1)..];
-            let each =
-                steps.iter().map(|step| step.seconds).sum::<f64>() / steps.len().max(1) as f64;
-            let (left, name) = (standing.steps_left(), |at: usize| short(&graph.nodes[at].id));
-            let time = indicatif::HumanDuration(std::time::Duration::from_secs_f64(
-                each * f64::from(left),
-            ));
-            self.context.progress.status(&format!(
-                "{} suspects from {} to {}; about {left} steps and {time} left",
-                standing.candidates,
-                name(standing.oldest),
-                name(standing.newest)
-            ));
-            self.test(&graph.nodes[at].id)?;
+    pub(super) fn verdicts(&self, graph: &Graph) -> Verdicts {
+        let ids = || graph.nodes.iter().map(|node| &node.id);
+        Verdicts {
+            marks: ids().map(|id| self.mark(id)).collect(),
+            weak: ids().map(|id| self.step(id).is_some_and(|step| step.weak_match)).collect(),
+            can_be_sure: self.wanting().can_be_sure(),
         }
     }
 
-    /// Runs a whole search. One that is stopped or breaks off resumes. One that ends or is refused
-    /// does not: by the time that it is called again, its includes or its build may be mended.
+    pub(super) fn search(&mut self, graph: &Graph, seeking: Seeking) -> Result<Conclusion> {
+        loop {
+            match self.verdicts(graph).next(graph, seeking, S::COST) {
+                Next::Test(at, standing) => {
+                    self.show(graph, standing);
+                    self.test(&graph.nodes[at].id)?;
+                }
+                Next::Done(conclusion) => return Ok(conclusion),
+            }
+        }
+    }
+
+    pub(super) fn show(&self, graph: &Graph, standing: Standing) {
+        // The first step is left out of the estimate if it can be, since it builds from nothing.
+        let steps = &self.journal.steps[usize::from(self.journal.steps.len() > 1)..];
+        let each = steps.iter().map(|step| step.seconds).sum::<f64>() / steps.len().max(1) as f64;
+        let (left, name) = (standing.steps_left(), |at: usize| short(&graph.nodes[at].id));
+        let time =
+            indicatif::HumanDuration(std::time::Duration::from_secs_f64(each * f64::from(left)));
+        self.context.progress.status(&format!(
+            "{} suspects from {} to {}; about {left} steps and {time} left",
+            standing.candidates,
+            name(standing.oldest),
+            name(standing.newest)
+        ));
+    }
+
+    /// Runs a whole search.
     pub(super) fn run<R>(mut self, search: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
         let result = search(&mut self);
+        self.close(result)
+    }
+
+    /// Ends a search. One that is stopped or breaks off resumes. One that ends or is refused
+    /// does not: by the time that it is called again, its includes or its build may be mended.
+    pub(super) fn close<R>(mut self, result: Result<R>) -> Result<R> {
         match &result {
             Err(_) if oracles::context().is_cancelled() => {}
             Err(error) if !error.is::<Refusal>() => {
@@ -336,6 +397,12 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
     }
 }
 
+/// The first ordinary error in a log, without the place and the folders that builds may differ in.
+fn placeless_error(log: &str) -> Option<String> {
+    let place = oracles::pattern!(r"^.*?\b(?i:error)\b:?(?: \S+:\d+:)*|\S*[/\\]");
+    Some(place.replace_all(&oracles::signature::compile_error(log)?, "").trim().to_owned())
+}
+
 /// A hash cut as git cuts it. Anything else stays whole.
 pub(super) fn short(id: &str) -> &str {
     if id.len() >= 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit()) { &id[..12] } else { id }
@@ -354,11 +421,28 @@ impl Step {
             }
             (Mark::Fails, _) if self.weak_match => ("fails", " (a weak match)".into()),
             (Mark::Fails, _) => ("fails", String::new()),
-            (Mark::Passes, _) => ("passes", String::new()),
+            (Mark::Passes, Some(reason)) => ("passes", format!(" ({reason})")),
+            (Mark::Passes, None) => ("passes", String::new()),
             (Mark::Skipped, reason) => {
                 ("skipped", format!(" ({})", reason.as_deref().unwrap_or("no answer")))
             }
         };
         format!("{verdict:<8}{}{remark}", self.title)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_is_known_by_its_words_and_not_by_its_place() {
+        for (log, words) in [
+            ("/v1/a.hlsl:1:5: error: unknown type 'half'", "unknown type 'half'"),
+            ("ERROR: /tmp/1/a.frag:3: 'x' : no such field", "'x' : no such field"),
+            ("a.slang(2): error 30015: see /opt/v2/core.h", "30015: see core.h"),
+        ] {
+            assert_eq!(placeless_error(log).as_deref(), Some(words));
+        }
     }
 }

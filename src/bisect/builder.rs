@@ -110,13 +110,22 @@ pub(super) struct Builder {
     needed: Needed,
     /// The files that came from the cache or a fetch. A build would take them for its own.
     foreign: FileList,
+    /// The last build, for as long as no test has found fault with it.
     latest: Option<Latest>,
     /// Whether the next build has to start from nothing.
     wants_clean: bool,
 }
 
-/// The compiler that the worktree holds.
+/// The build that the worktree holds.
 struct Latest {
+    commit: String,
+    /// Why the build is of no use, if it is not.
+    result: Result<(), String>,
+    inputs: Manifest,
+    /// Whether the script ended well, or there was none to run.
+    has_built: bool,
+    /// Whether the cache has this build.
+    is_cached: bool,
     origin: BuildOrigin,
     /// The untracked files that were there before it was made.
     before: BTreeMap<PathBuf, Stamp>,
@@ -154,17 +163,38 @@ impl Builder {
         self.cache.record(commit).is_some()
     }
 
-    /// Makes the worktree hold a commit and the command's programs.
+    /// Makes the worktree hold a commit and the command's programs. A build that it holds already
+    /// serves again, as if from the cache.
     pub(super) fn make(&mut self, commit: &str, command: &Command, log: &Path) -> Result<Prepared> {
+        let (origin, latest) = match self.latest.take().filter(|latest| latest.commit == commit) {
+            Some(latest) => (BuildOrigin::Cached, latest),
+            None => self.build(commit, log).map(|latest| (latest.origin, latest))?,
+        };
+        let tree = self.worktree.tree();
+        let mut programs =
+            command.stages.iter().filter(|stage| Path::new(&stage.program).starts_with(&tree));
+        let missing = programs.find(|stage| stage.program_path(&command.folder).is_err());
+        let name = missing.and_then(|stage| Path::new(&stage.program).file_name());
+        let lack = name.map(|name| format!("the build made no {}", name.display()));
+        let command = latest.result.clone().and(lack.map_or(Ok(command.clone()), Err));
+        let inputs = self.latest.insert(latest).inputs.clone();
+        Ok(Prepared { origin, command, inputs })
+    }
+
+    fn build(&mut self, commit: &str, log: &Path) -> Result<Latest> {
         let (tree, start) = (self.worktree.tree(), SystemTime::now());
-        self.latest = None;
         self.needed.take_away()?;
         self.foreign.delete_files().and_then(|()| self.foreign.clear())?;
         if let Err(reason) = self.worktree.switch_to(commit)? {
-            return Ok(Prepared {
-                origin: BuildOrigin::Given,
-                command: Err(reason),
+            return Ok(Latest {
+                commit: commit.into(),
+                result: Err(reason),
                 inputs: Manifest::default(),
+                has_built: false,
+                is_cached: false,
+                origin: BuildOrigin::Given,
+                before: BTreeMap::new(),
+                made: BTreeSet::new(),
             });
         }
         if std::mem::take(&mut self.wants_clean) {
@@ -174,7 +204,7 @@ impl Builder {
         let kept = self.recipe.keep.iter().map(|path| real(&tree).join(path));
         self.foreign.add(kept)?;
         let mut has_built = true;
-        let (origin, built, inputs, made) = match self.cache.restore(commit, &tree)? {
+        let (origin, result, inputs, made) = match self.cache.restore(commit, &tree)? {
             Some(record) => (BuildOrigin::Cached, Ok(()), record.inputs, record.made),
             None => {
                 let (origin, mut built) = self.fetch_or_build(commit, log)?;
@@ -194,15 +224,17 @@ impl Builder {
                 (origin, built.and(lack.map_or(Ok(()), Err)), self.inputs(start), BTreeSet::new())
             }
         };
-        self.latest = has_built.then_some(Latest { origin, before, made });
-        let programs =
-            command.stages.iter().filter(|stage| Path::new(&stage.program).starts_with(&tree));
-        let missing =
-            programs.into_iter().find(|stage| stage.program_path(&command.folder).is_err());
-        let name = missing.and_then(|stage| Path::new(&stage.program).file_name());
-        let lack = name.map(|name| format!("the build made no {}", name.display()));
-        let command = built.and(lack.map_or(Ok(command.clone()), Err));
-        Ok(Prepared { origin, command, inputs })
+        let is_cached = origin == BuildOrigin::Cached;
+        Ok(Latest {
+            commit: commit.into(),
+            result,
+            inputs,
+            has_built,
+            is_cached,
+            origin,
+            before,
+            made,
+        })
     }
 
     /// Gives a file that a test has needed, and that is not of this commit's build. If there is
@@ -222,10 +254,11 @@ impl Builder {
         if let Some(file) = self.lacking(may_be_wanted) {
             return Ok(Some(file));
         }
-        let Some(Latest { origin, before, made }) = self.latest.take() else { return Ok(None) };
+        let Some(latest) = self.latest.take() else { return Ok(None) };
+        let (origin, before, made) = (latest.origin, &latest.before, &latest.made);
         let now = self.worktree.untracked()?;
         if dependencies.is_partial {
-            let candidates = now.keys().chain(&made).filter(may_be_loaded(dependencies));
+            let candidates = now.keys().chain(made).filter(may_be_loaded(dependencies));
             needed.extend(candidates.map(|file| target(file)));
         }
         // A fetch may only link to a compiler that lies elsewhere.
@@ -245,27 +278,27 @@ impl Builder {
             BuildOrigin::Cached | BuildOrigin::Fetched => self.foreign.add(needed)?,
             BuildOrigin::Given => {}
         }
-        match (origin, &leftover) {
-            (BuildOrigin::Cached, Some(_)) => self.cache.discard(commit)?,
-            (BuildOrigin::Built | BuildOrigin::Fetched, None) if !self.recipe.keep.is_empty() => {
-                self.cache.store(
-                    commit,
-                    &self.worktree.tree(),
-                    inputs.clone(),
-                    now.into_keys().collect(),
-                )?;
-            }
-            _ => {}
+        if leftover.is_some() {
+            self.cache.discard(commit)?;
+            return Ok(leftover);
         }
-        Ok(leftover)
+        let is_cached = origin != BuildOrigin::Given && !self.recipe.keep.is_empty();
+        if is_cached && !latest.is_cached {
+            let made = now.into_keys().collect();
+            self.cache.store(commit, &self.worktree.tree(), inputs.clone(), made)?;
+        }
+        self.latest = Some(Latest { is_cached, ..latest });
+        Ok(None)
     }
 
     /// Gives a wanted file that was taken away, and that the build has not made again. A build may make
     /// a file only once, and take a stamp for proof that it is there, so the next one starts from nothing.
     pub(super) fn lacking(&mut self, is_wanted: impl Fn(&Path) -> bool) -> Option<PathBuf> {
-        self.latest.as_ref().filter(|latest| latest.origin == BuildOrigin::Built)?;
+        self.latest
+            .as_ref()
+            .filter(|latest| latest.has_built && latest.origin == BuildOrigin::Built)?;
         let file = self.needed.missing().into_iter().find(|file| is_wanted(file))?;
-        self.wants_clean = true;
+        (self.latest, self.wants_clean) = (None, true);
         Some(file)
     }
 

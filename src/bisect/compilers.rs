@@ -55,9 +55,20 @@ pub(super) fn bisect(compilers: &[String], context: Bisection<'_>) -> Result<Rep
             };
             failing = older;
         }
-        let mended =
-            compilers[failing..].iter().rposition(|it| bisector.mark(it) == Some(Mark::Passes));
-        let (range, seeking) = match mended {
+        let newer = &compilers[failing..];
+        let mended = |bisector: &Bisector<'_, _>| {
+            newer.iter().rposition(|compiler| bisector.mark(compiler) == Some(Mark::Passes))
+        };
+        let rejects =
+            |compiler: &&String| bisector.step(compiler).is_some_and(|step| step.error.is_some());
+        // An error is no clear fix for an input that the oldest compiler takes, so then the cause is sought.
+        if let Some(rejecting) = newer.iter().rfind(rejects)
+            && mended(bisector).is_none()
+            && bisector.test(&compilers[0])? != Mark::Passes
+        {
+            bisector.accept_error_as_fix(rejecting);
+        }
+        let (range, seeking) = match mended(bisector) {
             Some(distance) => (&compilers[failing..=failing + distance], Seeking::Fix),
             None => (&compilers[..=failing], Seeking::Cause),
         };

@@ -1,10 +1,11 @@
-//! Reads a repository's commits. The only module that uses git2, and it never writes.
+//! Reads a repository's commits. The only module that uses git2, and it never writes. git2
+//! never fetches either, so what a partial clone lacks stays unknown.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow, bail};
-use git2::{ErrorCode, Oid, Repository, Sort};
+use git2::{DiffOptions, ErrorCode, ObjectType, Oid, Patch, Repository, Sort, Tree, TreeEntry};
 use oracles::text::decode;
 
 use super::search::{Graph, Node};
@@ -14,6 +15,19 @@ use super::search::{Graph, Node};
 pub(super) enum Parents {
     All,
     First,
+}
+
+/// What a commit says and does.
+pub(super) struct Change {
+    pub message: String,
+    /// The files in which it differs from its parent. `None` if it has several, or trees are missing.
+    pub files: Option<Vec<ChangedFile>>,
+}
+
+pub(super) struct ChangedFile {
+    pub path: String,
+    /// The file's contents before and after the commit, where it exists.
+    blobs: [Option<Oid>; 2],
 }
 
 /// A repository's history. Commits go in and out as full hashes.
@@ -123,5 +137,73 @@ impl History {
             nodes.push(node);
         }
         Ok(Graph { nodes })
+    }
+
+    /// What a candidate of the graph changes.
+    pub(super) fn change(&self, graph: &Graph, at: usize) -> Result<Change> {
+        let commit = self.repository.find_commit(self.oid(&graph.nodes[at].id)?)?;
+        let changed = || {
+            let mut files = Vec::new();
+            let trees = [Some(commit.parent(0)?.tree_id()), Some(commit.tree_id())];
+            self.compare(trees, "", &mut files).map(|()| files)
+        };
+        let files = (graph.nodes[at].parents.len() == 1).then(changed).and_then(Result::ok);
+        Ok(Change { message: decode(commit.message_bytes()), files })
+    }
+
+    /// Adds the files in which two trees differ. It reads no blob, and no folder that they share.
+    fn compare(
+        &self,
+        trees: [Option<Oid>; 2],
+        folder: &str,
+        files: &mut Vec<ChangedFile>,
+    ) -> Result<(), git2::Error> {
+        let [old, new] = trees.map(|id| id.map(|id| self.repository.find_tree(id)).transpose());
+        let (old, new) = (old?, new?);
+        let [mut old, mut new] =
+            [&old, &new].map(|tree| tree.iter().flat_map(Tree::iter).peekable());
+        let is_folder = |entry: &TreeEntry| entry.kind() == Some(ObjectType::Tree);
+        // git sorts a folder as if its name ended with a slash.
+        let key = |entry: &TreeEntry| {
+            [entry.name_bytes(), if is_folder(entry) { b"/" } else { b"" }].concat()
+        };
+        loop {
+            let entries = match (old.peek(), new.peek()) {
+                (None, None) => return Ok(()),
+                (Some(before), Some(after))
+                    if before.id() == after.id() && before.name_bytes() == after.name_bytes() =>
+                {
+                    (_, _) = (old.next(), new.next());
+                    continue;
+                }
+                (Some(before), Some(after)) if key(before) == key(after) => {
+                    [old.next(), new.next()]
+                }
+                (Some(before), after) if after.is_none_or(|after| key(before) < key(after)) => {
+                    [old.next(), None]
+                }
+                _ => [None, new.next()],
+            };
+            let ids = entries.each_ref().map(|entry| entry.as_ref().map(TreeEntry::id));
+            let Some(entry) = entries.iter().flatten().next() else { continue };
+            let path = format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes()));
+            match is_folder(entry) {
+                true => self.compare(ids, &(path + "/"), files)?,
+                false => files.push(ChangedFile { path, blobs: ids }),
+            }
+        }
+    }
+
+    /// The changed lines of a file, each hunk under the start of the function that it is in.
+    pub(super) fn patch(&self, file: &ChangedFile) -> Option<String> {
+        let [old, new] =
+            file.blobs.map(|id| id.map(|id| self.repository.find_blob(id)).transpose());
+        let blobs = [old.ok()?, new.ok()?];
+        let [old, new] =
+            blobs.each_ref().map(|blob| blob.as_ref().map_or(&[][..], |blob| blob.content()));
+        let mut options = DiffOptions::new();
+        let mut patch =
+            Patch::from_buffers(old, None, new, None, Some(options.context_lines(0))).ok()?;
+        Some(String::from_utf8_lossy(&patch.to_buf().ok()?).into_owned())
     }
 }

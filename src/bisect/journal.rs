@@ -35,6 +35,9 @@ pub(super) struct Step {
     pub(super) verdict: Mark,
     /// Why the step was skipped.
     pub(super) reason: Option<String>,
+    /// The ordinary error with which the compiler rejected the input, without its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) error: Option<String>,
     /// The step failed, and little more than "it crashed" says that the failure is the wanted one.
     pub(super) weak_match: bool,
     pub(super) source: BuildOrigin,
@@ -49,6 +52,9 @@ pub(super) struct Journal {
     format: u32,
     /// The failure as the failing end showed it. More than one if its crash site moves.
     pub(super) failure: Vec<Signature>,
+    /// The failure's stack, with the source files if they are known.
+    #[serde(default)]
+    pub(super) stack: Vec<String>,
     pub(super) steps: Vec<Step>,
     /// Stands for the limits and the variables that the steps ran with. Format 1 lacks it.
     settings: Option<String>,
@@ -59,8 +65,8 @@ pub(super) struct Journal {
 
 impl Journal {
     pub(super) fn new(settings: String) -> Self {
-        let (failure, steps, manifests) = Default::default();
-        Journal { format: FORMAT, failure, steps, settings: Some(settings), manifests }
+        let (failure, stack, steps, manifests) = Default::default();
+        Journal { format: FORMAT, failure, stack, steps, settings: Some(settings), manifests }
     }
 
     /// Format 1 has no manifests, so its steps rest on the `known` files as they were when it was saved.

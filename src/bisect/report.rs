@@ -11,6 +11,7 @@ use super::bisector::{Bisector, SearchSpace};
 use super::journal::{BuildOrigin, Step};
 use super::search::{Conclusion, Graph, Seeking};
 use crate::output::{JobKind, read_text};
+use crate::problem::retry::Mark;
 use crate::{diff, stored};
 
 pub(super) const REPLAY_LOG: &str = "bisect.log";
@@ -89,6 +90,11 @@ impl Report {
                     }
                     _ => {}
                 }
+                if let Some(error) = bisector.step(id(*node)).and_then(|step| step.error.as_ref())
+                    && bisector.mark(id(*node)) == Some(Mark::Passes)
+                {
+                    text += &format!("\nIt rejects the input: {error}\n");
+                }
                 let parent = graph.nodes[*node].parents.first().map(|&at| id(at));
                 if let Some(diff) = output_diff(bisector, parent, id(*node)) {
                     let path = bisector.context.out.path(OUTPUT_DIFF);
@@ -122,7 +128,7 @@ impl Report {
                 )
             }
         };
-        let (steps, flaky_rate) = (bisector.journal.steps.clone(), bisector.repeats.flaky_rate());
+        let (steps, flaky_rate) = (bisector.steps(), bisector.repeats.flaky_rate());
         if let Some(rate) = flaky_rate {
             text += &format!(
                 "\nThe failure shows on {:.0}% of runs, so a pass took up to {} runs, for {}% confidence.\n",

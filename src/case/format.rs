@@ -31,7 +31,7 @@ pub(crate) enum Format {
 }
 
 impl Format {
-    pub(super) fn of(command: &Command, bytes: &[u8]) -> Format {
+    pub(crate) fn of(command: &Command, bytes: &[u8]) -> Format {
         let is_bitcode =
             [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"].iter().any(|it| bytes.starts_with(*it));
         let content = Content::of(command.input().unwrap_or_default());

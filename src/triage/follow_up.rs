@@ -1,10 +1,10 @@
 //! Bisects and reduces a bug that has no reproducer yet, and looks for its further causes.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
 use super::causes::{CauseSearch, Causes};
 use super::reproducer::{Reproducer, trouble};
-use super::summary::Group;
+use super::summary::{Group, Summary};
 use super::{Night, TriageOptions};
 use crate::bisect::{self, Commits, Over};
 use crate::output::OutputDir;
@@ -17,28 +17,73 @@ pub(crate) struct CulpritSearch {
     pub compiler: Option<String>,
 }
 
-/// Follows up one group, and returns whether it did anything. Trouble is noted in the group.
-pub(super) fn run(
+/// The members of a group that can be followed up.
+fn runnable(group: &Group, night: &Night) -> Vec<usize> {
+    let can_run = |at: &&usize| night.entries[**at].failure.iter().any(|it| it.command.is_some());
+    group.entries.iter().filter(can_run).filter(|_| !group.muted).copied().collect()
+}
+
+/// Bisects all of the night's new bugs in one series of builds. `keep` gets the summary and a
+/// group's place as soon as that has its result. Trouble is noted in the group.
+pub(super) fn bisect(
+    summary: &mut Summary,
+    night: &Night,
+    options: &TriageOptions,
+    out: &OutputDir,
+    progress: &Progress,
+    mut keep: impl FnMut(&Summary, usize) -> Result<()>,
+) -> Result<()> {
+    let Some(search) = &options.bisection else { return Ok(()) };
+    let (mut searches, mut places, mut troubled) = (Vec::new(), Vec::new(), Vec::new());
+    for (at, group) in summary.groups.iter().enumerate() {
+        if group.is_finding()
+            && group.follow_up.bisection.is_none()
+            && !runnable(group, night).is_empty()
+        {
+            progress.note(&format!("bisecting {}: {}", group.id, group.title));
+            match search.prepare(group, night, options, out) {
+                Ok(search) => {
+                    searches.push(search);
+                    places.push(at);
+                }
+                Err(error) => troubled.push((at, error)),
+            }
+        }
+    }
+    let mut record = |summary: &mut Summary, at: usize, found: Result<bisect::Report>| {
+        let follow_up = &mut summary.groups[at].follow_up;
+        (follow_up.culprit, follow_up.bisection) = match found {
+            Ok(report) => (report.culprit, Some(report.summary)),
+            Err(error) => (None, Some(format!("not bisected: {}", trouble(error)?))),
+        };
+        keep(summary, at)
+    };
+    troubled.into_iter().try_for_each(|(at, error)| record(summary, at, Err(error)))?;
+    let mut has_ended = false;
+    let ran = bisect::run_together(&searches, |number, found| {
+        has_ended = true;
+        record(summary, places[number], found)
+    });
+    match ran {
+        // The repository or the worktree could not be opened, which is each bug's trouble.
+        Err(error) if !has_ended => {
+            places.iter().try_for_each(|&at| record(summary, at, Err(anyhow!("{error:#}"))))
+        }
+        ran => ran,
+    }
+}
+
+/// Reduces one group, and returns whether it did anything. Trouble is noted in the group.
+pub(super) fn reduce(
     group: &mut Group,
     night: &Night,
     options: &TriageOptions,
     out: &OutputDir,
     progress: &Progress,
 ) -> Result<bool> {
-    let can_run = |at: &&usize| night.entries[**at].failure.iter().any(|it| it.command.is_some());
-    let members: Vec<usize> = group.entries.iter().filter(can_run).copied().collect();
-    if members.is_empty() || group.muted {
+    let members = runnable(group, night);
+    if members.is_empty() {
         return Ok(false);
-    }
-    let is_unbisected = group.is_finding() && group.follow_up.bisection.is_none();
-    let bisection = options.bisection.as_ref().filter(|_| is_unbisected);
-    if let Some(bisection) = bisection {
-        progress.note(&format!("bisecting {}: {}", group.id, group.title));
-        let found = bisection.run(group, night, options, out);
-        (group.follow_up.culprit, group.follow_up.bisection) = match found {
-            Ok(report) => (report.culprit, Some(report.summary)),
-            Err(error) => (None, Some(format!("not bisected: {}", trouble(error)?))),
-        };
     }
     let result = &group.follow_up.result;
     let is_done = result.reproducer.is_some() && result.verdict.is_some();
@@ -58,7 +103,7 @@ pub(super) fn run(
         found.causes = Causes::start_from(&night.entries[member].id);
         found.tries += 1;
     }
-    Ok(bisection.is_some() || is_reduced)
+    Ok(is_reduced)
 }
 
 /// Looks for further causes among a group's members, and returns whether any member was due.
@@ -87,13 +132,14 @@ pub(super) fn find_causes(
 }
 
 impl CulpritSearch {
-    fn run(
+    /// The bisection of one group, and its folder.
+    fn prepare(
         &self,
         group: &Group,
         night: &Night,
         options: &TriageOptions,
         out: &OutputDir,
-    ) -> Result<bisect::Report> {
+    ) -> Result<(bisect::BisectOptions, OutputDir)> {
         let good = group.last_good.clone();
         let (member, good) =
             good.context("none of its shaders has compiled on a night with --repo")?;
@@ -121,6 +167,6 @@ impl CulpritSearch {
         let options =
             bisect::BisectOptions { over, problem, confidence: bisect::DEFAULT_CONFIDENCE };
         let own = OutputDir::open(&out.path("groups").join(&group.id).join("bisect"))?;
-        bisect::run(&options, &own, &Progress::Silent)
+        Ok((options, own))
     }
 }

@@ -159,8 +159,12 @@ pub(crate) fn conclude(
         group.follow_up.causes.sort_members(&group.entries, &night);
     }
     output::write(&summary, &night, out)?;
+    follow_up::bisect(&mut summary, &night, options, out, progress, |summary, index| {
+        history.keep_follow_up(&summary.groups[index])?;
+        output::write(summary, &night, out)
+    })?;
     // Every bug gets its first reproducer before any gets a second.
-    for step in [follow_up::run, follow_up::find_causes, workarounds::find] {
+    for step in [follow_up::reduce, follow_up::find_causes, workarounds::find] {
         for index in 0..summary.groups.len() {
             if step(&mut summary.groups[index], &night, options, out, progress)? {
                 history.keep_follow_up(&summary.groups[index])?;

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
@@ -237,4 +238,220 @@ fn a_compiler_that_an_earlier_step_built_is_not_tested() {
     let result = scratch.json("shaderbug-out/result.json");
     assert_eq!(result["culprit"], hash(&scratch, "c3"));
     assert!(result["steps"].to_string().contains("the build made no cc"));
+}
+
+#[test]
+fn a_fix_may_be_an_ordinary_error_and_any_other_error_is_still_a_skip() {
+    let scratch = history("r.fqqffrrqr");
+    scratch
+        .write("a.hlsl", format!("#ifdef q\n#error unrelated\n#endif\n{}", scratch.read("a.hlsl")));
+    let result = assert_blames(&scratch, "--bad c2 --good c10", "c7");
+    assert_eq!((&result["seeking"], &result["confirmed"]), (&"fix".into(), &true.into()));
+    let steps = result["steps"].as_array().unwrap();
+    assert_eq!(steps[1]["verdict"], "passes");
+    scratch
+        .sh("git clone -q repo copy && cd copy && git bisect replay ../shaderbug-out/bisect.log")
+        .exits(0)
+        .says(&format!("{} is the first fixed commit", hash(&scratch, "c7")));
+
+    bisect(&scratch, "--bad c6 --good c9").exits(0).says("It could be any of");
+    let suspects = ["c7", "c8", "c9"].map(|tag| hash(&scratch, tag));
+    assert_eq!(scratch.json("shaderbug-out/result.json")["suspects"], json!(suspects));
+    bisect(&scratch, "--bad c2 --good c0").exits(2).says("cannot be tested: the input is rejected");
+}
+
+#[test]
+fn a_release_may_fix_a_crash_with_an_ordinary_error() {
+    let scratch = Scratch::new();
+    scratch.write("a.hlsl", "int none[0];");
+    let (crash, error) =
+        ("echo 'LLVM ERROR: no room' >&2; exit 1", "error: empty array' >&2; exit 1");
+    scratch.script("passes", "exit 0");
+    scratch.script("crashes", crash);
+    scratch.script("rejects", format!("echo 'a.hlsl:1:5: {error}"));
+    scratch.script("rejects-too", format!("echo '/work/a.hlsl:1:9: {error}"));
+    scratch.script("unrelated", "echo 'a.hlsl:1:1: error: no such type' >&2; exit 1");
+    for name in ["flaky", "flaky-too"] {
+        let runs = scratch.path(format!("{name}.runs")).display().to_string();
+        let every_fifth =
+            format!("echo >>{runs}; [ $(($(wc -l <{runs}) % 5)) != 0 ] || {{ {crash}; }}");
+        scratch.script(name, format!("{every_fifth}\necho 'a.hlsl:1:5: {error}"));
+    }
+    for (compilers, seeking, suspects) in [
+        ("crashes rejects rejects-too", "fix", "rejects"),
+        ("crashes unrelated rejects", "fix", "unrelated rejects"),
+        ("crashes rejects passes", "fix", "rejects passes"),
+        ("flaky flaky-too rejects", "fix", "rejects"),
+        ("passes crashes rejects", "cause", "crashes"),
+        ("rejects crashes", "cause", "rejects crashes"),
+    ] {
+        let paths = |names: &str| Vec::from_iter(names.split(' ').map(|name| format!("./{name}")));
+        let call =
+            format!("shaderbug bisect --compilers {} -- cc a.hlsl", paths(compilers).join(" "));
+        let ran = scratch.sh(call).exits(0);
+        let result = scratch.json("shaderbug-out/result.json");
+        assert_eq!(result["suspects"], json!(paths(suspects)), "{compilers}: {ran:?}");
+        assert_eq!(result["seeking"], seeking, "{compilers}");
+    }
+}
+
+/// 64 commits after `c0`, whose `driver` runs `script` with the commit's number in `$n`. `edit` gives
+/// a commit's message, and the file in which it changes the body of a function, as `lib/A.cpp:f`.
+fn numbered_history(script: &str, edit: impl Fn(usize) -> (&'static str, &'static str)) -> Scratch {
+    let scratch = history("");
+    let mut stream = String::new();
+    let mut bodies = BTreeMap::<&str, BTreeMap<&str, usize>>::new();
+    let places = (0..=64).map(|number| edit(number).1.split_once(':').unwrap());
+    places.for_each(|(path, function)| _ = bodies.entry(path).or_default().insert(function, 0));
+    let data = |text: &str| format!("data {}\n{text}\n", text.len());
+    for number in 0..=64 {
+        let (message, place) = edit(number);
+        let (path, function) = place.split_once(':').unwrap();
+        bodies.get_mut(path).unwrap().insert(function, number);
+        stream += &format!(
+            "commit refs/heads/main\ncommitter T <t@example.org> {number} +0000\n{}",
+            data(message)
+        );
+        let mut put =
+            |path: &str, text: &str| stream += &format!("M 755 inline {path}\n{}", data(text));
+        put("docs/number", &number.to_string());
+        put("build.sh", &scratch.read("repo/build.sh"));
+        put(
+            "driver",
+            &format!("#!/bin/sh\nread -r n <\"${{0%out/cc}}docs/number\"\n{script}\nexit 0"),
+        );
+        for (path, functions) in &bodies {
+            let define = |(name, body)| format!("int {name}() {{\n  return {body};\n}}\n");
+            put(path, &functions.iter().map(define).collect::<String>());
+        }
+        stream += &format!("reset refs/tags/c{number}\nfrom refs/heads/main\n");
+    }
+    scratch.write("stream", stream);
+    git(&scratch, "fast-import --quiet <../stream && git reset -q --hard");
+    scratch.write("a.hlsl", "void main() { GroupMemoryBarrierWithGroupSync(); }");
+    scratch
+}
+
+/// The builds that it takes to find a commit, without the two ends. Plain bisection of 64 takes 6.
+#[track_caller]
+fn builds_to_find(scratch: &Scratch, culprit: usize) -> u64 {
+    let result = assert_blames(scratch, "--good c0", &format!("c{culprit}"));
+    assert_eq!(result["confirmed"], true);
+    result["builds"].as_u64().unwrap() - 2
+}
+
+/// A script that crashes with this log from the commit `culprit` on.
+fn crash_from(culprit: usize, log: &str) -> String {
+    format!("[ $n -lt {culprit} ] || {{ printf '%b\\n' \"{log}\" >&2; exit 139; }}")
+}
+
+const STACK: &str = "Stack dump:\\n #0 0x1234 Lowerer::lowerHandles() /src/lib/Lower.cpp:2:3";
+
+/// Every third commit changes the stack's file, and only the 23rd its function.
+fn one_edit_of_the_stack(number: usize) -> (&'static str, &'static str) {
+    match number {
+        23 => ("Tidy", "lib/Lower.cpp:Lowerer::lowerHandles"),
+        _ if number.is_multiple_of(3) => ("Tidy", "lib/Lower.cpp:Lowerer::lowerLoads"),
+        _ => ("Tidy", "lib/Parse.cpp:parse"),
+    }
+}
+
+#[test]
+fn a_commit_that_changes_a_function_of_the_stack_is_tried_early() {
+    for log in [STACK, "Stack dump:\\n #0 0x1234 Lowerer::lowerHandles() (cc+0x1234)"] {
+        let builds =
+            builds_to_find(&numbered_history(&crash_from(23, log), one_edit_of_the_stack), 23);
+        assert!(builds <= 3, "{builds} builds for {log}");
+    }
+}
+
+#[test]
+fn a_wrong_guess_costs_at_most_two_builds() {
+    let builds = [1, 22, 41, 64].map(|culprit| {
+        builds_to_find(
+            &numbered_history(&crash_from(culprit, STACK), one_edit_of_the_stack),
+            culprit,
+        )
+    });
+    assert!(builds.iter().max().is_some_and(|most| (7..=8).contains(most)), "{builds:?}");
+}
+
+#[test]
+fn the_pass_the_assertion_and_the_built_ins_are_clues_too() {
+    for (log, culprit) in [
+        (
+            "Stack dump:\\n0.\\tRunning pass 'DXIL Op Lowering' on module 'a'.",
+            ("Tidy", "dx/DXILOpLowering.cpp:f"),
+        ),
+        ("cc: /src/dx/Cast.h:1: void f(): Assertion \\`ok' failed.", ("Tidy", "dx/Cast.h:f")),
+        (
+            "LLVM ERROR: no room",
+            ("Mark `GroupMemoryBarrierWithGroupSync` as convergent", "hlsl.h:f"),
+        ),
+    ] {
+        let edit = |number| if number == 23 { culprit } else { ("Tidy", "lib/Parse.cpp:parse") };
+        let builds = builds_to_find(&numbered_history(&crash_from(23, log), edit), 23);
+        assert!(builds <= 4, "{builds} builds for {log}");
+    }
+}
+
+#[test]
+fn commits_of_tests_weigh_almost_nothing_but_can_be_found() {
+    let edit =
+        |number| ("Tidy", if (21..25).contains(&number) { "lib/A.cpp:f" } else { "test/A.cpp:f" });
+    let builds = |culprit| {
+        builds_to_find(
+            &numbered_history(&crash_from(culprit, "LLVM ERROR: no room"), edit),
+            culprit,
+        )
+    };
+    assert!(builds(23) <= 3);
+    assert!(builds(40) <= 8);
+}
+
+#[test]
+fn weighing_makes_a_partial_clone_fetch_nothing() {
+    for filter in ["blob:none", "tree:0"] {
+        let scratch = numbered_history(&crash_from(23, STACK), one_edit_of_the_stack);
+        git(&scratch, "config uploadpack.allowFilter true");
+        let clone =
+            format!("mv repo origin && git clone -q --filter={filter} file://$PWD/origin repo");
+        scratch.sh(clone).exits(0);
+        let tested = builds_to_find(&scratch, 23) + 2;
+        // A checkout fetches at most the three files that vary. The history has over 120 blobs.
+        let objects = "cat-file --batch-all-objects --batch-check | grep -c blob";
+        let blobs: u64 = git(&scratch, objects).parse().unwrap();
+        assert!(blobs <= 2 + 3 * tested, "{filter}: {blobs} blobs for {tested} commits");
+    }
+}
+
+#[test]
+fn the_new_bugs_of_a_night_share_their_builds() {
+    let culprits = [("a", 9), ("b", 9), ("c", 12), ("d", 50)];
+    let crash = |(name, culprit)| {
+        let crash = crash_from(culprit, &format!("LLVM ERROR: cannot do {name}"));
+        format!("case $1 in *{name}.hlsl) {crash} ;; esac\n")
+    };
+    let scratch = numbered_history(&culprits.map(crash).concat(), |_| ("Tidy", "lib/A.cpp:f"));
+    let night = |commit: &str, shaders: &str| {
+        git(&scratch, &format!("checkout -q {commit} && sh build.sh && rm ../builds"));
+        let line = |name| {
+            scratch.write(format!("{name}.hlsl"), format!("void {name}() {{}}"));
+            format!("repo/out/cc {name}.hlsl\n")
+        };
+        scratch.write("list", shaders.chars().map(line).collect::<String>());
+        scratch.sh(format!("shaderbug triage --no-reduce --commands list --db h.db {BUILD}"))
+    };
+    night("c0", "abc").exits(0);
+    night("c32", "d").exits(0);
+    let ran = night("c64", "abcd").exits(1);
+    let result = scratch.json("shaderbug-out/result.json");
+    for (name, culprit) in culprits {
+        let is_its =
+            |group: &&Value| group["title"].as_str().unwrap().ends_with(&format!("do {name}"));
+        let group = result["groups"].as_array().unwrap().iter().find(is_its).unwrap();
+        assert_eq!(group["culprit"], hash(&scratch, &format!("c{culprit}")), "{ran:?}");
+    }
+    // Alone they take 8, 8, 8 and 7. Together: c64, c0, c32, five for d, five for a and b, and c11.
+    assert_eq!(scratch.read("builds").len(), 14);
 }

@@ -1,6 +1,7 @@
 //! What is being searched: commits, releases or pass limits, each with those that it follows.
 
 use std::collections::BTreeMap;
+use std::ops::Add;
 
 pub(crate) struct Node {
     /// The name under which a verdict is kept, whichever graph the node turns up in.
@@ -8,13 +9,17 @@ pub(crate) struct Node {
     pub(crate) parents: Vec<usize>,
     /// Whether the node could be the culprit. Other nodes are tested only to confirm a child.
     pub(crate) candidate: bool,
-    /// Whether the node is built already, so that a test costs next to nothing.
+    /// Whether the node was built before this search asked for it, so that a test costs next to nothing.
     pub(crate) ready: bool,
+    /// How likely a candidate is to be the culprit, relative to the others.
+    pub(super) weight: f64,
+    /// The builds that plain bisection takes if this is the culprit. Only a weighed graph has them.
+    pub(super) plain_builds: Option<usize>,
 }
 
 impl Node {
     pub(crate) fn new(id: String, parents: Vec<usize>, candidate: bool) -> Self {
-        Node { id, parents, candidate, ready: false }
+        Node { id, parents, candidate, ready: false, weight: 1.0, plain_builds: None }
     }
 }
 
@@ -65,17 +70,19 @@ impl Graph {
 
     /// `oldest` and its descendants, all of which are candidates.
     pub(crate) fn descending_from(&self, oldest: usize) -> Graph {
-        let kept = self.with_descendants(self.only(oldest));
+        let mut graph = self.part(&self.with_descendants(self.only(oldest)));
+        graph.nodes[1..].iter_mut().for_each(|node| node.candidate = true);
+        graph
+    }
+
+    /// The `kept` nodes, in their order. None is weighed or ready.
+    pub(super) fn part(&self, kept: &[bool]) -> Graph {
         let mut moved = vec![None; kept.len()];
         let mut nodes = Vec::new();
         for (at, node) in self.nodes.iter().enumerate().filter(|(at, _)| kept[*at]) {
             moved[at] = Some(nodes.len());
-            nodes.push(Node {
-                id: node.id.clone(),
-                parents: node.parents.iter().filter_map(|&parent| moved[parent]).collect(),
-                candidate: at != oldest || node.candidate,
-                ready: node.ready,
-            });
+            let parents = node.parents.iter().filter_map(|&parent| moved[parent]).collect();
+            nodes.push(Node::new(node.id.clone(), parents, node.candidate));
         }
         Graph { nodes }
     }
@@ -83,33 +90,49 @@ impl Graph {
     /// For each node in `open`, how many candidates in `open` it contains, itself included.
     /// No path between two open nodes may leave `open`.
     pub(super) fn reach(&self, open: &[bool]) -> Vec<usize> {
-        let mut reach = vec![0; open.len()];
-        for (at, node) in self.nodes.iter().enumerate().filter(|(at, _)| open[*at]) {
-            let inherited = match node.parents[..] {
-                [] => 0,
-                [parent] => reach[parent],
-                [first, ref others @ ..] => reach[first] + self.merged_in(first, others, open),
-            };
-            reach[at] = inherited + usize::from(node.candidate);
-        }
-        reach
+        self.sums(open, |node| usize::from(node.candidate))
     }
 
-    /// Counts the open candidates that `others` contain and `first` does not. The walk ends where
+    /// As `reach`, but the candidates' weight in place of their number.
+    pub(super) fn weight_reached(&self, open: &[bool]) -> Vec<f64> {
+        self.sums(open, |node| if node.candidate { node.weight } else { 0.0 })
+    }
+
+    fn sums<T: Copy + Default + Add<Output = T>>(
+        &self,
+        open: &[bool],
+        of: fn(&Node) -> T,
+    ) -> Vec<T> {
+        let mut sums = vec![T::default(); open.len()];
+        for (at, node) in self.nodes.iter().enumerate().filter(|(at, _)| open[*at]) {
+            let inherited = match node.parents[..] {
+                [] => T::default(),
+                [parent] => sums[parent],
+                [first, ref others @ ..] => {
+                    let merged = self.merged_in(first, others, open).into_iter();
+                    merged.fold(sums[first], |sum, merged| sum + of(&self.nodes[merged]))
+                }
+            };
+            sums[at] = inherited + of(node);
+        }
+        sums
+    }
+
+    /// The open nodes that `others` contain and `first` does not. The walk ends where
     /// the branches meet, so it costs a branch's length and not the history's.
-    fn merged_in(&self, first: usize, others: &[usize], open: &[bool]) -> usize {
+    fn merged_in(&self, first: usize, others: &[usize], open: &[bool]) -> Vec<usize> {
         let mut in_first: BTreeMap<usize, bool> = others.iter().map(|&at| (at, false)).collect();
         in_first.insert(first, true);
-        let mut count = 0;
+        let mut merged = Vec::new();
         while in_first.values().any(|&shared| !shared) {
             let Some((at, shared)) = in_first.pop_last().filter(|(at, _)| open[*at]) else {
                 continue;
             };
-            count += usize::from(!shared && self.nodes[at].candidate);
+            merged.extend((!shared).then_some(at));
             for &parent in &self.nodes[at].parents {
                 *in_first.entry(parent).or_default() |= shared;
             }
         }
-        count
+        merged
     }
 }

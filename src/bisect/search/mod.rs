@@ -1,6 +1,7 @@
 //! Bisection as a pure function from verdicts to the next thing to test. It knows nothing of git,
 //! compilers or files, and keeps no state, so a resumed run continues from its verdicts alone.
 
+mod allowance;
 mod graph;
 #[cfg(test)]
 mod histories;
@@ -18,6 +19,9 @@ pub(super) use verdicts::Verdicts;
 const FIRST_STRETCH: f64 = 1.0 / 64.0;
 /// One skip may be one bad commit. Each further one is evidence of a stretch so much longer.
 const STRETCH_GROWTH: f64 = 4.0;
+/// How far a split goes by the suspects' weight and not by their number. The first is taken whose
+/// split the allowance permits.
+const TRUST: [f64; 6] = [1.0, 0.875, 0.75, 0.625, 0.5, 0.25];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -94,10 +98,23 @@ fn next(graph: &Graph, marks: &[Option<Mark>], seeking: Seeking, cost: Cost) -> 
         let confirmed = marks[node] == after && parents.iter().all(|&at| marks[at] == before);
         return Next::Done(Conclusion::Culprit { node, confirmed });
     }
-    match most_telling(graph, marks, &open, &suspects, cost) {
-        Some(at) => Next::Test(at, standing),
-        None => Next::Done(Conclusion::Suspects(suspects)),
-    }
+    let split = |trust| most_telling(graph, marks, &open, &suspects, cost, trust);
+    let Some(plain) = split(0.0) else { return Next::Done(Conclusion::Suspects(suspects)) };
+    let is_permitted = |&at: &usize| {
+        at == plain || graph.nodes[at].ready || allowance::permits(graph, marks, &open, at)
+    };
+    let is_weighed = graph.nodes[newest].plain_builds.is_some();
+    let weighed = TRUST.into_iter().filter(|_| is_weighed).filter_map(split).find(is_permitted);
+    Next::Test(weighed.unwrap_or(plain), standing)
+}
+
+/// For each node, the bits that its verdict would tell of the culprit. 0 if it divides no suspects.
+fn information(graph: &Graph, marks: &[Option<Mark>], seeking: Seeking) -> Vec<f64> {
+    let (open, suspects) = suspects(graph, marks, seeking);
+    let (reach, weight) = (graph.reach(&open), graph.weight_reached(&open));
+    let total: f64 = suspects.iter().map(|&at| graph.nodes[at].weight).sum();
+    let divides = |at: usize| marks[at].is_none() && (1..suspects.len()).contains(&reach[at]);
+    (0..marks.len()).map(|at| if divides(at) { entropy(weight[at] / total) } else { 0.0 }).collect()
 }
 
 /// Which nodes the verdicts leave open, and the candidates among them, oldest first.
@@ -118,15 +135,18 @@ fn suspects(graph: &Graph, marks: &[Option<Mark>], seeking: Seeking) -> (Vec<boo
 }
 
 /// The untested suspect with the most to tell: the information in its verdict, times the chance
-/// that it can be tested at all. Those that are built already go first.
+/// that it can be tested at all. Those that are built already go first. With no `trust` in the
+/// weights, this is plain bisection.
 fn most_telling(
     graph: &Graph,
     marks: &[Option<Mark>],
     open: &[bool],
     suspects: &[usize],
     cost: Cost,
+    trust: f64,
 ) -> Option<usize> {
-    let reach = graph.reach(open);
+    let (reach, weight) = (graph.reach(open), graph.weight_reached(open));
+    let total_weight: f64 = suspects.iter().map(|&at| graph.nodes[at].weight).sum();
     let total = suspects.len();
     let skipped: Vec<bool> =
         (0..open.len()).map(|at| open[at] && marks[at] == Some(Mark::Skipped)).collect();
@@ -158,7 +178,9 @@ fn most_telling(
         };
         let broken =
             near_skip.map_or(0.0, |(distance, pull)| pull / (1.0 + distance as f64 / stretch));
-        let score = (graph.nodes[at].ready, (1.0 - broken) * entropy(here as f64 / total as f64));
+        let share =
+            trust * weight[at] / total_weight + (1.0 - trust) * (here as f64 / total as f64);
+        let score = (graph.nodes[at].ready, (1.0 - broken) * entropy(share));
         if best.is_none() || score > best_score {
             (best, best_score) = (Some(at), score);
         }
@@ -205,7 +227,7 @@ mod tests {
     }
 
     /// The conclusion and the number of tests, both ends included.
-    fn solve(graph: &Graph, truth: &[Mark], seeking: Seeking) -> (Conclusion, usize) {
+    pub(super) fn solve(graph: &Graph, truth: &[Mark], seeking: Seeking) -> (Conclusion, usize) {
         let mut marks = vec![None; truth.len()];
         for end in [0, truth.len() - 1] {
             marks[end] = Some(truth[end]);
@@ -218,7 +240,7 @@ mod tests {
         }
     }
 
-    fn confirmed(node: usize) -> Conclusion {
+    pub(super) fn confirmed(node: usize) -> Conclusion {
         Conclusion::Culprit { node, confirmed: true }
     }
 

@@ -26,6 +26,10 @@ impl Repeats {
         self.flakiness.learn(tally);
     }
 
+    pub(crate) fn forget(&mut self) {
+        self.flakiness = Flakiness::default();
+    }
+
     pub(crate) fn flaky_rate(&self) -> Option<f64> {
         self.flakiness.rate()
     }
@@ -49,8 +53,9 @@ impl Repeats {
             Some(_) => self.flakiness.passes_needed(chance).max(STEADY_PASSES + 1),
             None => STEADY_PASSES.min(self.end_runs),
         };
-        // A crash that corrupts memory may look different once.
-        Patience { other_failures: 2, ..Patience::of_passes(passes) }
+        // A crash that corrupts memory may look different once. An ordinary error may prove to be
+        // the fix, so it takes as many runs as a pass.
+        Patience { other_failures: 2, rejections: passes, ..Patience::of_passes(passes) }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::problem::retry::Mark;
 
-use super::{Conclusion, Cost, Graph, Next, Seeking, next};
+use super::{Conclusion, Cost, Graph, Next, Seeking, information, next};
 
 /// What is known of each node of a graph.
 pub(in crate::bisect) struct Verdicts {
@@ -14,6 +14,11 @@ pub(in crate::bisect) struct Verdicts {
 }
 
 impl Verdicts {
+    /// For each node, the bits that its verdict would tell of the culprit.
+    pub(in crate::bisect) fn information(&self, graph: &Graph, seeking: Seeking) -> Vec<f64> {
+        information(graph, &self.marks, seeking)
+    }
+
     pub(in crate::bisect) fn next(&self, graph: &Graph, seeking: Seeking, cost: Cost) -> Next {
         let as_skips = self.marks.iter().zip(&self.weak);
         let sure: Vec<Option<Mark>> =
