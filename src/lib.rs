@@ -5,6 +5,7 @@
 mod bisect;
 mod case;
 mod cli;
+mod cost;
 mod diff;
 
 mod interrupt;

@@ -1,5 +1,6 @@
 //! Names the addresses of a stack from their modules' symbol tables and debug information.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -26,7 +27,14 @@ pub(crate) struct Names {
 
 /// The names looked up so far, since tries fault in the same places again and again.
 #[derive(Default)]
-pub(crate) struct Symbols(Mutex<HashMap<Query, Names>>);
+pub(crate) struct Symbols {
+    names: Mutex<HashMap<Query, Names>>,
+    /// For each module, the start of the function that holds each offset.
+    starts: Mutex<HashMap<Build, HashMap<u64, Option<u64>>>>,
+}
+
+/// A module, and when it was built.
+type Build = (PathBuf, Option<SystemTime>);
 
 /// A module and when it was built, an offset in it, and whether debug information is read.
 type Query = (PathBuf, Option<SystemTime>, u64, bool);
@@ -35,12 +43,10 @@ impl Symbols {
     /// The names of each address. Debug information can take seconds to read, so it is optional.
     pub(crate) fn name(&self, stack: &[Address], reads_debug_info: bool) -> Vec<Names> {
         let query = |(depth, Address { module, offset }): (usize, &Address)| {
-            let built = module.metadata().and_then(|it| it.modified()).ok();
-            // A return address may lie past the end of its function, so the call is looked up.
-            (module.clone(), built, offset.saturating_sub(u64::from(depth > 0)), reads_debug_info)
+            (module.clone(), built(module), looked_up(depth, *offset), reads_debug_info)
         };
         let queries: Vec<Query> = stack.iter().enumerate().map(query).collect();
-        let mut known = self.0.lock().expect("no holder panics");
+        let mut known = self.names.lock().expect("no holder panics");
         let mut new: Vec<&Query> = queries.iter().filter(|it| !known.contains_key(*it)).collect();
         new.sort_unstable();
         for of_module in new.chunk_by(|a, b| a.0 == b.0) {
@@ -50,18 +56,95 @@ impl Symbols {
         }
         queries.iter().map(|query| known[query].clone()).collect()
     }
+
+    /// The offset at which each frame's function starts. It takes no symbols, and little time.
+    pub(crate) fn function_starts(&self, stack: &[Address]) -> Vec<Option<u64>> {
+        let (mut modules, mut starts) = (self.starts.lock().expect("no holder panics"), Vec::new());
+        for frames in stack.chunk_by(|inner, outer| inner.module == outer.module) {
+            let module = &frames[0].module;
+            let known = modules.entry((module.clone(), built(module))).or_default();
+            let bytes = LazyCell::new(|| map(module));
+            let file = LazyCell::new(|| object::File::parse(&**bytes.as_ref()?).ok());
+            for frame in frames {
+                let offset = looked_up(starts.len(), frame.offset);
+                starts.push(
+                    *known.entry(offset).or_insert_with(|| function_start(file.as_ref()?, offset)),
+                );
+            }
+        }
+        starts
+    }
+}
+
+fn built(module: &Path) -> Option<SystemTime> {
+    module.metadata().and_then(|file| file.modified()).ok()
+}
+
+/// A return address may lie past the end of its function, so the call is looked up.
+fn looked_up(depth: usize, offset: u64) -> u64 {
+    offset.saturating_sub(u64::from(depth > 0))
+}
+
+fn map(module: &Path) -> Option<Mmap> {
+    // SAFETY: the file is only read, and a compiler is not rebuilt while it is being run.
+    unsafe { Mmap::map(&File::open(module).ok()?).ok() }
+}
+
+/// What turns an offset into one of the file's own addresses.
+fn base(file: &object::File) -> Option<u64> {
+    let text = file.section_by_name(".text")?;
+    Some(match file.format() {
+        object::BinaryFormat::Pe => file.relative_address_base(),
+        _ => text.address().wrapping_sub(text.file_range()?.0),
+    })
+}
+
+fn function_start(file: &object::File, offset: u64) -> Option<u64> {
+    let base = base(file)?;
+    match file.format() {
+        object::BinaryFormat::Pe => pe_function_start(file, u32::try_from(offset).ok()?),
+        _ => Some(elf_function_start(file, offset.wrapping_add(base))?.wrapping_sub(base)),
+    }
+}
+
+/// Microsoft's compiler cuts a function into parts, each with an entry in the unwind table that is
+/// chained to the one before.
+fn pe_function_start(file: &object::File, offset: u32) -> Option<u64> {
+    const IS_CHAINED: u8 = 4 << 3;
+    /// Windows allows no longer chain.
+    const LONGEST_CHAIN: usize = 32;
+    let read = |offset: u32, size| {
+        let address = file.relative_address_base() + u64::from(offset);
+        file.sections().find_map(|section| section.data_range(address, size).ok()?)
+    };
+    let earlier_part = |&[_, _, unwind_info]: &[u32; 3]| {
+        let &[flags, _, codes, _] = read(unwind_info, 4)? else { return None };
+        let after_codes = unwind_info + 4 + 2 * u32::from(codes).next_multiple_of(2);
+        pe_entries(read(after_codes, 12).filter(|_| flags & IS_CHAINED != 0)?).first().map(decoded)
+    };
+    let table = pe_entries(file.section_by_name(".pdata")?.data().ok()?);
+    let before = table.partition_point(|entry| (1..=offset).contains(&decoded(entry)[0]));
+    let part = table[..before].last().map(decoded).filter(|&[_, end, _]| offset < end);
+    std::iter::successors(part, earlier_part)
+        .take(LONGEST_CHAIN)
+        .last()
+        .map(|[start, ..]| start.into())
+}
+
+/// The entries of an unwind table: a function's start, its end and its unwind information.
+fn pe_entries(table: &[u8]) -> &[[[u8; 4]; 3]] {
+    table.as_chunks::<4>().0.as_chunks::<3>().0
+}
+
+fn decoded(entry: &[[u8; 4]; 3]) -> [u32; 3] {
+    entry.map(u32::from_le_bytes)
 }
 
 /// `wanted` is in order. `None` if the module cannot be read, which leaves it without names.
 fn name_in(module: &Path, wanted: &mut [(u64, Names)], reads_debug_info: bool) -> Option<()> {
-    // SAFETY: the file is only read, and a compiler is not rebuilt while it is being run.
-    let bytes = unsafe { Mmap::map(&File::open(module).ok()?).ok()? };
+    let bytes = map(module)?;
     let file = object::File::parse(&*bytes).ok()?;
-    let text = file.section_by_name(".text")?;
-    let base = match file.format() {
-        object::BinaryFormat::Pe => file.relative_address_base(),
-        _ => text.address().wrapping_sub(text.file_range()?.0),
-    };
+    let base = base(&file)?;
     wanted.iter_mut().for_each(|(address, _)| *address = address.wrapping_add(base));
     // A symbol's size matters: the nearest exported name is often another function's.
     let symbols = file.dynamic_symbols().chain(file.symbols());
@@ -91,10 +174,9 @@ fn name_in(module: &Path, wanted: &mut [(u64, Names)], reads_debug_info: bool) -
 /// Where each function ends, by its start. In a PE file, only the unwind table says so.
 fn pe_function_ends(file: &object::File) -> BTreeMap<u64, u64> {
     let table = file.section_by_name(".pdata").and_then(|section| section.data().ok());
-    let address =
-        |field: [u8; 4]| file.relative_address_base() + u64::from(u32::from_le_bytes(field));
-    let (entries, _) = table.unwrap_or_default().as_chunks::<4>().0.as_chunks::<3>();
-    entries.iter().map(|&[start, end, _unwind_info]| (address(start), address(end))).collect()
+    let address = |offset: u32| file.relative_address_base() + u64::from(offset);
+    let entries = pe_entries(table.unwrap_or_default()).iter().map(decoded);
+    entries.map(|[start, end, _]| (address(start), address(end))).collect()
 }
 
 fn elf_function_start(file: &object::File, address: u64) -> Option<u64> {

@@ -61,11 +61,28 @@ impl Product {
 
     /// `None` if the product's form is not known.
     pub(crate) fn instructions(&self) -> Option<usize> {
+        Some(self.operations()?.values().sum())
+    }
+
+    /// How many instructions there are of each opcode. A call of an intrinsic goes by its name.
+    pub(crate) fn operations(&self) -> Option<BTreeMap<&str, usize>> {
         let is_frame = pattern!(
-            r"^define |^\}|^\s*;|^[\w.]+:|\bOp(?:Function|FunctionEnd|FunctionParameter|Label)\b"
+            r#"^define |^\}|^\s*[;\]]|^(?:[\w.$-]+|"[^"]*"):|^\s*i\d+ |^\s*#dbg_|\bOp(?:Function|FunctionEnd|FunctionParameter|Label)\b"#
         );
-        let code = self.code();
-        (!code.is_empty()).then(|| code.iter().filter(|line| !is_frame.is_match(line)).count())
+        let operation = pattern!(
+            r#"(?x)^\s* (?:%(?:"[^"]*"|\S+)\ =\ )? (?:
+                (?:\w+\ )?call\ [^@]*@(dx\.op\.\w+|llvm\.(?:dx\.|spv\.)?\w+) | (?:(?:must|no)?tail\ )? (\w+) )"#
+        );
+        let code = Some(self.code()).filter(|code| !code.is_empty())?;
+        let mut counts = BTreeMap::new();
+        for line in code.into_iter().filter(|line| !is_frame.is_match(line)) {
+            if let Some(name) =
+                operation.captures(line).and_then(|found| found.get(1).or(found.get(2)))
+            {
+                *counts.entry(name.as_str()).or_default() += 1;
+            }
+        }
+        Some(counts)
     }
 
     /// Whether two products differ in nothing but names, debug information and the order of declarations.

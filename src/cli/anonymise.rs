@@ -59,7 +59,7 @@ impl Anonymise {
             !(self.no_run
                 && (criteria.goal.is_stated()
                     || criteria.reference.is_some()
-                    || criteria.symptom.runs_output())),
+                    || criteria.symptom.is_comparison())),
             "--no-run runs nothing, so it cannot check for a failure"
         );
         let is_runnable =

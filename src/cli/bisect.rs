@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use oracles::command::Command;
 
 use super::common::{Building, Limits, Work};
-use super::failure::FailureFlags;
+use super::failure::{FailureFlags, Yardstick};
 use super::say;
 use crate::bisect::{self, BisectOptions, Commits, DEFAULT_CONFIDENCE, Over};
 use crate::output::OutputDir;
@@ -62,7 +62,12 @@ impl Bisect {
             "--confidence must lie between 0 and 1"
         );
         self.limits.apply(self.work.jobs());
-        let criteria = self.failure.criteria()?;
+        let has_good_end = self.good.is_some() || !self.compilers.is_empty();
+        let criteria = self.failure.criteria_with(if has_good_end {
+            Yardstick::Own
+        } else {
+            Yardstick::None
+        })?;
         let words = match (criteria.goal.script(), &self.input) {
             _ if !self.command.is_empty() => self.command,
             (Some(script), Some(input)) if !self.passes && self.compilers.is_empty() => {

@@ -16,7 +16,7 @@ use super::failure::FailureFlags;
 use super::{FINDING, TROUBLE, say};
 use crate::output::read_text;
 use crate::problem::retry::Patience;
-use crate::problem::{Builds, Effort, Input, Problem, Tried, Verdict};
+use crate::problem::{Builds, Effort, Excess, Input, Problem, Shortfall, Tried, Verdict};
 
 /// Tells `git bisect run` that a commit cannot be tested.
 const SKIP: u8 = 125;
@@ -117,7 +117,8 @@ impl Check {
 
 fn print(tried: &Tried, problem: &Problem, as_json: bool) -> Result<()> {
     let command = problem.command();
-    let Tried { failure, shortfall, caveats, basis, run, .. } = tried;
+    let Tried { failure, shortfall, caveats, basis, run, measurement, .. } = tried;
+    let excesses = measurement.iter().flat_map(|measured| &measured.excesses);
     let is_failure = shortfall.is_none() && !run.outcome.is_hang();
     let verdict = match is_failure {
         true => "failed",
@@ -140,6 +141,8 @@ fn print(tried: &Tried, problem: &Problem, as_json: bool) -> Result<()> {
                 "undecided": obstacle,
                 "agree": tried.agrees(),
                 "coverage": basis,
+                "costs": measurement.as_ref().map(|measured| json!({ "tested": measured.tested, "reference": measured.reference })),
+                "excesses": Vec::from_iter(excesses.map(|excess| &excess.signature)),
                 "caveats": caveats,
                 "command": command.to_string(),
                 "compiler": command.compiler().name,
@@ -174,6 +177,15 @@ fn print(tried: &Tried, problem: &Problem, as_json: bool) -> Result<()> {
         lines
             .into_iter()
             .try_for_each(|lines| say(format_args!("never reached: {}", lines.join(", "))))?;
+    }
+    for Excess { signature, figures, .. } in excesses {
+        if Some(signature) != failure.as_ref() {
+            say(format_args!("also: {signature}"))?;
+        }
+        say(format_args!("figures: {figures}"))?;
+    }
+    if let Some(Shortfall::WithinLimits(figures)) = shortfall {
+        say(format_args!("figures: {figures}"))?;
     }
     caveats.iter().try_for_each(|caveat| say(format_args!("note: {caveat}")))?;
     say(format_args!("command: {command}\n  compiler {}", command.compiler().name))?;

@@ -69,7 +69,7 @@ impl Subject {
                     Command::parse(&words, Path::new("."), Some(file))?
                 } else {
                     let is_ir = Content::of(&words[0]) == Some(Content::SpirvBinary);
-                    if criteria.symptom.runs_output()
+                    if criteria.symptom.is_comparison()
                         || matches!(goal, crate::problem::Goal::WrongOutput { .. })
                     {
                         words.extend(["-Fo", "out.spv"].map(String::from));

@@ -66,7 +66,7 @@ impl Dispatch {
 pub(super) struct ExecutionFlags {
     /// Also run the command's SPIR-V or DXIL on Vulkan. It fails if that computes something else than the
     /// reference's, or if the driver crashes
-    #[arg(long, conflicts_with_all = ["test", "expect", "output_has", "output_lacks"])]
+    #[arg(long, conflicts_with_all = super::failure::STATED)]
     execute: bool,
     /// The device that runs the reference, or else the same module [default: --device]
     #[arg(long, value_name = "DEVICE", requires = "execute")]

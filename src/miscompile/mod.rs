@@ -134,6 +134,7 @@ impl Miscompile {
                     run,
                     caveats,
                     basis: Some(wrong.basis),
+                    measurement: None,
                 };
             }
             Finding::Failure(failure) => {

@@ -6,11 +6,11 @@ use anyhow::{Result, anyhow};
 use oracles::Error;
 use oracles::command::Command;
 use oracles::files::FileSet;
-use oracles::run::{self, Candidate, Detail, Files, Outcome, Pause, Run, RunOptions};
-use oracles::signature::{Likeness, Signature};
+use oracles::run::{self, Candidate, Detail, Files, Outcome, Pause, Run, RunOptions, Sampling};
+use oracles::signature::{Likeness, Signature, Site};
 
 use super::cache::{Cached, Question};
-use super::{Input, Problem, Tried, judge};
+use super::{Builds, Input, Problem, Tried, judge};
 use crate::case;
 
 #[derive(Clone)]
@@ -23,6 +23,8 @@ pub(crate) struct Attempt<'a> {
     patched: Option<&'a FileSet>,
     /// How the tested command is run, which other commands follow.
     options: RunOptions<'a>,
+    /// Whether this is a search's try, which a plain run will confirm.
+    pub(super) is_try: bool,
 }
 
 impl<'a> Attempt<'a> {
@@ -38,6 +40,7 @@ impl<'a> Attempt<'a> {
             files,
             patched: if let Input::Patched(files) = input { Some(files) } else { None },
             options: RunOptions::new(Detail::Site),
+            is_try: false,
         }))
     }
 
@@ -68,6 +71,18 @@ impl<'a> Attempt<'a> {
             > Likeness::Different
     }
 
+    /// For a try, how far past its limit a noisy figure must be. A result that is only just past it
+    /// would not hold when it is run again.
+    pub(crate) fn margin_of_try(&self) -> Option<f64> {
+        self.problem.calibration.margin.filter(|_| self.is_try)
+    }
+
+    /// The function in which the wanted failure spends its time, if it was sampled in this build.
+    pub(crate) fn focus(&self) -> Option<&'a Site> {
+        let wanted = self.problem.wanted.first().filter(|wanted| wanted.kind.is_sampled());
+        wanted?.site.as_ref().filter(|_| self.problem.builds == Builds::Same)
+    }
+
     /// Runs the tested command once, and judges that.
     pub(super) fn judge(&self, options: RunOptions<'_>) -> Result<Tried> {
         let problem = self.problem;
@@ -77,9 +92,12 @@ impl<'a> Attempt<'a> {
         script.iter_mut().for_each(|script| script.input_name.clone_from(&name));
         let keep_outputs = options.keep_outputs
             || problem.goal().reads_output()
-            || problem.symptom().runs_output();
-        let run = self
-            .run(self.command, &RunOptions { script: script.as_ref(), keep_outputs, ..options })?;
+            || problem.symptom().is_comparison();
+        let sampling = Sampling { focus: self.focus(), ..options.sampling };
+        let run = self.run(
+            self.command,
+            &RunOptions { script: script.as_ref(), keep_outputs, sampling, ..options },
+        )?;
         let observation = problem.symptom().observe(&Attempt { options, ..self.clone() }, run)?;
         Ok(judge::with_set_up(
             judge::decide(problem, observation, options.detail),
@@ -91,6 +109,11 @@ impl<'a> Attempt<'a> {
     /// A plain run of any command on these files, with its outputs.
     pub(crate) fn compile(&self, command: &Command) -> Result<Run> {
         self.compile_with(command, None)
+    }
+
+    /// A run like `compile`'s that is made anew, in a process of its own.
+    pub(crate) fn compile_anew(&self, command: &Command, options: RunOptions<'_>) -> Result<Run> {
+        self.run(command, &RunOptions { cancel: self.cancel(), ..options.keeping_outputs() })
     }
 
     /// A run like `compile`'s, but with a resident compiler if the tested compiler is resident.

@@ -15,6 +15,7 @@ use oracles::{Address, Error, context};
 
 use super::attempt::is_not_resident;
 use super::cache::{Cached, Question};
+use super::hang::HangWatch;
 use super::retry::{Flakiness, Patience, Sample, Study, Tally, Timeouts};
 use super::{Attempt, Builds, Input, NotShown, Problem, Tried, Verdict, opening};
 use crate::case::Case;
@@ -41,6 +42,8 @@ const SPOT_CHECKS: [usize; 5] = [4, 16, 64, 256, 1024];
 const LEAST_RECHECKS: usize = 4;
 const MOST_RECHECKS: usize = 10;
 const RECHECK_TIME: Duration = Duration::from_millis(50);
+/// How far past its limit a try's noisy figure must be, if the original's is twice as far.
+const TRY_MARGIN: f64 = 1.25;
 
 #[derive(Clone, Copy)]
 enum Pace<'a> {
@@ -59,6 +62,10 @@ pub(super) struct Calibration {
     telling_sites: Vec<Address>,
     /// Whether a try must take the stack to know the failure.
     needs_stack: bool,
+    /// For a hang of the compiler, what stands in for the whole time limit.
+    pub(super) hang: Option<HangWatch>,
+    /// For a noisy figure, how far past its limit a try must be.
+    pub(super) margin: Option<f64>,
     reliability: Mutex<Reliability>,
     successes: AtomicUsize,
     /// The first stage that is kept resident, and where it pauses.
@@ -102,7 +109,14 @@ impl Problem {
             0 | 1 => vec![timeouts.patiently(|limit| run(limit, None))?],
             _ => opening::side_by_side(lanes, &timeouts, &|stop| run(Duration::MAX, Some(stop)))?,
         };
-        if self.criteria.runs.is_none() && first.iter().all(|tried| tried.run.spent > SLOW_RUN) {
+        let is_measured =
+            |tried: &Tried| tried.measurement.iter().any(|measured| measured.margin.is_some());
+        if self.criteria.runs.is_none() && first.iter().all(is_measured) {
+            // Each of these verdicts has had the repeats that its noise needs.
+            study.steady = 1;
+        } else if self.criteria.runs.is_none()
+            && first.iter().all(|tried| tried.run.spent > SLOW_RUN)
+        {
             study.steady = first.len().max(2) as u32;
         }
         let (mut hangs, mut ended): (Vec<_>, Vec<_>) =
@@ -119,10 +133,17 @@ impl Problem {
             return Err(NotShown::of(&sample.examples[0], sample.tally.runs()).into());
         }
         let sites: Option<Vec<Address>> = sample.examples.iter().map(telling_site).collect();
+        let is_compilers_hang = wanted[0].kind == Kind::Timeout && !self.symptom().runs_output();
+        let margin = sample.examples[0].measurement.as_ref().and_then(|measured| measured.margin);
         let calibration = Arc::new(Calibration {
+            hang: is_compilers_hang.then(|| HangWatch::new(&wanted[0])),
+            margin: margin.map(|own| f64::midpoint(1.0, own).min(TRY_MARGIN)),
             timeout: (wanted[0].kind != Kind::Timeout).then(|| timeouts.usual()),
-            needs_stack: (wanted.iter().filter_map(Signature::own_site))
-                .any(|site| sites.is_none() || !site.callers.is_empty()),
+            needs_stack: (wanted
+                .iter()
+                .filter(|wanted| !wanted.kind.is_sampled())
+                .filter_map(Signature::own_site))
+            .any(|site| sites.is_none() || !site.callers.is_empty()),
             telling_sites: sites.filter(|_| !self.goal().is_stated()).unwrap_or_default(),
             ..Calibration::default()
         });
@@ -147,8 +168,39 @@ impl Problem {
     }
 
     /// Runs a case that has reproduced a few times more, to expose a failure that has been steady
-    /// only by luck. [`Problem::flaky_rate`] then says so, and tries are repeated.
-    pub(crate) fn recheck(&self, case: &Case) -> Result<()> {
+    /// only by luck. [`Problem::flaky_rate`] then says so, and tries are repeated. A hang gets the
+    /// whole time limit, once. Returns false if it then ends.
+    pub(crate) fn recheck(&self, case: &Case) -> Result<bool> {
+        if let Some(hang) = &self.calibration.hang {
+            let attempt = Attempt::of(self, Input::Case(case))?;
+            let whole = || attempt.judge(RunOptions::new(Detail::Stack));
+            let hangs = self.patience_at(Pace::Plain).repeat(whole)?.verdict.reproduces();
+            if !hangs {
+                hang.note_mistake();
+            }
+            return Ok(hangs);
+        }
+        self.look_for_luck(case).map(|()| true)
+    }
+
+    /// Whether a case may be taken for the hang before the time limit.
+    pub(crate) fn shortens_hangs(&self) -> bool {
+        self.calibration.hang.is_some()
+    }
+
+    /// Makes later tries more like plain runs, after a plain run has disagreed with one. Gives what has changed.
+    pub(crate) fn distrust_tries(&self) -> Option<&'static str> {
+        if self.calibration.hang.as_ref().is_some_and(HangWatch::lengthen) {
+            return Some(
+                "a case that seemed to hang ends within the time limit, so tries now wait longer; if \
+                 the compile is only slow, use --slower with a greater --timeout",
+            );
+        }
+        self.stop_resident()
+            .then_some("a plain run disagrees with the resident compiler; going on without it")
+    }
+
+    fn look_for_luck(&self, case: &Case) -> Result<()> {
         if self.is_past_checking() {
             return Ok(());
         }
@@ -185,6 +237,9 @@ impl Problem {
     pub(super) fn keep_resident(&self, case: &Case) -> Result<Option<&'static str>> {
         let (failing, choices) =
             (Attempt::of(self, Input::Case(case))?, Pause::choices(&case.command));
+        if matches!(self.signature().kind, Kind::Slower | Kind::Hungrier | Kind::Unsteady) {
+            return Ok(Some("its runs would share one start-up and one layout of memory"));
+        }
         if choices.is_empty() || self.goal().script().is_some() {
             return Ok(Some("only DXC's library and a compiler on Linux can be"));
         }
@@ -214,7 +269,7 @@ impl Problem {
     }
 
     /// Makes every later try a plain run. Returns whether they were not already.
-    pub(crate) fn stop_resident(&self) -> bool {
+    pub(super) fn stop_resident(&self) -> bool {
         self.resident().take().is_some()
     }
 
@@ -226,9 +281,9 @@ impl Problem {
         self.calibration.reliability.lock().expect("no holder panics")
     }
 
-    /// Whether more runs could tell nothing new, or would each take the whole time limit.
+    /// Whether more runs could tell nothing new, or would only measure noise.
     fn is_past_checking(&self) -> bool {
-        self.flaky_rate().is_some() || self.signature().kind == Kind::Timeout
+        self.flaky_rate().is_some() || self.signature().kind.is_sampled()
     }
 
     fn patience_at(&self, pace: Pace<'_>) -> Patience {
@@ -239,6 +294,8 @@ impl Problem {
                 (flakiness.passes_needed(RESULT_LUCK), self.wanted.len() as u32, STRAY_FAILURES, 6)
             }
         };
+        // A hang in another place than the wanted one is seldom a stray.
+        let hangs = if self.shortens_hangs() { 1 } else { hangs };
         let rejections = if is_sometimes_rejected { passes } else { 1 };
         Patience { passes, rejections, other_failures: (passes * ways).max(strays), hangs }
     }
@@ -293,7 +350,9 @@ impl Attempt<'_> {
     }
 
     fn keep_failure(&self, tried: Tried) -> Tried {
-        let key = self.key(Question::Verdict, self.command).filter(|_| tried.verdict.reproduces());
+        // A short run's word on a hang may yet be taken back.
+        let is_proof = tried.verdict.reproduces() && !self.problem.shortens_hangs();
+        let key = self.key(Question::Verdict, self.command).filter(|_| is_proof);
         self.problem.cache.keep(key, Cached::Verdict(tried.clone().into()));
         tried
     }
@@ -360,7 +419,7 @@ impl Attempt<'_> {
     fn once(&self, pace: Pace<'_>) -> Result<Tried> {
         let calibration = &self.problem.calibration;
         let limit = calibration.timeout.unwrap_or(Duration::MAX);
-        self.judge(match pace {
+        let options = match pace {
             Pace::Fast(cancel) => {
                 let resident = self.problem.resident().clone();
                 let pause =
@@ -371,7 +430,15 @@ impl Attempt<'_> {
             }
             Pace::Plain => RunOptions::new(Detail::Stack).within(limit),
             Pace::Symbolised => RunOptions::new(Detail::Full).within(limit.saturating_mul(10)),
-        })
+        };
+        let mut attempt = self.clone();
+        attempt.is_try = matches!(pace, Pace::Fast(_));
+        let Some(hang) = calibration.hang.as_ref().filter(|_| !matches!(pace, Pace::Symbolised))
+        else {
+            return attempt.judge(options);
+        };
+        let options = hang.shorten(options, attempt.is_try);
+        attempt.judge(options).inspect(|tried| hang.learn(tried, options.timeout))
     }
 }
 

@@ -40,7 +40,7 @@ impl Builds {
 }
 
 pub(super) fn decide(problem: &Problem, observation: Observation, detail: Detail) -> Tried {
-    let Observation { finding, run, caveats, basis } = observation;
+    let Observation { finding, run, caveats, basis, measurement } = observation;
     let alike = finding.as_ref().map(|seen| likeness(problem, &comparable(problem, seen, detail)));
     let is_script = problem.goal().script().is_some();
     let verdict = match (alike, &run.outcome) {
@@ -65,6 +65,7 @@ pub(super) fn decide(problem: &Problem, observation: Observation, detail: Detail
         shortfall: finding.err(),
         caveats,
         basis,
+        measurement,
         run,
         tally: Tally::default(),
     }
@@ -104,6 +105,13 @@ pub(super) fn comparable(problem: &Problem, seen: &Signature, detail: Detail) ->
 pub(super) fn likeness(problem: &Problem, seen: &Signature) -> Likeness {
     let compare = |wanted: &Signature| match problem.symptom().likeness(seen, wanted) {
         Some(likeness) => likeness,
+        // The user's limit says what the failure is, wherever another build spends the excess.
+        None if problem.builds != Builds::Same && wanted.kind.is_measured() => {
+            match seen.kind == wanted.kind {
+                true => Likeness::Same,
+                false => Likeness::Different,
+            }
+        }
         None if !problem.goal().is_stated() => problem.builds.compare(seen, wanted),
         None if fits_stated(problem, seen, wanted) => Likeness::Same,
         None => Likeness::Different,

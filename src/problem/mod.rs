@@ -10,7 +10,9 @@ mod establish;
 mod evidence;
 mod front_end;
 mod goal;
+mod hang;
 mod judge;
+mod measurement;
 mod opening;
 mod proof;
 pub(crate) mod retry;
@@ -39,12 +41,13 @@ pub(crate) use self::establish::Residence;
 pub(crate) use self::evidence::{Attachment, AttachmentKind, Evidence, Passage, TestSource};
 pub(crate) use self::goal::Goal;
 pub(crate) use self::judge::Builds;
+pub(crate) use self::measurement::{Excess, Measurement, Usage};
 pub(crate) use self::proof::{doubt, unexplained_line};
 use self::retry::{Patience, Sample, Study, Timeouts};
 pub(crate) use self::symptom::{Crash, Observation, Symptom};
 use self::validator::Validator;
 pub(crate) use self::verdict::{NotShown, Shortfall, Tried, Verdict};
-use self::warnings::Warnings;
+pub(crate) use self::warnings::Warnings;
 use crate::case::{Case, OtherCompiler};
 use crate::manifest::Dependencies;
 
@@ -55,6 +58,8 @@ pub(crate) struct Criteria {
     pub goal: Goal,
     /// A command that must compile the same input without showing the failure.
     pub reference: Option<Command>,
+    /// What the input costs a compiler that cannot be run any more, in place of a reference.
+    pub baseline: Option<Usage>,
     /// A second compiler that must accept each reduced input.
     pub valid_with: Option<OtherCompiler>,
     /// How often a command may pass before it is said not to fail.
@@ -64,7 +69,14 @@ pub(crate) struct Criteria {
 impl Default for Criteria {
     fn default() -> Criteria {
         let symptom = Arc::new(Crash);
-        Criteria { symptom, goal: Goal::default(), reference: None, valid_with: None, runs: None }
+        Criteria {
+            symptom,
+            goal: Goal::default(),
+            reference: None,
+            baseline: None,
+            valid_with: None,
+            runs: None,
+        }
     }
 }
 
@@ -305,8 +317,14 @@ impl Problem {
 
     fn once(&self, attempt: &Attempt<'_>, detail: Detail) -> Result<Tried> {
         let options = RunOptions::new(detail).keeping_outputs();
+        let options = self
+            .calibration
+            .hang
+            .iter()
+            .fold(options, |options, hang| hang.shorten(options, false));
         match &self.timeouts {
-            Some(timeouts) => timeouts.patiently(|limit| attempt.judge(options.within(limit))),
+            Some(timeouts) => timeouts
+                .patiently(|limit| attempt.judge(options.within(limit.min(options.timeout)))),
             None => attempt.judge(options),
         }
     }

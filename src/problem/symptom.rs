@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use oracles::run::{Outcome, Run};
-use oracles::signature::{Likeness, Signature};
+use oracles::signature::{Kind, Likeness, Signature};
 
-use super::{Attempt, Basis, Effort, Evidence, Input, Problem, Shortfall};
+use super::{
+    Attempt, Basis, Effort, Evidence, Input, Measurement, Passage, Problem, Shortfall, Usage,
+};
 use crate::case::{Case, Source};
 use crate::progress::Progress;
 
@@ -18,11 +20,12 @@ pub(crate) struct Observation {
     pub run: Run,
     pub caveats: Vec<String>,
     pub basis: Option<Basis>,
+    pub measurement: Option<Box<Measurement>>,
 }
 
 impl Observation {
     pub(crate) fn new(finding: Result<Signature, Shortfall>, run: Run) -> Observation {
-        Observation { finding, run, caveats: Vec::new(), basis: None }
+        Observation { finding, run, caveats: Vec::new(), basis: None, measurement: None }
     }
 }
 
@@ -80,6 +83,26 @@ pub(crate) trait Symptom: Send + Sync {
     /// What a maintainer needs in order to see the failure of a finished case.
     fn show(&self, problem: &Problem, case: &Case) -> Result<Evidence>;
 
+    /// The symptom that looks only for failures of this kind, if this one looks for several.
+    fn only(&self, _kind: Kind) -> Option<Arc<dyn Symptom>> {
+        None
+    }
+
+    /// Whether a compile that succeeds is compared with further runs. It then passes only if it could be.
+    fn is_comparison(&self) -> bool {
+        self.runs_output()
+    }
+
+    /// Whether there is nothing to judge by without a reference or a baseline.
+    fn needs_reference(&self) -> bool {
+        false
+    }
+
+    /// What the original costs, to judge other compilers by. `None` if it does not compile.
+    fn baseline(&self, _problem: &Problem) -> Result<Option<Usage>> {
+        Ok(None)
+    }
+
     /// Whether the compiler's output is run, so that it must be written.
     fn runs_output(&self) -> bool {
         false
@@ -123,7 +146,16 @@ impl Symptom for Crash {
     fn show(&self, problem: &Problem, case: &Case) -> Result<Evidence> {
         let tried = problem.test(Input::Case(case), Effort::Symbolise)?;
         Ok(match (tried.verdict.reproduces(), tried.failure) {
+            (true, Some(failure)) if failure.kind == Kind::Timeout => {
+                let limit = oracles::context().settings().timeout.as_secs_f64();
+                let results = vec![Passage::Own(format!("It had not ended after {limit} s.\n"))];
+                Evidence { results, ..Evidence::of_run(failure, Some(tried.run)) }
+            }
             (true, Some(failure)) => Evidence::of_run(failure, Some(tried.run)),
+            // Only short runs have said that this very case hangs.
+            _ if problem.shortens_hangs() => {
+                anyhow::bail!("the result does not hang for the whole time limit")
+            }
             _ => Evidence::of_run(problem.signature().clone(), None),
         })
     }

@@ -4,8 +4,8 @@ use oracles::process::Ending;
 use oracles::run::{Doubt, Hindrance, Run};
 use oracles::signature::Signature;
 
-use super::Basis;
 use super::retry::Tally;
+use super::{Basis, Measurement};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
@@ -35,6 +35,8 @@ impl Verdict {
 pub(crate) enum Shortfall {
     #[error("the command does not fail")]
     DoesNotFail,
+    #[error("the command does not fail: {0}")]
+    WithinLimits(String),
     #[error("the command does not compile the input")]
     DoesNotCompile,
     #[error("the test script ends with {0}, and 0 means failing")]
@@ -91,6 +93,8 @@ pub(crate) struct Tried {
     pub caveats: Vec<String>,
     /// What the verdict rests on, if the shader was run.
     pub basis: Option<Basis>,
+    /// The figures, if the compile was compared with further runs.
+    pub measurement: Option<Box<Measurement>>,
     pub run: Run,
     /// All the runs of the test.
     pub tally: Tally,
@@ -105,6 +109,7 @@ impl Tried {
             shortfall,
             caveats: vec![],
             basis: None,
+            measurement: None,
             run,
             tally: Tally::default(),
         }
@@ -115,13 +120,13 @@ impl Tried {
         matches!(self.shortfall, Some(Shortfall::Unproven(_)))
     }
 
-    /// Whether the shader compiled and was to be run, but nothing can be said of its results.
+    /// Whether the shader compiled and was to be compared, but nothing can be said.
     pub(crate) fn is_undecided(&self, problem: &super::Problem) -> bool {
         let is_open = matches!(
             self.shortfall,
             Some(Shortfall::NoFault(_) | Shortfall::CannotRun(_) | Shortfall::ReferenceRejects(_))
         );
-        is_open && problem.symptom().runs_output()
+        is_open && problem.symptom().is_comparison()
     }
 
     /// Whether the shader's results were compared, and none is wrong.

@@ -19,22 +19,31 @@ static DETAIL: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Each warning by its code, by its flag, or else by its message without details.
 #[derive(Clone)]
-pub(super) struct Warnings(BTreeSet<String>);
+pub(crate) struct Warnings(BTreeSet<String>);
 
 impl Warnings {
-    pub(super) fn of(log: &str) -> Warnings {
-        let kind =
-            |warning: regex::Captures<'_>| match (warning.get(1), warning[2].rsplit_once("[-W")) {
-                (Some(code), _) => code.as_str().to_owned(),
-                (None, Some((_, flag))) => flag.to_owned(),
-                (None, None) => DETAIL.replace_all(&warning[2], "").into_owned(),
-            };
-        Warnings(WARNING.captures_iter(&plain(log)).map(kind).collect())
+    pub(crate) fn of(log: &str) -> Warnings {
+        Warnings(WARNING.captures_iter(&plain(log)).map(|warning| kind(&warning)).collect())
+    }
+
+    /// The line of the first warning of each kind that a log has besides these.
+    pub(crate) fn new_in(&self, log: &str) -> Vec<String> {
+        let (log, mut known) = (plain(log), self.0.clone());
+        let new = WARNING.captures_iter(&log).filter(|warning| known.insert(kind(warning)));
+        new.map(|warning| warning[0].trim().to_owned()).collect()
     }
 
     /// Whether a log has no other kind of warning than these.
     pub(super) fn cover(&self, log: &str) -> bool {
-        Warnings::of(log).0.is_subset(&self.0)
+        self.new_in(log).is_empty()
+    }
+}
+
+fn kind(warning: &regex::Captures<'_>) -> String {
+    match (warning.get(1), warning[2].rsplit_once("[-W")) {
+        (Some(code), _) => code.as_str().to_owned(),
+        (None, Some((_, flag))) => flag.to_owned(),
+        (None, None) => DETAIL.replace_all(&warning[2], "").into_owned(),
     }
 }
 

@@ -125,17 +125,17 @@ impl Search<'_> {
             let tidy = best.formatted();
             let (checked, is_tidy_confirmed) =
                 context().join(|| problem.recheck(&best), || problem.confirms(&tidy));
-            checked?;
+            let has_held = checked?;
             if seemed_steady && problem.flaky_rate().is_some() && stop == Stop::NoProgress {
                 self.progress
                     .note("it shows only on some runs after all; searching again, with repeats");
                 milestones.push(best);
                 continue;
             }
-            if is_tidy_confirmed? {
+            if has_held && is_tidy_confirmed? {
                 return Ok(Shrunk { problem, case: tidy, stop, stats });
             }
-            if problem.confirms(&best)? {
+            if has_held && problem.confirms(&best)? {
                 return Ok(Shrunk { problem, case: best, stop, stats });
             }
             // A forked compiler's heap differs from a fresh one's, and a flaky failure can be lucky.
@@ -144,13 +144,12 @@ impl Search<'_> {
             }
             let case = milestones[milestones.len() - 1].clone();
             self.keep(&case)?;
-            if !problem.stop_resident() {
+            let Some(change) = problem.distrust_tries() else {
                 self.progress
                     .note("smaller results failed during the search, but not when run again");
                 return Ok(Shrunk { problem, case, stop, stats });
-            }
-            self.progress
-                .note("a plain run disagrees with the resident compiler; going on without it");
+            };
+            self.progress.note(change);
         }
     }
 

@@ -32,10 +32,6 @@ pub(crate) fn without<'a>(case: &Case, suspects: impl IntoIterator<Item = &'a Su
 
 /// A sentence such as "It needs -O3, `pow` and a loop." `None` if no change has shown anything.
 pub(super) fn describe(case: &Case, problem: &Problem) -> Result<Option<String>> {
-    // A hang would cost its whole time limit for each change that keeps it.
-    if problem.signature().kind == Kind::Timeout {
-        return Ok(None);
-    }
     let mut suspects = case.format.language(hints(case)).suspects(case.text());
     suspects.sort_by_key(|suspect| suspect.rank);
     // Nearly every construct needs something to work on, which says little.

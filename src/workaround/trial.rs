@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::Result;
 use oracles::command::Command;
 use oracles::run::Outcome;
-use oracles::signature::{Kind, Signature};
+use oracles::signature::Signature;
 
 use crate::case::{Case, Product};
 use crate::miscompile::offline::Validator;
@@ -43,7 +43,7 @@ impl Trial<'_> {
     pub(super) fn glance(&self, case: &Case) -> Result<Fate> {
         let mut tried = self.problem.test(Input::Case(case), Effort::Try(None))?;
         // A try's time limit follows the original, which may have crashed long before a compile would end.
-        if tried.verdict == Verdict::Hang && self.problem.signature().kind != Kind::Timeout {
+        if tried.verdict == Verdict::Hang {
             tried = self.problem.test(Input::Case(case), Effort::Outlast)?;
         }
         Ok(fate(&tried))
@@ -113,7 +113,7 @@ impl Trial<'_> {
         match (fate(tried), tried.failure.as_ref().map(Signature::title)) {
             _ if self.is_same_bug(tried) => Fate::Fails,
             (Fate::Fails, Some(title))
-                if !self.problem.goal().is_stated() && !self.problem.symptom().runs_output() =>
+                if !self.problem.goal().is_stated() && !self.problem.symptom().is_comparison() =>
             {
                 Fate::FailsOtherwise(title)
             }

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::bitstream::{self, Entry};
 use crate::dxc::is_container;
 
 /// Where the header has the number of parts, which their offsets follow.
@@ -10,6 +11,11 @@ const PART_COUNT: usize = 28;
 const BITCODE_HEADER: usize = 8;
 /// Where the `PSV0` part has the least and the most lanes that the shader allows.
 const WAVE_SIZES: usize = 20;
+
+/// LLVM's number for a function's block, and for the records in it that are no instructions: the
+/// count of basic blocks, and two forms of a debug location.
+const FUNCTION: u64 = 12;
+const NO_INSTRUCTIONS: [u64; 3] = [1, 33, 35];
 
 /// A container that holds a shader, and not only its reflection or a root signature.
 #[derive(Clone, Copy)]
@@ -34,6 +40,16 @@ impl<'a> Container<'a> {
         let header = part(bytes, b"DXIL").filter(|_| is_container(bytes))?.get(BITCODE_HEADER..)?;
         let bitcode = header.get(word(header, 8)?..)?.get(..word(header, 12)?)?;
         Some(Container { bytes, bitcode })
+    }
+
+    /// How many instructions the functions have. `None` if the bitcode is damaged.
+    pub fn instructions(self) -> Option<usize> {
+        let is_instruction = |entry: &&Entry| matches!(entry, Entry::Record(numbers) if !NO_INSTRUCTIONS.contains(&numbers[0]));
+        let count = |entry: &Entry| match entry {
+            Entry::Block(FUNCTION, body) => body.iter().filter(is_instruction).count(),
+            _ => 0,
+        };
+        Some(bitstream::read(self.bitcode)?.1.iter().map(count).sum())
     }
 
     /// The wave sizes that `[WaveSize]` allows, or else all.

@@ -2,6 +2,7 @@
 //! its output capped, and nothing that it started outlives it or us. Knows no compiler.
 
 mod capture;
+mod clock;
 #[cfg_attr(not(target_os = "linux"), path = "no_fork_server.rs")]
 mod fork_server;
 pub mod relay;
@@ -22,6 +23,8 @@ use crate::context::context;
 use crate::error::{Error, Result, cannot};
 pub use crate::sys::Ending;
 use crate::sys::{self, Fault, Observer, Restraints, Supervision};
+pub use clock::Cost;
+pub(crate) use clock::{Sample, Sampler};
 pub(crate) use fork_server::ForkServer;
 pub(crate) use server::{Server, serve};
 pub use shell::fill_in;
@@ -44,6 +47,8 @@ pub struct Finished {
     pub(crate) has_failed_below: bool,
     /// The program's time, less what it spent waiting for a core, where the system tells.
     pub(crate) spent: Duration,
+    pub(crate) cost: Cost,
+    pub(crate) samples: Vec<Sample>,
 }
 
 impl Finished {

@@ -8,14 +8,15 @@ use std::time::{Duration, Instant};
 
 use super::Finished;
 use super::capture::Capture;
+use super::clock::{Clock, Sampler};
 use super::server::{TRAILER_SIZE, status_in};
 use crate::context::context;
 use crate::error::{Error, Result, cannot};
-use crate::sys::{Address, Child, Ending, Event, Fault};
+use crate::sys::{Address, Child, Event, Fault};
 
 /// Everything but the cancel flag wakes the waiter at once.
 const CANCEL_LATENCY: Duration = Duration::from_millis(2);
-const SAMPLE_INTERVAL: Duration = Duration::from_millis(20);
+
 /// How long a daemon that left the process group may hold the pipes open.
 const PIPE_GRACE: Duration = Duration::from_secs(2);
 /// How long a server may go on with a cancelled request, since a new one takes about that to start.
@@ -36,6 +37,7 @@ pub(crate) struct Limits<'a> {
     pub(crate) wanted_sites: &'a [Address],
     /// Nothing that stderr says after these words matters.
     pub(crate) last_words: Option<&'static str>,
+    pub(crate) sampler: Option<Sampler<'a>>,
     /// Cancels this run alone. The context's flag cancels all.
     pub(crate) cancel: Option<&'a AtomicBool>,
 }
@@ -48,6 +50,7 @@ impl Limits<'_> {
             stdout_room: 1 << 30,
             wanted_sites: &[],
             last_words: None,
+            sampler: None,
             cancel: None,
         }
     }
@@ -156,6 +159,8 @@ impl Watch {
                 Ok(Event::Died { signal, is_crash: true }) => crashed_below = Some(signal),
                 Ok(Event::Died { signal, is_crash: false }) => killed_below = Some(signal),
                 Ok(Event::FailedBelow) => has_failed_below = true,
+                Ok(Event::Stack(stack)) => clock.note_stack(stack, limits),
+                Ok(Event::PeakMemory(bytes)) => clock.note_peak(bytes),
                 Ok(Event::Throw(next)) => {
                     if !throw.as_ref().is_some_and(|earlier| passes_on(&next, earlier)) {
                         throw = Some(next);
@@ -174,7 +179,7 @@ impl Watch {
                 child.stop();
             }
         };
-        let spent = clock.spent(cpu);
+        let (spent, cost) = (clock.spent(cpu), clock.cost(cpu));
         while self.has_ended
             && self.open_streams > 0
             && let Ok(event) = self.events.recv_timeout(PIPE_GRACE)
@@ -200,6 +205,8 @@ impl Watch {
             killed_below,
             has_failed_below,
             spent,
+            cost,
+            samples: clock.samples,
         })
     }
 }
@@ -241,45 +248,6 @@ fn drain(
         }
     }
     events.send(Event::Closed).ok();
-}
-
-/// Charges a program for the CPU time that it uses and for the time that it sleeps, so that a
-/// loaded machine does not look like a hang. Where the system does not tell, all time counts.
-struct Clock {
-    sampled: Instant,
-    /// The CPU time that was used before the clock started.
-    before: Duration,
-    cpu: Duration,
-    asleep: Duration,
-}
-
-impl Clock {
-    fn start(before: Duration) -> Self {
-        Clock { sampled: Instant::now(), before, cpu: Duration::ZERO, asleep: Duration::ZERO }
-    }
-
-    fn exceeded(&mut self, child: &Child, limits: &Limits) -> Option<Ending> {
-        let interval = self.sampled.elapsed();
-        if interval < SAMPLE_INTERVAL || (limits.time.is_none() && limits.memory.is_none()) {
-            return None;
-        }
-        self.sampled = Instant::now();
-        let usage = child.usage().unwrap_or_default();
-        self.cpu = self.cpu.max(usage.cpu.saturating_sub(self.before));
-        if !usage.is_runnable {
-            // A late sample says little about the time before it.
-            self.asleep += interval.min(2 * SAMPLE_INTERVAL);
-        }
-        if limits.memory.is_some_and(|limit| usage.memory > limit) {
-            return Some(Ending::OutOfMemory);
-        }
-        limits.time.filter(|&limit| self.cpu + self.asleep > limit).map(|_| Ending::Timeout)
-    }
-
-    fn spent(&self, cpu: Option<Duration>) -> Duration {
-        let unsampled = self.cpu + self.sampled.elapsed();
-        self.asleep + cpu.map_or(unsampled, |cpu| cpu.saturating_sub(self.before).max(self.cpu))
-    }
 }
 
 #[cfg(all(test, unix))]

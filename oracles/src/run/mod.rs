@@ -4,12 +4,13 @@
 mod launch;
 mod mirror;
 mod outcome;
+mod profile;
 mod resident;
 mod sandbox;
 mod wrapper;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
@@ -20,6 +21,7 @@ pub use self::launch::IN_RUN;
 use self::launch::{Invocation, Launch};
 pub use self::mirror::{Named, Reads, Scan, gather};
 pub use self::outcome::{Doubt, Hindrance, OUT_OF_MEMORY, Outcome, Run};
+pub use self::profile::{Resource, Sampling};
 pub use self::resident::Pause;
 #[cfg(feature = "embedded")]
 pub(crate) use self::resident::WARM_UP;
@@ -28,7 +30,7 @@ use crate::command::Command;
 use crate::context::context;
 use crate::error::Result;
 use crate::files::FileSet;
-use crate::process::{Ending, Finished, Limits};
+use crate::process::{Ending, Finished, Limits, Sampler};
 use crate::symbols::Symbols;
 use crate::sys::{self, Address, Supervision, Tracing};
 
@@ -85,6 +87,9 @@ pub struct RunOptions<'a> {
     pub wanted_sites: &'a [Address],
     /// Fork the first stage from a compiler that is paused there.
     pub pause: Option<Pause>,
+    pub sampling: Sampling<'a>,
+    /// An empty folder to work in, for runs whose paths must be equal. By default the run is lent one.
+    pub folder: Option<&'a Path>,
     /// Cancels this run alone.
     pub cancel: Option<&'a AtomicBool>,
 }
@@ -98,6 +103,8 @@ impl RunOptions<'_> {
             script: None,
             wanted_sites: &[],
             pause: None,
+            sampling: Sampling::default(),
+            folder: None,
             cancel: None,
         }
     }
@@ -160,8 +167,13 @@ impl Runner {
     fn run(&self, candidate: &Candidate, options: &RunOptions) -> Result<Run> {
         self.runs.fetch_add(1, Ordering::Relaxed);
         let settings = context().settings();
+        let (time, shows_hang) =
+            (settings.timeout.min(options.timeout), options.sampling.dwelling(&self.symbols));
+        let sampled_from =
+            options.sampling.start(options.detail, time).filter(|_| options.script.is_none());
         let limits = Limits {
-            time: Some(settings.timeout.min(options.timeout)),
+            time: Some(time),
+            sampler: sampled_from.map(|from| Sampler { from, shows_hang: &shows_hang }),
             memory: settings.memory,
             stdout_room: STDOUT_ROOM,
             wanted_sites: options.wanted_sites,
@@ -170,7 +182,7 @@ impl Runner {
         };
         let tenant = options.pause.map(|_| &candidate.command.stages[0]);
         self.sandboxes.lend(tenant, |sandbox, resident| {
-            let launch = Launch::new(candidate, options, sandbox)?;
+            let launch = Launch::new(candidate, options, options.folder.unwrap_or(sandbox))?;
             if options.script.is_some() {
                 let finished = launch.stages[0].process.run_within(
                     &limits,
@@ -188,7 +200,7 @@ impl Runner {
                     }
                     _ => stage.process.run_within(&limits, supervision, launch.observer()),
                 };
-                whole.append(number, self.run_stage(&launch, stage, options.detail, &mut start)?);
+                whole.append(number, self.run_stage(&launch, stage, options, &mut start)?);
                 if whole.ending != Ending::Exit(0) {
                     break;
                 }
@@ -202,9 +214,10 @@ impl Runner {
         &self,
         launch: &Launch,
         stage: &Invocation,
-        detail: Detail,
+        options: &RunOptions,
         start: &mut dyn FnMut(Supervision) -> Result<Finished>,
     ) -> Result<Run> {
+        let detail = options.detail;
         let quirks = || self.quirks.lock().expect("no holder panics");
         let mut run_under = |supervision| -> Result<Run> {
             let finished = start(supervision)?;
@@ -212,7 +225,7 @@ impl Runner {
                 crate::dxc::ensure_loaded(&finished)?;
             }
             let log = launch.log(stage, &finished);
-            Ok(Run::of_stage(finished, log, detail, &self.symbols))
+            Ok(Run::of_stage(finished, log, (detail, options.sampling), &self.symbols))
         };
         let quirk = quirks().get(&stage.program).copied();
         let usual = match (detail, quirk) {

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use super::{Detail, Reads};
-use crate::process::{Ending, Finished};
-use crate::signature::{self, Kind, Signature, Traced, TracedFrame};
+use super::profile::module_name;
+use super::{Detail, Reads, Sampling};
+use crate::process::{Cost, Ending, Finished};
+use crate::signature::{self, Kind, Profile, Signature, Traced, TracedFrame};
 use crate::symbols::{Names, Symbols};
 use crate::sys::{self, Address, Fault};
 use crate::text::decode;
@@ -58,6 +59,9 @@ pub struct Run {
     /// The index of the stage that failed, or else of the last that ran.
     pub stage: usize,
     pub spent: Duration,
+    pub cost: Cost,
+    /// Where a run that was sampled has been most.
+    profile: Option<Profile>,
     /// The lines of the stack that was taken from the process.
     traced_stack: Vec<String>,
     /// Where the program took its first fatal signal.
@@ -106,6 +110,8 @@ impl Run {
             ending,
             stage: 0,
             spent: Duration::ZERO,
+            cost: Cost::default(),
+            profile: None,
             traced_stack: Vec::new(),
             fault: None,
             reads: None,
@@ -126,10 +132,10 @@ impl Run {
     pub(crate) fn of_stage(
         finished: Finished,
         log: String,
-        detail: Detail,
+        (detail, sampling): (Detail, Sampling),
         symbols: &Symbols,
     ) -> Run {
-        let Finished { ending, stdout, fault, throw, spent, .. } = finished;
+        let Finished { ending, stdout, fault, throw, spent, cost, samples, .. } = finished;
         // A wrapper such as `cc | tee log` ends well whatever has become of the compiler.
         let swallowed = finished.crashed_below.filter(|_| ending == Ending::Exit(0));
         let mut outcome = outcome(&log, swallowed.map_or(ending, Ending::Signal), fault.is_some());
@@ -145,10 +151,46 @@ impl Run {
             && let Some(place) = place_of_failure(signature, fault.as_ref(), throw.as_ref())
         {
             let log_has_stack = !signature::clean_stack(&log).is_empty();
-            traced_stack = named(place, detail, symbols).explain(signature, log_has_stack);
+            let traced = Traced {
+                signal: place.signal.clone(),
+                is_deliberate: place.is_deliberate(),
+                is_overflow: place.is_overflow,
+                frames: named(&place.stack, detail, symbols),
+            };
+            traced_stack = traced.explain(signature, log_has_stack);
         }
         let fault = fault.and_then(|fault| fault.stack.into_iter().next());
-        Run { outcome, log, stdout, spent, traced_stack, fault, doubt, ..Run::from_log("", ending) }
+        let hangs = ending == Ending::Timeout;
+        let profile = (hangs || sampling.resource.is_some())
+            .then(|| sampling.profile(&samples, hangs, symbols))
+            .flatten();
+        let mut run = Run {
+            outcome,
+            log,
+            stdout,
+            spent,
+            cost,
+            profile,
+            traced_stack,
+            fault,
+            doubt,
+            ..Run::from_log("", ending)
+        };
+        if hangs {
+            run.fail_with(Signature::new(Kind::Timeout, ""));
+        }
+        run
+    }
+
+    /// Makes a failure the run's outcome. If the run was sampled, the failure is placed where it has been most.
+    pub fn fail_with(&mut self, mut signature: Signature) -> Signature {
+        if let Some(Profile { site, frames, lines }) =
+            self.profile.clone().filter(|_| signature.kind.is_sampled())
+        {
+            (signature.site, signature.frames, self.traced_stack) = (Some(site), frames, lines);
+        }
+        self.outcome = Outcome::Failed(Box::new(signature.clone()));
+        signature
     }
 
     /// Adds the run of stage `number`. A failure that a stage reported before it exited with 0
@@ -158,6 +200,13 @@ impl Run {
             (self.outcome, self.stage) = (next.outcome, number);
             (self.traced_stack, self.fault) = (next.traced_stack, next.fault);
         }
+        if next.cost.time >= self.cost.time {
+            self.profile = next.profile;
+        }
+        self.cost = Cost {
+            time: self.cost.time + next.cost.time,
+            memory: self.cost.memory.max(next.cost.memory),
+        };
         self.doubt = self.doubt.take().or(next.doubt);
         self.log += &next.log;
         self.stdout.extend(next.stdout);
@@ -233,22 +282,17 @@ fn place_of_failure<'a>(
     fault.or(throw.filter(|_| signature.is_generic() && signature.kind != Kind::Invalid))
 }
 
-fn named(fault: &Fault, detail: Detail, symbols: &Symbols) -> Traced {
+pub(super) fn named(stack: &[Address], detail: Detail, symbols: &Symbols) -> Vec<TracedFrame> {
     let names = match detail {
-        Detail::Site => vec![Names::default(); fault.stack.len()],
-        Detail::Stack | Detail::Full => symbols.name(&fault.stack, detail == Detail::Full),
+        Detail::Site => vec![Names::default(); stack.len()],
+        Detail::Stack | Detail::Full => symbols.name(stack, detail == Detail::Full),
     };
     let frame = |(address, names): (&Address, Names)| TracedFrame {
-        module: address.module.file_name().unwrap_or_default().display().to_string(),
+        module: module_name(address),
         offset: address.offset,
         entry: names.entry,
         symbol: names.symbol,
         functions: names.functions,
     };
-    Traced {
-        signal: fault.signal.clone(),
-        is_deliberate: fault.is_deliberate(),
-        is_overflow: fault.is_overflow,
-        frames: fault.stack.iter().zip(names).map(frame).collect(),
-    }
+    stack.iter().zip(names).map(frame).collect()
 }

@@ -25,6 +25,7 @@ impl Signature {
         }
         let frames_allow = || frames_agree(&self.frames, &other.frames) != Some(false);
         match (self.own_site(), other.own_site()) {
+            (Some(ours), Some(theirs)) if self.kind.is_sampled() => ours.is_near(theirs),
             (Some(ours), Some(theirs)) => ours.is_at(theirs),
             (Some(_), None) | (None, Some(_)) if self.kind == Kind::Signal => false,
             _ => frames_allow(),
@@ -40,9 +41,10 @@ impl Signature {
     /// A key that is equal for most signatures that are the same in a build, and for few others, so
     /// that many can be grouped without comparing each with each.
     pub fn bucket(&self) -> impl std::hash::Hash + Eq + '_ {
-        let site = self.own_site();
-        let top =
-            self.frames.first().filter(|_| site.is_none()).and_then(|it| it.rsplit("::").next());
+        let is_exact = !self.kind.is_sampled();
+        let site = self.own_site().filter(|_| is_exact);
+        let top = self.frames.first().filter(|_| is_exact && site.is_none());
+        let top = top.and_then(|frame| frame.rsplit("::").next());
         (self.kind, &self.message, &self.pass, &self.location, site.map(|it| it.offset % PAGE), top)
     }
 
@@ -64,6 +66,9 @@ impl Signature {
             };
         }
         let has_message = same_message && !self.is_generic();
+        if self.kind.is_sampled() && self.spins_near(other) {
+            return Likeness::Same;
+        }
         match frames {
             Some(true) if has_message => Likeness::Same,
             Some(true) if passes == Some(Likeness::Same) && self.has_innermost_of(other) => {
@@ -110,6 +115,21 @@ impl Signature {
         }
     }
 
+    /// As `Site::is_near`, by names.
+    fn spins_near(&self, other: &Signature) -> bool {
+        let near = |signature: &Signature| {
+            let site = signature.site.as_ref().filter(|site| !site.unnamed);
+            Vec::from_iter(
+                signature
+                    .frames
+                    .iter()
+                    .take(site.map_or(0, |site| 1 + site.callers.len()))
+                    .cloned(),
+            )
+        };
+        frames_agree(&near(self), &near(other)) == Some(true)
+    }
+
     fn has_innermost_of(&self, other: &Signature) -> bool {
         self.frames.first().zip(other.frames.first()).is_some_and(|(a, b)| same_function(a, b))
     }
@@ -147,7 +167,8 @@ impl Signature {
         let callers = |signature: &Signature| signature.own_site().map(|site| site.callers.len());
         let has_more_callers = callers(earlier).is_some_and(|known| callers(self) > Some(known));
         let says_more = earlier.is_generic() && self.message.len() > earlier.message.len();
-        self.kind == earlier.kind && (says_more || has_more_callers && self.same_in_build(earlier))
+        let is_finer = has_more_callers && !self.kind.is_sampled() && self.same_in_build(earlier);
+        self.kind == earlier.kind && (says_more || is_finer)
     }
 
     /// Whether the signature says little more than "it crashed", so other bugs would look alike.
@@ -171,6 +192,13 @@ impl Signature {
 }
 
 impl Site {
+    /// Whether two sampled functions are one, or one is among the next callers of the other. Which
+    /// of those has nearly all the samples varies from run to run.
+    fn is_near(&self, other: &Site) -> bool {
+        self.offset == other.offset && self.module == other.module
+            || self.callers.contains(&other.offset)
+            || other.callers.contains(&self.offset)
+    }
     fn is_at(&self, other: &Site) -> bool {
         let only_page_known = self.offset.min(other.offset) < PAGE;
         let same_offset = self.offset == other.offset

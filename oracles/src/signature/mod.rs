@@ -29,8 +29,9 @@ pub use compare::Likeness;
 pub(crate) use log::explained_failures;
 pub use log::{clean_stack, compile_error, headline, plain, read};
 pub use mask::mask;
+pub(crate) use stack::is_system_module;
 pub use title::Wording;
-pub(crate) use traced::{Traced, TracedFrame};
+pub(crate) use traced::{Profile, Traced, TracedFrame};
 pub use wrapping::unwrapped;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -51,10 +52,34 @@ pub enum Kind {
     Expected,
     /// The output computes something else than the reference's.
     Miscompile,
+    /// The compile takes much more time than the reference's.
+    Slower,
+    /// The compile takes much more memory than the reference's.
+    Hungrier,
+    /// The output has many more instructions than the reference's.
+    Larger,
+    /// The same command gives different output from run to run.
+    Unsteady,
+    /// An ordinary error, in a shader that an earlier compiler accepts.
+    Rejected,
+    /// A warning that an earlier compiler does not give.
+    Warning,
+}
+
+impl Kind {
+    /// Whether the failure's place comes from samples of a running compiler, and so is a whole function.
+    pub fn is_sampled(self) -> bool {
+        matches!(self, Kind::Timeout | Kind::Slower | Kind::Hungrier)
+    }
+
+    /// Whether the compile succeeds, and the failure shows only beside further runs.
+    pub fn is_measured(self) -> bool {
+        matches!(self, Kind::Slower | Kind::Hungrier | Kind::Larger | Kind::Unsteady)
+    }
 }
 
 /// The instruction that faulted or, if that is in the C library or a crash handler, the compiler's
-/// call that led there. It means something only within one build.
+/// call that led there. For a sampled failure, the start of a function. It means something only within one build.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Site {
     /// The signal's name, such as `SIGSEGV`. A log seldom says.

@@ -119,7 +119,7 @@ fn is_system(frame: &Frame) -> bool {
 }
 
 /// Whether a module is the C or C++ runtime, the loader, our preloaded library, or no file.
-pub(super) fn is_system_module(module: &str) -> bool {
+pub(crate) fn is_system_module(module: &str) -> bool {
     pattern!(
         r"(?i-u)^(?:lib(?:c|pthread|stdc\+\+|c\+\+(?:abi)?|gcc_s)[-.]|libsystem_|libdyld|dyld$|ld-(?:linux|musl)|linux-vdso|lib[amt]san|libubsan|memfd:shaderbug|unmapped$|vgpreload|(?:ucrtbased?|ntdll|kernel32|kernelbase|vcruntime\w+|msvcrt|msvcp\w+|verifier|ole32|combase)(?:\.dll|$))"
     )

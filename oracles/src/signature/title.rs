@@ -113,6 +113,12 @@ impl Signature {
             (Kind::Invalid, _) => "Invalid output".into(),
             (Kind::Timeout, _) => "Hang".into(),
             (Kind::Miscompile, _) => "Wrong result".into(),
+            (Kind::Slower, _) => "Slower compile".into(),
+            (Kind::Hungrier, _) => "More memory".into(),
+            (Kind::Larger, _) => "Larger output".into(),
+            (Kind::Unsteady, _) => "Unsteady output".into(),
+            (Kind::Rejected, _) => "Newly rejected".into(),
+            (Kind::Warning, _) => "New warning".into(),
             (Kind::Expected, _) if message.is_empty() => "Failure".into(),
             (Kind::Expected, _) => String::new(),
         };

@@ -31,6 +31,33 @@ pub(crate) struct TracedFrame {
     pub(crate) functions: Vec<(String, Option<String>)>,
 }
 
+/// Where a run has been most, by samples of its stack.
+#[derive(Clone, Debug)]
+pub(crate) struct Profile {
+    /// The start of the innermost function, and of its next callers.
+    pub(crate) site: Site,
+    pub(crate) frames: Vec<String>,
+    /// The stack's lines for a report.
+    pub(crate) lines: Vec<String>,
+}
+
+impl Profile {
+    /// `functions` are those that most samples share, innermost first, each with its start as its offset.
+    pub(crate) fn of(functions: &[TracedFrame]) -> Option<Profile> {
+        let stack = Stack::of(functions.iter().take(DEEPEST).map(physical).collect());
+        let (innermost, mut useful) = (physical(functions.first()?), stack.useful());
+        let first = useful.next().unwrap_or(&innermost);
+        let site = Site {
+            signal: None,
+            module: first.module.to_owned(),
+            offset: first.offset?,
+            callers: useful.take(CALLERS).filter_map(|caller| caller.offset).collect(),
+            unnamed: first.name.is_none(),
+        };
+        Some(Profile { site, frames: stack.names(), lines: stack.lines() })
+    }
+}
+
 impl Traced {
     /// Gives a generic failure its site and frames. Any other failure gets frames only if its log
     /// has no stack, since tries compare logs' frames. Returns the stack's lines for a report.

@@ -13,6 +13,11 @@ pub(crate) enum Event {
     Fault(Fault),
     /// A C++ `throw`, which the program may go on to catch. Only with [`Tracing::Throws`].
     Throw(Fault),
+    /// Where the program's busiest thread is, in answer to `Child::ask_for_stack`.
+    Stack(Vec<Address>),
+    /// One of the program's processes is ending, and has had at most so many bytes resident.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux tells"))]
+    PeakMemory(u64),
     /// A process below the program has died of this signal, or has given up after taking it.
     #[cfg_attr(windows, expect(dead_code, reason = "Windows has no signals"))]
     Died {
@@ -65,7 +70,7 @@ impl Fault {
 }
 
 /// A place in code, which stays the same wherever its module is loaded.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Address {
     /// The program or library.
     pub module: PathBuf,

@@ -110,6 +110,17 @@ impl Child {
         }
     }
 
+    /// Has a traced program's busiest thread send `Event::Stack`, if any thread is running.
+    pub(crate) fn ask_for_stack(&self) {
+        match self {
+            #[cfg(target_os = "linux")]
+            Child::Group(group) => linux::ask_for_stack(group.leader()),
+            #[cfg(windows)]
+            Child::Group(group) => group.ask_for_stack(),
+            _ => {}
+        }
+    }
+
     pub(crate) fn usage(&self) -> Option<Usage> {
         match self {
             #[cfg(target_os = "linux")]

@@ -13,5 +13,5 @@ mod usage;
 mod wine;
 
 pub(super) use confine::restrain;
-pub(super) use trace::{ask_to_be_traced, follow};
+pub(super) use trace::{ask_for_stack, ask_to_be_traced, follow};
 pub(super) use usage::{loaded_files, physical_memory, usage};

@@ -6,17 +6,22 @@ use std::time::Duration;
 
 use libc::{c_long, pid_t};
 
-use super::stack;
+use super::{stack, usage};
 use crate::sys::{Event, Fault, Tracing, unix};
 
 /// What `preload.c` raises before each C++ `throw`. By default it does nothing.
 const THROW_SIGNAL: i32 = libc::SIGURG;
 
-/// Follow every thread and child, and kill them all when the tracing thread ends.
+/// What stops a thread so that its stack can be taken. By default it does nothing, and no terminal
+/// sends it to a process group of our making.
+pub(super) const SAMPLE_SIGNAL: i32 = libc::SIGWINCH;
+
+/// Follow every thread and child up to its exit, and kill them all when the tracing thread ends.
 const OPTIONS: i32 = libc::PTRACE_O_TRACECLONE
     | libc::PTRACE_O_TRACEFORK
     | libc::PTRACE_O_TRACEVFORK
     | libc::PTRACE_O_TRACEEXEC
+    | libc::PTRACE_O_TRACEEXIT
     | libc::PTRACE_O_TRACESYSGOOD
     | libc::PTRACE_O_EXITKILL;
 
@@ -24,6 +29,13 @@ const OPTIONS: i32 = libc::PTRACE_O_TRACECLONE
 pub(in crate::sys) fn ask_to_be_traced() {
     // SAFETY: this request reads and writes no memory.
     unsafe { libc::ptrace(libc::PTRACE_TRACEME, 0, 0 as c_long, 0 as c_long) };
+}
+
+pub(in crate::sys) fn ask_for_stack(leader: pid_t) {
+    if let Some((process, thread)) = usage::busiest_thread(leader) {
+        // SAFETY: it takes no pointers, and the thread is one that we started.
+        unsafe { libc::syscall(libc::SYS_tgkill, process, thread, SAMPLE_SIGNAL) };
+    }
 }
 
 /// Starts to trace a running descendant. `follow` must then run on this thread.
@@ -96,8 +108,13 @@ pub(in crate::sys) fn follow(
             _ if signal == THROW_SIGNAL && tracing == Tracing::Throws => {
                 Some(Event::Throw(fault("throw")))
             }
+            _ if signal == SAMPLE_SIGNAL => Some(Event::Stack(stack::of(pid, Tracing::Stack))),
+            _ if status >> 16 == libc::PTRACE_EVENT_EXIT => {
+                usage::peak_memory(pid).map(Event::PeakMemory)
+            }
             _ => None,
         });
+        let signal = if signal == SAMPLE_SIGNAL { 0 } else { signal };
         match event {
             Some(Event::Fault(_)) if std::mem::replace(&mut has_faulted, true) => {}
             Some(event) => drop(events.send(event)),

@@ -5,28 +5,56 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use libc::pid_t;
-use procfs::process::{MMPermissions, MMapPath, Process};
+use procfs::process::{MMPermissions, MMapPath, Process, Stat};
 use procfs::{Current, Meminfo};
 
 use crate::sys::Usage;
 
 pub(in crate::sys) fn usage(leader: pid_t) -> Usage {
     let mut usage = Usage::default();
+    visit(leader, |process, threads| {
+        let ticks =
+            (process.utime + process.stime).saturating_add_signed(process.cutime + process.cstime);
+        usage.cpu += Duration::from_secs(ticks) / procfs::ticks_per_second() as u32;
+        usage.memory += process.rss * procfs::page_size();
+        // `t` waits for its tracer, which is us, and `D` for a disk.
+        usage.is_runnable |= threads.iter().any(|thread| matches!(thread.state, 'R' | 't' | 'D'));
+    });
+    usage
+}
+
+/// The process and the id of the running thread that has had the most processor time.
+pub(super) fn busiest_thread(leader: pid_t) -> Option<(pid_t, pid_t)> {
+    let mut busiest = None;
+    visit(leader, |process, threads| {
+        for thread in threads.iter().filter(|thread| thread.state == 'R') {
+            busiest = busiest.max(Some((thread.utime + thread.stime, (process.pid, thread.pid))));
+        }
+    });
+    busiest.map(|(_, ids)| ids)
+}
+
+/// The most bytes that a process has had resident. `None` for any thread but its first.
+///
+/// The figure of `wait4` will not do, since it counts what the process held before `exec`: our own memory.
+pub(super) fn peak_memory(thread: pid_t) -> Option<u64> {
+    let status = Process::new(thread).ok()?.status().ok()?;
+    Some(status.vmhwm.filter(|_| status.tgid == thread)? << 10)
+}
+
+/// Calls `each` with the state of every process from `leader` down, and with that of its threads.
+fn visit(leader: pid_t, mut each: impl FnMut(&Stat, &[Stat])) {
     let mut pending = vec![leader];
     while let Some(pid) = pending.pop() {
         let Ok(process) = Process::new(pid) else { continue };
         let Ok(stat) = process.stat() else { continue };
-        let ticks = (stat.utime + stat.stime).saturating_add_signed(stat.cutime + stat.cstime);
-        usage.cpu += Duration::from_secs(ticks) / procfs::ticks_per_second() as u32;
-        usage.memory += stat.rss * procfs::page_size();
+        let mut threads = Vec::new();
         for thread in process.tasks().into_iter().flatten().flatten() {
-            // `t` waits for its tracer, which is us, and `D` for a disk.
-            usage.is_runnable |=
-                thread.stat().is_ok_and(|stat| matches!(stat.state, 'R' | 't' | 'D'));
+            threads.extend(thread.stat());
             pending.extend(thread.children().into_iter().flatten().map(|child| child as pid_t));
         }
+        each(&stat, &threads);
     }
-    usage
 }
 
 pub(in crate::sys) fn loaded_files() -> Vec<PathBuf> {

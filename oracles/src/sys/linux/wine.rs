@@ -12,10 +12,10 @@ use std::path::PathBuf;
 use libc::{c_long, pid_t, user_regs_struct};
 use procfs::process::{MMapPath, Process};
 
-use super::trace::Resumption;
+use super::trace::{Resumption, SAMPLE_SIGNAL};
 use super::unwind::registers;
 use crate::sys::pe::{self, Exception, Memory, Module};
-use crate::sys::{Event, Fault, Tracing, unix};
+use crate::sys::{Address, Event, Fault, Tracing, unix};
 
 /// The function that raises exceptions. Its one argument points to an `EXCEPTION_RECORD`.
 const RAISE: (&str, &[u8]) = ("ntdll.dll", b"RtlRaiseException");
@@ -62,6 +62,7 @@ impl Threads {
             }
             // A new thread's first stop. Threads do not inherit breakpoints.
             (0, libc::SIGSTOP) if !self.states.is_empty() => self.set_breakpoint(thread),
+            (0, SAMPLE_SIGNAL) => next.event = self.stack(thread).map(Event::Stack),
             _ => drop(self.read_exception(thread, tracing, next)),
         }
         if matches!(self.states.get(&thread), Some(State::Loading)) {
@@ -93,6 +94,13 @@ impl Threads {
         self.states.insert(thread, State::Running(address));
     }
 
+    /// `None` unless the thread runs Windows code.
+    fn stack(&self, thread: pid_t) -> Option<Vec<Address>> {
+        let State::Running(_) = self.states.get(&thread)? else { return None };
+        let cpu = registers(thread)?;
+        Some(pe::stack(&Image::of(thread)?, cpu.rip, Some(in_order(&cpu))))
+    }
+
     /// `None` unless the stop is for a fault or our breakpoint, in a thread that runs Windows code.
     fn read_exception(
         &mut self,
@@ -115,10 +123,7 @@ impl Threads {
             Exception::of(code, second?)
         };
         let fault = |signal: &str| {
-            let registers = (tracing != Tracing::Site).then_some([
-                cpu.rax, cpu.rcx, cpu.rdx, cpu.rbx, cpu.rsp, cpu.rbp, cpu.rsi, cpu.rdi, cpu.r8,
-                cpu.r9, cpu.r10, cpu.r11, cpu.r12, cpu.r13, cpu.r14, cpu.r15,
-            ]);
+            let registers = (tracing != Tracing::Site).then(|| in_order(&cpu));
             Fault {
                 signal: signal.into(),
                 stack: pe::stack(&image, cpu.rip, registers),
@@ -133,6 +138,13 @@ impl Threads {
         };
         Some(())
     }
+}
+
+fn in_order(cpu: &user_regs_struct) -> pe::Registers {
+    [
+        cpu.rax, cpu.rcx, cpu.rdx, cpu.rbx, cpu.rsp, cpu.rbp, cpu.rsi, cpu.rdi, cpu.r8, cpu.r9,
+        cpu.r10, cpu.r11, cpu.r12, cpu.r13, cpu.r14, cpu.r15,
+    ]
 }
 
 /// Whether the system call makes memory executable, as loading a library does.

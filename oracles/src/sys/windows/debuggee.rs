@@ -12,6 +12,7 @@ use std::ptr::null_mut;
 use windows_sys::Win32::Foundation::HANDLE;
 use windows_sys::Win32::Storage::FileSystem::GetFinalPathNameByHandleW;
 use windows_sys::Win32::System::Diagnostics::Debug::ReadProcessMemory;
+use windows_sys::Win32::System::Threading::{ResumeThread, SuspendThread};
 
 use crate::sys::{Address, Tracing, pe};
 
@@ -46,7 +47,17 @@ impl Debuggee {
     /// `address` is the instruction that raised the exception. Only x64 code gives more than that.
     pub(super) fn stack(&self, thread: u32, address: u64, tracing: Tracing) -> Vec<Address> {
         let thread = self.threads.get(&thread).filter(|_| tracing != Tracing::Site);
-        pe::stack(self, address, thread.copied().and_then(registers))
+        pe::stack(self, address, thread.copied().and_then(registers).map(|(_, all)| all))
+    }
+
+    /// The stack of a thread that no event has stopped.
+    pub(super) fn running_stack(&self, thread: HANDLE) -> Option<Vec<Address>> {
+        // SAFETY: the handle is open.
+        unsafe { SuspendThread(thread) };
+        let stack = registers(thread).map(|(address, all)| pe::stack(self, address, Some(all)));
+        // SAFETY: the handle is open.
+        unsafe { ResumeThread(thread) };
+        stack
     }
 }
 
@@ -71,8 +82,9 @@ fn path_of(file: &File) -> Option<PathBuf> {
     Some(OsString::from_wide(path.get(..length as usize)?).into())
 }
 
+/// The address of a stopped thread's instruction, and its other registers.
 #[cfg(target_arch = "x86_64")]
-fn registers(thread: HANDLE) -> Option<pe::Registers> {
+fn registers(thread: HANDLE) -> Option<(u64, pe::Registers)> {
     use windows_sys::Win32::System::Diagnostics::Debug::{
         CONTEXT, CONTEXT_CONTROL_AMD64, CONTEXT_INTEGER_AMD64, GetThreadContext,
     };
@@ -85,13 +97,16 @@ fn registers(thread: HANDLE) -> Option<pe::Registers> {
     let cpu = &mut aligned.0;
     cpu.ContextFlags = CONTEXT_CONTROL_AMD64 | CONTEXT_INTEGER_AMD64;
     // SAFETY: the pointer is to a live, aligned local.
-    (unsafe { GetThreadContext(thread, cpu) } != 0).then_some([
-        cpu.Rax, cpu.Rcx, cpu.Rdx, cpu.Rbx, cpu.Rsp, cpu.Rbp, cpu.Rsi, cpu.Rdi, cpu.R8, cpu.R9,
-        cpu.R10, cpu.R11, cpu.R12, cpu.R13, cpu.R14, cpu.R15,
-    ])
+    (unsafe { GetThreadContext(thread, cpu) } != 0).then_some((
+        cpu.Rip,
+        [
+            cpu.Rax, cpu.Rcx, cpu.Rdx, cpu.Rbx, cpu.Rsp, cpu.Rbp, cpu.Rsi, cpu.Rdi, cpu.R8, cpu.R9,
+            cpu.R10, cpu.R11, cpu.R12, cpu.R13, cpu.R14, cpu.R15,
+        ],
+    ))
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn registers(_: HANDLE) -> Option<pe::Registers> {
+fn registers(_: HANDLE) -> Option<(u64, pe::Registers)> {
     None
 }

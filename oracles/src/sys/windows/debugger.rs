@@ -5,19 +5,21 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::os::windows::io::FromRawHandle;
 use std::process::Child;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 
 use windows_sys::Win32::Foundation::{
-    CloseHandle, DBG_CONTINUE, DBG_EXCEPTION_NOT_HANDLED, HANDLE, NTSTATUS, STATUS_BREAKPOINT,
-    STATUS_INVALID_HANDLE, STATUS_STACK_OVERFLOW, STATUS_WX86_BREAKPOINT,
+    CloseHandle, DBG_CONTINUE, DBG_EXCEPTION_NOT_HANDLED, FILETIME, HANDLE, NTSTATUS,
+    STATUS_BREAKPOINT, STATUS_INVALID_HANDLE, STATUS_STACK_OVERFLOW, STATUS_WX86_BREAKPOINT,
 };
 use windows_sys::Win32::System::Diagnostics::Debug::{
     CREATE_PROCESS_DEBUG_EVENT, CREATE_THREAD_DEBUG_EVENT, ContinueDebugEvent, DEBUG_EVENT,
     DebugActiveProcessStop, EXCEPTION_DEBUG_EVENT, EXCEPTION_DEBUG_INFO, EXIT_PROCESS_DEBUG_EVENT,
-    LOAD_DLL_DEBUG_EVENT, OUTPUT_DEBUG_STRING_EVENT, UNLOAD_DLL_DEBUG_EVENT, WaitForDebugEvent,
+    EXIT_THREAD_DEBUG_EVENT, LOAD_DLL_DEBUG_EVENT, OUTPUT_DEBUG_STRING_EVENT,
+    UNLOAD_DLL_DEBUG_EVENT, WaitForDebugEvent,
 };
 use windows_sys::Win32::System::Threading::{
-    OpenThread, ResumeThread, SuspendThread, THREAD_SUSPEND_RESUME,
+    GetThreadTimes, OpenThread, ResumeThread, SuspendThread, THREAD_SUSPEND_RESUME,
 };
 
 use super::debuggee::Debuggee;
@@ -36,7 +38,12 @@ struct Debugger<'a> {
 
 /// Keeps the debugged processes going until `leader` ends. It must run on the thread that started
 /// them.
-pub(super) fn follow(leader: &mut Child, tracing: Tracing, events: &Sender<Event>) {
+pub(super) fn follow(
+    leader: &mut Child,
+    tracing: Tracing,
+    wants_stack: &AtomicBool,
+    events: &Sender<Event>,
+) {
     let mut debugger = Debugger { debuggees: HashMap::new(), tracing, events, has_faulted: false };
     loop {
         let mut event = DEBUG_EVENT::default();
@@ -50,6 +57,8 @@ pub(super) fn follow(leader: &mut Child, tracing: Tracing, events: &Sender<Event
             }
         } else if !matches!(leader.try_wait(), Ok(None)) {
             break;
+        } else if wants_stack.swap(false, Ordering::Relaxed) {
+            debugger.send_stack();
         }
     }
     // A process cannot finish dying while its debugger has yet to hear of it.
@@ -60,6 +69,18 @@ pub(super) fn follow(leader: &mut Child, tracing: Tracing, events: &Sender<Event
 }
 
 impl Debugger<'_> {
+    /// Reports the stack of the thread that has had the most processor time.
+    fn send_stack(&self) {
+        let threads = self
+            .debuggees
+            .values()
+            .flat_map(|debuggee| debuggee.threads.values().map(move |&thread| (debuggee, thread)));
+        let busiest = threads.max_by_key(|&(_, thread)| user_time(thread));
+        if let Some(stack) = busiest.and_then(|(debuggee, thread)| debuggee.running_stack(thread)) {
+            self.events.send(Event::Stack(stack)).ok();
+        }
+    }
+
     fn handle(&mut self, event: &DEBUG_EVENT) {
         if event.dwDebugEventCode == EXCEPTION_DEBUG_EVENT {
             // SAFETY: the event's code says which member of the union it holds.
@@ -95,6 +116,9 @@ impl Debugger<'_> {
                 (EXIT_PROCESS_DEBUG_EVENT, _) => drop(self.debuggees.remove(&id)),
                 (CREATE_THREAD_DEBUG_EVENT, Some(debuggee)) => {
                     debuggee.threads.insert(event.dwThreadId, event.u.CreateThread.hThread);
+                }
+                (EXIT_THREAD_DEBUG_EVENT, Some(debuggee)) => {
+                    debuggee.threads.remove(&event.dwThreadId);
                 }
                 (LOAD_DLL_DEBUG_EVENT, Some(debuggee)) => {
                     let loaded = event.u.LoadDll;
@@ -152,6 +176,15 @@ impl Debugger<'_> {
         }
         resume(event, DBG_EXCEPTION_NOT_HANDLED);
     }
+}
+
+fn user_time(thread: HANDLE) -> (u32, u32) {
+    let [mut created, mut ended, mut kernel, mut user] = [FILETIME::default(); 4];
+    // SAFETY: each pointer is to a live local.
+    unsafe {
+        GetThreadTimes(thread, &raw mut created, &raw mut ended, &raw mut kernel, &raw mut user)
+    };
+    (user.dwHighDateTime, user.dwLowDateTime)
 }
 
 fn resume(event: &DEBUG_EVENT, status: NTSTATUS) {

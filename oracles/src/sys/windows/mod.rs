@@ -11,6 +11,7 @@ use std::os::windows::io::AsRawHandle;
 use std::os::windows::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -61,6 +62,8 @@ pub(crate) struct Group {
     asked_to_stop: OnceCell<Instant>,
     /// The CPU time at the last look, and when it last grew.
     progress: Cell<(Duration, Option<Instant>)>,
+    /// Tells the debugger to take a stack.
+    wants_stack: Arc<AtomicBool>,
 }
 
 impl Group {
@@ -75,6 +78,10 @@ impl Group {
         {
             self.job.kill();
         }
+    }
+
+    pub(super) fn ask_for_stack(&self) {
+        self.wants_stack.store(true, Ordering::Relaxed);
     }
 
     pub(super) fn usage(&self) -> Usage {
@@ -99,13 +106,15 @@ pub(super) fn spawn(
     };
     let job = Arc::new(Job::new()?);
     let (watched, (report, started)) = (Arc::clone(&job), channel());
+    let wants_stack = Arc::new(AtomicBool::new(false));
+    let request = Arc::clone(&wants_stack);
     // A debugged child answers only to the thread that started it.
     std::thread::Builder::new().spawn(move || match start(command, supervision, &watched) {
         Ok(mut leader) => {
             let _notice = PanicNotice(events.clone());
             report.send(Ok(leader.id())).ok();
             if let Supervision::Traced(tracing) = supervision {
-                debugger::follow(&mut leader, tracing, &events);
+                debugger::follow(&mut leader, tracing, &request, &events);
             }
             finish(leader, &watched, &events);
         }
@@ -118,6 +127,7 @@ pub(super) fn spawn(
         supervision,
         asked_to_stop: OnceCell::new(),
         progress: Cell::default(),
+        wants_stack,
     })
 }
 
