@@ -123,7 +123,7 @@ impl Source {
         let units = format.has_preprocessor().then(|| Units::read(&mut disk, command, format));
         let units = units.transpose()?;
         let deepest = match &units {
-            Some(units) => units.expanded().map(nesting).max().unwrap_or(0),
+            Some(units) => units.expanded().map(|unit| nesting(&unit.text)).max().unwrap_or(0),
             None => nesting(&disk.files[0].text),
         };
         ensure!(
@@ -154,6 +154,11 @@ impl Source {
         self.files
             .iter()
             .any(|file| file.path.ends_with(name) || file.text.contains(&*name.to_string_lossy()))
+    }
+
+    /// Each unit with its macros expanded. IR has none.
+    pub(crate) fn expansions(&self) -> Vec<&preprocess::Preprocessed> {
+        self.units.iter().flat_map(Units::expanded).collect()
     }
 
     pub(super) fn linked_names(&self) -> impl Iterator<Item = String> {

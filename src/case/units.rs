@@ -126,8 +126,8 @@ impl Units {
         Ok(found)
     }
 
-    pub(super) fn expanded(&self) -> impl Iterator<Item = &str> {
-        self.all.iter().map(|unit| unit.expanded.text.as_str())
+    pub(super) fn expanded(&self) -> impl Iterator<Item = &Preprocessed> {
+        self.all.iter().map(|unit| &unit.expanded)
     }
 
     /// The names that a case gives to the linked shaders, in the command's order.

@@ -8,12 +8,15 @@ use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args, Subcommand};
 
 use super::common::{Building, Limits, Secrecy, Work, seconds};
-use super::failure::FailureFlags;
+use super::failure::{FailureFlags, STATED, Yardstick};
 use super::{FINDING, TROUBLE, say};
+use crate::bisect::Commits;
 use crate::output::{JobKind, OutputDir};
 use crate::progress::Progress;
 use crate::spool::Spool;
-use crate::triage::{self, CulpritSearch, Decision, History, Inputs, Night, Shard, TriageOptions};
+use crate::triage::{
+    self, Axis, CulpritSearch, Decision, History, Inputs, Night, Permute, Shard, TriageOptions,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,6 +24,8 @@ Examples:
   shaderbug triage shaders/ --db history.db -- clang-dxc {} -T cs_6_2 -E CSMain
   shaderbug triage --spool /builds/spool --db history.db
   shaderbug triage --logs logs/
+  shaderbug triage Uber.hlsl --permute SKIN=0,1 --permute LIGHTS=1,2,4 -- dxc {} -T ps_6_6
+  shaderbug triage --commands nightly.txt --against old/dxc
   shaderbug triage --commands nightly.txt --shard 2/8 -o shard-2
   shaderbug triage merge shard-* --db history.db";
 
@@ -39,10 +44,10 @@ pub(super) struct Triage {
     #[arg(long, value_name = "FILE")]
     commands: Option<PathBuf>,
     /// The folder in which `watch` has stored a build's failed compiles
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", conflicts_with = "permute")]
     spool: Option<PathBuf>,
     /// Saved logs, or folders of them
-    #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with_all = ["test", "reference", "output_has", "output_lacks", "runs"])]
+    #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with_all = ["test", "reference", "output_has", "output_lacks", "runs", "against", "permute", "slower", "hungrier", "larger", "unsteady"])]
     logs: Vec<PathBuf>,
     /// Run only every Nth command, from the Ith, and leave the rest of the job to `triage merge`
     #[arg(long, value_name = "I/N", value_parser = shard)]
@@ -59,6 +64,16 @@ struct Common {
     /// The history, an SQLite file. Without one, every bug is new. A shard only reads it
     #[arg(long, value_name = "FILE")]
     db: Option<PathBuf>,
+    /// Compile each shader with each of these values of a macro. An empty value leaves it undefined
+    #[arg(long, value_name = "NAME=A,B")]
+    permute: Vec<Axis>,
+    /// With more combinations than this, run a sample that has every pair of values
+    #[arg(long, value_name = "N", default_value = "256", requires = "permute", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    permute_limit: u32,
+    /// Run each command with this compiler too, and report what an upgrade from it changes
+    /// [unless given: --slower 2 --hungrier 2 --larger 1.5]
+    #[arg(long, value_name = "OLD_COMPILER", conflicts_with_all = ["db", "reference"], conflicts_with_all = STATED)]
+    against: Option<String>,
     /// Make no reproducers
     #[arg(long)]
     no_reduce: bool,
@@ -78,6 +93,9 @@ struct Common {
     /// The revision that tonight's compiler was built from [default: HEAD]
     #[arg(long, value_name = "REV", requires = "repo")]
     revision: Option<String>,
+    /// The revision that the old compiler was built from [default: look for one]
+    #[arg(long, value_name = "REV", requires_all = ["repo", "against"])]
+    good: Option<String>,
     /// The compiler's path in a worktree, such as {tree}/build/bin/dxc [default: its path in --repo]
     #[arg(long, value_name = "PATH", requires = "repo")]
     built_compiler: Option<String>,
@@ -215,13 +233,24 @@ impl Common {
         // A scheduler gives all its jobs the same flags, but only the merge has the repository.
         let commits = if is_shard { None } else { self.building.commits(self.revision)? };
         let mut history = History::open(self.db.as_deref().filter(|db| !is_shard || db.exists()))?;
+        let yardstick = match (&self.against, &self.failure.reference) {
+            (Some(_), _) => Yardstick::OldCompiler,
+            (None, Some(_)) => Yardstick::Own,
+            (None, None) => Yardstick::None,
+        };
+        let commits = commits.map(|commits| Commits { good: self.good, ..commits });
         let options = TriageOptions {
+            against: self.against,
+            permute: Permute::new(self.permute, self.permute_limit as usize)?,
             suspects: history.suspects()?,
             is_shard,
             finds_workarounds: self.workarounds,
             reference: self.failure.reference.take(),
-            problem: crate::problem::Problem::new(Default::default(), self.failure.criteria()?)
-                .with_learned_timeouts(),
+            problem: crate::problem::Problem::new(
+                Default::default(),
+                self.failure.criteria_with(yardstick)?,
+            )
+            .with_learned_timeouts(),
             time_limit: Some(self.time_limit).filter(|_| !self.no_reduce),
             causes_limit: Duration::from_secs(self.causes_limit.into()),
             privacy: self.secrecy.privacy()?,

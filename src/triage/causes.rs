@@ -143,10 +143,10 @@ impl CauseSearch<'_> {
 
     /// `None` if the member cannot be read, or its language has no ingredients.
     fn member(&self, entry: usize) -> Option<Member> {
-        let command = self.night.command_of(entry, self.out).ok()?;
-        let whole = Case::new(&Source::load(&command).ok()?, Layout::Expanded).ok()?;
+        let problem = self.night.problem_of(entry, self.options, self.out).ok()?;
+        let whole = Case::new(&Source::load(problem.command()).ok()?, Layout::Expanded).ok()?;
         let ingredients = whole.language().ingredients(whole.text())?;
-        Some(Member { entry, problem: self.options.problem_of(&command).ok()?, whole, ingredients })
+        Some(Member { entry, problem, whole, ingredients })
     }
 
     /// The place of a member's cause, which is added if it is new. `None` if there is no telling.

@@ -62,6 +62,11 @@ impl Conditions {
         looks_for_it && programs.all(|(now, then)| now.succeeds(then))
     }
 
+    /// The first program, as the command names it.
+    pub(super) fn program(&self) -> Option<&str> {
+        Some(&self.programs.first()?.word)
+    }
+
     /// Tells apart the runs of one command with several compilers or criteria.
     pub(super) fn name(&self) -> String {
         let words = self.programs.iter().map(|program| &*program.word);

@@ -3,12 +3,13 @@
 use std::path::Path;
 use std::time::Duration;
 
-use oracles::command::Command;
-use oracles::signature::{Likeness, Signature};
+use oracles::command::{Command, Role};
+use oracles::signature::{Kind, Likeness, Signature};
 use serde::{Deserialize, Serialize};
 
 use super::conditions::Conditions;
-use crate::problem::Basis;
+use super::when::Macros;
+use crate::problem::{Basis, Usage};
 use crate::spool::Snapshot;
 
 /// An entry keeps this many bytes of its log's start, and as many of its end.
@@ -70,6 +71,26 @@ pub(crate) struct Entry {
     /// The user's files that a failing run looked up, where the system tells. A shard leaves them out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reads: Option<oracles::run::Reads>,
+    /// Stands for all of the command but its macros and its outputs' names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub family: Option<String>,
+    #[serde(default, skip_serializing_if = "Macros::is_empty")]
+    pub macros: Macros,
+    /// The command as a line for a shell, unless it compiled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<String>,
+    /// Whether the verdict is that of another command, which preprocesses to the same text.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_twin: bool,
+    /// What the command has cost, and what the reference has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<[Usage; 2]>,
+    /// With `--against`, what became of the command with the old compiler.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub old: Option<Box<Entry>>,
+    /// Whether the entry stands for one of the `further` failures of the entry before it.
+    #[serde(skip)]
+    pub is_further: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -92,6 +113,15 @@ pub(crate) struct Failure {
     /// The search that gave the signature, for a failure that is known by what it reduces to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub searched: Option<crate::reduce::Searched>,
+    /// For a measured failure, its figures as a sentence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub figures: Option<String>,
+    /// For an ordinary error or a warning that is news, a pattern that finds it in a log.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pattern: Option<String>,
+    /// The same command's other failures, without its files. A compile can be both slow and large.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub further: Vec<Failure>,
 }
 
 /// What `watch` saw of a compile, which may not happen again here.
@@ -132,6 +162,39 @@ impl Entry {
         matches!(self.verdict, Disposition::Compiled | Disposition::Rejected | Disposition::Failed)
     }
 
+    /// Whether the compiler has made its output, even if that took too long or gave a warning.
+    pub(super) fn has_compiled(&self) -> bool {
+        let kind = self.failure.as_ref().map(|failure| failure.signature.kind);
+        self.verdict == Disposition::Compiled
+            || kind.is_some_and(|kind| kind.is_measured() || kind == Kind::Warning)
+    }
+
+    /// The entry, and then one for each of its further failures.
+    pub(super) fn with_further(mut self) -> Vec<Entry> {
+        let further = self.failure.as_mut().map(|first| std::mem::take(&mut first.further));
+        let own = |Failure { signature, stack, figures, pattern, .. }| {
+            let first = self.failure.as_deref()?.clone();
+            let failure = Failure {
+                signature,
+                stack,
+                figures,
+                pattern,
+                also: Vec::new(),
+                searched: None,
+                ..first
+            };
+            Some(Entry {
+                failure: Some(Box::new(failure)),
+                basis: None,
+                caught: None,
+                is_further: true,
+                ..self.clone()
+            })
+        };
+        let further: Vec<Entry> = further.into_iter().flatten().filter_map(own).collect();
+        [self].into_iter().chain(further).collect()
+    }
+
     /// Whether the compile has failed again as `watch` saw it fail, as far as the caught log tells.
     pub(super) fn is_as_caught(&self) -> bool {
         self.caught.as_ref().zip(self.failure.as_ref()).is_some_and(|(caught, now)| {
@@ -143,18 +206,15 @@ impl Entry {
 
     /// The key with its folder, as seen from a folder that leads to triage's own by `way`.
     pub(super) fn name_from(&self, way: &str) -> String {
-        match self.folder.as_ref().map(|folder| super::folders::join(way, folder)) {
-            Some(folder) if !folder.is_empty() => {
-                format!("cd {} && {}", oracles::command::quote(&folder), self.key)
-            }
-            _ => self.key.clone(),
-        }
+        let folder = self.folder.as_ref().map(|folder| super::folders::join(way, folder));
+        line(&self.key, &folder.unwrap_or_default())
     }
 }
 
 impl Failure {
     pub(super) fn new(signature: Signature, stack: Vec<String>, bytes: usize) -> Failure {
         let (also, is_examined, build, command, snapshot, digest, searched) = Default::default();
+        let (figures, pattern, further) = Default::default();
         Failure {
             signature,
             also,
@@ -166,6 +226,9 @@ impl Failure {
             bytes,
             digest,
             searched,
+            figures,
+            pattern,
+            further,
         }
     }
 
@@ -177,9 +240,34 @@ impl Failure {
 /// What a command is known by from night to night: its words, without outputs and programs' folders.
 pub(super) fn key(command: &Command) -> String {
     let mut command = command.clone();
-    command.retain(|arg| arg.role != oracles::command::Role::Output);
+    command.retain(|arg| arg.role != Role::Output);
     command.stages.iter_mut().for_each(|stage| stage.program = stage.name().to_owned());
     command.to_string()
+}
+
+/// Stands for what a shader's permutations have in common.
+pub(super) fn family(command: &Command) -> String {
+    let mut command = command.clone();
+    command.retain(|arg| arg.role != Role::Define);
+    command.rename_outputs("out");
+    crate::output::digest(format!("{} {command}", command.folder.display()).as_bytes())
+}
+
+pub(super) fn macros(command: &Command) -> Macros {
+    // The empty value stands for a macro that is undefined.
+    let value = |value: Option<String>| match value {
+        Some(value) if value.is_empty() => "(empty)".to_owned(),
+        value => value.unwrap_or("1".to_owned()),
+    };
+    command.defines().into_iter().map(|(name, own)| (name, value(own))).collect()
+}
+
+/// The line that runs a command from triage's own folder, which leads to the command's by `way`.
+pub(super) fn line(command: &impl std::fmt::Display, way: &str) -> String {
+    match way {
+        "" => command.to_string(),
+        _ => format!("cd {} && {command}", oracles::command::quote(way)),
+    }
 }
 
 /// The input as the command names it or, if that starts in another folder, its whole path.

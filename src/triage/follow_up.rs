@@ -97,7 +97,7 @@ pub(super) fn reduce(
         let member = members[group.follow_up.tries % members.len()];
         reduction.searched =
             night.entries[member].failure.as_ref().and_then(|it| it.searched.clone());
-        let problem = night.command_of(member, out).and_then(|it| Ok(options.problem_of(&it)?));
+        let problem = night.problem_of(member, options, out);
         let found = &mut group.follow_up;
         found.result = Reproducer::make(problem, &reduction, out, &format!("groups/{}", group.id))?;
         found.causes = Causes::start_from(&night.entries[member].id);
@@ -143,7 +143,8 @@ impl CulpritSearch {
         let good = group.last_good.clone();
         let (member, good) =
             good.context("none of its shaders has compiled on a night with --repo")?;
-        let mut command = night.command_of(member, out)?;
+        let problem = night.problem_of(member, options, out)?;
+        let mut command = problem.command().clone();
         let in_repository = || {
             let program = command.stages[0].program_path(&command.folder).ok()?;
             // The program's own name may be a link, and clang reads that name.
@@ -155,7 +156,7 @@ impl CulpritSearch {
         let program = program.context(
             "the compiler is not inside --repo; give its path in a worktree with --built-compiler",
         )?;
-        let problem = options.problem_of(&command)?;
+
         let nightly = std::mem::replace(&mut command.stages[0].program, program.clone());
         let problem = problem.for_command(command).with_criteria(|criteria| {
             let stages = criteria.reference.iter_mut().flat_map(|reference| &mut reference.stages);
@@ -163,7 +164,7 @@ impl CulpritSearch {
                 .filter(|it| it.program == nightly)
                 .for_each(|it| it.program.clone_from(&program));
         });
-        let over = Over::Commits(Commits { good: Some(good), ..self.commits.clone() });
+        let over = Over::Commits(Commits { good, ..self.commits.clone() });
         let options =
             bisect::BisectOptions { over, problem, confidence: bisect::DEFAULT_CONFIDENCE };
         let own = OutputDir::open(&out.path("groups").join(&group.id).join("bisect"))?;

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use oracles::command::split;
+use oracles::command::{Command, split};
 use oracles::extension::is_compiler_input;
 use oracles::run::Script;
 use serde::Deserialize;
 
+use super::permute::{self, Combination, Permute};
 use crate::output::read_text;
 use crate::spool::Spool;
 
@@ -28,11 +29,14 @@ pub(super) struct Work {
     pub passed_over: Vec<String>,
     /// A sentence on failures that a spool lacks.
     pub dropped: Option<String>,
+    /// A sentence on permutations of which only a sample runs.
+    pub sampled: Option<String>,
 }
 
+#[derive(Clone)]
 pub(super) enum Task {
     /// A single word is a line for a shell.
-    Run { words: Vec<String>, folder: PathBuf, input: Option<PathBuf> },
+    Run { words: Vec<String>, folder: PathBuf, input: Option<PathBuf>, macros: Combination },
     /// `name` stays the same when each night has a folder of its own.
     Read { path: PathBuf, name: String },
     /// A case in a spool.
@@ -49,7 +53,12 @@ struct CompileCommand {
 
 impl Inputs {
     /// A script can stand for the command. The folder `own` holds our reports, and no input.
-    pub(super) fn work(&self, script: Option<&Script>, own: &Path) -> Result<Work> {
+    pub(super) fn work(
+        &self,
+        script: Option<&Script>,
+        permute: &Permute,
+        own: &Path,
+    ) -> Result<Work> {
         let mut work = Work::default();
         work.tasks = match self {
             Inputs::Commands(path) => listed_commands(path)?,
@@ -67,7 +76,7 @@ impl Inputs {
                 let task = |(path, _): (PathBuf, String)| {
                     let name = path.display().to_string();
                     let words = template.iter().map(|word| word.replace("{}", &name)).collect();
-                    Task::Run { words, folder: ".".into(), input: Some(path) }
+                    Task::Run { words, folder: ".".into(), input: Some(path), macros: Vec::new() }
                 };
                 work.files(places, is_compiler_input, own)?.into_iter().map(task).collect()
             }
@@ -80,6 +89,19 @@ impl Inputs {
                 spool.cases()?.into_iter().map(Task::Replay).collect()
             }
         };
+        let combinations = permute.combinations();
+        let permuted = |task: &Task, combination: &Combination| {
+            let mut task = task.clone();
+            if let Task::Run { macros, .. } = &mut task {
+                macros.clone_from(combination);
+            }
+            task
+        };
+        let all = work
+            .tasks
+            .iter()
+            .flat_map(|task| combinations.iter().map(move |macros| permuted(task, macros)));
+        (work.tasks, work.sampled) = (all.collect(), permute.note(combinations.len()));
         match (self, &work.tasks[..], work.passed_over.first()) {
             (Inputs::Spool(_), ..) | (_, [_, ..], _) => Ok(work),
             (_, [], None) => bail!("nothing could be run: there is no input"),
@@ -123,7 +145,12 @@ fn listed_commands(path: &Path) -> Result<Vec<Task>> {
                 path.display()
             );
         }
-        let task = |line| Task::Run { words: vec![line], folder: ".".into(), input: None };
+        let task = |line| Task::Run {
+            words: vec![line],
+            folder: ".".into(),
+            input: None,
+            macros: Vec::new(),
+        };
         return Ok(lines(&text).map(task).collect());
     }
     let listed: Vec<CompileCommand> = serde_json::from_str(&text)
@@ -132,6 +159,7 @@ fn listed_commands(path: &Path) -> Result<Vec<Task>> {
         words: it.arguments.unwrap_or(it.command.into_iter().collect()),
         folder: path.parent().unwrap_or(Path::new(".")).join(it.directory),
         input: Some(it.file),
+        macros: Vec::new(),
     };
     Ok(listed.into_iter().map(task).collect())
 }
@@ -193,9 +221,22 @@ impl Work {
 }
 
 impl Task {
+    /// The command of a task that is run.
+    pub(super) fn command(&self) -> Option<oracles::Result<Command>> {
+        let Task::Run { words, folder, input, macros } = self else { return None };
+        Some(Command::parse(words, folder, input.as_deref()).map(|mut command| {
+            permute::apply(macros, &mut command);
+            command
+        }))
+    }
     pub(super) fn name(&self) -> String {
         match self {
-            Task::Run { words, .. } => words.join(" "),
+            Task::Run { words, macros, .. } => {
+                let defines = macros
+                    .iter()
+                    .filter_map(|(name, value)| Some(format!(" -D{name}={}", value.as_ref()?)));
+                words.join(" ") + &String::from_iter(defines)
+            }
             Task::Read { name, .. } => name.clone(),
             Task::Replay(path) => path.file_name().unwrap_or_default().display().to_string(),
         }

@@ -16,29 +16,37 @@ mod journal;
 mod logs;
 mod night;
 mod output;
+mod permute;
 mod reproducer;
+mod scope;
 mod shards;
 mod similar;
 mod summary;
 mod titles;
+mod twins;
+mod upgrade;
 mod warnings;
+mod when;
 mod workarounds;
 mod worker;
 
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use oracles::command::{Command, split};
 
 use self::conditions::Conditions;
+use self::entry::Entry;
 pub(crate) use self::follow_up::CulpritSearch;
 use self::history::Suspects;
 pub(crate) use self::history::{Decision, History};
 pub(crate) use self::inputs::Inputs;
 pub(crate) use self::night::{Night, Shard};
 pub(crate) use self::output::write_unfinished;
+pub(crate) use self::permute::{Axis, Permute};
 pub(crate) use self::summary::Summary;
+use self::upgrade::Upgrade;
 use crate::manifest::digest_of_file;
 use crate::output::{OutputDir, digest};
 use crate::problem::{Criteria, Problem};
@@ -50,7 +58,9 @@ pub(crate) struct TriageOptions {
     pub problem: Problem,
     /// The reference's command line, with `{}` for each command's input.
     pub reference: Option<String>,
-
+    /// The compiler before an upgrade, which takes the place of each command's own as the reference.
+    pub against: Option<String>,
+    pub permute: Permute,
     /// The time limit of each reduction. `None` skips them.
     pub time_limit: Option<Duration>,
     /// How long each group's members are checked for further causes.
@@ -79,9 +89,11 @@ impl TriageOptions {
                     stage.program = path.unwrap_or_default().display().to_string();
                 }
             }
+            permute::apply(&self.permute.combination_of(command), &mut reference);
             oracles::Result::Ok(reference)
         });
-        let reference = reference.transpose()?;
+        let old = self.against.as_ref().map(|old| upgrade::old_command(old, command));
+        let reference = old.or(reference).transpose()?;
         Ok(self
             .problem
             .for_command(command.clone())
@@ -93,10 +105,10 @@ impl TriageOptions {
         let Criteria { goal, symptom, .. } = self.problem.criteria();
         let script = goal.script().map(|it| (it.program.file_name(), &it.args));
         let script = script.map(|(name, args)| (name.map(|it| it.to_string_lossy()), args));
-        let execution = symptom.runs_output().then(|| digest(&symptom.fingerprint()));
+        let execution = symptom.is_comparison().then(|| digest(&symptom.fingerprint()));
         let patterns = goal.patterns().map(|(_, patterns)| patterns);
         let stated = serde_json::json!([patterns, script, self.reference, execution]).to_string();
-        let is_default = !goal.is_stated() && !symptom.runs_output();
+        let is_default = !goal.is_stated() && !symptom.is_comparison();
         let criteria = if is_default { String::new() } else { digest(stated.as_bytes()) };
         let limits = oracles::context().settings();
         Conditions {
@@ -116,14 +128,14 @@ impl TriageOptions {
             (goal.script().map(|it| (&it.program, &it.args)), oracles::context().settings());
         // Whether a failure is reduced may decide its group.
         let symptom =
-            symptom.runs_output().then(|| (digest(&symptom.fingerprint()), self.time_limit));
+            symptom.is_comparison().then(|| (digest(&symptom.fingerprint()), self.time_limit));
         format!(
             "{:?}",
             (
                 goal.patterns(),
                 script,
                 runs,
-                &self.reference,
+                self.reference.as_ref().or(self.against.as_ref()),
                 limits.timeout,
                 limits.memory,
                 symptom,
@@ -151,10 +163,21 @@ pub(crate) fn conclude(
     let not_reproduced = night.fall_back_on_logs(&history.reproduced_cases()?);
     let way_here = folders::way_here(history.path())?;
     night.entries.iter_mut().for_each(|entry| entry.id = entry.name_from(&way_here));
+    match options.against {
+        Some(_) => upgrade::record_old(&night, history)?,
+        None => ensure!(
+            night.entries.iter().all(|entry| entry.old.is_none()),
+            "the shards ran with --against, so the merge needs it too"
+        ),
+    }
+    night.entries = night.entries.into_iter().flat_map(Entry::with_further).collect();
     let revision = options.bisection.as_ref().map(|it| it.commits.bad.as_str());
     let mut summary = history.record(&night, revision)?;
     summary.not_reproduced = not_reproduced;
     summary.warnings = warnings::of(&night, &summary);
+    let old_revision = options.bisection.as_ref().and_then(|search| search.commits.good.as_ref());
+    summary.upgrade =
+        options.against.as_ref().map(|old| Upgrade::of(old, old_revision, &night, &mut summary));
     for group in summary.groups.iter_mut().filter(|group| group.count > 0) {
         group.follow_up.causes.sort_members(&group.entries, &night);
     }

@@ -3,12 +3,13 @@
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use oracles::command::Command;
-
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::TriageOptions;
@@ -17,8 +18,10 @@ use super::inputs::{Inputs, Task};
 use super::journal::Journal;
 use super::shards::{FORMAT, Footprint};
 use super::summary::Note;
+use super::twins::{self, Listed};
 use super::worker::Worker;
 use crate::output::{OutputDir, digest};
+use crate::problem::{Crash, Goal, Problem};
 use crate::progress::Progress;
 use crate::spool::Contents;
 
@@ -28,14 +31,14 @@ pub(super) const LENGTH: Duration = Duration::from_secs(18 * 3600);
 const CASES: &str = ".unpacked-cases";
 
 /// Number `index` of `count`, from 1.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Shard {
     pub index: usize,
     pub count: usize,
 }
 
 /// The fields that have a default came with format 3 or later.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Night {
     pub(super) format: u32,
     pub(super) shard: Shard,
@@ -53,6 +56,8 @@ pub(crate) struct Night {
     pub passed_over: Vec<String>,
     /// A sentence on failures that the spool lacks.
     pub dropped: Option<String>,
+    /// A sentence on permutations of which only a sample has run.
+    pub sampled: Option<String>,
     pub entries: Vec<Entry>,
     /// The files of the failures' snapshots.
     #[serde(default)]
@@ -74,7 +79,7 @@ impl Night {
         progress: &Progress,
     ) -> Result<Night> {
         fs::remove_dir_all(out.path(CASES)).ok();
-        let work = inputs.work(options.problem.goal().script(), &out.path(""))?;
+        let work = inputs.work(options.problem.goal().script(), &options.permute, &out.path(""))?;
         let names: Vec<String> = work.tasks.iter().map(Task::name).collect();
         let list = digest(names.join("\n").as_bytes());
         let call = format!("{list} {}/{} {}", shard.index, shard.count, options.verdict_settings());
@@ -82,10 +87,21 @@ impl Night {
         if let count @ 1.. = journal.earlier_results() {
             progress.note(&format!("resuming a night of which {count} commands have run"));
         }
-        let own: Vec<(usize, Task)> =
+        let mut own: Vec<(usize, Task)> =
             work.tasks.into_iter().enumerate().skip(shard.index - 1).step_by(shard.count).collect();
         let (worker, done) =
             (Worker::new(options, &journal, out.path(CASES))?, AtomicUsize::new(0));
+        progress.status("comparing permutations");
+        let listed = |(index, task): &(usize, Task)| {
+            let command = task.command()?.ok()?;
+            Some((worker.listed(*index, &command), command))
+        };
+
+        let mut commands: Vec<Listed> =
+            oracles::context().map(&own, listed).into_iter().flatten().collect();
+        let originals = twins::find(&commands, options);
+        commands.retain(|(entry, _)| originals.contains_key(&entry.index));
+        own.retain(|(index, _)| !originals.contains_key(index));
         let perform = |(index, task): &(usize, Task)| {
             let done = done.fetch_add(1, Ordering::Relaxed);
             progress.status(&format!("{done} of {} done", own.len()));
@@ -97,6 +113,13 @@ impl Night {
         progress.status("looking closer at each kind of failure");
         entries.iter_mut().try_for_each(|entry| worker.identify(entry))?;
         worker.examine_clusters(&mut entries)?;
+        let twin = |listed: &Listed| {
+            let at = entries.partition_point(|entry| entry.index < originals[&listed.0.index]);
+            worker.twin(listed, &entries[at])
+        };
+        let twins: Vec<Entry> = commands.iter().map(twin).collect();
+        entries.extend(twins);
+        entries.sort_by_key(|entry| entry.index);
         Ok(Night {
             format: FORMAT,
             shard,
@@ -106,6 +129,7 @@ impl Night {
             tools: worker.tools(),
             passed_over: work.passed_over,
             dropped: work.dropped,
+            sampled: work.sampled,
             entries,
             contents: Contents::default(),
             started: Some(journal.started),
@@ -138,6 +162,33 @@ impl Night {
             }
             other => other.and_then(|it| it.command.clone()).context("only its log is known"),
         }
+    }
+
+    /// The problem of just the failure that an entry stands for.
+    pub(super) fn problem_of(
+        &self,
+        at: usize,
+        options: &TriageOptions,
+        out: &OutputDir,
+    ) -> Result<Problem> {
+        let (entry, problem) = (&self.entries[at], options.problem_of(&self.command_of(at, out)?)?);
+        let Some(failure) = &entry.failure else { return Ok(problem) };
+        let pattern = failure.pattern.as_deref().map(Regex::new).transpose()?;
+        Ok(problem.with_criteria(|criteria| {
+            match (pattern, criteria.symptom.only(failure.signature.kind)) {
+                (Some(pattern), _) => {
+                    (criteria.goal, criteria.symptom) =
+                        (Goal::LogMatches(vec![pattern]), Arc::new(Crash))
+                }
+                (None, Some(symptom)) => criteria.symptom = symptom,
+                // The old compiler must go on compiling what the new one crashes on.
+                (None, None) if entry.old.is_some() => criteria.symptom = Arc::new(Crash),
+                (None, None) => {}
+            }
+            criteria
+                .reference
+                .take_if(|_| entry.old.iter().any(|old| old.verdict != Disposition::Compiled));
+        }))
     }
 
     /// A caught failure that does not show again is grouped by its log. Only a case that is among

@@ -55,6 +55,16 @@ impl Footprint {
             digests.entry(digest.to_owned()).or_default().insert(entry.index);
         }
     }
+
+    /// Makes the entry with the index `twin` rest on all that `original` does.
+    pub(super) fn add_twin(&mut self, twin: usize, original: usize) {
+        let digests = self.files.values_mut().chain(self.system_libraries.values_mut());
+        for entries in
+            digests.flat_map(BTreeMap::values_mut).filter(|entries| entries.contains(&original))
+        {
+            entries.insert(twin);
+        }
+    }
 }
 
 /// Stands for this boot of this machine, and for this container on it. Only Linux tells.

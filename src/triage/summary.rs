@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::causes::Causes;
 use super::entry::{Disposition, Entry, Tool};
 use super::reproducer::Reproducer;
+use super::scope::{Families, Scope};
+use super::upgrade::Upgrade;
 use super::warnings::Warning;
 use crate::problem::Basis;
 
@@ -17,6 +19,9 @@ pub(crate) struct Summary {
     pub night: Seen,
     pub tools: Vec<Tool>,
     pub warnings: Vec<Warning>,
+    /// With `--against`, what the upgrade changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upgrade: Option<Upgrade>,
     pub counts: Counts,
     /// New groups first, then returned, known and fixed.
     pub groups: Vec<Group>,
@@ -52,6 +57,8 @@ pub(crate) struct Rejection {
     /// How many of the members compiled when they last ran.
     pub newly: usize,
     pub members: Vec<Note>,
+    #[serde(flatten)]
+    pub scope: Scope,
 }
 
 #[derive(Clone, Serialize)]
@@ -67,6 +74,8 @@ pub(crate) struct Counts {
     pub rejected: usize,
     pub failed: usize,
     pub not_run: usize,
+    /// How many of all these took the verdict of a command that preprocesses to the same text.
+    pub twins: usize,
 }
 
 #[derive(Serialize)]
@@ -142,7 +151,11 @@ pub(crate) struct Group {
     pub members: Vec<String>,
     /// What the members' names have in common, such as `ArgOp*`.
     pub pattern: Option<String>,
+    #[serde(flatten)]
+    pub scope: Scope,
     pub signature: Signature,
+    /// For a measured failure, the first member's figures.
+    pub figures: Option<String>,
     /// Why these shaders are one group, and why it has this id.
     pub evidence: String,
     pub weak: bool,
@@ -163,9 +176,13 @@ pub(crate) struct Group {
     /// The members' places among the night's entries, the smallest input first.
     #[serde(skip)]
     pub entries: Vec<usize>,
-    /// The place of the smallest member that compiled on a night with a revision, and the revision.
+    /// The place of the smallest member that has compiled, and the revision that it did so with.
+    /// Only that of an upgrade's old compiler may be unknown.
     #[serde(skip)]
-    pub last_good: Option<(usize, String)>,
+    pub last_good: Option<(usize, Option<String>)>,
+    /// Whether what came before is the old compiler, and not an earlier night.
+    #[serde(skip)]
+    pub is_of_upgrade: bool,
     /// The bug's latest signatures, each with its build.
     #[serde(skip)]
     pub looks: Vec<(String, Signature)>,
@@ -197,27 +214,37 @@ impl Note {
 
 impl Rejection {
     /// Takes each rejected entry, and whether it compiled when it last ran.
-    pub(super) fn group<'a>(rejected: impl Iterator<Item = (&'a Entry, bool)>) -> Vec<Rejection> {
-        let mut by_message: BTreeMap<String, Rejection> = BTreeMap::new();
+    pub(super) fn group<'a>(
+        rejected: impl Iterator<Item = (&'a Entry, bool)>,
+        families: &Families<'_>,
+    ) -> Vec<Rejection> {
+        let mut by_message: BTreeMap<String, Vec<(&Entry, bool)>> = BTreeMap::new();
         for (entry, is_new) in rejected {
-            let note = Note::of(entry);
-            let (own, masked) = (without_place(&note.message), mask(without_place(&note.message)));
-            let first = || Rejection { message: own.to_owned(), newly: 0, members: Vec::new() };
-            let group = by_message.entry(masked.clone()).or_insert_with(first);
-            if group.message != own {
-                group.message = masked;
-            }
-            group.newly += usize::from(is_new);
-            group.members.push(note);
+            by_message
+                .entry(mask(without_place(&Note::of(entry).message)))
+                .or_default()
+                .push((entry, is_new));
         }
-        let mut groups: Vec<Rejection> = by_message.into_values().collect();
+        let group = |(masked, members): (String, Vec<(&Entry, bool)>)| {
+            let entries: Vec<&Entry> = members.iter().map(|(entry, _)| *entry).collect();
+            let notes: Vec<Note> = entries.iter().map(|entry| Note::of(entry)).collect();
+            let first = without_place(&notes[0].message);
+            let is_one_text = notes.iter().all(|note| without_place(&note.message) == first);
+            Rejection {
+                message: if is_one_text { first.to_owned() } else { masked },
+                newly: members.iter().filter(|(_, is_new)| *is_new).count(),
+                members: notes,
+                scope: families.scope(&entries),
+            }
+        };
+        let mut groups: Vec<Rejection> = by_message.into_iter().map(group).collect();
         groups.sort_by_key(|it| std::cmp::Reverse((it.newly, it.members.len())));
         groups
     }
 }
 
 /// An error's line without the file and the position that it starts with.
-fn without_place(error: &str) -> &str {
+pub(super) fn without_place(error: &str) -> &str {
     let place = oracles::pattern!(
         r"^.*?(?::[0-9]+(?::[0-9]+)?|\([0-9][0-9,-]*\)) ?: (?:(?:fatal )?error: )?"
     );
@@ -257,11 +284,18 @@ pub(super) fn extent(members: &[String]) -> String {
 /// What the failures of a group have in common.
 pub(super) fn evidence(signature: &Signature) -> String {
     let parts = [
-        signature.own_site().map(|site| format!("place of the fault ({site})")),
+        signature.own_site().map(|site| match signature.kind.is_sampled() {
+            true => format!("the function that most samples are in ({site})"),
+            false => format!("place of the fault ({site})"),
+        }),
         (!signature.message.is_empty()).then(|| "message".to_owned()),
         signature.location.as_ref().map(|line| format!("source line ({line})")),
         signature.pass.as_ref().map(|_| "pass".to_owned()),
-        signature.frames.first().map(|_| "innermost function".to_owned()),
+        signature
+            .frames
+            .first()
+            .filter(|_| !signature.kind.is_sampled())
+            .map(|_| "innermost function".to_owned()),
     ];
     match parts.into_iter().flatten().collect::<Vec<_>>().join(", ") {
         parts if parts.is_empty() => {

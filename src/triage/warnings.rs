@@ -42,12 +42,16 @@ pub(super) fn of(night: &Night, summary: &Summary) -> Vec<Warning> {
         such_as(&summary.undecided, "undecided"),
         night.dropped.clone(),
     ];
-    let listed = || night.entries.iter().filter(|it| it.folder.is_some() && it.has_verdict());
+    let listed = || {
+        night.entries.iter().filter(|it| it.folder.is_some() && it.has_verdict() && !it.is_further)
+    };
     let rejecting = rejecting_everything(listed());
-    let all_fail = listed().count() > 1 && listed().all(|it| it.verdict == Disposition::Failed);
+    let all_fail = listed().count() > 1
+        && listed().all(|it| it.verdict == Disposition::Failed && !it.has_compiled());
     let others = [
         all_fail.then(|| "nothing compiled: every command that ran has failed".to_owned()),
         passed_over(&night.passed_over),
+        night.sampled.clone(),
         such_as(&summary.newly_rejected, "compiled before but not tonight"),
         such_as(&summary.not_reproduced, "grouped by the build's log alone"),
     ];
@@ -68,7 +72,7 @@ fn rejecting_everything<'a>(entries: impl Iterator<Item = &'a Entry>) -> Vec<Str
     entries.for_each(|it| {
         by_tool.entry(it.tool.as_deref().unwrap_or("the compiler")).or_default().push(it)
     });
-    let is_compiled = |it: &&Entry| it.verdict == Disposition::Compiled;
+    let is_compiled = |entry: &&Entry| entry.has_compiled();
     let least = if by_tool.values().flatten().any(is_compiled) { TELLING_REJECTIONS } else { 1 };
     let complain = |(tool, entries): (&&str, &Vec<&Entry>)| {
         let rejected: Vec<_> =

@@ -59,9 +59,10 @@ pub(super) fn find(
         return Ok(false);
     };
     let member = |&at: &usize| {
-        let command = night.command_of(at, out).ok()?;
-        let (input, folder) = (night.entries[at].input.clone(), Night::users_folder(&command, out));
-        Some(Member { input, folder, problem: options.problem_of(&command).ok()? })
+        let problem = night.problem_of(at, options, out).ok()?;
+        let (input, folder) =
+            (night.entries[at].input.clone(), Night::users_folder(problem.command(), out));
+        Some(Member { input, folder, problem })
     };
     let members: Vec<Member> = group.entries.iter().filter_map(member).collect();
     let Some(home) = members.first().map(|first| first.folder.clone()) else { return Ok(false) };

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
-use oracles::command::{Command, Stage};
+use oracles::command::{Command, Stage, quote};
 use oracles::context;
 use oracles::run::{Detail, Reads};
 use oracles::signature::Kind;
@@ -17,11 +17,12 @@ use super::entry::{self, Caught, Disposition, Entry, Failure, Tool};
 use super::inputs::Task;
 use super::journal::{Basis, Journal};
 use super::shards::Footprint;
+use super::twins::Listed;
 use super::{TriageOptions, cluster, folders, logs};
 use crate::manifest::Manifest;
 use crate::output::{OutputDir, digest};
 use crate::problem::retry::Patience;
-use crate::problem::{Effort, Input, Problem, Verdict};
+use crate::problem::{Effort, Excess, Input, Problem, Tried, Verdict};
 use crate::progress::Progress;
 use crate::reduce;
 use crate::spool::{Case, Files};
@@ -76,9 +77,11 @@ impl<'a> Worker<'a> {
         context().ensure_not_cancelled()?;
         let entries = match task {
             Task::Read { path, name } => logs::read(index, path, name, &self.options.problem),
-            Task::Run { words, folder, input } => {
-                self.run_listed(index, words, folder, input.as_deref()).map(|it| vec![it])
-            }
+            Task::Run { .. } => task
+                .command()
+                .into_iter()
+                .map(|command| self.run_listed(index, &command?))
+                .collect(),
             Task::Replay(path) => self.replay(index, path).map(|it| vec![it]),
         };
         // A Ctrl-C can reach the compiler too, whose end is then no verdict.
@@ -92,23 +95,35 @@ impl<'a> Worker<'a> {
         Ok(entries)
     }
 
-    fn run_listed(
-        &self,
-        index: usize,
-        words: &[String],
-        folder: &Path,
-        input: Option<&Path>,
-    ) -> Result<Entry> {
-        let command = Command::parse(words, folder, input)?;
-        command.verify_input()?;
-        let (key, input) = (entry::key(&command), entry::input(&command, &self.here));
+    /// A listed command's entry before any run.
+    pub(super) fn listed(&self, index: usize, command: &Command) -> Entry {
+        let (key, input) = (entry::key(command), entry::input(command, &self.here));
+        let way = folders::way(&self.here, &command.folder);
         let mut entry = Entry::new(index, key, input, Disposition::NotRun);
-        entry.folder = Some(folders::way(&self.here, &command.folder));
-        entry.conditions.programs = Program::all_of(&command);
-        self.settle(&mut entry, &command, &command.to_string(), |entry, problem| {
-            self.run(entry, problem, 1)
+        (entry.line, entry.folder) = (Some(entry::line(command, &way)), Some(way));
+        (entry.family, entry.macros) = (Some(entry::family(command)), entry::macros(command));
+        entry.conditions.programs = Program::all_of(command);
+        entry
+    }
+
+    fn run_listed(&self, index: usize, command: &Command) -> Result<Entry> {
+        command.verify_input()?;
+        let mut entry = self.listed(index, command);
+        self.settle(&mut entry, command, &command.to_string(), |entry, problem| {
+            self.run_as_asked(entry, problem, 1)
         })?;
+        entry.line.take_if(|_| entry.verdict == Disposition::Compiled);
         Ok(entry)
+    }
+
+    /// The entry of a command that takes the verdict of `original`, without a run.
+    pub(super) fn twin(&self, (own, command): &Listed, original: &Entry) -> Entry {
+        self.footprint.lock().expect("no holder panics").add_twin(own.index, original.index);
+        let Entry { index, key, macros, line, .. } = own.clone();
+        let line = original.line.as_ref().and(line);
+        let mut entry = Entry { index, key, macros, line, is_twin: true, ..original.clone() };
+        entry.failure.iter_mut().for_each(|failure| failure.command = Some(command.clone()));
+        entry
     }
 
     fn replay(&self, index: usize, path: &Path) -> Result<Entry> {
@@ -131,8 +146,16 @@ impl<'a> Worker<'a> {
                 Files::Stored { snapshot, contents } => snapshot.restore(contents, &root)?,
                 Files::Missing(reason) => anyhow::bail!("its files were not stored: {reason}"),
             };
+            let compile =
+                (&entry.input, command.entry(), command.profile(), command.stages[0].name());
+            entry.family = Some(digest(format!("{compile:?}").as_bytes()));
+            entry.macros = entry::macros(&command);
+            let words = Vec::from_iter(case.words.iter().map(|word| quote(word))).join(" ");
+            let folder =
+                Path::new("/").join(command.folder.strip_prefix(&root).unwrap_or(&command.folder));
+            entry.line = Some(entry::line(&words, &folder.to_string_lossy()));
             self.settle(entry, &command, &format!("{name} {}", case.time), |entry, problem| {
-                self.run(entry, problem, RUNS_OF_CAUGHT)?;
+                self.run_as_asked(entry, problem, RUNS_OF_CAUGHT)?;
                 let as_in_the_build = |text: &str| text.replace(&*root.to_string_lossy(), "");
                 entry.error = entry.error.as_deref().map(as_in_the_build);
                 entry.log = as_in_the_build(&entry.log);
@@ -196,9 +219,40 @@ impl<'a> Worker<'a> {
         Ok((program.clone(), tools.entry(program).or_insert_with(ask).clone()))
     }
 
+    fn run_as_asked(&self, entry: &mut Entry, problem: &Problem, runs: u32) -> Result<()> {
+        match self.options.against {
+            Some(_) => self.run_with_both(entry, problem, runs),
+            None => self.run(entry, problem, runs).map(drop),
+        }
+    }
+
+    /// Makes an entry one that has failed. If it has already, this becomes a further failure.
+    pub(super) fn add_failure(
+        &self,
+        entry: &mut Entry,
+        command: &Command,
+        failure: Failure,
+    ) -> Result<()> {
+        entry.verdict = Disposition::Failed;
+        if let Some(first) = &mut entry.failure {
+            first.further.push(failure);
+            return Ok(());
+        }
+        let (_, tool) = self.tool(&command.stages[0], &command.folder)?;
+        let source = fs::read(command.input_path().unwrap_or_default()).unwrap_or_default();
+        entry.failure = Some(Box::new(Failure {
+            build: tool.version.unwrap_or(tool.name),
+            command: Some(command.clone()),
+            digest: digest(&source),
+            bytes: source.len(),
+            ..failure
+        }));
+        Ok(())
+    }
+
     /// Fills in the entry's verdict. Unless `--runs` says otherwise, `runs` passes make a pass.
     /// A command that has an open bug may need more.
-    fn run(&self, entry: &mut Entry, problem: &Problem, runs: u32) -> Result<()> {
+    pub(super) fn run(&self, entry: &mut Entry, problem: &Problem, runs: u32) -> Result<Tried> {
         let command = problem.command();
         let (program, tool) = self.tool(&command.stages[0], &command.folder)?;
         // The system would run it as a script that does nothing, and succeeds.
@@ -219,7 +273,8 @@ impl<'a> Worker<'a> {
             .filter(|_| tried.verdict.reproduces())
             .map(|reads| Reads { opened: reads.opened, probed: reads.probed, ..Reads::default() });
         (entry.passes, entry.spent) = (tried.tally.passed, tried.run.spent);
-        if self.options.is_shard && tried.verdict.reproduces() && !tried.run.outcome.is_hang() {
+        let is_quick = tried.failure.as_ref().is_some_and(|failure| !failure.kind.is_sampled());
+        if self.options.is_shard && tried.verdict.reproduces() && is_quick {
             for _ in tried.tally.runs()..RUNS_FOR_RATE {
                 match problem.test(Input::Original, Effort::Glance(Detail::Site))?.verdict {
                     Verdict::Reproduces { .. } => entry.further_failures += 1,
@@ -228,23 +283,28 @@ impl<'a> Worker<'a> {
             }
         }
         entry.basis = tried.basis.clone();
+        entry.usage = tried
+            .measurement
+            .as_ref()
+            .and_then(|measured| Some([measured.tested, measured.reference?]));
         entry.tool = Some(tool.name.clone());
         (entry.verdict, entry.error) = match (tried.verdict, &tried.failure) {
             (Verdict::Reproduces { .. }, Some(signature)) => {
-                let source = fs::read(command.input_path().unwrap_or_default()).unwrap_or_default();
-                entry.failure = Some(Box::new(Failure {
-                    build: tool.version.unwrap_or(tool.name),
-                    command: Some(command.clone()),
-                    digest: digest(&source),
-                    ..Failure::new(
-                        problem
-                            .symptom()
-                            .identify(signature, &entry.input, None)
-                            .unwrap_or(signature.clone()),
-                        tried.run.stack(),
-                        source.len(),
-                    )
-                }));
+                if !signature.kind.is_measured() {
+                    let known_by = problem.symptom().identify(signature, &entry.input, None);
+                    let failure =
+                        Failure::new(known_by.unwrap_or(signature.clone()), tried.run.stack(), 0);
+                    self.add_failure(entry, command, failure)?;
+                }
+                for excess in tried.measurement.iter().flat_map(|measured| &measured.excesses) {
+                    let Excess { signature, stack, figures } = excess.clone();
+                    let failure = Failure {
+                        figures: Some(figures),
+                        is_examined: true,
+                        ..Failure::new(signature, stack, 0)
+                    };
+                    self.add_failure(entry, command, failure)?;
+                }
                 (Disposition::Failed, None)
             }
             (Verdict::Absent, _) if tried.tally.unknown > 0 => {
@@ -260,7 +320,7 @@ impl<'a> Worker<'a> {
         if entry.verdict != Disposition::Compiled {
             entry.log = entry::excerpt(&tried.run.log);
         }
-        Ok(())
+        Ok(tried)
     }
 
     /// Reduces a failure that is known by what it reduces to. The night's commands have all run by now,

@@ -4,10 +4,10 @@ use super::MAX_DEPTH;
 use super::lex::{Token, is_name};
 use super::macros::{Expander, closing};
 
-/// What does not parse counts as false.
-pub(super) fn holds(tokens: &[Token], expander: &Expander) -> bool {
+/// `None` if the condition does not parse.
+pub(super) fn holds(tokens: &[Token], expander: &Expander) -> Option<bool> {
     let mut parser = Parser { tokens, expander, depth: 0 };
-    parser.expression(0).is_some_and(|value| value.bits != 0)
+    parser.expression(0).map(|value| value.bits != 0)
 }
 
 #[derive(Clone, Copy)]

@@ -37,6 +37,7 @@ pub(super) fn run(
         listed: HashSet::new(),
         missing: Vec::new(),
         conditions: Vec::new(),
+        has_dubious_directive: false,
     };
     walk.expander.symbols.has_sigils = walk.files.has_sigils();
     defines.iter().for_each(|define| walk.define_from_flag(define));
@@ -49,8 +50,8 @@ pub(super) fn run(
         return Err(Error { file: walk.files.name(file), line, refusal });
     }
     let (text, origins) = walk.writer.finish();
-    let Walk { includes, missing, conditions, .. } = walk;
-    Ok(Preprocessed { text, origins, includes, missing, conditions })
+    let Walk { includes, missing, conditions, has_dubious_directive, .. } = walk;
+    Ok(Preprocessed { text, origins, includes, missing, conditions, has_dubious_directive })
 }
 
 struct Source {
@@ -92,6 +93,7 @@ struct Walk<'f> {
     listed: HashSet<(FileId, u32)>,
     missing: Vec<Header>,
     conditions: Vec<Condition>,
+    has_dubious_directive: bool,
 }
 
 impl Walk<'_> {
@@ -212,7 +214,11 @@ impl Walk<'_> {
     fn obey(&mut self, name: &str, operands: &[Token]) -> bool {
         let first = self.expander.symbols.at(operands, 0).to_owned();
         match (name, first.as_str()) {
-            ("define", _) => self.define(operands),
+            ("define", _) => {
+                self.has_dubious_directive |=
+                    operands.first().is_none_or(|name| self.expander.get(name.symbol).is_some());
+                self.define(operands);
+            }
             ("undef", _) => operands.iter().for_each(|name| self.expander.set(name.symbol, None)),
             ("pragma", "push_macro" | "pop_macro") => {
                 let target = self.expander.symbols.at(operands, 2).trim_matches('"').to_owned();
@@ -261,7 +267,9 @@ impl Walk<'_> {
         self.expander.in_condition = true;
         let tokens = self.expander.expanded(&tokens)?;
         self.expander.in_condition = false;
-        Ok(self.record(condition::holds(&tokens, &self.expander), &tokens))
+        let holds = condition::holds(&tokens, &self.expander);
+        self.has_dubious_directive |= holds.is_none();
+        Ok(self.record(holds.unwrap_or(false), &tokens))
     }
 
     /// Notes a condition, and passes on whether it holds.

@@ -89,6 +89,9 @@ pub struct Preprocessed {
     pub missing: Vec<Header>,
     /// Each condition that was evaluated, in order.
     pub conditions: Vec<Condition>,
+    /// Whether a compiler may complain of a directive that has left no trace in the text: a macro
+    /// that is defined anew, or a condition that does not parse.
+    pub has_dubious_directive: bool,
 }
 
 /// The condition of an `#if`, `#ifdef` or `#elif`.

@@ -60,7 +60,16 @@ impl Tonight<'_> {
         };
         let is_weakly_linked = sighting.link == Some(Link::SharedShaders)
             || sighting.link == Some(Link::Alike) && signature.message.is_empty();
+        let mut scope = self.families.scope(&Vec::from_iter(showing()));
+        if scope.compilers.is_empty() {
+            scope.compilers.extend(
+                looks.first().map(|(build, _)| build.clone()).filter(|build| !build.is_empty()),
+            );
+        }
         Ok(Group {
+            scope,
+            figures: sighting.entries.first().and_then(|&at| self.failure(at).figures.clone()),
+            is_of_upgrade: false,
             origin: showing().map(origin).min().filter(|_| status <= Status::Returned),
             count: sighting.entries.len(),
             regressed: showing().filter(|it| self.has_regressed(it)).count(),
@@ -103,12 +112,12 @@ impl Tonight<'_> {
         latest.into_iter().map(|(build, json)| Ok((build, serde_json::from_str(&json)?))).collect()
     }
 
-    fn last_good(&self, sighting: &Sighting) -> Result<Option<(usize, String)>> {
+    fn last_good(&self, sighting: &Sighting) -> Result<Option<(usize, Option<String>)>> {
         let good = "SELECT revision FROM commands JOIN nights ON number = good_night \
                     WHERE command = ?1 AND revision NOT NULL";
         for &at in &sighting.entries {
             if let Some((revision,)) = rows(self.db, good, [&self.entries[at].id])?.pop() {
-                return Ok(Some((at, revision)));
+                return Ok(Some((at, Some(revision))));
             }
         }
         Ok(None)

@@ -12,6 +12,7 @@ use super::sightings::Sighting;
 use super::witnesses::Witnesses;
 use super::{History, commands, execute, rows};
 use crate::triage::entry::{Disposition, Entry, Failure};
+use crate::triage::scope::Families;
 use crate::triage::summary::{Counts, Covered, Group, Note, Rejection, Status, Summary};
 use crate::triage::{Night, similar, titles};
 
@@ -25,6 +26,7 @@ pub(super) struct Tonight<'a> {
     /// Tonight's verdicts, by each command's id.
     pub verdicts: HashMap<&'a str, &'a Entry>,
     pub earlier: HashMap<String, Disposition>,
+    pub families: Families<'a>,
 }
 
 impl History {
@@ -41,6 +43,7 @@ impl History {
             number: begin_night(&db, night, revision)?,
             verdicts: commands::verdicts(&night.entries),
             earlier: commands::earlier_verdicts(&db)?,
+            families: Families::of(&night.entries),
         };
         let summary = tonight.record(night)?;
         db.commit()?;
@@ -89,7 +92,9 @@ impl Tonight<'_> {
         });
         titles::make_unique(groups.iter_mut().chain(&mut unchecked));
         link_similar(groups.iter_mut().chain(&mut unchecked).collect());
-        let having = |verdict| self.entries.iter().filter(move |entry| entry.verdict == verdict);
+        let having = |verdict| {
+            self.entries.iter().filter(move |entry| entry.verdict == verdict && !entry.is_further)
+        };
         // Each of several compilers is compared with itself, and a new one with the last that ran.
         let with_news = |entry| {
             let alike = commands::has_compiled_alike(self.db, entry)?;
@@ -101,15 +106,21 @@ impl Tonight<'_> {
             night: self.seen(self.number)?,
             tools: night.tools.iter().cloned().collect(),
             warnings: Vec::new(),
+            upgrade: None,
             counts: Counts {
                 compiled: having(Disposition::Compiled).count(),
                 rejected: rejected().count(),
                 failed: having(Disposition::Failed).count(),
                 not_run: having(Disposition::NotRun).count(),
+                twins: self
+                    .entries
+                    .iter()
+                    .filter(|entry| entry.is_twin && !entry.is_further)
+                    .count(),
             },
             groups,
             newly_rejected: rejected().filter(|it| it.1).map(|it| Note::of(it.0)).collect(),
-            rejections: Rejection::group(rejected()),
+            rejections: Rejection::group(rejected(), &self.families),
             not_run: having(Disposition::NotRun).map(Note::of).collect(),
             not_understood: having(Disposition::NotUnderstood).map(Note::of).collect(),
             undecided: having(Disposition::Undecided).map(Note::of).collect(),

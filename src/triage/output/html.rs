@@ -6,7 +6,7 @@ use anyhow::Result;
 use askama::Template;
 use regex::Regex;
 
-use super::LISTED;
+use super::{LISTED, plot};
 use crate::triage::summary::{Group, Note, Origin, Seen, Summary};
 
 /// The height in pixels of the tallest bar in a trend.

@@ -2,6 +2,7 @@
 
 mod html;
 mod junit;
+mod plot;
 mod text;
 
 use anyhow::Result;

@@ -1,11 +1,14 @@
 //! The summary for a terminal, and in Markdown for a CI job.
 
+use oracles::signature::Kind;
+
 use super::LISTED;
 use crate::markdown::{block, text};
 use crate::triage::causes::Cause;
 use crate::triage::entry::Tool;
 use crate::triage::reproducer::Reproducer;
 use crate::triage::summary::{Group, Note, Origin, Status, Summary, extent};
+use crate::triage::upgrade::{Answer, Upgrade};
 use crate::triage::workarounds::GroupWorkaround;
 
 /// How many lines of each list a terminal gets.
@@ -20,6 +23,18 @@ fn if_any(notes: &[Note], what: &str) -> String {
 }
 
 impl Summary {
+    /// The first line of a report.
+    pub(super) fn title(&self) -> String {
+        self.upgrade
+            .as_ref()
+            .map_or_else(|| format!("Shader bugs: {}", self.headline()), Upgrade::headline)
+    }
+
+    /// Whether the night's errors and bugs come from more than one compiler, or could have.
+    fn has_several_compilers(&self) -> bool {
+        self.tools.len() > 1 && self.upgrade.is_none()
+    }
+
     /// The counts of groups, such as `1 new, 0 returned, 2 known, 0 fixed`.
     pub(super) fn headline(&self) -> String {
         let count = |status: Status| {
@@ -49,8 +64,15 @@ impl Summary {
             }
             None => "compiled".to_owned(),
         };
+        let failed = if self.upgrade.is_some() { "failed or got worse" } else { "failed" };
+        let twins = match it.twins {
+            0 => String::new(),
+            count => {
+                format!("; {count} had the preprocessed text of another, and took its verdict")
+            }
+        };
         format!(
-            "{} failed, {} rejected with an ordinary error, {} {passed}, {} not run{unread}",
+            "{} {failed}, {} rejected with an ordinary error, {} {passed}, {} not run{unread}{twins}",
             it.failed, it.rejected, it.compiled, it.not_run
         )
     }
@@ -59,6 +81,10 @@ impl Summary {
     pub(super) fn sections(&self) -> impl Iterator<Item = (&'static str, &[Note])> {
         let all = [
             ("Compiled before, rejected now", &self.newly_rejected[..]),
+            (
+                "Rejected only by the old compiler",
+                self.upgrade.as_ref().map_or(&[][..], |upgrade| &upgrade.newly_accepted),
+            ),
             ("Could not be run", &self.not_run[..]),
             ("Not known to have compiled", &self.unknown[..]),
             ("Undecided", &self.undecided[..]),
@@ -86,11 +112,28 @@ impl Summary {
 
     pub(crate) fn for_terminal(&self) -> String {
         let mut lines = vec![self.tally(), format!("Bugs: {}", self.headline()), String::new()];
+        if let Some(upgrade) = &self.upgrade {
+            let changes = upgrade.changes.iter().filter(|change| change.commands > 0);
+            let changes = changes.map(|change| format!("{:>7}  {}", change.commands, change.what));
+            lines.splice(1..2, [upgrade.headline()].into_iter().chain(changes));
+        }
         for group in &self.groups {
+            let compilers = self.has_several_compilers().then(|| group.scope.compilers.join(", "));
+            let command = group.scope.condition.as_ref().and(group.scope.command.clone());
             lines.push(format!("{:<9}{}  {}", group.status.name(), group.id, group.title));
             lines.extend(
-                [group.extent()]
-                    .into_iter()
+                group
+                    .scope
+                    .condition
+                    .iter()
+                    .cloned()
+                    .chain(command)
+                    .chain([group.extent()])
+                    .chain(
+                        compilers
+                            .filter(|names| !names.is_empty())
+                            .map(|names| format!("with {names}")),
+                    )
                     .chain(group.origin_text().filter(|_| group.origin != Some(Origin::FirstRun)))
                     .chain(group.remarks())
                     .chain(group.causes().flat_map(|(heading, cause)| {
@@ -110,6 +153,20 @@ impl Summary {
         }
         lines.extend(self.unchecked_line());
         lines.join("\n").replace(|it: char| it.is_control() && it != '\n', " ")
+    }
+}
+
+impl Upgrade {
+    pub(super) fn headline(&self) -> String {
+        let answer = match self.answer {
+            Answer::No => "No: it breaks shaders that the old compiler builds",
+            Answer::Unknown => "Not known: some commands could not be compared",
+            Answer::WithRegressions => {
+                "Yes, with regressions: all still builds, but some of it worse"
+            }
+            Answer::Yes => "Yes: nothing has got worse",
+        };
+        format!("Can we upgrade? {answer}")
     }
 }
 
@@ -133,15 +190,21 @@ impl Origin {
 impl Group {
     /// What the group's shaders did before, if that is news.
     pub(super) fn origin_text(&self) -> Option<String> {
+        let then = if self.is_of_upgrade { "with the old compiler" } else { "when last run" };
+        let kind = self.signature.kind;
         let before = match self.origin {
+            // Such a failure is a comparison with the old compiler already.
+            _ if self.is_of_upgrade
+                && (kind.is_measured() || matches!(kind, Kind::Warning | Kind::Rejected)) =>
+            {
+                return None;
+            }
             None if self.regressed == 0 => return None,
             None | Some(Origin::Regression) => {
-                format!("{} of {} compiled when last run", self.regressed, self.count)
+                format!("{} of {} compiled {then}", self.regressed, self.count)
             }
-            Some(Origin::NewlyReached) => {
-                "was rejected when last run, so the bug may be old".into()
-            }
-            Some(Origin::ChangedFailure) => "failed in another way when last run".into(),
+            Some(Origin::NewlyReached) => format!("was rejected {then}, so the bug may be old"),
+            Some(Origin::ChangedFailure) => format!("failed in another way {then}"),
             Some(Origin::FirstRun) => "none of its shaders has run before".into(),
         };
         Some(format!("{}: {before}", self.origin.map_or("spreading", Origin::name)))
@@ -175,7 +238,13 @@ impl Group {
             (self.is_finding() && self.count == 0, "seen only on a night that was interrupted"),
         ];
         let flags = flags.into_iter().filter(|it| it.0).map(|it| it.1.to_owned());
-        let notes = flags.chain(otherwise).chain(found.bisection.clone());
+        let notes = self
+            .figures
+            .clone()
+            .into_iter()
+            .chain(flags)
+            .chain(otherwise)
+            .chain(found.bisection.clone());
         // Each of several causes has remarks of its own.
         let on_result = several.map_or_else(|| found.result.remarks(), |count| vec![count]);
         let workaround = self.workaround.as_ref().map(GroupWorkaround::remark);
@@ -205,30 +274,55 @@ impl Reproducer {
 
 pub(super) fn markdown(summary: &Summary) -> String {
     let mut page = format!(
-        "# Shader bugs: {}\n\n{}.\n\nThis holds private names. Post only a group's `share/`.\n",
-        summary.headline(),
+        "# {}\n\n{}.\n\nThis holds private names. Post only a group's `share/`.\n",
+        summary.title(),
         summary.tally()
     );
     for warning in &summary.warnings {
         page += &format!("\n> **Warning:** {}\n", text(&warning.message));
     }
+    if let Some(upgrade) = &summary.upgrade {
+        page += &format!("\n| Against {} | Commands | Bugs |\n|---|---|---|\n", text(&upgrade.old));
+        for change in &upgrade.changes {
+            page += &format!(
+                "| {} | {} | {} |\n",
+                change.what,
+                change.commands,
+                change.groups.join(", ")
+            );
+        }
+    }
     if !summary.groups.is_empty() {
-        page += "\n| Status | Id | Bug | Shaders | Notes |\n|---|---|---|---|---|\n";
+        page += "\n| Status | Id | Bug | Shaders | Compiler | Notes |\n|---|---|---|---|---|---|\n";
     }
     for group in summary.groups.iter().take(LISTED) {
         let notes =
             group.origin_text().into_iter().chain(group.remarks()).chain(group.similar_text());
         let notes: Vec<String> = notes.chain(group.url.clone()).collect();
         page += &format!(
-            "| {} | `{}` | {} | {} | {} |\n",
+            "| {} | `{}` | {} | {} | {} | {} |\n",
             group.status.name(),
             group.id,
             text(&group.title),
-            text(&group.extent()),
+            text(
+                &Vec::from_iter(group.scope.condition.iter().cloned().chain([group.extent()]))
+                    .join("; ")
+            ),
+            text(&group.scope.compilers.join(", ")),
             text(&notes.join("; "))
         );
     }
     for group in summary.groups.iter().filter(|it| it.is_finding()).take(LISTED) {
+        if let Some((condition, command)) =
+            group.scope.condition.as_ref().zip(group.scope.command.as_ref())
+        {
+            page += &format!(
+                "\n## `{}` fails with {}\n\n{}",
+                group.id,
+                text(condition),
+                block("sh", command)
+            );
+        }
         let heading = format!("\n## Reproducer for `{}`", group.id);
         let code = |result: &Reproducer| result.reproducer.as_ref().map(|it| block("hlsl", it));
         if group.causes().next().is_none() {
@@ -250,10 +344,13 @@ pub(super) fn markdown(summary: &Summary) -> String {
         );
     }
     if !summary.rejections.is_empty() {
-        page += "\n## Ordinary errors\n\n| Count | Message |\n|---|---|\n";
+        page += "\n## Ordinary errors\n\n| Count | Message | Compiler | Permutations |\n|---|---|---|---|\n";
     }
     for it in summary.rejections.iter().take(LISTED) {
-        page += &format!("| {} | {} |\n", it.members.len(), text(&it.message));
+        let (compilers, condition) =
+            (it.scope.compilers.join(", "), it.scope.condition.clone().unwrap_or_default());
+        let cells = [&it.message, &compilers, &condition].map(|cell| text(cell)).join(" | ");
+        page += &format!("| {} | {cells} |\n", it.members.len());
     }
     for tool in &summary.tools {
         page += &format!("\n{}: {}\n", text(&tool.name), text(tool.version_text()));
