@@ -96,6 +96,8 @@ pub(super) struct Bisector<'a, S> {
     shader: Manifest,
     /// The ordinary error that the fixed end gives in place of the failure, if it gives one.
     fixing_error: Option<String>,
+    /// The good end, if the others are judged by what the input costs there.
+    yardstick: Option<String>,
 }
 
 impl<'a, S: SearchSpace> Bisector<'a, S> {
@@ -156,6 +158,7 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
             folder,
             shader,
             fixing_error: None,
+            yardstick: None,
         })
     }
 
@@ -165,6 +168,15 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
 
     pub(super) fn mark(&self, id: &str) -> Option<Mark> {
         self.repeats.mark(self.runs(self.step(id)?))
+    }
+
+    /// Makes the good end `id` stand in for a reference, if one is needed and there is none.
+    /// Returns whether it does, and so must be tested first.
+    pub(super) fn compare_with(&mut self, id: &str) -> bool {
+        let criteria = self.problem.criteria();
+        self.yardstick = (criteria.symptom.needs_reference() && criteria.reference.is_none())
+            .then(|| id.to_owned());
+        self.yardstick.is_some()
     }
 
     /// Takes the error with which the newer end `id` rejects the input, if it does, for the fix.
@@ -217,6 +229,7 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
             verdict: Mark::Skipped,
             reason: None,
             error: None,
+            baseline: None,
             weak_match: false,
             source: BuildOrigin::Given,
             runs: Tally::default(),
@@ -249,8 +262,10 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
             self.space.prepare(&step.id, &self.context.out.path(&step.log))?;
         (step.source, step.reason) = (origin, None);
         let checked = command.and_then(|command| {
-            let problem =
-                self.wanting().with_criteria(|criteria| self.space.adapt(criteria, &command));
+            let problem = self.wanting().with_criteria(|criteria| {
+                criteria.baseline = self.yardstick.as_ref().and_then(|id| self.step(id)?.baseline);
+                self.space.adapt(criteria, &command);
+            });
             let problem = problem.for_command(command).recording();
             problem.verify().map(|()| problem).map_err(|error| error.to_string())
         });
@@ -289,10 +304,14 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
     }
 
     fn judge(&mut self, problem: &Problem, step: &mut Step) -> Result<()> {
+        let is_yardstick = self.yardstick.as_ref() == Some(&step.id);
+        step.baseline = if is_yardstick { problem.symptom().baseline(problem)? } else { None };
+        let problem = &problem
+            .with_criteria(|criteria| criteria.baseline = step.baseline.or(criteria.baseline));
         // Across builds only names can be compared, so it is worth finding them all.
         let detail = if S::BUILDS == Builds::Same { Detail::Stack } else { Detail::Full };
         let tried;
-        if problem.wanted().is_empty() {
+        if problem.wanted().is_empty() && !is_yardstick {
             let mut sample = problem.study(self.repeats.study(), detail)?;
             self.journal.failure = sample.signatures();
             (step.runs, tried) = (sample.tally, sample.examples.swap_remove(0));

@@ -216,6 +216,14 @@ impl<'a> CommitSearch<'a> {
 
     /// The range, or else the commit that has to be tested before it is known.
     fn find_range(&mut self) -> Result<Result<Range, String>> {
+        if let Some((good, _)) = &self.good
+            && self.bisector.compare_with(good)
+        {
+            if self.bisector.mark(good).is_none() {
+                return Ok(Err(good.clone()));
+            }
+            self.bisector.check_end("the good end", good, Mark::Passes)?;
+        }
         let mut bad = self.bad.clone();
         if self.bisector.mark(&bad).is_none() {
             return Ok(Err(bad));

@@ -1,7 +1,5 @@
 //! Bisects a list of compilers that exist already.
 
-use std::path::Path;
-
 use crate::problem::Criteria;
 use crate::problem::retry::Mark;
 use anyhow::{Context as _, Result, bail};
@@ -17,15 +15,8 @@ struct Releases<'a>(&'a Command);
 impl SearchSpace for Releases<'_> {
     const COST: Cost = Cost::Run;
 
-    /// The command with another first program. A folder holds one of the same name.
     fn command(&self, compiler: &str) -> Result<Command> {
-        let (mut command, name) = (self.0.clone(), self.0.stages[0].name());
-        let places =
-            [compiler.to_owned(), format!("{compiler}/bin/{name}"), format!("{compiler}/{name}")];
-        let program = places.iter().find_map(|place| command.stages[0].find(place, Path::new(".")));
-        let program = program.with_context(|| format!("no such compiler: {compiler}"))?;
-        command.stages[0].program = std::path::absolute(program)?.display().to_string();
-        Ok(command)
+        self.0.with_release(compiler).with_context(|| format!("no such compiler: {compiler}"))
     }
 
     /// A reference that runs the command's own compiler goes with it from release to release.
@@ -45,6 +36,9 @@ pub(super) fn bisect(compilers: &[String], context: Bisection<'_>) -> Result<Rep
     let releases = Releases(context.options.problem.command());
     compilers.iter().try_for_each(|compiler| anyhow::Ok(releases.command(compiler)?.verify()?))?;
     Bisector::open(releases, &compilers, context)?.run(|bisector| {
+        if bisector.compare_with(&compilers[0]) {
+            bisector.check_end("the oldest compiler", &compilers[0], Mark::Passes)?;
+        }
         // The newest compiler that fails says what the failure is.
         let mut failing = compilers.len() - 1;
         while bisector.test(&compilers[failing])? != Mark::Fails {

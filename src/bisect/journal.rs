@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
+use crate::problem::Usage;
 use crate::problem::retry::{Mark, Tally};
 use anyhow::{Context as _, Result};
 use oracles::signature::Signature;
@@ -38,6 +39,9 @@ pub(super) struct Step {
     /// The ordinary error with which the compiler rejected the input, without its place.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) error: Option<String>,
+    /// What the input costs at the good end, if the other steps are compared with that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) baseline: Option<Usage>,
     /// The step failed, and little more than "it crashed" says that the failure is the wanted one.
     pub(super) weak_match: bool,
     pub(super) source: BuildOrigin,
@@ -101,10 +105,10 @@ impl Journal {
         };
         let mut changes: Vec<Option<String>> = self.steps.iter().map(change).collect();
         let reason = changes.iter().flatten().next().cloned();
-        // The first step that failed has told all the others what to look for.
-        if let Some(first) = self.steps.iter().position(|step| step.runs.failed > 0)
-            && changes[first].is_some()
-        {
+        // The first step that failed has told all the others what to look for, and a baseline what to compare with.
+        let first = self.steps.iter().position(|step| step.runs.failed > 0);
+        let baseline = self.steps.iter().position(|step| step.baseline.is_some());
+        if first.into_iter().chain(baseline).any(|at| changes[at].is_some()) {
             changes.fill(reason.clone());
             self.failure.clear();
         }

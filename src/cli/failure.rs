@@ -111,7 +111,7 @@ impl FailureFlags {
             !costs.needs_reference()
                 || criteria.reference.is_some()
                 || yardstick != Yardstick::None,
-            "--slower, --hungrier and --larger need a --reference to compare with"
+            "--slower, --hungrier and --larger need a --reference to compare with, or in a bisection a good end"
         );
         if costs.needs_reference() || steady_runs.is_some() {
             criteria.symptom = Arc::new(costs);

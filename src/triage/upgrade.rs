@@ -84,16 +84,10 @@ const CHANGES: [(&str, Option<Kind>); 10] = [
     (FIXED, None),
 ];
 
-/// The command with the old compiler as its first program. A folder holds one of the same name.
+/// The command with the old compiler as its first program.
 pub(super) fn old_command(old: &str, command: &Command) -> oracles::Result<Command> {
-    let (mut changed, stage) = (command.clone(), &command.stages[0]);
-    let places =
-        [old.to_owned(), format!("{old}/bin/{}", stage.name()), format!("{old}/{}", stage.name())];
-    let found = places
-        .iter()
-        .find_map(|place| std::path::absolute(stage.find(place, Path::new("."))?).ok());
-    changed.stages[0].program =
-        found.ok_or(Error::NoSuchProgram(old.to_owned()))?.display().to_string();
+    let changed = command.with_release(old).ok_or(Error::NoSuchProgram(old.to_owned()))?;
+    let stage = &command.stages[0];
     let own = oracles::compiler::recognise(changed.stages[0].name(), &[]);
     match stage.compiler {
         theirs if !own.is_known() || !theirs.is_known() || own == theirs => Ok(changed),

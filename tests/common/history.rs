@@ -18,13 +18,31 @@ pub fn history(letters: &str) -> Scratch {
         builds.display()
     );
     scratch.write("repo/build.sh", build);
-    git(&scratch, "init -q -b main");
-    git(&scratch, "config user.name Tests");
-    git(&scratch, "config user.email tests@example.org");
+    init(&scratch);
     for (number, letter) in letters.chars().enumerate() {
         commit(&scratch, letter, &format!("c{number}"));
     }
     scratch
+}
+
+fn init(scratch: &Scratch) {
+    git(scratch, "init -q -b main");
+    git(scratch, "config user.name Tests");
+    git(scratch, "config user.email tests@example.org");
+}
+
+/// A commit for each folder, whose build is a copy of the `cc` in that. Gives the flags that bisect them.
+pub fn of_builds(scratch: &Scratch, folders: &[&str]) -> String {
+    scratch.write("repo/build", "");
+    init(scratch);
+    for (number, folder) in folders.iter().enumerate() {
+        scratch.write("repo/build", format!("{folder}\n{number}\n"));
+        git(scratch, &format!("add . && git commit -qm 'Step {number}' && git tag c{number}"));
+    }
+    format!(
+        "--repo repo --cache cache --build 'cp {}/$(head -1 build)/cc cc'",
+        scratch.root().display()
+    )
 }
 
 /// `f` fails, `o` fails in another way, `r` rejects, `b` does not build, and any other passes.

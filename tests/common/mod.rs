@@ -160,6 +160,27 @@ pub fn with_corpus(scratch: Scratch) -> Scratch {
     scratch
 }
 
+/// Builds costly.c as `program`, with the faults that these words set off.
+pub fn build_costly(scratch: &Scratch, program: &str, bugs: &str) {
+    let source = repository().join("tests/common/costly.c");
+    fs::create_dir_all(scratch.path(program).parent().unwrap()).unwrap();
+    let mut build = scratch.command("gcc");
+    Ran::of(build.arg(source).args(["-O1", "-o", program, &format!("-DBUGS=\"{bugs}\"")])).exits(0);
+}
+
+/// A pixel shader that calls each of these built-ins on a line of its own, from the third on.
+pub fn shader_with(built_ins: &str) -> String {
+    let call = |name: &str| match name {
+        "pow" | "min" | "max" | "dot" => format!("  glow += {name}(shade, shade);\n"),
+        "lit" => "  glow += lit(shade, shade, shade).x;\n".to_owned(),
+        _ => format!("  glow += {name}(shade);\n"),
+    };
+    let calls = String::from_iter(built_ins.split(' ').map(call));
+    format!(
+        "float main(float shade : A) : SV_Target {{\n  float glow = 0;\n{calls}  return glow;\n}}\n"
+    )
+}
+
 /// Fails if the text holds any of the words, in any case.
 #[track_caller]
 pub fn assert_lacks(text: &str, words: &str) {

@@ -4,6 +4,7 @@ mod bisect;
 mod branches;
 #[path = "../common/mod.rs"]
 mod common;
+mod costs;
 mod docs;
 mod execute;
 mod handover;

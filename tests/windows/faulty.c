@@ -9,6 +9,10 @@ __attribute__((noinline)) void lower_loads(void) { *nowhere = 1; }
 __attribute__((noinline)) void lower_stores(void) { *nowhere = 2; }
 __attribute__((noinline)) int recurse(volatile int depth) { return depth < 0 ? 0 : recurse(depth + 1) + depth; }
 
+static volatile int work;
+__attribute__((noinline)) void step(void) { for (int count = 0; count < 9; count++) work++; }
+__attribute__((noinline)) void unroll_loops(void) { for (;;) for (int count = 0; count < 9; count++) work++, count || (step(), 0); }
+
 static LONG WINAPI exit_quietly(EXCEPTION_POINTERS *exception) { ExitProcess(1); }
 
 /* Runs this program again, and gives its status. */
@@ -32,6 +36,7 @@ int main(int argc, char **argv) {
     WAY("caught") AddVectoredExceptionHandler(0, exit_quietly), lower_loads();
     WAY("driver") return child("stores", INFINITE) != 0;
     WAY("overflow") return recurse(0);
+    WAY("spin") unroll_loops();
     WAY("hresult") return E_FAIL;
     WAY("notice") return OutputDebugStringA("hello"), 1;
     WAY("assert") {

@@ -83,6 +83,18 @@ fn the_memory_limit_counts_a_compilers_children() {
 }
 
 #[test]
+fn a_hang_is_placed_in_the_function_that_spins() {
+    let scratch = scratch();
+    for host in HOSTS {
+        assert_eq!(
+            check(host, &scratch, "--timeout 4", "spin")["title"],
+            "Hang in unroll_loops",
+            "{host:?}"
+        );
+    }
+}
+
+#[test]
 fn a_hang_is_killed_with_its_children() {
     let scratch = scratch();
     for host in HOSTS {

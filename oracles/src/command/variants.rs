@@ -1,5 +1,7 @@
 //! Commands that ask a compiler about its own work, made from the one that has it compile.
 
+use std::path::Path;
+
 use super::{Command, Purpose, Role, paste};
 use crate::compiler::IrCapture;
 use crate::error::Result;
@@ -14,6 +16,16 @@ impl Command {
         });
         printer.stages[0].push(&rewrite.add);
         Some(printer)
+    }
+
+    /// The command with another first program, which is a file or else one of the same name in a folder.
+    pub fn with_release(&self, release: &str) -> Option<Command> {
+        let (mut command, name) = (self.clone(), self.stages[0].name());
+        let places =
+            [release.to_owned(), format!("{release}/bin/{name}"), format!("{release}/{name}")];
+        let program = places.iter().find_map(|place| self.stages[0].find(place, Path::new(".")))?;
+        command.stages[0].program = std::path::absolute(program).ok()?.display().to_string();
+        Some(command)
     }
 
     /// The passes that the embedded compiler runs for this command, as `-Oconfig` lists them.
