@@ -156,7 +156,7 @@ impl<'a> Comparison<'a> {
         let ratio = own / other;
         match resource {
             Resource::Time => format!(
-                "It takes {own:.2} s of processor time, {ratio:.1} times the reference's {other:.2} s"
+                "It takes {own:.3} s of processor time, {ratio:.1} times the reference's {other:.3} s"
             ),
             Resource::Memory => {
                 let (own, other) = (own / MEGABYTE, other / MEGABYTE);

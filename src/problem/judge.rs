@@ -112,6 +112,14 @@ pub(super) fn likeness(problem: &Problem, seen: &Signature) -> Likeness {
                 false => Likeness::Different,
             }
         }
+        // If the samples have shown no place, none can be asked for.
+        None if wanted.kind.is_sampled()
+            && wanted.site.is_none()
+            && seen.kind == wanted.kind
+            && !problem.goal().is_stated() =>
+        {
+            Likeness::Weak
+        }
         None if !problem.goal().is_stated() => problem.builds.compare(seen, wanted),
         None if fits_stated(problem, seen, wanted) => Likeness::Same,
         None => Likeness::Different,

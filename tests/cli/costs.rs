@@ -3,8 +3,8 @@
 use crate::common::history::of_builds;
 use crate::common::{Scratch, assert_lacks, build_costly, shader_with};
 
-const COMMAND: &str = "-- new/cc a.hlsl -T ps_6_0 -o a.ll";
-const REFERENCE: &str = "--reference 'old/cc a.hlsl -T ps_6_0 -o a.ll'";
+const COMMAND: &str = "-- new/cc a.hlsl -T ps_6_0 -Fo a.ll";
+const REFERENCE: &str = "--reference 'old/cc a.hlsl -T ps_6_0 -Fo a.ll'";
 
 /// A folder with a sound compiler, one with `bugs`, and a shader that calls `built_ins`.
 fn with(bugs: &str, built_ins: &str) -> Scratch {
@@ -87,7 +87,7 @@ fn hangs_are_grouped_by_the_function_that_spins() {
     scratch.write("b.hlsl", shader_with("ddy"));
     scratch.write("c.hlsl", shader_with("cos ddx"));
     let night = "shaderbug triage a.hlsl b.hlsl c.hlsl --timeout 0.6 --no-reduce -o out";
-    scratch.sh(format!("{night} -- new/cc {{}} -o a.ll")).exits(1).says("2 new");
+    scratch.sh(format!("{night} -- new/cc {{}} -Fo a.ll")).exits(1).says("2 new");
     let groups = &scratch.json("out/result.json")["groups"];
     assert_eq!(
         [&groups[0]["title"], &groups[1]["title"]],
@@ -100,12 +100,12 @@ fn hangs_are_grouped_by_the_function_that_spins() {
 fn a_hang_keeps_its_place_and_its_report_has_the_limit() {
     let scratch = with("ddx ddy", "ddy cos ddx abs");
     scratch
-        .sh(format!("shaderbug reduce -j1 -o out --timeout 1.5 {COMMAND}"))
+        .sh(format!("shaderbug reduce -j1 -o out --timeout 1 {COMMAND}"))
         .exits(0)
         .says("Hang in unroll_loops");
     let code = scratch.read("out/share/repro.hlsl");
     assert!(code.contains("ddx") && !code.contains("ddy"), "{code}");
-    assert!(scratch.read("out/share/report.md").contains("It had not ended after 1.5 s."));
+    assert!(scratch.read("out/share/report.md").contains("It had not ended after 1 s."));
 }
 
 #[test]
@@ -128,9 +128,9 @@ fn a_bisection_compares_with_its_good_end() {
 
     let build = of_builds(&scratch, &["old", "old", "old", "new", "new", "newer"]);
     let commits = format!("shaderbug bisect --runs 2 {build} --slower 4");
-    scratch.sh(format!("{commits} -- {{tree}}/cc a.hlsl -o a.ll")).exits(2).says("a good end");
+    scratch.sh(format!("{commits} -- {{tree}}/cc a.hlsl -Fo a.ll")).exits(2).says("a good end");
     scratch
-        .sh(format!("{commits} --good c0 -- {{tree}}/cc a.hlsl -o a.ll"))
+        .sh(format!("{commits} --good c0 -- {{tree}}/cc a.hlsl -Fo a.ll"))
         .exits(0)
         .says("Step 3");
     let result = scratch.json("shaderbug-out/result.json");

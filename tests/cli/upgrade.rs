@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::common::history::of_builds;
 use crate::common::{Scratch, build_costly, shader_with};
 
-const COMMAND: &str = "-- new/cc {} -T ps_6_0 -o a.ll";
+const COMMAND: &str = "-- new/cc {} -T ps_6_0 -Fo a.ll";
 
 /// A folder with two compilers, and in `s/` a shader for each list of built-ins.
 fn with(old_bugs: &str, new_bugs: &str, shaders: &[&str]) -> Scratch {

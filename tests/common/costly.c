@@ -1,9 +1,10 @@
-/* A compiler that succeeds, but badly: `costly INPUT [FLAGS] -o OUTPUT`. It writes LLVM IR with an
+/* A compiler that succeeds, but badly: `costly INPUT [FLAGS] -Fo OUTPUT`. It writes LLVM IR with an
    instruction for each `;`. A word of the input sets each fault off, and -D chooses a build's faults. */
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #ifndef BUGS
@@ -16,8 +17,13 @@ static char source[4096];
 static volatile unsigned long work;
 
 OPAQUE void step(void) { for (int i = 0; i < 50; i++) work++; }
-#define SPIN(name) OPAQUE void name(double seconds) { \
-    while (clock() < seconds * CLOCKS_PER_SEC) for (int i = 0; i < 999; i++) { for (int j = 0; j < 50; j++) work++; step(); } }
+static volatile sig_atomic_t is_late;
+static void note_time(int signal) { is_late = 1; }
+/* Keeps the processor busy for so many milliseconds. A busy machine would stop a loop that asks the
+   clock in the system call, where it has no stack to sample. */
+#define SPIN(name) OPAQUE void name(int time) { \
+    signal(SIGPROF, note_time), setitimer(ITIMER_PROF, &(struct itimerval){{0}, {time / 1000, time % 1000 * 1000}}, NULL); \
+    while (time && !is_late) { for (int i = 0; i < 50; i++) work++; step(); } }
 SPIN(unroll_loops)
 SPIN(sink_loads)
 SPIN(hoist_calls)
@@ -38,11 +44,11 @@ int main(int count, char **words) {
   if (BUG("ddx")) unroll_loops(1e9);
   if (BUG("ddy")) sink_loads(1e9);
   /* This one is only slow, by half a second for each use. */
-  double seconds = 0;
-  for (char *at = source; BUG("lit") && (at = strstr(at, "lit")); at++) seconds += 0.5;
-  if (BUG("sin")) seconds += 0.25;
-  hoist_calls(seconds);
-  if (BUG("any")) sleep(1);
+  int time = 0;
+  for (char *at = source; BUG("lit") && (at = strstr(at, "lit")); at++) time += 500;
+  if (BUG("sin")) time += 200;
+  hoist_calls(time);
+  if (BUG("any")) usleep(200000);
   if (BUG("exp")) clone_blocks();
   file = fopen(words[count - 1], "w");
   fputs("define void @main() {\n", file);

@@ -27,7 +27,11 @@ impl Signature {
         match (self.own_site(), other.own_site()) {
             (Some(ours), Some(theirs)) if self.kind.is_sampled() => ours.is_near(theirs),
             (Some(ours), Some(theirs)) => ours.is_at(theirs),
-            (Some(_), None) | (None, Some(_)) if self.kind == Kind::Signal => false,
+            (Some(_), None) | (None, Some(_))
+                if self.kind == Kind::Signal || self.kind.is_sampled() =>
+            {
+                false
+            }
             _ => frames_allow(),
         }
     }
