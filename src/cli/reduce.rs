@@ -130,6 +130,9 @@ impl Reduce {
         say(format_args!(
             "{tokens_before} -> {tokens_after} tokens in {compiler_runs} compiler runs and {seconds:.1} s{ending}"
         ))?;
+        let costs =
+            figures.published.figures.get("costs").and_then(|costs| costs["summary"].as_str());
+        costs.map(say).transpose()?;
         if let Some(why) = figures.published.no_test {
             say(format_args!("There is no regression test: {why}"))?;
         }

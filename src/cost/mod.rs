@@ -21,6 +21,9 @@ use crate::problem::{
 };
 use crate::progress::Progress;
 
+/// How often a result that has been confirmed may be measured for its report, since noise can hide it.
+const SHOWING_RUNS: u32 = 3;
+
 /// How many times the reference's time, memory and instructions count as a failure.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Factors {
@@ -178,7 +181,10 @@ impl Symptom for Costs {
         if !problem.signature().kind.is_measured() {
             return self.other().show(problem, case);
         }
-        let tried = problem.test(Input::Case(case), Effort::Symbolise)?;
+        let tried = problem.test(
+            Input::Case(case),
+            Effort::Repeat(Patience::of_passes(SHOWING_RUNS), Detail::Stack),
+        )?;
         let measurement = tried.measurement.filter(|_| tried.verdict.reproduces());
         let measurement = measurement.context("the result is no longer past the limit")?;
         let Excess { signature, figures, .. } = measurement.excesses[0].clone();
@@ -186,14 +192,13 @@ impl Symptom for Costs {
         if signature.kind == Kind::Larger {
             results.extend(size::table(&Attempt::of(problem, Input::Case(case))?)?);
         }
-        let sides =
-            serde_json::json!({ "tested": measurement.tested, "reference": measurement.reference });
+        let sides = serde_json::json!({ "tested": measurement.tested, "reference": measurement.reference, "summary": figures });
         Ok(Evidence {
             title: (!signature.kind.is_sampled()).then(|| signature.title()),
             results,
             reference_label: "This is the reference",
             test: TestSource::None,
-            caveats: vec![figures],
+
             figures: [("costs".to_owned(), sides)].into_iter().collect(),
             ..Evidence::of_run(
                 signature.clone(),

@@ -1,6 +1,7 @@
 //! Compares a compile's time and memory with the reference's, in as many runs as the noise needs.
 //!
-//! A busy machine only ever adds to a figure, so each side counts with its least.
+//! A busy machine only ever adds to a figure, so each side counts with its least. One lucky run of the
+//! reference must not make a failure, so that has to hold against its median too.
 
 use anyhow::Result;
 use oracles::command::Command;
@@ -107,15 +108,18 @@ impl<'a> Comparison<'a> {
         let sampling =
             Sampling { resource: Some(resource), focus: self.attempt.focus(), dwell: None };
         let options = RunOptions::new(Detail::Site);
-        let mut sampled: Option<Run> = None;
+        let (mut sampled, mut references) =
+            (None::<Run>, Vec::from_iter(self.figures(resource).map(|(_, other)| other)));
         for (runs, (too_low, high_enough)) in (1..).zip(UNDECIDED) {
             let Some((own, other)) = self.figures(resource) else {
                 return Ok(Err("this system does not tell how much memory it takes".into()));
             };
-            let margin = (own / (factor * other)).min((own - other) / floor);
+            let margin_over = |other: f64| (own / (factor * other)).min((own - other) / floor);
+            references.sort_by(f64::total_cmp);
+            let margin = margin_over(references[references.len() / 2]);
             let required = self.attempt.margin_of_try().unwrap_or(1.0);
             // More runs can only lower the tested figure.
-            if margin < required * too_low || own < floor {
+            if margin_over(other) < required * too_low || own < floor {
                 break;
             }
             // A plain run has the last word on a try.
@@ -140,6 +144,7 @@ impl<'a> Comparison<'a> {
                 return Ok(Err("only some of its runs compile".into()));
             }
             self.reference.iter_mut().zip(&again).for_each(|(usage, run)| lower(usage, run));
+            references.extend(again.and_then(|run| figure(usage_of(&run), resource)));
             lower(&mut self.tested, &run);
             sampled = Some(run);
         }

@@ -77,10 +77,10 @@ impl<'a> Attempt<'a> {
         self.problem.calibration.margin.filter(|_| self.is_try)
     }
 
-    /// The function in which the wanted failure spends its time, if it was sampled in this build.
+    /// The function in which the wanted failure spends its time, if it may have been sampled in this build.
     pub(crate) fn focus(&self) -> Option<&'a Site> {
         let wanted = self.problem.wanted.first().filter(|wanted| wanted.kind.is_sampled());
-        wanted?.site.as_ref().filter(|_| self.problem.builds == Builds::Same)
+        wanted?.site.as_ref().filter(|_| self.problem.builds != Builds::Different)
     }
 
     /// Runs the tested command once, and judges that.

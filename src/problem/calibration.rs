@@ -43,7 +43,7 @@ const LEAST_RECHECKS: usize = 4;
 const MOST_RECHECKS: usize = 10;
 const RECHECK_TIME: Duration = Duration::from_millis(50);
 /// How far past its limit a try's noisy figure must be, if the original's is twice as far.
-const TRY_MARGIN: f64 = 1.25;
+const TRY_MARGIN: f64 = 1.5;
 
 #[derive(Clone, Copy)]
 enum Pace<'a> {

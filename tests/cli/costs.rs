@@ -100,19 +100,19 @@ fn hangs_are_grouped_by_the_function_that_spins() {
 fn a_hang_keeps_its_place_and_its_report_has_the_limit() {
     let scratch = with("ddx ddy", "ddy cos ddx abs");
     scratch
-        .sh(format!("shaderbug reduce -j1 -o out --timeout 1 {COMMAND}"))
+        .sh(format!("shaderbug reduce -o out --keep-names --timeout 0.6 {COMMAND}"))
         .exits(0)
         .says("Hang in unroll_loops");
     let code = scratch.read("out/share/repro.hlsl");
     assert!(code.contains("ddx") && !code.contains("ddy"), "{code}");
-    assert!(scratch.read("out/share/report.md").contains("It had not ended after 1 s."));
+    assert!(scratch.read("out/share/report.md").contains("It had not ended after 0.6 s."));
 }
 
 #[test]
 fn a_result_hangs_for_the_whole_limit_even_if_a_smaller_one_is_only_slow() {
     let scratch = with("lit", "lit lit lit lit");
     scratch
-        .sh(format!("shaderbug reduce -o out --timeout 1.3 {COMMAND}"))
+        .sh(format!("shaderbug reduce -o out --keep-names --timeout 1.3 {COMMAND}"))
         .exits(0)
         .says("tries now wait longer");
     assert_eq!(scratch.read("out/share/repro.hlsl").matches("lit").count(), 3);

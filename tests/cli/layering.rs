@@ -59,11 +59,7 @@ fn each_job_has_one_home() {
         ("src", r"\bclap(_\w+)?::", "cli/"),
         ("src", r"\bgit2::", "bisect/history.rs"),
         ("src", r"\bexecution::(\{|[A-Z])|oracles::device", "miscompile/ cli/"),
-        (
-            "src",
-            r"Miscompile|WrongResult",
-            "miscompile/ cli/ triage/history/describe.rs triage/history/identify.rs",
-        ),
+        ("src", r"Miscompile|WrongResult", "miscompile/ cli/ triage/upgrade.rs"),
         (
             "src",
             r#"flag\(\) [=!]= "|matches!\(\w+\.flag\(\)|ThreadPool|tempfile::tempdir\(|std::process::Command"#,

@@ -23,6 +23,22 @@ const BAD_SPIRV: (&str, &str) = (
     "tide.hlsl -T ds_6_2 -E StepTide -spirv -Oconfig=--relax-float-ops,--convert-relaxed-to-half,--ccp",
 );
 
+/// 1.9.2602 spins for ever on this, in a loop whose calls are each followed by a `jmp`.
+const HANG: &str = "struct Slot { uint id; };
+    struct Curve { Slot slot; float2 ends()[2] { Slot own = slot; float2 both[2] = { 0, 0, 1, 1 }; return both; } };
+    [numthreads(1, 1, 1)] void main() { Slot first; first.id = 1; Curve curve; curve.slot = first; curve.ends(); }";
+
+#[test]
+fn a_hang_has_its_function_and_the_callers() {
+    let scratch = scratch();
+    scratch.write("tide.hlsl", HANG);
+    let command = format!(r"{NEW}\dxc.exe tide.hlsl -T cs_6_0");
+    let site = &Host::Linux.run(&scratch, "check --json --timeout 3", &command).json()["signature"]
+        ["site"];
+    assert_eq!(site["module"], "dxcompiler.dll");
+    assert_eq!(site["callers"].as_array().map(Vec::len), Some(3), "{site}");
+}
+
 fn with_shader(body: &str) -> Scratch {
     let scratch = scratch();
     write_shader(&scratch, "tide.hlsl", body);

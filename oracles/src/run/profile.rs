@@ -89,7 +89,9 @@ impl Sampling<'_> {
         }
         let is_focus = |start: &Address| self.focus.is_some_and(|focus| is_at(start, focus));
         let focus = shares.iter().find(|(start, share)| is_focus(start) && **share >= FOCUS_SHARE);
-        let least = focus.map_or(if hangs { HANG_SHARE } else { HOT_SHARE }, |(_, share)| *share);
+        // A few stacks cannot be walked to their end, so the focus's callers may have less than it has.
+        let least = focus
+            .map_or(if hangs { HANG_SHARE } else { HOT_SHARE }, |(_, share)| share * HOT_SHARE);
         let common = stacks.iter().map(|(_, frames)| {
             let outer = frames.iter().skip_while(|start| focus.is_some() && !is_focus(start));
             Vec::from_iter(outer.filter(|start| shares[start] >= least))

@@ -2,6 +2,7 @@
 //! walked by each module's unwind tables, so no symbols are needed.
 
 use std::fs::File;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use memmap2::Mmap;
@@ -118,7 +119,9 @@ pub(super) fn stack(
             Some(module) => {
                 let offset = address - module.base;
                 stack.push(Address { module: module.path.clone(), offset });
-                thread.as_mut().and_then(|thread| thread.unwind(&module.bytes, offset as u32))
+                thread
+                    .as_mut()
+                    .and_then(|thread| thread.unwind(&module.bytes, offset as u32, stack.len() > 1))
             }
             // A call through a bad pointer has left its return address on top of the stack.
             None if stack.is_empty() => {
@@ -143,12 +146,31 @@ struct Thread<'a, M> {
 
 impl<M: Memory> Thread<'_, M> {
     /// Leaves the function at this offset of the image, and gives its return address.
-    fn unwind(&mut self, image: &[u8], offset: u32) -> Option<u64> {
+    fn unwind(&mut self, image: &[u8], offset: u32, is_return_address: bool) -> Option<u64> {
         let file = PeFile64::parse(image).ok()?;
         let sections = file.section_table();
         let table = file.data_directory(IMAGE_DIRECTORY_ENTRY_EXCEPTION)?;
         let functions = FunctionTableEntries::parse(table.data(image, &sections).ok()?);
-        functions.unwind_frame(self, move |offset| sections.pe_data_at(image, offset), offset)
+        // The unwinder takes any `jmp` for the end of an epilog. In the body, it is shown the prolog instead.
+        let range = functions
+            .lookup(offset)
+            .map(|entry| entry.begin_address.get()..entry.end_address.get());
+        let target = jump_target(sections.pe_data_at(image, offset).unwrap_or_default(), offset);
+        let is_in_body = |range: &Range<u32>| {
+            is_return_address || target.is_some_and(|target| range.contains(&target))
+        };
+        let code = range.filter(is_in_body).map_or(offset, |range| range.start);
+        let read = move |at| sections.pe_data_at(image, if at == offset { code } else { at });
+        functions.unwind_frame(self, read, offset)
+    }
+}
+
+/// Where the instruction that starts `code` jumps to, if it is a direct `jmp` at this offset.
+fn jump_target(code: &[u8], offset: u32) -> Option<u32> {
+    match *code {
+        [0xeb, distance, ..] => (offset + 2).checked_add_signed((distance as i8).into()),
+        [0xe9, a, b, c, d, ..] => (offset + 5).checked_add_signed(i32::from_le_bytes([a, b, c, d])),
+        _ => None,
     }
 }
 

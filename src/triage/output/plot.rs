@@ -6,9 +6,10 @@ use crate::triage::when;
 
 /// The side of the square that holds the points, in pixels.
 pub(super) const SIDE: f64 = 300.0;
-/// The most outliers that are named, and the least factor that makes one.
+/// The most outliers that are named.
 const NAMED: usize = 8;
-const OUTLYING: f64 = 1.2;
+/// The axes reach past the points by this factor.
+const ROOM: f64 = 1.2;
 /// Only the first so many commands of a huge night get a point, besides the outliers.
 const MOST_POINTS: usize = 5000;
 
@@ -37,16 +38,24 @@ struct Figure {
     title: &'static str,
     of: fn(Usage) -> Option<f64>,
     decimals: usize,
-    /// A smaller difference makes no outlier.
+    /// The least factor and the least difference that make an outlier.
+    factor: f64,
     floor: f64,
 }
 
 const FIGURES: [Figure; 2] = [
-    Figure { title: "Processor seconds", of: |usage| Some(usage.seconds), decimals: 2, floor: 0.1 },
+    Figure {
+        title: "Processor seconds, of one run unless it is near the limit",
+        of: |usage| Some(usage.seconds),
+        decimals: 2,
+        factor: 1.5,
+        floor: 0.1,
+    },
     Figure {
         title: "Instructions",
         of: |usage| Some(usage.instructions? as f64),
         decimals: 0,
+        factor: 1.1,
         floor: 5.0,
     },
 ];
@@ -63,8 +72,7 @@ impl Figure {
         let mut pairs: Vec<(&Costs, f64, f64)> =
             pairs.filter(|(_, old, new)| old.min(*new) > 0.0).collect();
         let values = || pairs.iter().flat_map(|&(_, old, new)| [old, new]);
-        let (low, high) =
-            (values().reduce(f64::min)? / OUTLYING, values().reduce(f64::max)? * OUTLYING);
+        let (low, high) = (values().reduce(f64::min)? / ROOM, values().reduce(f64::max)? * ROOM);
         let along =
             |value: f64| (SIDE * (value / low).ln() / (high / low).ln() * 10.0).round() / 10.0;
         let steps: &[f64] = if high / low > 200.0 { &[1.0] } else { &[1.0, 2.0, 5.0] };
@@ -87,7 +95,7 @@ impl Figure {
             pairs.iter().fold((0.0, 0.0), |sums, (_, old, new)| (sums.0 + old, sums.1 + new));
         let points = pairs.iter().take(MOST_POINTS).map(point).collect();
         let factor = |(_, old, new): &(&Costs, f64, f64)| (new / old).max(old / new);
-        pairs.retain(|pair| factor(pair) >= OUTLYING && (pair.1 - pair.2).abs() >= self.floor);
+        pairs.retain(|pair| factor(pair) >= self.factor && (pair.1 - pair.2).abs() >= self.floor);
         pairs.sort_by(|one, other| factor(other).total_cmp(&factor(one)));
         let mut named = std::collections::HashSet::new();
         pairs.retain(|(cost, ..)| named.insert(&cost.input));
