@@ -110,12 +110,13 @@ fn a_hang_keeps_its_place_and_its_report_has_the_limit() {
 
 #[test]
 fn a_result_hangs_for_the_whole_limit_even_if_a_smaller_one_is_only_slow() {
-    let scratch = with("lit", "lit lit lit lit");
+    let scratch = with("lit", "");
+    scratch.write("a.hlsl", "void main() { lit(0, 0, 0); lit(0, 0, 0); lit(0, 0, 0); }");
     scratch
-        .sh(format!("shaderbug reduce -o out --keep-names --timeout 1.3 {COMMAND}"))
+        .sh(format!("shaderbug reduce -o out --keep-names --timeout 0.7 {COMMAND}"))
         .exits(0)
         .says("tries now wait longer");
-    assert_eq!(scratch.read("out/share/repro.hlsl").matches("lit").count(), 3);
+    assert_eq!(scratch.read("out/share/repro.hlsl").matches("lit").count(), 2);
 }
 
 #[test]

@@ -36,7 +36,9 @@ fn every_kind_of_change_is_a_group_with_its_own_reproducer() {
         &["cos", "tan", "min", "exp", "log", "max sin pow"],
     );
     scratch
-        .sh(format!("shaderbug triage s --against old -o out --allow cc {COMMAND}"))
+        .sh(format!(
+            "shaderbug triage s --against old -o out --causes-limit 0 --allow cc {COMMAND}"
+        ))
         .exits(1)
         .says("Can we upgrade? No");
     let result = scratch.json("out/result.json");
