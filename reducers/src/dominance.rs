@@ -1,18 +1,18 @@
 //! Reachability and dominance in a control-flow graph whose blocks are numbers. Knows no language.
 
-use std::collections::{HashMap, HashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Default)]
 pub(crate) struct Dominance {
     /// For each reachable block, when a walk of the dominator tree enters it and leaves it.
-    visits: HashMap<usize, (usize, usize)>,
+    visits: FxHashMap<usize, (usize, usize)>,
 }
 
 impl Dominance {
     /// Adds one function, by the algorithm of Cooper, Harvey and Kennedy.
     pub fn add(&mut self, entry: usize, successors: impl Fn(usize) -> Vec<usize>) {
         let order = postorder(entry, &successors);
-        let positions: HashMap<usize, usize> = order.iter().copied().zip(0..).collect();
+        let positions: FxHashMap<usize, usize> = order.iter().copied().zip(0..).collect();
         let mut predecessors = vec![Vec::new(); order.len()];
         for (at, &block) in order.iter().enumerate() {
             successors(block).iter().for_each(|next| predecessors[positions[next]].push(at));
@@ -60,7 +60,7 @@ impl Dominance {
 
 /// The blocks that `start` leads to, each after those that it leads to.
 pub(crate) fn postorder(start: usize, next: impl Fn(usize) -> Vec<usize>) -> Vec<usize> {
-    let (mut order, mut seen) = (Vec::new(), HashSet::from([start]));
+    let (mut order, mut seen) = (Vec::new(), FxHashSet::from_iter([start]));
     let mut stack = vec![(start, next(start))];
     while let Some((block, rest)) = stack.last_mut() {
         match rest.pop() {

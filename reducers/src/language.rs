@@ -193,6 +193,6 @@ pub trait Reading: Send + Sync {
 }
 
 /// A language that can be reduced, anonymised and audited.
-pub trait FullLanguage: Language + Analysis + Secrets + Lexicon {}
+pub trait FullLanguage: Language + Analysis + Secrets + Lexicon + Send {}
 
-impl<T: Language + Analysis + Secrets + Lexicon> FullLanguage for T {}
+impl<T: Language + Analysis + Secrets + Lexicon + Send> FullLanguage for T {}

@@ -12,8 +12,9 @@ use crate::problem::{Goal, Problem, unexplained_line};
 
 pub(super) fn read(index: usize, path: &Path, name: &str, problem: &Problem) -> Result<Vec<Entry>> {
     let log = signature::unwrapped(&read_text(path)?).into_owned();
+    let excerpt = entry::excerpt(&log);
     let entry = |verdict, error| Entry {
-        log: if verdict == Disposition::Compiled { String::new() } else { entry::excerpt(&log) },
+        log: if verdict == Disposition::Compiled { String::new() } else { excerpt.clone() },
         error,
         ..Entry::new(index, name.to_owned(), path.display().to_string(), verdict)
     };
@@ -23,10 +24,9 @@ pub(super) fn read(index: usize, path: &Path, name: &str, problem: &Problem) -> 
         _ => failure_in(&log, Ending::Exit(1), problem).into_iter().collect(),
     };
     let failed = |(number, signature): (usize, Signature)| {
-        let mut failure = failure(signature, &log);
-        if number > 0 {
-            failure.stack.clone_from(&failure.signature.frames);
-        }
+        let stack =
+            if number == 0 { signature::clean_stack(&log) } else { signature.frames.clone() };
+        let failure = Failure::new(signature, stack, log.len());
         Entry { failure: Some(Box::new(failure)), ..entry(Disposition::Failed, None) }
     };
     if !wanted.is_empty() {

@@ -4,6 +4,7 @@
 //! uses. So all offsets stay, and what only that body uses is still no orphan.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::lexer::{self, TokenKind};
 use super::program::{Role, Symbol};
@@ -42,9 +43,9 @@ struct Entry<'t> {
     is_function: bool,
     /// Whether a directive can stand for its body.
     can_be_skipped: bool,
-    declares: Vec<&'t str>,
+    declares: SmallVec<[&'t str; 1]>,
     /// The indices of the symbols that its body uses, other than its own.
-    uses: Vec<usize>,
+    uses: SmallVec<[usize; 2]>,
 }
 
 pub(super) struct Outline<'t> {
@@ -80,8 +81,8 @@ impl<'t> Outline<'t> {
             chunk,
             is_function: false,
             can_be_skipped: false,
-            declares: Vec::new(),
-            uses: Vec::new(),
+            declares: SmallVec::new(),
+            uses: SmallVec::new(),
         };
         let mut entries: Vec<Entry> = chunks(shader.text).map(entry).collect();
         let home = |entries: &[Entry], node: Node<'_>| {

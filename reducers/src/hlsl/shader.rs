@@ -176,7 +176,7 @@ pub(super) fn is_statement(node: Node<'_>) -> bool {
 
 /// The innermost statement or declaration that a node is, or is in.
 pub(super) fn statement_of(node: Node<'_>) -> Option<Node<'_>> {
-    std::iter::once(node).chain(node.ancestors()).find(|it| is_statement(*it))
+    std::iter::once(node).chain(node.holders()).find(|it| is_statement(*it))
 }
 
 /// The statements that a branch or a loop controls.

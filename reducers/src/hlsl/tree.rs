@@ -1,10 +1,14 @@
 //! The syntax tree: every token of the source, under nodes that say what the tokens are.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::Dialect;
 use super::lexer::Token;
 use crate::edit::Span;
+
+/// A walk past more operators than this looks its end up in a table.
+const SHORT_CHAIN: usize = 64;
 
 /// What a node is. The comments give its children, and its key token in brackets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,6 +141,11 @@ impl Kind {
             || matches!(self, Cast | Call | Index | Member | List | Lambda | Assembly)
     }
 
+    /// Whether the node is a link of a chain such as `a + b + c`, which nests as deep as it is long.
+    fn is_operator(self) -> bool {
+        matches!(self, Kind::Binary | Kind::Assignment | Kind::Ternary)
+    }
+
     /// Whether the children are declarations or statements, any of which can simply go.
     pub fn is_sequence(self) -> bool {
         matches!(self, Kind::Root | Kind::Members | Kind::Block | Kind::Accessors | Kind::Assembly)
@@ -151,13 +160,13 @@ impl Kind {
 }
 
 pub(super) struct NodeData {
-    pub kind: Kind,
     pub tokens: Range<u32>,
     pub key: u32,
     pub parent: u32,
     /// Nodes are stored children first, so a subtree is the ids from this one up to its root.
     pub first_descendant: u32,
-    pub children: Range<u32>,
+    /// The end of the node's children in `Tree::children`. They start where the last node's end.
+    pub children_end: u32,
 }
 
 pub struct Tree<'t> {
@@ -165,8 +174,12 @@ pub struct Tree<'t> {
     pub(super) source: &'t [u8],
     pub(super) tokens: Vec<Token<'t>>,
     pub(super) nodes: Vec<NodeData>,
+    /// The kind of each node. Apart from the rest, it needs no padding and is quick to search.
+    pub(super) kinds: Vec<Kind>,
     pub(super) children: Vec<u32>,
     pub(super) errors: usize,
+    /// For each node, its nearest ancestor that is no operator. Only long chains need this.
+    pub(super) holders: OnceLock<Vec<u32>>,
 }
 
 impl<'t> Tree<'t> {
@@ -189,6 +202,16 @@ impl<'t> Tree<'t> {
 
     pub fn all(&self, kind: Kind) -> impl Iterator<Item = Node<'_>> {
         self.nodes().filter(move |node| node.is(kind))
+    }
+
+    fn find_holders(&self) -> Vec<u32> {
+        let mut holders = vec![0; self.nodes.len()];
+        for node in self.nodes().rev() {
+            let Some(parent) = node.parent() else { continue };
+            holders[node.id()] =
+                if parent.kind().is_operator() { holders[parent.id()] } else { parent.id };
+        }
+        holders
     }
 
     /// Whether anything was left unparsed or unclosed.
@@ -242,7 +265,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn kind(self) -> Kind {
-        self.data().kind
+        self.tree.kinds[self.id()]
     }
 
     pub fn is(self, kind: Kind) -> bool {
@@ -307,12 +330,28 @@ impl<'a> Node<'a> {
         std::iter::successors(self.parent(), |node| node.parent())
     }
 
+    /// The ancestors that are not operators. However long a chain is, they are few.
+    pub fn holders(self) -> impl Iterator<Item = Node<'a>> {
+        std::iter::successors(self.holder(), |node| node.holder())
+    }
+
+    fn holder(self) -> Option<Node<'a>> {
+        self.parent()?;
+        let near = self.ancestors().take(SHORT_CHAIN).find(|node| !node.kind().is_operator());
+        let table = || self.tree.holders.get_or_init(|| self.tree.find_holders());
+        Some(near.unwrap_or_else(|| Node { id: table()[self.id()], ..self }))
+    }
+
     pub fn enclosing(self, kind: Kind) -> Option<Node<'a>> {
-        self.ancestors().find(|node| node.is(kind))
+        match kind.is_operator() {
+            true => self.ancestors().find(|node| node.is(kind)),
+            false => self.holders().find(|node| node.is(kind)),
+        }
     }
 
     fn child_ids(self) -> &'a [u32] {
-        &self.tree.children[self.data().children.start as usize..self.data().children.end as usize]
+        let start = self.id().checked_sub(1).map_or(0, |last| self.tree.nodes[last].children_end);
+        &self.tree.children[start as usize..self.data().children_end as usize]
     }
 
     pub fn children(self) -> impl DoubleEndedIterator<Item = Node<'a>> + ExactSizeIterator + Clone {
@@ -379,5 +418,23 @@ impl<'a> Node<'a> {
     pub fn operands(self) -> impl Iterator<Item = Node<'a>> + Clone {
         let list = self.find(Kind::Arguments).or_else(|| self.find(Kind::Parameters));
         list.into_iter().flat_map(Node::children)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_holders_of_a_node_are_its_ancestors_without_the_operators() {
+        let (sum, stores) = ("f(a + 1) * 2 + ".repeat(150), "a = b ? 1 : ".repeat(150));
+        let source = format!("void main() {{ if (c) x = g({sum} 1); {stores} 0; }}");
+        let tree = crate::hlsl::parser::parse(source.as_bytes(), Dialect::Hlsl);
+        for node in tree.nodes() {
+            assert!(
+                node.holders().eq(node.ancestors().filter(|outer| !outer.kind().is_operator()))
+            );
+        }
+        assert!(!tree.has_errors() && tree.holders.get().is_some());
     }
 }

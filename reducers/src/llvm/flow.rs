@@ -1,6 +1,6 @@
 //! Control flow: edges between blocks, what is reachable, and dominance.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use super::module::{Class, Module};
 use super::syntax::{Statement, Token};
@@ -8,7 +8,7 @@ use crate::dominance::Dominance;
 
 #[derive(Default)]
 pub(super) struct Flow {
-    predecessors: HashMap<usize, Vec<usize>>,
+    predecessors: FxHashMap<usize, Vec<usize>>,
     dominance: Dominance,
 }
 

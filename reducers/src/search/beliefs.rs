@@ -8,6 +8,9 @@ use crate::language::{Pass, Tier};
 
 /// A pass's prior counts as this many observations.
 const PRIOR_WEIGHT: f64 = 4.0;
+/// The bounds of a prior, so that no pass is certain to fail or to succeed.
+const LEAST_PRIOR: f64 = 0.001;
+const MOST_PRIOR: f64 = 0.999;
 /// Each try of a pass leaves this much of its record, since odds fall as the text shrinks.
 const RETENTION: f64 = 0.93;
 /// The odds that the edits which worked on one text work together on its successor.
@@ -104,7 +107,8 @@ impl Beliefs {
     /// The odds of a fresh edit of a pass that has `live` edits left. Successes count only up to
     /// that number: the last few edits of a long winning run are the ones that are needed.
     pub fn pass_odds(&self, pass: usize, live: usize) -> f64 {
-        let (record, prior) = (self.records[pass], self.priors[pass].clamp(0.001, 0.999));
+        let (record, prior) =
+            (self.records[pass], self.priors[pass].clamp(LEAST_PRIOR, MOST_PRIOR));
         (record.successes.min(2.0 * live as f64) + prior * PRIOR_WEIGHT)
             / (record.failures + (1.0 - prior) * PRIOR_WEIGHT)
     }

@@ -59,6 +59,12 @@ const START_UP_TOKENS: f64 = 4000.0;
 /// A candidate that repeats this share of an earlier loss is put off until nothing else is left.
 const DOOM_SHARE: f64 = 0.8;
 
+/// A pass is set aside until the others are spent, once its plans that came to no try have had so
+/// many tokens parsed and edits ranked. Otherwise a pass whose edits are all refused takes quadratic time.
+const MOST_WASTE: usize = 200_000;
+/// One plan adds at most this much to that waste, so that a pass gets a few on any text.
+const MOST_WASTE_OF_A_PLAN: usize = MOST_WASTE / 4;
+
 struct Choice {
     edit: Edit,
     /// The byte offset, in the original text, of the edit's anchor.
@@ -164,6 +170,8 @@ pub(super) struct Planner<'a> {
     /// How many edits of a pass are kept, and whether that has left any out.
     room: usize,
     has_left_out: bool,
+    /// The waste of each pass on this text, as `MOST_WASTE` counts it.
+    waste: Vec<usize>,
     open: Tier,
     marks: Arc<Marks>,
     dependencies: Arc<Dependencies>,
@@ -190,6 +198,7 @@ impl<'a> Planner<'a> {
             choices: vec![Arc::default(); rules.passes.len()],
             room: rules.room,
             has_left_out: false,
+            waste: vec![0; rules.passes.len()],
             open,
             plans: Vec::new(),
             tries,
@@ -227,14 +236,16 @@ impl<'a> Planner<'a> {
                 _ if tries.is_empty() => best,
                 _ => break,
             };
-            if let Some(next) = self.prepare(plan) {
-                next.plan
-                    .members
-                    .iter()
-                    .for_each(|member| touched.patched.claim(&self.choice(member).edit));
-                touched.removed.push(next.plan.removed.clone());
-                tries.push(next);
+            let (pass, mut work) = (plan.lead_pass(), ranked.len());
+            let Some(next) = self.prepare(plan, &mut work) else {
+                self.waste[pass] += work.min(MOST_WASTE_OF_A_PLAN);
+                continue;
+            };
+            for member in &next.plan.members {
+                touched.patched.claim(&self.choice(member).edit);
             }
+            touched.removed.push(next.plan.removed.clone());
+            tries.push(next);
         }
         tries
     }
@@ -259,8 +270,9 @@ impl<'a> Planner<'a> {
         self.plans.push((Arc::new(plan), Lesson::Doomed));
     }
 
-    /// Builds a plan's candidate, and takes it to fail. `None` if it is not worth a try.
-    fn prepare(&mut self, mut plan: Plan) -> Option<Try> {
+    /// Builds a plan's candidate, and takes it to fail. `None` if it is not worth a try. The tokens
+    /// that this parses are added to `work`.
+    fn prepare(&mut self, mut plan: Plan, work: &mut usize) -> Option<Try> {
         let is_doomed = |member: &&Member| {
             let steps = if self.rules.passes[member.pass].takes_orphans {
                 SHARED_REACH_STEPS / plan.members.len()
@@ -279,6 +291,7 @@ impl<'a> Planner<'a> {
             return None;
         }
         let (candidate, removed) = self.build(&plan.members);
+        *work += plan.tokens;
         if self.is_doomed(&plan.members, &removed) {
             self.put_off(plan);
             return None;
@@ -309,7 +322,12 @@ impl<'a> Planner<'a> {
 
     /// Brings in edits that were held back so far. False if there are none.
     fn widen(&mut self) -> bool {
-        if std::mem::take(&mut self.has_left_out) {
+        let has_set_aside = self.waste.iter().any(|&waste| waste >= MOST_WASTE);
+        if has_set_aside && self.open != Tier::Coarse {
+            self.waste.fill(0);
+            return true;
+        }
+        if !has_set_aside && std::mem::take(&mut self.has_left_out) {
             self.room *= 4;
             self.gather_tiers(Tier::Coarse..=self.open, false);
             return true;
@@ -421,7 +439,9 @@ impl<'a> Planner<'a> {
             if self.beliefs.is_last_resort { LEAST_LAST_RESORT_GAIN } else { LEAST_RETRY_GAIN };
         let mut ranked = Vec::new();
         for (pass, choices) in self.choices.iter().enumerate() {
-            if self.rules.passes[pass].tier == Tier::Polish && self.beliefs.polish_is_spent() {
+            if self.waste[pass] >= MOST_WASTE
+                || self.rules.passes[pass].tier == Tier::Polish && self.beliefs.polish_is_spent()
+            {
                 continue;
             }
             let boldness = if self.rules.passes[pass].tier == Tier::Polish {

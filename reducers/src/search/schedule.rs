@@ -170,6 +170,13 @@ impl<'a> Schedule<'a> {
         self.last
     }
 
+    /// Whether the next job parses a large text. All jobs that still run are then cancelled ones,
+    /// and hold the parse of the text before.
+    pub fn needs_memory(&self) -> bool {
+        matches!(self.unplanned, Some(RoundStart::Changed { .. }))
+            && self.best.standing.size.tokens > SPECULATION_LIMIT
+    }
+
     /// The work that is the likeliest to count, if that is worth a thread.
     pub fn next_job(&mut self) -> Option<Job<'a>> {
         let (node, task) = match self.unplanned.take() {

@@ -273,3 +273,52 @@ fn a_tester_that_cannot_answer_ends_the_search() {
     assert_eq!(result.err().unwrap().to_string(), "no space");
     assert_eq!(tester.0.into_inner(), 1);
 }
+
+/// `Words` with a coarse pass whose many edits are all invalid. It counts the words that it reviews.
+struct Refusing(AtomicUsize);
+struct RefusingList<'t>(WordList<'t>, &'t AtomicUsize);
+
+impl Language for Refusing {
+    fn passes(&self) -> Vec<Pass> {
+        vec![Pass::new("spoil", Tier::Coarse, 0.01), Pass::new("word", Tier::Fine, 0.6)]
+    }
+    fn size(&self, text: &str) -> Size {
+        Words.size(&text.replace('!', ""))
+    }
+    fn read<'t>(&'t self, text: &'t str) -> Box<dyn Reading + 't> {
+        Box::new(RefusingList(WordList(text), &self.0))
+    }
+    fn format(&self, _: &str) -> Vec<Patch> {
+        Vec::new()
+    }
+}
+
+impl Reading for RefusingList<'_> {
+    fn propose(&self, pass: usize) -> Vec<Edit> {
+        let spoil = |edit: Edit| Edit::replace(edit.patches[0].span.clone(), "! ");
+        let deletions = self.0.propose(0).into_iter();
+        if pass == 0 { deletions.map(spoil).collect() } else { deletions.collect() }
+    }
+    fn orphans(&self, _: &str) -> Vec<Patch> {
+        Vec::new()
+    }
+    fn validity(&self, candidate: &str) -> Validity {
+        self.1.fetch_add(Words.size(candidate).tokens, Ordering::Relaxed);
+        self.0.validity(candidate)
+    }
+    fn is_well_formed(&self) -> bool {
+        true
+    }
+}
+
+#[test]
+fn a_pass_whose_edits_are_all_refused_does_not_hold_up_the_others() {
+    const WORDS: usize = 3000;
+    let (language, stop) = (Refusing(AtomicUsize::new(0)), AtomicBool::new(false));
+    let (start, tester) =
+        (Document::new(numbers(WORDS)), |text: &str| answer(text.contains("<7>")));
+    let result = reduce(&language, start, &tester, &VALID, &stop, &mut |_| {}).unwrap();
+    assert_eq!(result.document.text(), "<7> ");
+    let reviewed = language.0.into_inner();
+    assert!(reviewed < WORDS * WORDS / 10, "{reviewed}");
+}

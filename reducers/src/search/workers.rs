@@ -35,6 +35,7 @@ pub(super) fn run(
                 break ending;
             }
             while running < pool.current_num_threads()
+                && (running == 0 || !schedule.needs_memory())
                 && let Some(Job { node, task, cancel }) = schedule.next_job()
             {
                 let sender = sender.clone();

@@ -1,19 +1,18 @@
 //! Control flow: edges between blocks, what is reachable, and dominance.
 
-use std::collections::{HashMap, HashSet};
-
 use rspirv::grammar::reflect;
 use rspirv::spirv::Op;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::inst::{Inst, Word};
 use super::module::Module;
 use crate::dominance::{Dominance, postorder};
 
 pub(super) struct Flow {
-    predecessors: HashMap<usize, Vec<usize>>,
+    predecessors: FxHashMap<usize, Vec<usize>>,
     dominance: Dominance,
     /// Blocks that are reachable if a header counts as branching to the blocks that it names.
-    in_structure: HashSet<usize>,
+    in_structure: FxHashSet<usize>,
 }
 
 impl Flow {

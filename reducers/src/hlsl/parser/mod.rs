@@ -9,7 +9,7 @@ mod statements;
 
 pub(super) use self::expressions::precedence;
 
-use std::collections::HashSet;
+use rustc_hash::FxHashSet;
 
 use super::Dialect;
 use super::lexer::{self, Token, TokenKind};
@@ -29,16 +29,18 @@ pub fn parse(source: &[u8], dialect: Dialect) -> Tree<'_> {
             dialect,
             source,
             nodes: Vec::with_capacity(tokens.len()),
+            kinds: Vec::with_capacity(tokens.len()),
             children: Vec::with_capacity(tokens.len()),
             tokens,
             errors: 0,
+            holders: Default::default(),
         },
         at: 0,
         finished: Vec::new(),
         depth: 0,
         in_angles: false,
-        types: HashSet::new(),
-        templates: HashSet::new(),
+        types: FxHashSet::default(),
+        templates: FxHashSet::default(),
     };
     if parser.is_slang() {
         parser.note_types_ahead();
@@ -82,9 +84,9 @@ struct Parser<'t> {
     /// Whether the innermost bracket is a template's, so that `>` closes it and is no operator.
     in_angles: bool,
     /// Names declared so far as types, which tell a cast from a parenthesis.
-    types: HashSet<&'t str>,
+    types: FxHashSet<&'t str>,
     /// Names declared so far as templates, which tell arguments from a comparison.
-    templates: HashSet<&'t str>,
+    templates: FxHashSet<&'t str>,
 }
 
 /// A point to start a node at, or to rewind to.
@@ -110,19 +112,19 @@ impl<'t> Parser<'t> {
 
     /// Makes a node of all that was parsed since `start`.
     fn finish(&mut self, start: Mark, kind: Kind, key: usize) -> Parsed {
-        let Tree { nodes, children, .. } = &mut self.tree;
-        let (id, first_child) = (nodes.len() as u32, children.len() as u32);
+        let Tree { nodes, kinds, children, .. } = &mut self.tree;
+        let id = nodes.len() as u32;
         for child in self.finished.drain(start.finished..) {
             nodes[child as usize].parent = id;
             children.push(child);
         }
+        kinds.push(kind);
         nodes.push(NodeData {
-            kind,
             tokens: start.token as u32..self.at as u32,
             key: key as u32,
             parent: u32::MAX,
             first_descendant: start.nodes as u32,
-            children: first_child..children.len() as u32,
+            children_end: children.len() as u32,
         });
         self.finished.push(id);
         Some(())
@@ -145,6 +147,7 @@ impl<'t> Parser<'t> {
             self.at = start.token;
             self.finished.truncate(start.finished);
             self.tree.nodes.truncate(start.nodes);
+            self.tree.kinds.truncate(start.nodes);
             self.tree.children.truncate(start.children);
             self.tree.errors = start.errors;
         }

@@ -30,7 +30,7 @@ fn is_setting(node: Node<'_>) -> bool {
 }
 
 pub(super) fn unit_of(node: Node<'_>) -> Option<Node<'_>> {
-    std::iter::once(node).chain(node.ancestors()).find(|it| is_unit(*it))
+    std::iter::once(node).chain(node.holders()).find(|it| is_unit(*it))
 }
 
 /// The declarations at file level, and which of them each one needs.

@@ -2,7 +2,8 @@
 
 mod resolver;
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Dialect;
 use super::parser::parse;
@@ -42,15 +43,15 @@ pub struct Symbol<'t> {
     pub name: &'t str,
     pub role: Role,
     /// Ids of the nodes whose key token declares it.
-    pub declarations: Vec<usize>,
+    pub declarations: SmallVec<[usize; 1]>,
     /// Ids of the `Name` and `Member` nodes whose key token refers to it.
-    pub uses: Vec<usize>,
+    pub uses: SmallVec<[usize; 2]>,
     /// Ids of directives, opaque nodes and attribute strings that spell its name.
     pub mentions: Vec<usize>,
 }
 
 /// Types for names that have no declaration, because an edit has just removed it.
-pub(super) type Ghosts<'t> = HashMap<&'t str, Type<'t>>;
+pub(super) type Ghosts<'t> = FxHashMap<&'t str, Type<'t>>;
 
 pub struct Program<'t> {
     pub tree: Tree<'t>,
@@ -62,7 +63,7 @@ pub struct Program<'t> {
 
 impl<'t> Program<'t> {
     pub fn new(source: &'t [u8], dialect: Dialect) -> Self {
-        Program::with_ghosts(source, dialect, &Ghosts::new())
+        Program::with_ghosts(source, dialect, &Ghosts::default())
     }
 
     pub(super) fn with_ghosts(source: &'t [u8], dialect: Dialect, ghosts: &Ghosts<'t>) -> Self {

@@ -1,7 +1,8 @@
 //! Fills a program's symbol table: finds scopes, declares and looks up names, and infers types.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use super::{Ghosts, NONE, Program, Role, Symbol, owner_of};
 use crate::hlsl::Dialect;
@@ -19,10 +20,10 @@ pub(super) fn resolve<'t>(tree: Tree<'t>, ghosts: &Ghosts<'t>) -> Program<'t> {
         tree: &tree,
         ghosts,
         scopes: vec![NONE; count],
-        names: HashMap::new(),
-        records: HashMap::new(),
-        inner_scopes: HashMap::new(),
-        imports: HashMap::new(),
+        names: FxHashMap::default(),
+        records: FxHashMap::default(),
+        inner_scopes: FxHashMap::default(),
+        imports: FxHashMap::default(),
         symbols: Vec::new(),
         meanings: vec![NONE; count],
         types: TypeTable::new(count),
@@ -37,12 +38,12 @@ struct Resolver<'a, 't> {
     ghosts: &'a Ghosts<'t>,
     /// For each node, the innermost scope around it. A scope is named by its node's id.
     scopes: Vec<u32>,
-    names: HashMap<(u32, &'t str), u32>,
-    records: HashMap<&'t str, u32>,
+    names: FxHashMap<(u32, &'t str), u32>,
+    records: FxHashMap<&'t str, u32>,
     /// For a namespace, struct or enum symbol, the scope that holds its members.
-    inner_scopes: HashMap<u32, u32>,
+    inner_scopes: FxHashMap<u32, u32>,
     /// Scopes whose names are visible in another: bases, `using` and a method's struct.
-    imports: HashMap<u32, Vec<u32>>,
+    imports: FxHashMap<u32, Vec<u32>>,
     symbols: Vec<Symbol<'t>>,
     meanings: Vec<u32>,
     types: TypeTable<'t>,
@@ -448,7 +449,7 @@ impl<'a, 't> Resolver<'a, 't> {
 
     /// Notes mentions of members: through a generic or interface, a name may mean any so named.
     fn find_mentions_of_members(&mut self) {
-        let mut spelt: HashMap<&str, Vec<usize>> = HashMap::new();
+        let mut spelt: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
         for node in self.tree.nodes() {
             let symbol = self.symbols.get(self.meanings[node.id()] as usize);
             let is_loose = match symbol {

@@ -172,12 +172,12 @@ fn needs_no_conversion(shader: &Shader<'_>, function: Node<'_>, call: Node<'_>) 
 /// The ids of the declarations of `symbol` that a call may mean.
 pub(super) fn callees(shader: &Shader<'_>, symbol: &Symbol<'_>, call: Node<'_>) -> Vec<usize> {
     if !(2..=MAX_OVERLOADS).contains(&symbol.declarations.len()) {
-        return symbol.declarations.clone();
+        return symbol.declarations.to_vec();
     }
     let viable = overloads(shader, symbol).filter(|function| accepts(shader, *function, call));
     let exact = viable.clone().filter(|function| needs_no_conversion(shader, *function, call));
     let choices: [Vec<usize>; 2] = [exact.map(Node::id).collect(), viable.map(Node::id).collect()];
-    choices.into_iter().find(|ids| !ids.is_empty()).unwrap_or_else(|| symbol.declarations.clone())
+    choices.into_iter().find(|ids| !ids.is_empty()).unwrap_or_else(|| symbol.declarations.to_vec())
 }
 
 fn own_function(shader: &Shader<'_>, symbol: &Symbol<'_>, call: Node<'_>, findings: &mut Findings) {

@@ -263,10 +263,12 @@ impl<'a> Walk<'a, '_> {
         }
         for (symbol, mask) in writes {
             self.variables.entry(symbol).and_modify(|variable| variable.never_written &= !mask);
-            if let Some(unwritten) =
-                self.unwritten.as_mut().and_then(|state| state.get_mut(&symbol))
+            if let Some(state) = &mut self.unwritten
+                && let Some(unwritten) = state.remove(&symbol)
+                // Each branch copies the state, so it holds no variable that is wholly written.
+                && unwritten & !mask != 0
             {
-                *unwritten &= !mask;
+                state.insert(symbol, unwritten & !mask);
             }
         }
     }
