@@ -9,7 +9,6 @@ mod cost;
 mod diff;
 
 mod interrupt;
-mod lookahead;
 mod manifest;
 mod markdown;
 mod miscompile;

@@ -23,6 +23,8 @@ pub(crate) struct Names {
     /// From debug information: the functions that were inlined here, innermost first, and last
     /// the one that holds them. Each comes with its file and line, if those are known.
     pub(crate) functions: Vec<(String, Option<String>)>,
+    /// Whether the module has debug information, read or not.
+    pub(crate) has_debug_info: bool,
 }
 
 /// The names looked up so far, since tries fault in the same places again and again.
@@ -161,6 +163,7 @@ fn name_in(module: &Path, wanted: &mut [(u64, Names)], reads_debug_info: bool) -
         let in_pe = pe_ends.range(..=*address).next_back().filter(|(_, end)| *address < **end);
         let start = in_pe.map(|(start, _)| *start).or_else(|| elf_function_start(&file, *address));
         names.entry = start.map(|start| start.wrapping_sub(base));
+        names.has_debug_info = file.has_debug_symbols();
     }
     if reads_debug_info && file.has_debug_symbols() {
         let debug_info = addr2line::Loader::new(module).ok()?;

@@ -214,14 +214,24 @@ impl Problem {
         let mut spent: Duration = runs.iter().map(|tried| tried.run.spent).sum();
         for _ in LEAST_RECHECKS..MOST_RECHECKS {
             if spent <= RECHECK_TIME {
-                spent += attempt.spot_check(None)?;
+                spent += attempt.spot_check()?;
             }
         }
         Ok(())
     }
 
+    /// Runs a search's best case once more, to expose a flaky failure early.
+    pub(crate) fn spot_check(&self, best: &Case) -> Result<()> {
+        Attempt::of(self, Input::Case(best))?.spot_check().map(drop)
+    }
+
+    /// Counts a case that has reproduced, and says whether it is one of those that are run again.
+    pub(crate) fn is_check_due(&self) -> bool {
+        SPOT_CHECKS.contains(&(self.calibration.successes.fetch_add(1, Ordering::Relaxed) + 1))
+    }
+
     /// Makes a case's plain runs now, and keeps the verdict for the test that is to come.
-    pub(crate) fn anticipate(&self, case: &Case) -> Result<()> {
+    pub(super) fn anticipate(&self, case: &Case) -> Result<()> {
         let Ok(attempt) = Attempt::new(self, Input::Case(case))? else { return Ok(()) };
         let tried = attempt.recall().map_or_else(|| attempt.repeat(Pace::Plain), Ok)?;
         self.cache.keep(
@@ -307,9 +317,9 @@ impl Attempt<'_> {
             return Ok(tried);
         }
         let tried = self.repeat_quickly(cancel)?;
-        let count = || self.problem.calibration.successes.fetch_add(1, Ordering::Relaxed) + 1;
-        if tried.verdict.reproduces() && SPOT_CHECKS.contains(&count()) {
-            self.spot_check(cancel)?;
+        // A search, whose tries can be cancelled, makes its checks where they hold up no try.
+        if cancel.is_none() && tried.verdict.reproduces() && self.problem.is_check_due() {
+            self.spot_check()?;
         }
         Ok(tried)
     }
@@ -359,11 +369,11 @@ impl Attempt<'_> {
 
     /// Runs a case that has reproduced once more, and studies it if it then does not. Returns the
     /// time that this took.
-    fn spot_check(&self, cancel: Option<&AtomicBool>) -> Result<Duration> {
+    fn spot_check(&self) -> Result<Duration> {
         if self.problem.is_past_checking() {
             return Ok(Duration::ZERO);
         }
-        let tried = self.once_quickly(cancel)?;
+        let tried = self.once_quickly(None)?;
         if is_miss(&tried) {
             self.explain_miss()?;
         }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use oracles::context;
-use reducers::edit::Document;
 
 use super::validator::Validator;
 use super::{Attempt, Input, NotShown, Problem};
@@ -21,6 +20,9 @@ pub(crate) enum Residence {
     Explained,
 }
 
+/// Gives the cases that a job will test next, if this one shows the failure.
+type Upcoming<'a> = &'a (dyn Fn(&Case) -> Vec<Case> + Sync);
+
 impl Problem {
     /// The problem of this very failure, and a case that shows it in the first of `layouts` that does.
     pub(crate) fn establish(
@@ -28,6 +30,7 @@ impl Problem {
         source: &Arc<Source>,
         layouts: [Layout; 3],
         residence: Residence,
+        upcoming: Upcoming<'_>,
         progress: &Progress,
     ) -> Result<(Problem, Case)> {
         let pinned = self.symptom().pin(self, source, progress)?;
@@ -35,13 +38,13 @@ impl Problem {
         let problem = pinned.of_original(source, progress)?;
         for layout in layouts {
             let Ok(case) = Case::new(source, layout) else { continue };
-            let mut accepted = problem.accept(case, residence, progress)?;
+            let mut accepted = problem.accept(case, residence, upcoming, progress)?;
             if accepted.is_none()
                 && layout == Layout::Expanded
                 && source.format.has_preprocessor()
                 && let Some(expanded) = problem.expanded_by_compiler(source)?
             {
-                accepted = problem.accept(expanded, residence, progress)?;
+                accepted = problem.accept(expanded, residence, upcoming, progress)?;
             }
             if let Some(case) = accepted {
                 if layout == Layout::Tree {
@@ -86,17 +89,16 @@ impl Problem {
         &self,
         mut case: Case,
         residence: Residence,
+        upcoming: Upcoming<'_>,
         progress: &Progress,
     ) -> Result<Option<Case>> {
         let Ok(attempt) = Attempt::new(self, Input::Case(&case))? else { return Ok(None) };
         let confirm = || self.vet(attempt.confirm_copy()?, Input::Case(&case), &attempt);
         let prepare = || {
             let keep = || (residence != Residence::Never).then(|| self.keep_resident(&case));
-            // A reduction asks this next, and a third job would be idle.
-            let is_spare = residence != Residence::Never && context().jobs() > 2;
-            let empty =
-                || is_spare.then(|| self.anticipate(&case.with(Document::new(String::new()))));
-            let (refusal, anticipated) = context().join(keep, empty);
+            // A third job would be idle.
+            let ahead = || (context().jobs() > 2).then(|| self.anticipate_all(&upcoming(&case)));
+            let (refusal, anticipated) = context().join(keep, ahead);
             anticipated.transpose().and(refusal.transpose())
         };
         // A single job gains nothing by preparing for a copy that may yet be refused.
@@ -114,6 +116,13 @@ impl Problem {
             case.command.stages.truncate(tried.run.stage + 1);
         }
         Ok(Some(case))
+    }
+
+    /// Makes the plain runs of some cases side by side, for tests that are likely to come. A single
+    /// job would gain nothing by that, and a short run's word on a hang must not be kept.
+    pub(crate) fn anticipate_all(&self, cases: &[Case]) -> Result<()> {
+        let cases = if context().jobs() > 1 && !self.shortens_hangs() { cases } else { &[] };
+        context().map(cases, |case| self.anticipate(case)).into_iter().collect()
     }
 
     /// The shader as the compiler's own preprocessor prints it. Our preprocessor cannot know the

@@ -198,11 +198,10 @@ impl Problem {
         Problem { good_compilers: compilers, ..self.clone() }
     }
 
-    /// The same question, in which a case may get no kind of warning that `start` does not get.
-    pub(crate) fn with_warnings_of(&self, start: &Case) -> Result<Problem> {
-        let tried = self.test(Input::Case(start), Effort::Confirm)?;
-        let warnings = tried.verdict.reproduces().then(|| Warnings::of(&tried.run.log));
-        Ok(Problem { allowed_warnings: warnings, ..self.clone() })
+    /// The same question, in which a case may get no kind of warning that `start` did not get.
+    pub(crate) fn with_warnings_of(&self, start: &Tried) -> Problem {
+        let warnings = start.verdict.reproduces().then(|| Warnings::of(&start.run.log));
+        Problem { allowed_warnings: warnings, ..self.clone() }
     }
 
     /// The same question, with time limits that it and all that are derived from it learn together.

@@ -144,7 +144,11 @@ impl Symptom for Crash {
     }
 
     fn show(&self, problem: &Problem, case: &Case) -> Result<Evidence> {
-        let tried = problem.test(Input::Case(case), Effort::Symbolise)?;
+        let test = |effort| problem.test(Input::Case(case), effort);
+        // The case has just been confirmed, but a hang only by a short run.
+        let confirmed = (problem.signature().kind != Kind::Timeout).then(|| test(Effort::Confirm));
+        let confirmed = confirmed.transpose()?.filter(|tried| !tried.run.may_name_more());
+        let tried = confirmed.map_or_else(|| test(Effort::Symbolise), Ok)?;
         Ok(match (tried.verdict.reproduces(), tried.failure) {
             (true, Some(failure)) if failure.kind == Kind::Timeout => {
                 let limit = oracles::context().settings().timeout.as_secs_f64();

@@ -4,8 +4,9 @@ use anyhow::{Context, Result, bail, ensure};
 use oracles::command::{Command, Purpose, Role};
 use reducers::analysis::Entries;
 
+use super::handover::Handover;
 use super::saved::{Saved, SavedJob};
-use super::{Figures, ReduceOptions, Start, hand_over};
+use super::{Figures, ReduceOptions, Start};
 use crate::case::{Case, Layout, Source};
 use crate::output::{JobKind, OutputDir};
 use crate::problem::{Criteria, Goal, NotShown, Problem, Residence};
@@ -44,8 +45,9 @@ pub(crate) fn anonymise(
         progress.note("a macro pastes tokens with ##, so macros are expanded and #if is settled");
         layouts.swap(0, 1);
     }
-    let establish =
-        |problem: &Problem| problem.establish(&source, layouts, Residence::Never, progress);
+    let establish = |problem: &Problem| {
+        problem.establish(&source, layouts, Residence::Never, &|_| Vec::new(), progress)
+    };
     let mut privacy = options.privacy.clone();
 
     let (problem, case) = match is_runnable.then(|| establish(stated)) {
@@ -93,8 +95,8 @@ pub(crate) fn anonymise(
         (Some(tidy), Some(problem)) if !problem.confirms(&tidy)? => case.clone(),
         (tidy, _) => tidy.unwrap_or_else(|| case.clone()),
     };
-    let (hidden, published) =
-        hand_over(&start, problem.as_ref(), &privacy, &Extras::default(), out, progress)?;
+    let handover = Handover::prepare(&start, problem.as_ref(), &privacy, progress)?;
+    let (hidden, published) = handover.publish(&privacy, &Extras::default(), out)?;
     let mut figures = Figures::new(&whole, &hidden, problem.as_ref(), published, started);
     figures.signature.take_if(|_| !privacy.has_failure);
     out.write_result(JobKind::Reduce, &figures)?;

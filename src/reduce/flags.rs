@@ -1,24 +1,67 @@
 //! Drops the arguments and variables that a failure does not need.
 
-use std::cell::RefCell;
-
 use anyhow::Result;
-
 use oracles::command::Role;
+use oracles::context;
 use oracles::signature::compile_error;
 
 use super::validity::Assurance;
 use crate::case::Case;
-use crate::lookahead::{Ask, Lookahead};
 use crate::problem::{Effort, Input, Problem};
 
 /// Up to this many arguments are tried one by one, and more in halves.
 const FEW: usize = 6;
+/// The most groups of arguments whose combinations run as one batch.
+const BATCHED_GROUPS: usize = 4;
 
-pub(super) fn drop_needless(case: Case, problem: &Problem, assurance: Assurance) -> Result<Case> {
+/// An argument's stage, and its index there.
+type Place = (usize, usize);
+
+pub(super) fn drop_needless(
+    mut case: Case,
+    problem: &Problem,
+    assurance: Assurance,
+) -> Result<Case> {
+    let Some(places) = droppable(&case, problem, assurance) else { return Ok(case) };
+    let has_error = |case: &Case| {
+        let failing = Some(problem.test(Input::Case(case), Effort::Confirm)?)
+            .filter(|tried| tried.verdict.reproduces());
+        anyhow::Ok(failing.map(|tried| compile_error(&tried.run.log).is_some()))
+    };
+    let allows_error = assurance == Assurance::None || has_error(&case)? == Some(true);
+    let holds = |shorter: &Case| {
+        Ok(has_error(shorter)?.is_some_and(|has_error| allows_error || !has_error))
+    };
+    let (mut dropped, mut pending, mut batch) = (Vec::new(), groups(&places), Vec::new());
+    while let Some(&group) = pending.first() {
+        let shorter = without(&case, &[&dropped, group].concat());
+        if !batch.iter().any(|ran: &Case| ran.command == shorter.command) {
+            batch = next_batch(&case, &dropped, &pending);
+            problem.anticipate_all(&batch)?;
+        }
+        pending.remove(0);
+        if holds(&shorter)? {
+            dropped.extend_from_slice(group);
+        } else if group.len() > 1 {
+            let (first, second) = group.split_at(group.len() / 2);
+            pending.splice(..0, [groups(first), groups(second)].concat());
+        }
+    }
+    case = without(&case, &dropped);
+    case.drop_variables(&holds)?;
+    Ok(case)
+}
+
+/// The cases that [`drop_needless`] runs first.
+pub(super) fn first_batch(case: &Case, problem: &Problem, assurance: Assurance) -> Vec<Case> {
+    next_batch(case, &[], &groups(&droppable(case, problem, assurance).unwrap_or_default()))
+}
+
+/// The arguments that may go. `None` if the command must stay as it is.
+fn droppable(case: &Case, problem: &Problem, assurance: Assurance) -> Option<Vec<Place>> {
     // A script does not see the command, and a reference is only fair beside the flags it was for.
     if problem.goal().script().is_some() || problem.criteria().reference.is_some() {
-        return Ok(case);
+        return None;
     }
     let mut places = case.command.droppable();
     let defines_entry =
@@ -36,36 +79,28 @@ pub(super) fn drop_needless(case: Case, problem: &Problem, assurance: Assurance)
             _ => !(keeps_valid && stage.kept_flags().any(|flag| flag == arg)),
         }
     });
-    let has_error = |case: &Case| {
-        let failing = Some(problem.test(Input::Case(case), Effort::Confirm)?)
-            .filter(|it| it.verdict.reproduces());
-        anyhow::Ok(failing.map(|tried| compile_error(&tried.run.log).is_some()))
-    };
-    let allows_error = !keeps_valid || has_error(&case)? == Some(true);
-    let holds = |shorter: &Case| {
-        Ok(has_error(shorter)?.is_some_and(|has_error| allows_error || !has_error))
-    };
-    let lookahead = Lookahead { problem, guesses: [(false, 0.5), (true, 0.5)], answer: &holds };
-    lookahead.run(&|holds| drop_each(case.clone(), &places, holds))
+    Some(places)
 }
 
-/// Drops as many of the arguments at `places`, and of the variables, as it can.
-fn drop_each(mut case: Case, places: &[(usize, usize)], holds: Ask<'_, bool>) -> Result<Case> {
-    let mut dropped = Vec::new();
-    let mut pending = vec![places];
-    while let Some(group) = pending.pop() {
-        let mut shorter = case.clone();
-        shorter.command = case.command.without(&[&dropped, group].concat());
-        let is_worth_a_try = group.len() == 1 || group.len() > FEW;
-        if is_worth_a_try && holds(&shorter)? {
-            dropped.extend_from_slice(group);
-        } else if group.len() > 1 {
-            let (first, second) = group.split_at(group.len() / 2);
-            pending.extend([second, first]);
-        }
-    }
-    case.command = case.command.without(&dropped);
-    let holds = RefCell::new(holds);
-    case.drop_variables(&|shorter| holds.borrow_mut()(shorter))?;
-    Ok(case)
+/// The groups in which these arguments are tried.
+fn groups(places: &[Place]) -> Vec<&[Place]> {
+    places.chunks(if places.len() > FEW { places.len() } else { 1 }).collect()
+}
+
+/// The case without each combination of the next few groups, one for each job. Whichever of those
+/// groups can go, the cases that come to be tried are among these, so jobs never change the result.
+fn next_batch(case: &Case, dropped: &[Place], pending: &[&[Place]]) -> Vec<Case> {
+    let next = &pending[..pending.len().min(BATCHED_GROUPS)];
+    let combination = |bits: usize| {
+        let chosen = next.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1);
+        let places = chosen.flat_map(|(_, group)| *group).chain(dropped);
+        without(case, &Vec::from_iter(places.copied()))
+    };
+    (1..1 << next.len()).take(context().jobs()).map(combination).collect()
+}
+
+fn without(case: &Case, places: &[Place]) -> Case {
+    let mut shorter = case.clone();
+    shorter.command = case.command.without(places);
+    shorter
 }

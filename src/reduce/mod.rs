@@ -2,6 +2,7 @@
 
 mod anonymise;
 mod flags;
+mod handover;
 mod other_failures;
 mod saved;
 mod search_thread;
@@ -14,12 +15,14 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use oracles::context;
 use oracles::signature::Signature;
 use reducers::edit::Document;
 use reducers::search::{Stats, Stop};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::anonymise::{Extent, anonymise};
+use self::handover::Handover;
 use self::other_failures::{OtherFailure, OtherFailures};
 use self::saved::{Saved, SavedJob};
 use self::shrink::{Search, Shrunk};
@@ -143,7 +146,11 @@ pub(crate) fn search<'a>(
         ));
     }
     let layouts = [Layout::Expanded, Layout::MacrosKept, Layout::Tree];
-    let (problem, original) = stated.establish(&source, layouts, options.residence, progress)?;
+    let upcoming = |case: &Case| {
+        [emptied(case)].into_iter().chain(shrink::first_step(case, options)).collect()
+    };
+    let (problem, original) =
+        stated.establish(&source, layouts, options.residence, &upcoming, progress)?;
     progress.note(&format!("failure: {}", problem.signature()));
     if problem.flaky_rate().is_some() {
         progress.note("it shows only on some runs, so each try is repeated");
@@ -193,6 +200,10 @@ pub(crate) fn search<'a>(
     Ok(Reduction { start, problem: established, original, assurance, shrunk, saved, others })
 }
 
+fn emptied(case: &Case) -> Case {
+    case.with(Document::new(String::new()))
+}
+
 /// A script that accepts everything is a mistake, but a compiler can fail on everything.
 fn ensure_input_matters(
     problem: &Problem,
@@ -200,8 +211,7 @@ fn ensure_input_matters(
     assurance: Assurance,
     progress: &Progress,
 ) -> Result<()> {
-    let empty = original.with(Document::new(String::new()));
-    if problem.test(Input::Case(&empty), Effort::Try(None))?.verdict.reproduces() {
+    if problem.test(Input::Case(&emptied(original)), Effort::Try(None))?.verdict.reproduces() {
         let is_script = problem.goal().script().is_some();
         if is_script || assurance == Assurance::None || validity::is_kept(original, "") {
             let judge = if is_script { "the test" } else { "the command" };
@@ -279,15 +289,19 @@ impl Reduction<'_> {
         let ir = options.to_ir.then(|| to_ir::follow(&case, problem, options, out, progress));
         let ir = ir.transpose()?.flatten();
         let is_telling = self.assurance != Assurance::None && self.is_finished();
-        let trigger = is_telling.then(|| trigger::describe(&case, problem)).transpose()?.flatten();
+        let privacy = Privacy { search: Some(self.extent()), ..options.privacy.clone() };
+        let (handover, trigger) = context().join(
+            || Handover::prepare(&case, Some(problem), &privacy, progress),
+            || is_telling.then(|| trigger::describe(&case, problem)).transpose(),
+        );
+        let (handover, trigger) = (handover?, trigger?.flatten());
         let extras = Extras {
             trigger: trigger.as_deref(),
             ir: ir.as_ref().map(|(test, _)| test),
             also: &options.also,
             has_regression_test: self.assurance != Assurance::None,
         };
-        let privacy = Privacy { search: Some(self.extent()), ..options.privacy.clone() };
-        let (case, published) = hand_over(&case, Some(problem), &privacy, &extras, out, progress)?;
+        let (case, published) = handover.publish(&privacy, &extras, out)?;
         let figures = Figures {
             finished: self.extent().is_finished,
             resident: problem.is_resident(),
@@ -301,30 +315,6 @@ impl Reduction<'_> {
         out.write_result(JobKind::Reduce, &figures)?;
         Ok(figures)
     }
-}
-
-/// Anonymises a case, makes its other inputs as plain as they can then be, and writes the folders.
-/// Returns the case as it is shared.
-fn hand_over(
-    case: &Case,
-    problem: Option<&Problem>,
-    privacy: &Privacy,
-    extras: &Extras<'_>,
-    out: &OutputDir,
-    progress: &Progress,
-) -> Result<(Case, Published)> {
-    if let Some(language) = case.format.unknown_language().filter(|_| !privacy.keep_names) {
-        return Ok((case.clone(), share::withhold(language, out)?));
-    }
-    progress.status("anonymising");
-    let to_hide = problem.filter(|_| !privacy.keep_names);
-    let plainer = to_hide.map(|problem| problem.symptom().with_plain_flags(problem, case));
-    let plainer = plainer.transpose()?.flatten();
-    let (problem, case) =
-        plainer.as_ref().map_or((problem, case), |(problem, case)| (Some(problem), case));
-    let hidden = share::hide(case, problem, privacy)?;
-    let problem = problem.map(|it| it.symptom().simplify_inputs(it, &hidden.case)).transpose()?;
-    Ok((hidden.case.clone(), share::publish(case, hidden, problem.as_ref(), privacy, extras, out)?))
 }
 
 impl Figures {

@@ -1,8 +1,8 @@
 //! Keeps a shader for each other failure that a search meets, since that is a bug too. The shaders
 //! have the original's names, so they are private.
 
-use std::cell::RefCell;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use anyhow::Result;
 use oracles::command::{Role, map_list, quote};
@@ -33,7 +33,7 @@ pub(crate) struct OtherFailure {
 
 pub(super) struct OtherFailures<'a> {
     out: &'a OutputDir,
-    kept: RefCell<Vec<OtherFailure>>,
+    kept: Mutex<Vec<OtherFailure>>,
 }
 
 fn folder(number: usize) -> PathBuf {
@@ -46,16 +46,16 @@ impl<'a> OtherFailures<'a> {
         let read = |number| {
             serde_json::from_str(&read_text(&out.path(folder(number).join(RECORD))).ok()?).ok()
         };
-        OtherFailures { out, kept: RefCell::new((1..=MOST).map_while(read).collect()) }
+        OtherFailures { out, kept: Mutex::new((1..=MOST).map_while(read).collect()) }
     }
 
     pub(super) fn list(&self) -> Vec<OtherFailure> {
-        self.kept.borrow().clone()
+        self.kept.lock().expect("no holder panics").clone()
     }
 
     /// Keeps a case, if plain runs of it show a failure that is neither wanted nor kept yet.
     pub(super) fn keep(&self, problem: &Problem, case: &Case) -> Result<()> {
-        let mut kept = self.kept.borrow_mut();
+        let mut kept = self.kept.lock().expect("no holder panics");
         if kept.len() == MOST {
             return Ok(());
         }

@@ -41,15 +41,18 @@ pub(super) struct SearchThread {
 }
 
 impl SearchThread {
+    /// `known` is the test of `case` itself, if that has been made.
     pub(super) fn start(
         case: &Case,
+        known: Option<Tried>,
         problem: &Problem,
         hints: Hints,
         options: search::Options,
     ) -> Result<SearchThread> {
         let ((sender, updates), stop) = (sync_channel(0), Arc::new(AtomicBool::new(false)));
         let (case, problem, met) = (case.clone(), problem.clone(), Mutex::default());
-        let tester = CaseTester { case, problem, met, updates: sender.clone() };
+        let known = known.map(answer_of);
+        let tester = CaseTester { case, known, problem, met, updates: sender.clone() };
         let its_stop = stop.clone();
         let work = move || {
             let mut watch = |event: Event<'_>| {
@@ -106,6 +109,8 @@ impl Drop for SearchThread {
 
 struct CaseTester {
     case: Case,
+    /// The answer for `case` itself.
+    known: Option<Answer>,
     problem: Problem,
     /// The other failures that tries have shown.
     met: Mutex<Vec<Signature>>,
@@ -123,6 +128,9 @@ impl CaseTester {
 
 impl Tester for CaseTester {
     fn test(&self, document: &Document, cancel: &AtomicBool) -> Result<Answer, TesterError> {
+        if let Some(known) = self.known.as_ref().filter(|_| *document == self.case.document) {
+            return Ok(known.clone());
+        }
         let case = self.case.with(document.clone());
         let tried = match self.problem.test(Input::Case(&case), Effort::Try(Some(cancel))) {
             Err(_) if cancel.load(Ordering::Relaxed) => return Ok(Answer::Unknown),
@@ -140,7 +148,7 @@ pub(super) fn answer(problem: &Problem, case: &Case) -> Result<Answer> {
     Ok(answer_of(problem.test(Input::Case(case), Effort::Try(None))?))
 }
 
-fn answer_of(tried: Tried) -> Answer {
+pub(super) fn answer_of(tried: Tried) -> Answer {
     match (tried.verdict, tried.shortfall) {
         (Verdict::Reproduces { .. }, _) => {
             Answer::Reproduces { valid: compile_error(&tried.run.log).is_none() }

@@ -1,20 +1,21 @@
 //! Runs the search on a problem, and makes sure that a plain run agrees with its result.
 
+use std::sync::mpsc::{Sender, channel};
 use std::time::Instant;
 
-use anyhow::Result;
-use oracles::context;
+use anyhow::{Context, Result};
+use oracles::{STACK_BYTES, context};
 use reducers::language::Hints;
 use reducers::search::{self, Answer, Stats, Stop};
 
-use super::ReduceOptions;
 use super::other_failures::OtherFailures;
 use super::saved::Saved;
-use super::search_thread::{SearchThread, Update, answer};
+use super::search_thread::{SearchThread, Update, answer_of};
 use super::validity::{self, Assurance};
+use super::{ReduceOptions, flags};
 use crate::case::Case;
 use crate::diff;
-use crate::problem::Problem;
+use crate::problem::{Effort, Input, Problem, Tried};
 use crate::progress::Progress;
 
 /// How often a symptom may simplify the problem, with a search after each time.
@@ -28,6 +29,13 @@ pub(super) struct Shrunk {
     pub stats: Stats,
 }
 
+/// Runs that a search asks for, and does not wait for.
+enum Errand {
+    /// A case has shown another failure.
+    Examine(Case),
+    SpotCheck(Case),
+}
+
 pub(super) struct Search<'a> {
     pub options: &'a ReduceOptions,
     pub assurance: Assurance,
@@ -38,14 +46,26 @@ pub(super) struct Search<'a> {
     pub progress: &'a Progress,
 }
 
+/// The form of a case that a search tries before any edit. `None` if it has no such form.
+pub(super) fn first_step(case: &Case, options: &ReduceOptions) -> Option<Case> {
+    // IR is edited in its tidy form, in which no value depends on its place for its name.
+    if !case.format.is_source() {
+        return Some(case.formatted());
+    }
+    // Dead code may show the failure too, so it goes first if the live code fails without it.
+    let language = case.format.language(validity::hints(case));
+    let patches = if options.keep_valid { language.dead_code(case.text()) } else { Vec::new() };
+    (!patches.is_empty()).then(|| case.with(case.document.apply(&patches)))
+}
+
 impl Search<'_> {
     /// Searches, and again whenever the result allows fewer files or a simpler problem.
     pub(super) fn run(&self, problem: Problem, start: Case) -> Result<Shrunk> {
         let start =
             self.with_fewer_files(&problem, &start, Case::with_fewer_units)?.unwrap_or(start);
-        let start = self.without_dead_code(&problem, start)?;
+        let (start, tried) = self.without_dead_code(&problem, start)?;
         let (mut shrunk, mut simplifications) =
-            (self.confirmed(problem, start)?, 0..SIMPLIFICATIONS);
+            (self.confirmed(problem, start, tried)?, 0..SIMPLIFICATIONS);
         while shrunk.stop == Stop::NoProgress {
             let Shrunk { problem, case, .. } = &shrunk;
             let fewer =
@@ -58,7 +78,7 @@ impl Search<'_> {
                 None => None,
             };
             let Some((problem, case)) = next else { break };
-            shrunk = Shrunk { stats: shrunk.stats, ..self.confirmed(problem, case)? };
+            shrunk = Shrunk { stats: shrunk.stats, ..self.confirmed(problem, case, None)? };
         }
         Ok(shrunk)
     }
@@ -67,30 +87,32 @@ impl Search<'_> {
         self.saved.map_or(Ok(()), |saved| saved.keep(case))
     }
 
-    /// Dead code may show the failure too, so it goes first if the live code fails without it.
-    fn without_dead_code(&self, problem: &Problem, case: Case) -> Result<Case> {
-        if !self.options.keep_valid {
-            return Ok(case);
-        }
-        let patches = case.format.language(validity::hints(&case)).dead_code(case.text());
-        let live = (!patches.is_empty()).then(|| case.with(case.document.apply(&patches)));
+    fn is_out_of_time(&self) -> bool {
+        self.deadline.is_some_and(|at| Instant::now() >= at)
+    }
+
+    /// The live code with its try, if that keeps the failure, and else the case as it is.
+    fn without_dead_code(&self, problem: &Problem, case: Case) -> Result<(Case, Option<Tried>)> {
+        let live = case.format.is_source().then(|| first_step(&case, self.options)).flatten();
         match live {
-            Some(live) if self.takes(problem, &live)? => Ok(live),
-            _ => Ok(case),
+            Some(live) if let Some(tried) = self.take(problem, &live)? => Ok((live, Some(tried))),
+            _ => Ok((case, None)),
         }
     }
 
-    /// Saves a case as the best so far, if there is time to try it and it keeps the failure.
-    fn takes(&self, problem: &Problem, case: &Case) -> Result<bool> {
-        if self.deadline.is_some_and(|at| Instant::now() >= at) {
-            return Ok(false);
+    /// Saves a case as the best so far and gives its try, if there is time for one and it keeps the
+    /// failure.
+    fn take(&self, problem: &Problem, case: &Case) -> Result<Option<Tried>> {
+        if self.is_out_of_time() {
+            return Ok(None);
         }
         let needs_no_error = matches!(self.assurance, Assurance::Checked | Assurance::Accepted);
-        match answer(problem, case)? {
+        let tried = problem.test(Input::Case(case), Effort::Try(None))?;
+        match answer_of(tried.clone()) {
             Answer::Reproduces { valid } if valid || !needs_no_error => {
-                self.keep(case).map(|()| true)
+                self.keep(case).map(|()| Some(tried))
             }
-            _ => Ok(false),
+            _ => Ok(None),
         }
     }
 
@@ -103,7 +125,7 @@ impl Search<'_> {
     ) -> Result<Option<Case>> {
         let (mut best, mut fewer, mut next) = (None, ways(case), 0);
         while let Some(case) = fewer.get(next) {
-            match self.takes(problem, case)? {
+            match self.take(problem, case)?.is_some() {
                 true => (best, fewer) = (Some(case.clone()), ways(case)),
                 false => next += 1,
             }
@@ -111,9 +133,10 @@ impl Search<'_> {
         Ok(best)
     }
 
-    fn confirmed(&self, problem: Problem, start: Case) -> Result<Shrunk> {
-        // IR is edited in its tidy form, in which no value depends on its place for its name.
-        let start = match (!start.format.is_source()).then(|| start.formatted()) {
+    /// `tried` is the try of `start`, if that has just been made.
+    fn confirmed(&self, problem: Problem, start: Case, mut tried: Option<Tried>) -> Result<Shrunk> {
+        let tidy = (!start.format.is_source()).then(|| first_step(&start, self.options)).flatten();
+        let start = match tidy {
             Some(tidy) if problem.confirms(&tidy)? => tidy,
             _ => start,
         };
@@ -121,11 +144,20 @@ impl Search<'_> {
         let mut milestones = vec![start];
         loop {
             let seemed_steady = problem.flaky_rate().is_none();
-            let (best, stop, stats) = self.once(&problem, &mut milestones)?;
+            let (best, stop, stats) = self.once(&problem, &mut milestones, tried.take())?;
             let tidy = best.formatted();
-            let (checked, is_tidy_confirmed) =
-                context().join(|| problem.recheck(&best), || problem.confirms(&tidy));
-            let has_held = checked?;
+            // The flags are dropped next, unless nothing is to be handed over.
+            let shorter = self.saved.map(|_| flags::first_batch(&tidy, &problem, self.assurance));
+            let (checked, (is_tidy_confirmed, anticipated)) = context().join(
+                || problem.recheck(&best),
+                || {
+                    context().join(
+                        || problem.confirms(&tidy),
+                        || problem.anticipate_all(&shorter.unwrap_or_default()),
+                    )
+                },
+            );
+            let has_held = anticipated.and(checked)?;
             if seemed_steady && problem.flaky_rate().is_some() && stop == Stop::NoProgress {
                 self.progress
                     .note("it shows only on some runs after all; searching again, with repeats");
@@ -153,7 +185,39 @@ impl Search<'_> {
         }
     }
 
-    fn once(&self, problem: &Problem, milestones: &mut Vec<Case>) -> Result<(Case, Stop, Stats)> {
+    /// One search from the last milestone. Another thread runs its errands.
+    fn once(
+        &self,
+        problem: &Problem,
+        milestones: &mut Vec<Case>,
+        tried: Option<Tried>,
+    ) -> Result<(Case, Stop, Stats)> {
+        let (errands, inbox) = channel();
+        let run_errands = || {
+            let mut in_time = inbox.into_iter().take_while(|_| !self.is_out_of_time());
+            in_time.try_for_each(|errand| match errand {
+                Errand::Examine(case) => self.others.keep(problem, &case),
+                Errand::SpotCheck(case) => problem.spot_check(&case),
+            })
+        };
+        std::thread::scope(|scope| {
+            let helper = std::thread::Builder::new().stack_size(STACK_BYTES);
+            let helper =
+                helper.spawn_scoped(scope, run_errands).context("cannot start the search")?;
+            let ending = self.follow(problem, milestones, tried, errands);
+            let helped = helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            ending.and_then(|ending| helped.map(|()| ending))
+        })
+    }
+
+    /// Starts the search, and saves what it finds.
+    fn follow(
+        &self,
+        problem: &Problem,
+        milestones: &mut Vec<Case>,
+        tried: Option<Tried>,
+        errands: Sender<Errand>,
+    ) -> Result<(Case, Stop, Stats)> {
         let (start, is_executed) = (
             milestones[milestones.len() - 1].clone(),
             problem.symptom().compares_results(problem.signature()),
@@ -165,9 +229,12 @@ impl Search<'_> {
             ..validity::hints(&start)
         };
         let ReduceOptions { keep_valid, max_tries, .. } = *self.options;
-        let strict = keep_valid.then(|| problem.with_warnings_of(&start)).transpose()?;
+        let confirm = || problem.test(Input::Case(&start), Effort::Confirm);
+        let tried = keep_valid.then(|| tried.map_or_else(confirm, Ok)).transpose()?;
+        let strict = tried.as_ref().map(|tried| problem.with_warnings_of(tried));
         let search = SearchThread::start(
             &start,
+            tried,
             strict.as_ref().unwrap_or(problem),
             hints,
             search::Options { jobs: context().jobs(), keep_valid, max_tries },
@@ -188,6 +255,9 @@ impl Search<'_> {
                         ));
                     }
                     self.keep(&best)?;
+                    if problem.is_check_due() {
+                        errands.send(Errand::SpotCheck(best.clone())).ok();
+                    }
                     if milestones
                         .last()
                         .is_some_and(|last| 2 * best.text().len() <= last.text().len())
@@ -196,7 +266,7 @@ impl Search<'_> {
                     }
                 }
                 Update::MetOther(document) if self.options.keeps_other_failures => {
-                    self.others.keep(problem, &start.with(document))?
+                    errands.send(Errand::Examine(start.with(document))).ok();
                 }
                 Update::MetOther(_) => {}
                 Update::Ended(ending) => {

@@ -29,6 +29,7 @@ pub(crate) use self::findings::{Finding, SearchExtent};
 use self::folder::Folder;
 use self::inspect::Inspector;
 use self::regression::{NoTest, RegressionTest};
+pub(crate) use self::tools::Versions;
 use crate::case::{Case, Layout, OtherCompiler};
 use crate::output::OutputDir;
 use crate::problem::Problem;
@@ -158,6 +159,7 @@ pub(crate) fn publish(
     case: &Case,
     hidden: Hidden,
     problem: Option<&Problem>,
+    versions: &Versions,
     privacy: &Privacy,
     extras: &Extras<'_>,
     out: &OutputDir,
@@ -190,7 +192,7 @@ pub(crate) fn publish(
         || {
             failing
                 .filter(|it| it.goal().script().is_none())
-                .map(|it| tools::find(&result, it))
+                .map(|it| tools::find(&result, it, versions))
                 .transpose()
         },
     );

@@ -16,7 +16,7 @@ pub(super) fn versions(command: &Command, inspector: &Inspector) -> Vec<(String,
 }
 
 /// What each stage says of its version. It may hold private words.
-pub(super) fn ask_versions(command: &Command) -> Vec<Option<String>> {
+fn ask_versions(command: &Command) -> Vec<Option<String>> {
     command.stages.iter().map(|stage| stage.version(&command.folder)).collect()
 }
 

@@ -13,7 +13,6 @@ use reducers::edit::{Document, Patch, Piece};
 
 use super::{Privacy, flags};
 use crate::case::{Case, Layout};
-use crate::lookahead::{Ask, Lookahead};
 use crate::problem::{Effort, Goal, Input, Problem, Verdict};
 
 const UNDECLARED: &str = "nothing declares it, so it may be the compiler's own or need a -D; \
@@ -158,18 +157,16 @@ impl<'a> Whole<'a> {
         let branches =
             |case: &Case| privacy.predefined.as_ref().map(|macros| macros.branches(case));
         let taken = branches(self.case);
-        let hide_asking = |ask: Ask<'_, Outcome>| {
-            let mut judge = |attempt: &Attempt| {
-                let case = self.with(attempt);
-                if branches(&case) == taken { ask(&case) } else { Ok(Outcome::OtherBranch) }
-            };
-            anonymise::hide_with_reasons(secrets.to_vec(), &mut namer.clone(), &mut judge)
-        };
-        let Some(problem) = problem else { return hide_asking(&mut |_| Ok(Outcome::Accepted)) };
         let was_rejected = OnceCell::new();
-        let guesses = [(Outcome::Accepted, 0.6), (Outcome::FailureLost, 0.4)];
-        let answer = |attempt: &Case| judge(attempt, self.case, problem, &was_rejected);
-        Lookahead { problem, guesses, answer: &answer }.run(&hide_asking)
+        let mut outcome = |attempt: &Attempt| {
+            let case = self.with(attempt);
+            match problem {
+                _ if branches(&case) != taken => Ok(Outcome::OtherBranch),
+                Some(problem) => judge(&case, self.case, problem, &was_rejected),
+                None => Ok(Outcome::Accepted),
+            }
+        };
+        anonymise::hide_with_reasons(secrets.to_vec(), &mut namer.clone(), &mut outcome)
     }
 
     fn with(&self, attempt: &Attempt) -> Case {

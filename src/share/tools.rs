@@ -2,8 +2,9 @@
 //! itself and, for the embedded compiler, the public programs that do the same.
 
 use anyhow::Result;
-use oracles::command::{Command, Purpose, Role, quote};
+use oracles::command::{Command, Purpose, Role, Stage, quote};
 use oracles::compiler::recognise;
+use oracles::context;
 
 use crate::case::{Case, translated};
 use crate::problem::Problem;
@@ -17,7 +18,34 @@ pub(super) struct Tools {
     pub versions: Vec<Option<String>>,
 }
 
-pub(super) fn find(case: &Case, problem: &Problem) -> Result<Tools> {
+/// What a command's programs say of their versions, asked while other work goes on.
+#[derive(Default)]
+pub(crate) struct Versions(Vec<(Stage, Option<String>)>);
+
+impl Versions {
+    pub(crate) fn ask(case: &Case, problem: &Problem) -> Versions {
+        let command = &case.command;
+        if command.compiler().is_embedded() || problem.goal().script().is_some() {
+            return Versions::default();
+        }
+        let ask = |stage: &Stage| (stage.clone(), stage.version(&command.folder));
+        Versions(context().map(&command.stages, ask))
+    }
+
+    /// The version of each stage. A program that was started in another way is asked anew.
+    fn of(&self, command: &Command) -> Vec<Option<String>> {
+        let version = |stage: &Stage| {
+            let known = self.0.iter().find(|(asked, _)| {
+                (&asked.launcher, &asked.program, &asked.env)
+                    == (&stage.launcher, &stage.program, &stage.env)
+            });
+            known.map_or_else(|| stage.version(&command.folder), |(_, version)| version.clone())
+        };
+        command.stages.iter().map(version).collect()
+    }
+}
+
+pub(super) fn find(case: &Case, problem: &Problem, versions: &Versions) -> Result<Tools> {
     if case.command.compiler().is_embedded()
         && let Some(tools) = unembedded(case, problem)?
     {
@@ -34,7 +62,7 @@ pub(super) fn find(case: &Case, problem: &Problem) -> Result<Tools> {
             pipeline.stages.insert(position + 1, validator);
         }
     }
-    Ok(Tools { versions: super::others::ask_versions(&pipeline), pipeline, embedded: None })
+    Ok(Tools { versions: versions.of(&pipeline), pipeline, embedded: None })
 }
 
 /// glslang, spirv-opt and spirv-val with the embedded compiler's settings, as far as the fault.

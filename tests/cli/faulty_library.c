@@ -1,6 +1,6 @@
 /* A library with as much of DXC's interface as a compilation needs, and with faults on request.
- * It crashes on a shader with `ddx` in it and hangs on one with `ddy`. It appends a letter to the
- * file $DIARY when it is loaded (L), compiles (c), crashes (X) and hangs (H).
+ * It crashes on a shader with `ddx` in it and hangs on one with `ddy`. It appends its process and a
+ * letter to the file $DIARY when it is loaded (L), compiles (c), crashes (X), and while it hangs (H).
  * With OLD_ABI, its tables have the two destructors of DXC's older builds for Linux. */
 #define _GNU_SOURCE
 #include <stdio.h>
@@ -19,7 +19,7 @@ static int no_interface(void) { return 0x80004002; }
 
 static void record(const char *letter) {
     FILE *diary = fopen(getenv("DIARY"), "a");
-    fputs(letter, diary);
+    fprintf(diary, "%d %s\n", getpid(), letter);
     fclose(diary);
 }
 __attribute__((constructor)) static void loaded(void) { record("L"); }
@@ -51,9 +51,9 @@ static int compile(Object *self, Object *source, void *name, void *entry, void *
         record("X");
         *(volatile int *)0 = 0;
     }
-    if (strstr(text, "ddy")) {
+    while (strstr(text, "ddy")) {
         record("H");
-        pause();
+        usleep(20000);
     }
     record("c");
     return *out = &result, 0;

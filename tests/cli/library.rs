@@ -36,12 +36,25 @@ fn a_host_stays_up_until_it_crashes_or_hangs() {
     assert!(scratch.read("out/share/repro.sh").contains("${COMPILER:-dxc}"));
 
     let diary = scratch.read("diary");
-    assert!(diary.contains("cX"), "no host served twice: {diary}");
+    let events: Vec<(&str, &str)> = diary.lines().filter_map(|line| line.split_once(' ')).collect();
+    let life = |host: &str| -> String {
+        events.iter().filter(|(process, _)| *process == host).map(|(_, letter)| *letter).collect()
+    };
+    let lives: Vec<String> = events.iter().map(|(host, _)| life(host)).collect();
+    assert!(lives.iter().any(|life| life.contains("cX")), "no host served twice: {diary}");
     assert!(diary.contains('H'), "{diary}");
-    for life in diary.split('L') {
-        assert!(life.find(['X', 'H']).is_none_or(|at| at + 1 == life.len()), "{diary}");
+    for life in &lives {
+        let end = life.trim_start_matches(['L', 'c']);
+        assert!(end == "X" || end.chars().all(|letter| letter == 'H'), "{diary}");
     }
-    assert!(diary.trim_end_matches('L').ends_with("LX"), "the last run was not fresh: {diary}");
+    let has_waited = |(at, &(host, letter)): (usize, &(&str, &str))| {
+        let later = &events[at + 1..];
+        let first_request = later.iter().position(|(process, _)| *process == host);
+        letter == "L" && later[..first_request.unwrap_or(0)].iter().any(|(_, other)| *other != "L")
+    };
+    assert!(events.iter().enumerate().any(has_waited), "no spare was used: {diary}");
+    let last_crash = events.iter().rfind(|(_, letter)| *letter == "X").unwrap();
+    assert_eq!(life(last_crash.0), "LX", "the last run was not fresh: {diary}");
 }
 
 #[test]

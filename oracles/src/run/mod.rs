@@ -227,7 +227,11 @@ impl Runner {
             let log = launch.log(stage, &finished);
             Ok(Run::of_stage(finished, log, (detail, options.sampling), &self.symbols))
         };
+        // DXC catches its failures, and its DLL's throws are seen without a preloaded library.
+        let is_dll = stage.is_library
+            && stage.program.extension().is_some_and(|extension| extension == "dll");
         let quirk = quirks().get(&stage.program).copied();
+        let quirk = quirk.or(is_dll.then_some(Quirk::CatchesFailures));
         let usual = match (detail, quirk) {
             (_, Some(Quirk::ResistsTracing)) => Supervision::Untraced,
             (Detail::Site, _) => Supervision::Traced(Tracing::Site),

@@ -64,6 +64,8 @@ pub struct Run {
     profile: Option<Profile>,
     /// The lines of the stack that was taken from the process.
     traced_stack: Vec<String>,
+    /// Whether a module of that stack has debug information.
+    has_debug_info: bool,
     /// Where the program took its first fatal signal.
     pub fault: Option<Address>,
     /// The user's files that the run has looked up, where the system tells.
@@ -113,6 +115,7 @@ impl Run {
             cost: Cost::default(),
             profile: None,
             traced_stack: Vec::new(),
+            has_debug_info: false,
             fault: None,
             reads: None,
             hindrance: None,
@@ -143,7 +146,7 @@ impl Run {
         let may_drop_error = finished.has_failed_below && outcome == Outcome::Compiled;
         let dropped = may_drop_error.then(|| signature::compile_error(&log)).flatten();
         let doubt = killed.or(dropped.map(Doubt::DroppedError));
-        let mut traced_stack = Vec::new();
+        let (mut traced_stack, mut has_debug_info) = (Vec::new(), false);
         // A sanitiser stops the program from its own code, and prints the stack that matters.
         if let Outcome::Failed(signature) = &mut outcome
             && matches!(ending, Ending::Exit(_) | Ending::Signal(_))
@@ -158,6 +161,7 @@ impl Run {
                 frames: named(&place.stack, detail, symbols),
             };
             traced_stack = traced.explain(signature, log_has_stack);
+            has_debug_info = detail != Detail::Site && reaches_debug_info(&place.stack, symbols);
         }
         let fault = fault.and_then(|fault| fault.stack.into_iter().next());
         let hangs = ending == Ending::Timeout;
@@ -172,6 +176,7 @@ impl Run {
             cost,
             profile,
             traced_stack,
+            has_debug_info,
             fault,
             doubt,
             ..Run::from_log("", ending)
@@ -199,6 +204,7 @@ impl Run {
         if self.outcome.signature().is_none() || next.outcome.signature().is_some() {
             (self.outcome, self.stage) = (next.outcome, number);
             (self.traced_stack, self.fault) = (next.traced_stack, next.fault);
+            self.has_debug_info = next.has_debug_info;
         }
         if next.cost.time >= self.cost.time {
             self.profile = next.profile;
@@ -227,6 +233,14 @@ impl Run {
             true => self.traced_stack.clone(),
             false => logged,
         }
+    }
+
+    /// Whether a run with [`Detail::Full`] could name more of the stack than this one of
+    /// [`Detail::Stack`] does.
+    pub fn may_name_more(&self) -> bool {
+        self.has_debug_info
+            || self.log.contains(super::LLVM_STACK_START)
+            || !signature::clean_stack(&self.log).is_empty()
     }
 
     /// What the run produced, as text: its output files, or else its stdout.
@@ -280,6 +294,14 @@ fn place_of_failure<'a>(
     throw: Option<&'a Fault>,
 ) -> Option<&'a Fault> {
     fault.or(throw.filter(|_| signature.is_generic() && signature.kind != Kind::Invalid))
+}
+
+/// The system's frames are left out of a report, so their debug information does not count.
+fn reaches_debug_info(stack: &[Address], symbols: &Symbols) -> bool {
+    let mut frames = stack.iter().zip(symbols.name(stack, false));
+    frames.any(|(address, names)| {
+        names.has_debug_info && !signature::is_system_module(&module_name(address))
+    })
 }
 
 pub(super) fn named(stack: &[Address], detail: Detail, symbols: &Symbols) -> Vec<TracedFrame> {

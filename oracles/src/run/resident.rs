@@ -103,7 +103,16 @@ pub(super) struct Resident {
     /// The main file that the compiler has read. clang knows a file by its inode, so while it is
     /// paused, no later file may get the inode of this one.
     main_file: Option<fs::File>,
-    host: Option<(Process, Tracing, Server)>,
+    hosts: Option<Hosts>,
+}
+
+/// The host of a library, and the one that will take its place.
+struct Hosts {
+    process: Process,
+    tracing: Tracing,
+    serving: Server,
+    /// It starts only once a host has had to be replaced, since most failures leave theirs up.
+    spare: Option<Server>,
 }
 
 impl Resident {
@@ -141,24 +150,25 @@ impl Resident {
         finished
     }
 
-    /// A host that has crashed, hung or been stopped is replaced.
+    /// A host that has crashed, hung or been stopped is replaced by the spare, which has loaded the
+    /// library in the meantime.
     fn ask_host(
         &mut self,
         process: &Process,
         limits: &Limits,
         tracing: Tracing,
     ) -> Result<Finished> {
-        self.host.take_if(|(started, traced, server)| {
-            (&*started, *traced) != (process, tracing) || !server.is_fit()
-        });
-        let server = match &mut self.host {
-            Some((.., server)) => server,
-            None => {
-                let server = Server::start(process, limits, Supervision::Traced(tracing))?;
-                &mut self.host.insert((process.clone(), tracing, server)).2
-            }
+        let start = || Server::start(process, limits, Supervision::Traced(tracing));
+        self.hosts.take_if(|hosts| (&hosts.process, hosts.tracing) != (process, tracing));
+        let Some(hosts) = &mut self.hosts else {
+            let hosts = Hosts { process: process.clone(), tracing, serving: start()?, spare: None };
+            return self.hosts.insert(hosts).serving.ask(limits);
         };
-        server.ask(limits)
+        if !hosts.serving.is_fit() {
+            hosts.serving = hosts.spare.take_if(Server::is_fit).map_or_else(start, Ok)?;
+            hosts.spare = Some(start()?);
+        }
+        hosts.serving.ask(limits)
     }
 }
 
