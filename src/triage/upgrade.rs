@@ -55,6 +55,8 @@ pub(crate) struct Change {
     pub what: &'static str,
     pub commands: usize,
     pub groups: Vec<String>,
+ /// False if no command was looked at for this kind of change.
+ pub checked: bool,
 }
 
 #[derive(Serialize)]
@@ -210,7 +212,14 @@ impl Upgrade {
         summary
             .groups
             .sort_by_key(|group| CHANGES.iter().position(|(what, _)| *what == change_of(group)));
-        let change = |(what, _): (&'static str, _)| {
+        let usages = || night.entries.iter().filter_map(|entry| entry.usage);
+        let change = |(what, kind): (&'static str, _)| {
+            let checked = match kind {
+                Some(Kind::Miscompile) => night.entries.iter().any(|entry| entry.basis.is_some()),
+                Some(Kind::Hungrier) => usages().any(|sides| sides.iter().all(|side| side.bytes.is_some())),
+                Some(Kind::Larger) => usages().any(|sides| sides.iter().all(|side| side.instructions.is_some())),
+                _ => true,
+            };
             let groups =
                 Vec::from_iter(summary.groups.iter().filter(|group| change_of(group) == what));
             let tonights =
@@ -220,7 +229,7 @@ impl Upgrade {
                 .filter(|group| group.count == 0)
                 .flat_map(|group| group.trend.first());
             let commands = tonights.collect::<BTreeSet<_>>().len() + earlier.sum::<usize>();
-            Change { what, commands, groups: groups.iter().map(|group| group.id.clone()).collect() }
+            Change { what, commands, checked, groups: groups.iter().map(|group| group.id.clone()).collect() }
         };
         let changes: Vec<Change> = CHANGES.map(change).into();
         let breaks = |change: &Change| {

@@ -85,6 +85,7 @@ fn what_the_old_compiler_fails_on_stops_no_upgrade() {
     let result = scratch.json("out/result.json");
     assert_eq!(changes(&result), json!({ "fails with both": 1, "is fixed": 1 }));
     assert_eq!(result["upgrade"]["newly_accepted"][0]["input"], "s/min.hlsl");
+ assert!(scratch.read("out/summary.md").contains("| computes something else | not checked |"));
 }
 
 #[test]

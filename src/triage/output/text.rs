@@ -8,7 +8,7 @@ use crate::triage::causes::Cause;
 use crate::triage::entry::Tool;
 use crate::triage::reproducer::Reproducer;
 use crate::triage::summary::{Group, Note, Origin, Status, Summary, extent};
-use crate::triage::upgrade::{Answer, Upgrade};
+use crate::triage::upgrade::{Answer, Change, Upgrade};
 use crate::triage::workarounds::GroupWorkaround;
 
 /// How many lines of each list a terminal gets.
@@ -170,6 +170,12 @@ impl Upgrade {
     }
 }
 
+impl Change {
+    pub(super) fn count(&self) -> String {
+        if self.checked { self.commands.to_string() } else { "not checked".to_owned() }
+    }
+}
+
 impl Tool {
     pub(super) fn version_text(&self) -> &str {
         self.version.as_deref().unwrap_or("version not known")
@@ -286,9 +292,7 @@ pub(super) fn markdown(summary: &Summary) -> String {
         for change in &upgrade.changes {
             page += &format!(
                 "| {} | {} | {} |\n",
-                change.what,
-                change.commands,
-                change.groups.join(", ")
+                change.what, change.count(), change.groups.join(", ")
             );
         }
     }
