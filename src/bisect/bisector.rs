@@ -419,7 +419,10 @@ impl<'a, S: SearchSpace> Bisector<'a, S> {
 /// The first ordinary error in a log, without the place and the folders that builds may differ in.
 fn placeless_error(log: &str) -> Option<String> {
     let place = oracles::pattern!(r"^.*?\b(?i:error)\b:?(?: \S+:\d+:)*|\S*[/\\]");
-    Some(place.replace_all(&oracles::signature::compile_error(log)?, "").trim().to_owned())
+    // An error that is at no line, such as that of an unknown flag, says nothing of the shader.
+    let is_at_a_line = |error: &String| oracles::pattern!(r"\w[:(][0-9]+[:,)]").is_match(error);
+    let error = oracles::signature::compile_error(log).filter(is_at_a_line)?;
+    Some(place.replace_all(&error, "").trim().to_owned())
 }
 
 /// A hash cut as git cuts it. Anything else stays whole.
@@ -463,5 +466,6 @@ mod tests {
         ] {
             assert_eq!(placeless_error(log).as_deref(), Some(words));
         }
+        assert_eq!(placeless_error("dxc: error: unknown argument: '-Fo'"), None);
     }
 }

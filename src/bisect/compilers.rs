@@ -36,7 +36,8 @@ pub(super) fn bisect(compilers: &[String], context: Bisection<'_>) -> Result<Rep
     let releases = Releases(context.options.problem.command());
     compilers.iter().try_for_each(|compiler| anyhow::Ok(releases.command(compiler)?.verify()?))?;
     Bisector::open(releases, &compilers, context)?.run(|bisector| {
-        if bisector.compare_with(&compilers[0]) {
+        let is_compared = bisector.compare_with(&compilers[0]);
+        if is_compared {
             bisector.check_end("the oldest compiler", &compilers[0], Mark::Passes)?;
         }
         // The newest compiler that fails says what the failure is.
@@ -45,7 +46,10 @@ pub(super) fn bisect(compilers: &[String], context: Bisection<'_>) -> Result<Rep
             let Some(older) = failing.checked_sub(1) else {
                 let logs = context.out.path("steps");
                 let logs = logs.display();
-                bail!(Refusal(format!("none of the compilers fails; their logs are in {logs}")));
+                let beside = if is_compared { ", beside the oldest" } else { "" };
+                bail!(Refusal(format!(
+                    "none of the compilers fails{beside}; their logs are in {logs}"
+                )));
             };
             failing = older;
         }

@@ -62,7 +62,7 @@ impl Bisect {
             "--confidence must lie between 0 and 1"
         );
         self.limits.apply(self.work.jobs());
-        let has_good_end = self.good.is_some() || !self.compilers.is_empty();
+        let has_good_end = self.good.is_some() && !self.passes || !self.compilers.is_empty();
         let criteria = self.failure.criteria_with(if has_good_end {
             Yardstick::Own
         } else {

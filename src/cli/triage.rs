@@ -71,7 +71,7 @@ struct Common {
     #[arg(long, value_name = "N", default_value = "256", requires = "permute", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     permute_limit: u32,
     /// Run each command with this compiler too, and report what an upgrade from it changes
-    /// [unless given: --slower 2 --hungrier 2 --larger 1.5]
+    /// [unless given: --slower 2 --hungrier 2 --larger 1.5, and two runs that must agree]
     #[arg(long, value_name = "OLD_COMPILER", conflicts_with_all = ["db", "reference"], conflicts_with_all = STATED)]
     against: Option<String>,
     /// Make no reproducers

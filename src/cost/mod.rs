@@ -52,6 +52,30 @@ struct Finding {
     margin: Option<f64>,
 }
 
+/// Why a check has no answer.
+enum Gap {
+    /// The figure is not to be had for this system or this kind of output.
+    Unmeasurable(&'static str),
+    Undecided(String),
+    /// A further run of the tested command has crashed or hung.
+    Failure(Box<Run>),
+}
+
+/// A check's failure if there is one, or else why the check has no answer.
+type Checked = Result<Option<Finding>, Gap>;
+
+impl Gap {
+    /// The gap that a further run leaves, unless it has compiled as the first did.
+    fn after(run: &Run, is_reference: bool) -> Option<Gap> {
+        match (&run.outcome, is_reference) {
+            (Outcome::Compiled, _) => None,
+            (Outcome::Failed(_), false) => Some(Gap::Failure(Box::new(run.clone()))),
+            (_, false) => Some(Gap::Undecided("only some of its runs compile".into())),
+            (_, true) => Some(Gap::Undecided("only some of the reference's runs compile".into())),
+        }
+    }
+}
+
 impl Costs {
     fn narrowed(&self, kind: Kind) -> Costs {
         let Factors { slower, hungrier, larger } = self.factors;
@@ -99,6 +123,15 @@ impl Costs {
             Some(Err(gap)) => gaps.push(gap),
             None => {}
         }
+        let mut undecided = None;
+        for gap in gaps {
+            match gap {
+                Gap::Failure(run) => return Ok(of_compiler(*run)),
+                Gap::Unmeasurable(_) if self.is_survey => {}
+                Gap::Unmeasurable(reason) => undecided = Some(reason.to_owned()),
+                Gap::Undecided(reason) => undecided = Some(reason),
+            }
+        }
         let excess = |Finding { run, figures, .. }: &Finding| {
             let signature = run.outcome.signature()?.clone();
             Some(Excess { signature, stack: run.stack(), figures: figures.clone() })
@@ -107,17 +140,17 @@ impl Costs {
         let measurement = Measurement {
             margin: findings.first().and_then(|first| first.margin),
             excesses: findings.iter().filter_map(excess).collect(),
+            undecided: undecided.clone(),
             ..comparison.into_measurement()
         };
-        let observation =
-            match (findings.into_iter().next(), gaps.pop().filter(|_| !self.is_survey)) {
-                (Some(first), _) => of_compiler(first.run),
-                (None, Some(gap)) => Observation::new(Err(Shortfall::NoFault(gap)), run),
-                (None, None) => Observation::new(
-                    Err(summary.map_or(Shortfall::DoesNotFail, Shortfall::WithinLimits)),
-                    run,
-                ),
-            };
+        let observation = match (findings.into_iter().next(), undecided) {
+            (Some(first), _) => of_compiler(first.run),
+            (None, Some(gap)) => Observation::new(Err(Shortfall::NoFault(gap)), run),
+            (None, None) => Observation::new(
+                Err(summary.map_or(Shortfall::DoesNotFail, Shortfall::WithinLimits)),
+                run,
+            ),
+        };
         Ok(Observation { measurement: Some(Box::new(measurement)), ..observation })
     }
 }
@@ -139,12 +172,22 @@ impl Symptom for Costs {
             (Some(_), None) => Ok(of_compiler(run)),
             (None, None) => self.measure(attempt, run),
             (None, Some(execution)) => {
-                let measured = self.measure(attempt, run.clone())?;
+                let mut measured = self.measure(attempt, run.clone())?;
                 let executed = execution.observe(attempt, run)?;
-                let is_telling = measured.finding.is_ok() || measured.measurement.is_none();
-                Ok(match is_telling && executed.finding.is_err() {
-                    true => Observation { basis: executed.basis, ..measured },
-                    false => Observation { measurement: measured.measurement, ..executed },
+                if let (
+                    Some(measurement),
+                    Err(gap @ (Shortfall::NoFault(_) | Shortfall::CannotRun(_))),
+                ) = (&mut measured.measurement, &executed.finding)
+                {
+                    measurement.undecided = Some(gap.to_string());
+                }
+                let has_passed = matches!(
+                    measured.finding,
+                    Err(Shortfall::DoesNotFail | Shortfall::WithinLimits(_))
+                );
+                Ok(match has_passed || executed.finding.is_ok() {
+                    true => Observation { measurement: measured.measurement, ..executed },
+                    false => Observation { basis: executed.basis, ..measured },
                 })
             }
         }

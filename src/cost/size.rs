@@ -8,8 +8,8 @@ use oracles::dxil::Container;
 use oracles::run::Run;
 use oracles::signature::{Kind, Signature};
 
-use super::Finding;
-use super::usage::{Checked, Comparison};
+use super::usage::Comparison;
+use super::{Checked, Finding, Gap};
 use crate::case::Product;
 use crate::problem::{Attempt, Passage};
 
@@ -30,9 +30,12 @@ pub(super) fn excess(comparison: &mut Comparison<'_>, factor: f64) -> Result<Che
         usage.instructions = count(run);
     }
     let Some((own, other)) = counts(comparison) else {
-        return Ok(Err(
-            "only the instructions of SPIR-V, DXIL and the text of LLVM IR can be counted".into(),
-        ));
+        return Ok(Err(match comparison.reference.and_then(|usage| usage.instructions) {
+            Some(_) => Gap::Undecided("its output has no code, though the reference's has".into()),
+            None => Gap::Unmeasurable(
+                "only the instructions of SPIR-V, DXIL and the text of LLVM IR can be counted",
+            ),
+        }));
     };
     if own < other + FLOOR || (own as f64) < factor * other as f64 {
         return Ok(Ok(None));

@@ -4,11 +4,10 @@ use std::fs;
 
 use anyhow::{Context, Result};
 use oracles::command::Command;
-use oracles::run::{Detail, Outcome, Run, RunOptions};
+use oracles::run::{Detail, Run, RunOptions};
 use oracles::signature::{Kind, Signature};
 
-use super::Finding;
-use super::usage::Checked;
+use super::{Checked, Finding, Gap};
 use crate::case::Product;
 use crate::problem::Attempt;
 
@@ -22,7 +21,10 @@ pub(super) fn check(attempt: &Attempt<'_>, first: &Run, runs: u32) -> Result<Che
     let mut pair = None;
     for _ in 1..runs {
         let next = attempt.compile_anew(attempt.command, RunOptions::new(Detail::Site))?;
-        if next.outcome != Outcome::Compiled || output(&next) != output(first) {
+        if let Some(gap) = Gap::after(&next, false) {
+            return Ok(Err(gap));
+        }
+        if output(&next) != output(first) {
             // Runs have folders of their own, whose paths may be in the output.
             match two_outputs(attempt, attempt.command, THOROUGH_RUNS.max(runs))? {
                 Ok(found) => pair = found,
@@ -33,13 +35,17 @@ pub(super) fn check(attempt: &Attempt<'_>, first: &Run, runs: u32) -> Result<Che
     }
     let Some([mut run, next]) = pair else {
         let has_output = output(first).iter().any(|bytes| !bytes.is_empty());
-        return Ok(if has_output { Ok(None) } else { Err("it has no output to compare".into()) });
+        return Ok(if has_output {
+            Ok(None)
+        } else {
+            Err(Gap::Unmeasurable("it has no output to compare"))
+        });
     };
     if let Some(reference) = attempt.reference() {
         match two_outputs(attempt, &reference, THOROUGH_RUNS)? {
             Ok(None) => {}
             Ok(Some(_)) => return Ok(Ok(None)),
-            Err(gap) => return Ok(Err(format!("of the reference, {gap}"))),
+            Err(gap) => return Ok(Err(gap)),
         }
     }
     let (one, another) = (Product::of(&run), Product::of(&next));
@@ -67,7 +73,7 @@ fn two_outputs(
     attempt: &Attempt<'_>,
     command: &Command,
     runs: u32,
-) -> Result<Result<Option<[Run; 2]>, String>> {
+) -> Result<Result<Option<[Run; 2]>, Gap>> {
     let scratch = oracles::context().scratch()?;
     let (folder, mut first) = (scratch.path().join("run"), None::<Run>);
     for _ in 0..runs {
@@ -77,8 +83,8 @@ fn two_outputs(
             RunOptions { folder: Some(&folder), ..RunOptions::new(Detail::Site) },
         )?;
         fs::remove_dir_all(&folder).context("cannot remove a temporary folder")?;
-        if run.outcome != Outcome::Compiled {
-            return Ok(Err("not every run compiles".into()));
+        if let Some(gap) = Gap::after(&run, command != attempt.command) {
+            return Ok(Err(gap));
         }
         match first.take_if(|first| output(first) != output(&run)) {
             Some(first) => return Ok(Ok(Some([first, run]))),

@@ -8,7 +8,7 @@ use oracles::command::Command;
 use oracles::run::{Detail, Outcome, Resource, Run, RunOptions, Sampling};
 use oracles::signature::{Kind, Signature};
 
-use super::{Factors, Finding, size};
+use super::{Checked, Factors, Finding, Gap, size};
 use crate::problem::{Attempt, Measurement, Observation, Shortfall, Usage, doubt};
 
 /// The least excess that counts, in seconds and in bytes. Start-up alone can differ by less.
@@ -19,9 +19,6 @@ const MEGABYTE: f64 = (1 << 20) as f64;
 /// shows a failure.
 const UNDECIDED: [(f64, f64); 5] =
     [(0.7, f64::MAX), (0.85, 1.5), (0.9, 1.25), (0.95, 1.1), (1.0, 1.0)];
-
-/// A check's failure if there is one, or else why the check cannot be made.
-pub(super) type Checked = Result<Option<Finding>, String>;
 
 /// The two sides of one input.
 pub(super) struct Comparison<'a> {
@@ -112,7 +109,9 @@ impl<'a> Comparison<'a> {
             (None::<Run>, Vec::from_iter(self.figures(resource).map(|(_, other)| other)));
         for (runs, (too_low, high_enough)) in (1..).zip(UNDECIDED) {
             let Some((own, other)) = self.figures(resource) else {
-                return Ok(Err("this system does not tell how much memory it takes".into()));
+                return Ok(Err(Gap::Unmeasurable(
+                    "this system does not tell how much memory it takes",
+                )));
             };
             let margin_over = |other: f64| (own / (factor * other)).min((own - other) / floor);
             references.sort_by(f64::total_cmp);
@@ -140,8 +139,9 @@ impl<'a> Comparison<'a> {
                 .as_ref()
                 .map(|(command, _)| self.attempt.compile_anew(command, options));
             let again = again.transpose()?;
-            if again.iter().chain([&run]).any(|run| run.outcome != Outcome::Compiled) {
-                return Ok(Err("only some of its runs compile".into()));
+            if let Some(gap) = Gap::after(&run, false).or_else(|| Gap::after(again.as_ref()?, true))
+            {
+                return Ok(Err(gap));
             }
             self.reference.iter_mut().zip(&again).for_each(|(usage, run)| lower(usage, run));
             references.extend(again.and_then(|run| figure(usage_of(&run), resource)));

@@ -62,7 +62,7 @@ impl<'a> Attempt<'a> {
         Some(if self.is_original() {
             reference.clone()
         } else {
-            reference.for_input_of(self.command)
+            self.problem.reference_for(reference, self.command)
         })
     }
 

@@ -23,6 +23,8 @@ pub(crate) struct Measurement {
     pub reference_log: Option<String>,
     /// How far a noisy figure is past what counts as the failure, as a factor.
     pub margin: Option<f64>,
+    /// Why one of the checks has no answer, even if another has found a failure.
+    pub undecided: Option<String>,
     /// Every failure that the figures show.
     pub excesses: Vec<Excess>,
 }

@@ -27,7 +27,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
-use oracles::command::Command;
+use oracles::command::{Command, Role};
 use oracles::files::FileSet;
 use oracles::process::Ending;
 use oracles::run::{Detail, Outcome, Run, RunOptions};
@@ -215,6 +215,18 @@ impl Problem {
 
     pub(crate) fn criteria(&self) -> &Criteria {
         &self.criteria
+    }
+
+    /// The reference for a case's command. If it had the original's macros, it has the case's.
+    pub(crate) fn reference_for(&self, reference: &Command, command: &Command) -> Command {
+        let mut own = reference.for_input_of(command);
+        if reference.defines() == self.command.defines() {
+            own.retain(|arg| arg.role != Role::Define);
+            own.stages[0].push(&Vec::from_iter(
+                command.values(Role::Define).map(|define| format!("-D{define}")),
+            ));
+        }
+        own
     }
 
     pub(crate) fn goal(&self) -> &Goal {

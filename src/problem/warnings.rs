@@ -33,6 +33,12 @@ impl Warnings {
         new.map(|warning| warning[0].trim().to_owned()).collect()
     }
 
+    /// A regular expression for a message, whatever its places, quotations and numbers.
+    pub(crate) fn pattern_for(message: &str) -> String {
+        let parts = DETAIL.split(message).map(str::trim).filter(|part| !part.is_empty());
+        Vec::from_iter(parts.map(regex::escape)).join(".*")
+    }
+
     /// Whether a log has no other kind of warning than these.
     pub(super) fn cover(&self, log: &str) -> bool {
         self.new_in(log).is_empty()

@@ -82,7 +82,7 @@ fn undefined(case: &Case) -> BTreeSet<String> {
 }
 
 /// The case with an error at its start for each of `names` that passes `directive`.
-pub(crate) fn trapped(case: &Case, directive: &str, names: &[String]) -> Case {
+fn trapped(case: &Case, directive: &str, names: &[String]) -> Case {
     let traps = names.iter().map(|name| format!("\n#{directive} {name}\n#error\n#endif\n"));
     // GLSL's `#version` must come first.
     let text = case.text();

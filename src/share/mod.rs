@@ -22,7 +22,7 @@ use reducers::anonymise::{Kept, Renamed};
 use reducers::audit::{Concern, Survivor};
 use serde::Serialize;
 
-pub(crate) use self::branches::{Predefined, trapped};
+pub(crate) use self::branches::Predefined;
 use self::clearance::Reading;
 pub(crate) use self::clearance::{Clearance, Posting};
 pub(crate) use self::findings::{Finding, SearchExtent};

@@ -63,7 +63,9 @@ pub(super) fn write(
         }
         None => {}
     }
-    let reference = problem.criteria().reference.as_ref().map(|it| shown_reference(it, case));
+    let reference = problem.criteria().reference.as_ref();
+    let reference =
+        reference.map(|own| shown_reference(problem.reference_for(own, &case.command), case));
     for (name, version) in reference.iter().flat_map(|it| others::versions(it, inspector)) {
         versions.extend(version.map(|version| format!("{name}, as the reference: {version}")));
     }
@@ -166,8 +168,7 @@ pub(super) fn write(
 }
 
 /// The reference's command for the case's files, without the macros that those no longer have.
-fn shown_reference(reference: &Command, case: &Case) -> Command {
-    let mut reference = reference.for_input_of(&case.command);
+fn shown_reference(mut reference: Command, case: &Case) -> Command {
     reference.set_entry(case.command.entry().unwrap_or("main"));
     reference.rename_outputs("out");
     let words: HashSet<&str> =

@@ -85,6 +85,9 @@ pub(crate) struct Entry {
     /// What the command has cost, and what the reference has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usage: Option<[Usage; 2]>,
+    /// Why a check of a command that has a failure too has no answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undecided: Option<String>,
     /// With `--against`, what became of the command with the old compiler.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub old: Option<Box<Entry>>,
@@ -154,7 +157,7 @@ impl Entry {
     /// Takes back a verdict that says nothing of tonight.
     pub(super) fn withdraw(&mut self, reason: String) {
         (self.verdict, self.error) = (Disposition::Unknown, Some(reason));
-        (self.failure, self.log) = (None, String::new());
+        (self.failure, self.undecided, self.log) = (None, None, String::new());
     }
 
     /// Whether the entry says anything about its shader.

@@ -229,6 +229,7 @@ impl Task {
             command
         }))
     }
+
     pub(super) fn name(&self) -> String {
         match self {
             Task::Run { words, macros, .. } => {

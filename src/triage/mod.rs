@@ -89,7 +89,7 @@ impl TriageOptions {
                     stage.program = path.unwrap_or_default().display().to_string();
                 }
             }
-            permute::apply(&self.permute.combination_of(command), &mut reference);
+            self.permute.pass_on(command, &mut reference);
             oracles::Result::Ok(reference)
         });
         let old = self.against.as_ref().map(|old| upgrade::old_command(old, command));
@@ -107,7 +107,13 @@ impl TriageOptions {
         let script = script.map(|(name, args)| (name.map(|it| it.to_string_lossy()), args));
         let execution = symptom.is_comparison().then(|| digest(&symptom.fingerprint()));
         let patterns = goal.patterns().map(|(_, patterns)| patterns);
-        let stated = serde_json::json!([patterns, script, self.reference, execution]).to_string();
+        let stated = serde_json::json!([
+            patterns,
+            script,
+            self.reference.as_ref().or(self.against.as_ref()),
+            execution
+        ])
+        .to_string();
         let is_default = !goal.is_stated() && !symptom.is_comparison();
         let criteria = if is_default { String::new() } else { digest(stated.as_bytes()) };
         let limits = oracles::context().settings();
@@ -176,8 +182,10 @@ pub(crate) fn conclude(
     summary.not_reproduced = not_reproduced;
     summary.warnings = warnings::of(&night, &summary);
     let old_revision = options.bisection.as_ref().and_then(|search| search.commits.good.as_ref());
-    summary.upgrade =
-        options.against.as_ref().map(|old| Upgrade::of(old, old_revision, &night, &mut summary));
+    summary.upgrade = options
+        .against
+        .as_ref()
+        .map(|old| Upgrade::conclude(old, old_revision, &night, &mut summary));
     for group in summary.groups.iter_mut().filter(|group| group.count > 0) {
         group.follow_up.causes.sort_members(&group.entries, &night);
     }

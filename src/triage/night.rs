@@ -12,7 +12,6 @@ use oracles::command::Command;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::TriageOptions;
 use super::entry::{Disposition, Entry, Failure, Tool};
 use super::inputs::{Inputs, Task};
 use super::journal::Journal;
@@ -20,6 +19,7 @@ use super::shards::{FORMAT, Footprint};
 use super::summary::Note;
 use super::twins::{self, Listed};
 use super::worker::Worker;
+use super::{TriageOptions, upgrade};
 use crate::output::{OutputDir, digest};
 use crate::problem::{Crash, Goal, Problem};
 use crate::progress::Progress;
@@ -91,7 +91,7 @@ impl Night {
             work.tasks.into_iter().enumerate().skip(shard.index - 1).step_by(shard.count).collect();
         let (worker, done) =
             (Worker::new(options, &journal, out.path(CASES))?, AtomicUsize::new(0));
-        progress.status("comparing permutations");
+
         let listed = |(index, task): &(usize, Task)| {
             let command = task.command()?.ok()?;
             Some((worker.listed(*index, &command), command))
@@ -99,7 +99,11 @@ impl Night {
 
         let mut commands: Vec<Listed> =
             oracles::context().map(&own, listed).into_iter().flatten().collect();
-        let originals = twins::find(&commands, options);
+        options
+            .against
+            .iter()
+            .try_for_each(|old| upgrade::check_programs(old, &commands, progress))?;
+        let originals = twins::find(&commands, options, progress);
         commands.retain(|(entry, _)| originals.contains_key(&entry.index));
         own.retain(|(index, _)| !originals.contains_key(index));
         let perform = |(index, task): &(usize, Task)| {
@@ -206,7 +210,7 @@ impl Night {
                 (Disposition::NotRun, reason) => reason,
                 (_, other) => format!("here it gives: {other}"),
             };
-            notes.push(Note { input: entry.input.clone(), message });
+            notes.push(Note::on(&entry, message));
             let is_news = entry.failure.is_some() || !entry.has_verdict() && caught.has_files;
             self.entries.extend(is_news.then(|| entry.clone()));
             self.entries.push(Entry {

@@ -75,10 +75,14 @@ impl Permute {
         })
     }
 
-    /// The values that a command gives to the permuted macros.
-    pub(super) fn combination_of(&self, command: &Command) -> Combination {
-        let macros = super::entry::macros(command);
-        self.axes.iter().map(|axis| (axis.name.clone(), macros.get(&axis.name).cloned())).collect()
+    /// Gives a reference its command's macros. It keeps its own value of any that is not permuted.
+    pub(super) fn pass_on(&self, command: &Command, reference: &mut Command) {
+        let name = |define: &str| define.split('=').next().unwrap_or_default().to_owned();
+        let is_permuted = |define: &str| self.axes.iter().any(|axis| axis.name == name(define));
+        reference.retain(|arg| arg.role != Role::Define || !is_permuted(arg.value()));
+        let own: HashSet<String> = reference.values(Role::Define).map(name).collect();
+        let missing = command.values(Role::Define).filter(|define| !own.contains(&name(define)));
+        reference.stages[0].push(&Vec::from_iter(missing.map(|define| format!("-D{define}"))));
     }
 
     fn total(&self) -> f64 {

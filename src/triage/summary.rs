@@ -12,6 +12,7 @@ use super::reproducer::Reproducer;
 use super::scope::{Families, Scope};
 use super::upgrade::Upgrade;
 use super::warnings::Warning;
+use super::when::Macros;
 use crate::problem::Basis;
 
 #[derive(Serialize)]
@@ -81,6 +82,8 @@ pub(crate) struct Counts {
 #[derive(Serialize)]
 pub(crate) struct Note {
     pub input: String,
+    #[serde(skip_serializing_if = "Macros::is_empty")]
+    pub macros: Macros,
     pub message: String,
 }
 
@@ -208,7 +211,15 @@ impl Note {
     pub(super) fn of(entry: &Entry) -> Note {
         let failure = entry.failure.as_ref().map(|it| it.signature.general_title());
         let message = failure.or(entry.error.clone()).unwrap_or_default();
-        Note { input: entry.input.clone(), message }
+        Note::on(entry, message)
+    }
+
+    pub(super) fn on(entry: &Entry, message: String) -> Note {
+        Note { input: entry.input.clone(), macros: entry.macros.clone(), message }
+    }
+
+    pub(super) fn line(&self) -> String {
+        format!("{}: {}", permutation(&self.input, &self.macros), self.message)
     }
 }
 
@@ -271,6 +282,11 @@ impl Group {
     pub(crate) fn extent(&self) -> String {
         extent(&self.members)
     }
+}
+
+/// A shader with its macros, such as `Uber.hlsl SKIN=1`.
+pub(super) fn permutation(input: &str, macros: &Macros) -> String {
+    macros.iter().fold(input.to_owned(), |text, (name, value)| format!("{text} {name}={value}"))
 }
 
 pub(super) fn extent(members: &[String]) -> String {

@@ -1,29 +1,45 @@
 //! Finds the permutations that preprocess to the same text, so that only one of them is compiled.
 //!
-//! A twin takes over a verdict without a run. So commands are twins only where nothing but the text
-//! can carry their macros to the compiler, and the compiler takes the branches that we take.
+//! A twin takes over a verdict without a compile, so our own preprocessor only finds candidates. They
+//! are twins if they differ only in macros that no file mentions, or if the compiler's preprocessor agrees.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::sync::Mutex;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
 
-use oracles::command::{Command, Purpose};
+use oracles::command::{Command, Purpose, Role};
 use oracles::context;
 use oracles::run::Outcome;
 
 use super::TriageOptions;
-use super::entry::{self, Entry};
+use super::entry::Entry;
 use super::when::Macros;
 use crate::case::{Case, Layout, Source};
-use crate::output::digest;
-use crate::problem::Input;
-use crate::share::trapped;
+use crate::output::{digest, read_text};
+use crate::problem::{Input, Problem};
+use crate::progress::Progress;
 
 /// One of a night's commands, with its entry before any run.
 pub(super) type Listed = (Entry, Command);
 
+/// What our own preprocessor makes of a command.
+struct Expansion {
+    problem: Problem,
+    /// The digest of the text, and of the macros that may reach the compiler in another way.
+    text: String,
+    /// The command's macros that the shader could read.
+    mentioned: Macros,
+    /// For a compiler that cannot print its own text, the macros that conditions have taken for
+    /// undefined. `None` if it may preprocess otherwise than we do.
+    undefined: Option<Vec<String>>,
+}
+
 /// For the index of each twin, that of the earlier command whose verdict it takes.
-pub(super) fn find(commands: &[Listed], options: &TriageOptions) -> HashMap<usize, usize> {
-    // A pattern, a script or a reference may look at more than the shader's text.
+pub(super) fn find(
+    commands: &[Listed],
+    options: &TriageOptions,
+    progress: &Progress,
+) -> HashMap<usize, usize> {
+    // A pattern, a script or a reference with flags of its own may look at more than the shader's text.
     if options.problem.goal().is_stated() || options.reference.is_some() {
         return HashMap::new();
     }
@@ -38,125 +54,118 @@ pub(super) fn find(commands: &[Listed], options: &TriageOptions) -> HashMap<usiz
     }
     let members =
         Vec::from_iter(families.into_values().filter(|family| family.len() > 1).flatten());
-    let mut classes: BTreeMap<_, Vec<(&Listed, BTreeSet<String>)>> = BTreeMap::new();
-    for (&listed, expansion) in
-        members.iter().zip(context().map(&members, |(_, command)| expand(command)))
-    {
-        let (entry, Some((text, undefined))) = (&listed.0, expansion) else { continue };
-        // The compiler's own headers may read a macro with a reserved name.
-        let reserved =
-            Vec::from_iter(entry.macros.iter().filter(|(name, _)| name.starts_with('_')));
-        let key = (&entry.family, text, reserved, options.suspects.runs_of(entry));
-        classes.entry(key).or_default().push((listed, undefined));
-    }
-    let classes = Vec::from_iter(classes.into_values().filter(|class| class.len() > 1));
     let permuted: HashSet<&String> =
-        commands.iter().flat_map(|(entry, _)| entry.macros.keys()).collect();
-    let prober = Prober { options, permuted, asked: Mutex::default() };
-    let twins = context().map(&classes, |class| {
-        let indices = class.iter().map(|((entry, _), _)| entry.index);
-        let pairs = indices.clone().skip(1).zip(indices.take(1).cycle());
-        if prober.agrees(class) == Some(true) { pairs.collect() } else { Vec::new() }
+        members.iter().flat_map(|(entry, _)| entry.macros.keys()).collect();
+    let expansions = context().map(&members, |listed| {
+        progress.status("comparing permutations");
+        expand(listed, &permuted, options)
     });
-    twins.into_iter().flatten().collect()
-}
-
-/// The digest of a command's preprocessed text, and the macros that it has taken for undefined.
-/// `None` if the compiler may see more than that text.
-fn expand(command: &Command) -> Option<(String, BTreeSet<String>)> {
-    let source = Source::load(command).ok()?;
-    let [unit] = source.expansions()[..] else { return None };
-    let undefined =
-        unit.conditions.iter().flat_map(|condition| condition.undefined.iter().cloned());
-    let is_whole = unit.missing.is_empty() && !unit.has_dubious_directive;
-    is_whole.then(|| (digest(unit.text.as_bytes()), undefined.collect()))
-}
-
-/// Finds out whether compilers preprocess as we do.
-struct Prober<'a> {
-    options: &'a TriageOptions,
-    /// The macros that any of the night's commands defines.
-    permuted: HashSet<&'a String>,
-    /// For a command without its input and macros, and some names: whether it defines none of them.
-    asked: Mutex<HashMap<(String, Vec<String>), bool>>,
-}
-
-impl Prober<'_> {
-    fn agrees(&self, class: &[(&Listed, BTreeSet<String>)]) -> Option<bool> {
-        let (first, command) = class[0].0;
-        let all: Vec<&Macros> = class.iter().map(|((entry, _), _)| &entry.macros).collect();
-        let differs =
-            |name: &&String| all.iter().any(|macros| macros.get(*name) != first.macros.get(*name));
-        let differing: BTreeSet<&String> =
-            all.iter().flat_map(|macros| macros.keys()).filter(differs).collect();
-        let undefined: BTreeSet<&String> = class.iter().flat_map(|(_, names)| names).collect();
-        let problem = self.options.problem_of(command).ok()?;
-        let case = Case::new(&Source::load(command).ok()?, Layout::MacrosKept).ok()?;
-        for program in problem.programs() {
-            // A wrapper can read the flags itself, but only for a name that it has in it.
-            if let Some(script) = script(&program) {
-                let mut words =
-                    script.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-                let is_named = |word: &str| {
-                    differing
-                        .iter()
-                        .chain(&undefined)
-                        .any(|name| word == *name || word.strip_prefix('D') == Some(name))
-                };
-                if words.any(is_named) {
-                    return Some(false);
-                }
-            }
-        }
-        let mut commands = [command].into_iter().chain(&problem.criteria().reference);
-        Some(commands.all(|command| {
-            let mut case = Case::clone(&case);
-            case.command = command.for_input_of(&case.command);
-            case.command.rename_outputs("out");
-            self.defines_none(&case, &undefined)
-        }))
+    // The candidates, and among each of those the commands that mention the same macros.
+    let mut classes: BTreeMap<_, BTreeMap<&Macros, (&Expansion, Vec<usize>)>> = BTreeMap::new();
+    for ((entry, _), expansion) in members.iter().zip(&expansions) {
+        let Some(expansion) = expansion else { continue };
+        let class = classes
+            .entry((&entry.family, &expansion.text, options.suspects.runs_of(entry)))
+            .or_default();
+        class.entry(&expansion.mentioned).or_insert((expansion, Vec::new())).1.push(entry.index);
     }
+    let sets = classes
+        .values()
+        .enumerate()
+        .flat_map(|(number, class)| class.values().map(move |set| (number, class.len(), set)));
+    let sets = Vec::from_iter(sets);
+    let views = context().map(&sets, |&(_, count, (expansion, _))| {
+        (count > 1).then(|| compilers_view(expansion)).flatten()
+    });
+    let mut alike: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for ((number, _, (_, indices)), view) in sets.into_iter().zip(views) {
+        alike.entry((number, view.ok_or(indices[0]))).or_default().extend(indices);
+    }
+    let twins = |indices: Vec<usize>| {
+        let first = indices.iter().copied().min().unwrap_or_default();
+        indices.into_iter().filter(move |&index| index != first).map(move |index| (index, first))
+    };
+    alike.into_values().flat_map(twins).collect()
+}
 
-    /// Whether a case's compiler defines none of these macros by itself.
-    fn defines_none(&self, case: &Case, names: &BTreeSet<&String>) -> bool {
-        let Some(mut printer) = case.command.preprocessing() else {
-            // A compiler that cannot be asked is trusted only with the user's own macros.
-            let is_guard = |name: &str| {
-                !name.starts_with('_') && case.text().contains(&format!("define {name}"))
-            };
-            return names.iter().all(|name| self.permuted.contains(name) || is_guard(name));
+/// `permuted` are the macros that any of the night's permutations defines.
+fn expand(
+    (entry, command): &Listed,
+    permuted: &HashSet<&String>,
+    options: &TriageOptions,
+) -> Option<Expansion> {
+    let (source, problem) = (Source::load(command).ok()?, options.problem_of(command).ok()?);
+    let ([unit], kept) = (&source.expansions()[..], Case::new(&source, Layout::MacrosKept).ok()?)
+    else {
+        return None;
+    };
+    let scripts =
+        String::from_iter(problem.programs().iter().filter_map(|program| script(program)));
+    let in_scripts = words(&scripts);
+    // A wrapper can read a flag whose name it has, and the compiler's own headers a reserved name.
+    let is_exposed = |name: &str| {
+        name.starts_with('_')
+            || in_scripts.contains(name)
+            || in_scripts.contains(&*format!("D{name}"))
+    };
+    let exposed = Vec::from_iter(entry.macros.iter().filter(|(name, _)| is_exposed(name)));
+    let flags = command.args().filter(|arg| arg.role != Role::Define).map(|arg| arg.value());
+    let others = Vec::from_iter(flags.chain(entry.macros.values().map(String::as_str))).join(" ");
+    let (text, mut in_shader) = (kept.text(), words(kept.text()));
+    // The pasted text has joined continued lines, but lacks `#line` and what an `#include` expands.
+    in_shader.extend(source.files.iter().flat_map(|file| words(&file.text)).chain(words(&others)));
+    let (has_unread_file, pastes) = (text.contains("#include"), text.contains("##"));
+    let may_be_read = |name: &str| {
+        let is_word = |length| name.get(..length).is_some_and(|start| in_shader.contains(start));
+        has_unread_file || is_word(name.len()) || pastes && (1..name.len()).any(is_word)
+    };
+    let mut mentioned = entry.macros.clone();
+    mentioned.retain(|name, _| may_be_read(name));
+    let undefined = Vec::from_iter(
+        unit.conditions.iter().flat_map(|condition| condition.undefined.iter().cloned()),
+    );
+    let is_users = |name: &String| {
+        !is_exposed(name) && (permuted.contains(name) || text.contains(&format!("define {name}")))
+    };
+    let is_sure =
+        unit.missing.is_empty() && !unit.has_dubious_directive && undefined.iter().all(is_users);
+    Some(Expansion {
+        text: digest(format!("{exposed:?} {}", unit.text).as_bytes()),
+        mentioned,
+        undefined: is_sure.then_some(undefined),
+        problem,
+    })
+}
+
+/// Stands for what a command's compilers get to see after preprocessing. `None` if that is not known.
+fn compilers_view(Expansion { problem, undefined, .. }: &Expansion) -> Option<Vec<String>> {
+    let view = |command: &Command| {
+        let Some(printer) = command.preprocessing() else {
+            return Some(undefined.as_ref()?.join(" "));
         };
-        printer.retain(|arg| arg.role != oracles::command::Role::Define);
-        let names: Vec<String> = names.iter().map(|&name| name.clone()).collect();
-        let key = (entry::family(&printer), names.clone());
-        let asked = || self.asked.lock().expect("no holder panics");
-        let known = asked().get(&key).copied();
-        let answer = names.is_empty()
-            || known.unwrap_or_else(|| {
-                // Only GLSL's version bears on the answer.
-                let version =
-                    case.text().lines().find(|line| line.trim_start().starts_with("#version"));
-                let bare = case.with(reducers::edit::Document::new(format!(
-                    "{}\n",
-                    version.unwrap_or_default()
-                )));
-                let run = self
-                    .options
-                    .problem
-                    .run(&printer, Input::Case(&trapped(&bare, "ifdef", &names)));
-                run.is_ok_and(|run| run.outcome == Outcome::Compiled)
-            });
-        asked().insert(key, answer);
-        answer
-    }
+        let run = problem
+            .run(&printer, Input::Original)
+            .ok()
+            .filter(|run| run.outcome == Outcome::Compiled)?;
+        let printed = run.log.clone() + &run.product(oracles::text::decode);
+        // Line markers have the paths of the run's own folder.
+        let code =
+            printed.lines().filter(|line| !oracles::pattern!(r"^#(?:line)? [0-9]").is_match(line));
+        Some(digest(Vec::from_iter(code).join("\n").as_bytes()))
+    };
+    [problem.command()].into_iter().chain(&problem.criteria().reference).map(view).collect()
+}
+
+fn words(text: &str) -> HashSet<&str> {
+    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect()
 }
 
 /// The text of a program that is a script.
-fn script(program: &std::path::Path) -> Option<String> {
+fn script(program: &Path) -> Option<String> {
     let mut start = [0; 2];
     std::io::Read::read_exact(&mut std::fs::File::open(program).ok()?, &mut start).ok()?;
     let is_batch = program
         .extension()
         .is_some_and(|end| end.eq_ignore_ascii_case("bat") || end.eq_ignore_ascii_case("cmd"));
-    (start == *b"#!" || is_batch).then(|| crate::output::read_text(program).ok())?
+    (start == *b"#!" || is_batch).then(|| read_text(program).ok())?
 }

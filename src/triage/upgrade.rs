@@ -10,18 +10,23 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use oracles::Error;
 use oracles::command::Command;
+use oracles::run::Detail;
 use oracles::signature::{Kind, Signature, compile_error};
 use serde::Serialize;
 
 use super::entry::{Disposition, Entry, Failure};
 use super::summary::{Group, Note, Status, without_place};
+use super::twins::Listed;
 use super::when::Macros;
 use super::worker::Worker;
 use super::{History, Night, Summary};
-use crate::problem::{Crash, Problem, Usage, Warnings, unexplained_line};
+use crate::problem::{Crash, Effort, Input, Problem, Usage, Warnings, unexplained_line};
+use crate::progress::Progress;
 
 /// How often a compiler must pass before a failure of the other one counts as new, or as fixed.
 const PASSES: u32 = 5;
+/// If the old compiler fails only now and then, the new one is worse once it fails this often in a row.
+const FAILURES: u32 = 10;
 
 /// What an upgrade changes.
 #[derive(Serialize)]
@@ -29,11 +34,13 @@ pub(crate) struct Upgrade {
     /// The old compiler, as the user has named it.
     pub old: String,
     pub answer: Answer,
+    /// Whether only a sample of the permutations has run.
+    pub sampled: bool,
     pub changes: Vec<Change>,
     /// Shaders that only the old compiler rejects.
     pub newly_accepted: Vec<Note>,
     /// The figures of each command that both compilers compile.
-    pub costs: Vec<Costs>,
+    pub costs: Vec<CommandUsage>,
 }
 
 /// The answer to "can we upgrade?".
@@ -44,7 +51,7 @@ pub(crate) enum Answer {
     No,
     /// The night is in doubt.
     Unknown,
-    /// All still works, but some of it worse.
+    /// All that worked still does, but something is worse.
     WithRegressions,
     Yes,
 }
@@ -55,12 +62,12 @@ pub(crate) struct Change {
     pub what: &'static str,
     pub commands: usize,
     pub groups: Vec<String>,
- /// False if no command was looked at for this kind of change.
- pub checked: bool,
+    /// False if no command was looked at for this kind of change.
+    pub checked: bool,
 }
 
 #[derive(Serialize)]
-pub(crate) struct Costs {
+pub(crate) struct CommandUsage {
     pub input: String,
     pub macros: Macros,
     pub old: Usage,
@@ -70,10 +77,11 @@ pub(crate) struct Costs {
 const CRASHES: &str = "newly crashes, hangs or is invalid";
 const WRONG: &str = "computes something else";
 const REJECTED: &str = "is newly rejected";
+const FAILS_ANEW: &str = "fails with both, but in a new way";
 const FAILS_AS_BEFORE: &str = "fails with both";
 const FIXED: &str = "is fixed";
 /// The kinds of change in the order of a report, with the failure that each stands for.
-const CHANGES: [(&str, Option<Kind>); 10] = [
+const CHANGES: [(&str, Option<Kind>); 11] = [
     (CRASHES, None),
     (WRONG, Some(Kind::Miscompile)),
     (REJECTED, Some(Kind::Rejected)),
@@ -82,13 +90,19 @@ const CHANGES: [(&str, Option<Kind>); 10] = [
     ("takes more memory", Some(Kind::Hungrier)),
     ("is larger", Some(Kind::Larger)),
     ("is unsteady", Some(Kind::Unsteady)),
+    (FAILS_ANEW, None),
     (FAILS_AS_BEFORE, None),
     (FIXED, None),
 ];
 
 /// The command with the old compiler as its first program.
 pub(super) fn old_command(old: &str, command: &Command) -> oracles::Result<Command> {
-    let changed = command.with_release(old).ok_or(Error::NoSuchProgram(old.to_owned()))?;
+    let changed = command.with_release(old).ok_or_else(|| {
+        Error::BadCommand(format!(
+            "{old} is no program, and no folder with {} in it",
+            command.stages[0].name()
+        ))
+    })?;
     let stage = &command.stages[0];
     let own = oracles::compiler::recognise(changed.stages[0].name(), &[]);
     match stage.compiler {
@@ -98,6 +112,27 @@ pub(super) fn old_command(old: &str, command: &Command) -> oracles::Result<Comma
         }
         _ => Err(Error::BadCommand(format!("{old} does not take the flags of {}", stage.name()))),
     }
+}
+
+/// Refuses one program in place of several, and tells the user if it is the new one.
+pub(super) fn check_programs(old: &str, commands: &[Listed], progress: &Progress) -> Result<()> {
+    let names: BTreeSet<&str> =
+        commands.iter().map(|(_, command)| command.stages[0].name()).collect();
+    ensure!(
+        names.len() < 2 || Path::new(old).is_dir(),
+        "the commands run {}, so --against needs a folder that has the old version of each",
+        Vec::from_iter(names).join(" and ")
+    );
+    let path = |command: &Command| {
+        command.stages[0].program_path(&command.folder).ok()?.canonicalize().ok()
+    };
+    if let Some((_, command)) = commands.first()
+        && old_command(old, command).is_ok_and(|earlier| path(&earlier) == path(command))
+    {
+        progress
+            .note(&format!("{old} is the commands' own compiler, so it is compared with itself"));
+    }
+    Ok(())
 }
 
 impl Worker<'_> {
@@ -135,11 +170,26 @@ impl Worker<'_> {
                     entry.log.clear();
                     self.run(entry, &alone(problem.command()), PASSES)?;
                 }
-                (Disposition::Unknown, Disposition::Rejected, _) => {
-                    entry.withdraw(format!(
-                        "with the old compiler, {}",
-                        old.error.clone().unwrap_or_default()
-                    ));
+                (Disposition::Failed, Disposition::Failed, _) if old.passes > 0 => {
+                    let (new, mut always_fails) = (alone(problem.command()), true);
+                    for _ in 1..FAILURES {
+                        always_fails = always_fails
+                            && new
+                                .test(Input::Original, Effort::Glance(Detail::Site))?
+                                .verdict
+                                .reproduces();
+                    }
+                    if always_fails {
+                        (old.verdict, old.failure) = (Disposition::Compiled, None);
+                    }
+                }
+                (Disposition::Unknown, verdict, _) => {
+                    let reason =
+                        format!("with the old compiler, {}", old.error.clone().unwrap_or_default());
+                    match verdict {
+                        Disposition::Failed => entry.undecided = Some(reason),
+                        _ => entry.withdraw(reason),
+                    }
                 }
                 _ => {}
             }
@@ -148,7 +198,12 @@ impl Worker<'_> {
             // Two builds may give one version, but they never share their addresses.
             (failure.build, failure.command) = (format!("{} (old)", failure.build), None);
         }
-        entry.old = Some(Box::new(Entry { reads: None, ..old }));
+        entry.old = Some(Box::new(Entry {
+            input: entry.input.clone(),
+            tool: Some("the old compiler".into()),
+            reads: None,
+            ..old
+        }));
         Ok(())
     }
 }
@@ -157,9 +212,8 @@ impl Worker<'_> {
 fn of_message(kind: Kind, line: &str) -> Failure {
     let message = without_place(line);
     let message = message.strip_prefix("warning: ").unwrap_or(message);
-    let varying = oracles::pattern!(r#"\S+:[0-9]+:|'[^']*'|"[^"]*"|[%@][\w.]+|\b[0-9][\w.]*"#);
-    let parts = varying.split(message).map(str::trim).filter(|part| !part.is_empty());
-    let pattern = Vec::from_iter(parts.map(regex::escape)).join(".*");
+    let message = message.rsplit_once(" [-W").map_or(message, |(words, _flag)| words);
+    let pattern = Warnings::pattern_for(message);
     Failure {
         pattern: Some(pattern),
         is_examined: true,
@@ -192,8 +246,8 @@ pub(super) fn record_old(night: &Night, history: &mut History) -> Result<()> {
 }
 
 impl Upgrade {
-    /// Also makes the summary speak of two compilers. `revision` is the old one's, if it is known.
-    pub(super) fn of(
+    /// Makes a summary speak of two compilers, and says what has changed. `revision` is the old one's, if it is known.
+    pub(super) fn conclude(
         old: &str,
         revision: Option<&String>,
         night: &Night,
@@ -212,24 +266,46 @@ impl Upgrade {
         summary
             .groups
             .sort_by_key(|group| CHANGES.iter().position(|(what, _)| *what == change_of(group)));
+        let own = || night.entries.iter().filter(|entry| !entry.is_further);
         let usages = || night.entries.iter().filter_map(|entry| entry.usage);
         let change = |(what, kind): (&'static str, _)| {
             let checked = match kind {
                 Some(Kind::Miscompile) => night.entries.iter().any(|entry| entry.basis.is_some()),
-                Some(Kind::Hungrier) => usages().any(|sides| sides.iter().all(|side| side.bytes.is_some())),
-                Some(Kind::Larger) => usages().any(|sides| sides.iter().all(|side| side.instructions.is_some())),
+                Some(Kind::Hungrier) => {
+                    usages().any(|sides| sides.iter().all(|side| side.bytes.is_some()))
+                }
+                Some(Kind::Larger) => {
+                    usages().any(|sides| sides.iter().all(|side| side.instructions.is_some()))
+                }
                 _ => true,
             };
             let groups =
                 Vec::from_iter(summary.groups.iter().filter(|group| change_of(group) == what));
-            let tonights =
-                groups.iter().flat_map(|group| &group.entries).map(|&at| night.entries[at].index);
-            let earlier = groups
-                .iter()
-                .filter(|group| group.count == 0)
-                .flat_map(|group| group.trend.first());
-            let commands = tonights.collect::<BTreeSet<_>>().len() + earlier.sum::<usize>();
-            Change { what, commands, checked, groups: groups.iter().map(|group| group.id.clone()).collect() }
+            let has_worked = |entry: &Entry| old_verdict(entry) == Some(Disposition::Compiled);
+            let members =
+                groups.iter().flat_map(|group| &group.entries).map(|&at| &night.entries[at]);
+            let commands = match what {
+                FIXED => groups.iter().flat_map(|group| group.trend.first()).sum(),
+                FAILS_AS_BEFORE => {
+                    let anew = summary.groups.iter().filter(|group| change_of(group) == FAILS_ANEW);
+                    let fails = |entry: &&Entry| {
+                        entry.has_verdict() && !entry.has_compiled() && !has_worked(entry)
+                    };
+                    own().filter(fails).count().saturating_sub(anew.map(|group| group.count).sum())
+                }
+                FAILS_ANEW => members.count(),
+                _ => members
+                    .filter(|entry| has_worked(entry))
+                    .map(|entry| entry.index)
+                    .collect::<BTreeSet<_>>()
+                    .len(),
+            };
+            Change {
+                what,
+                commands,
+                checked,
+                groups: groups.iter().map(|group| group.id.clone()).collect(),
+            }
         };
         let changes: Vec<Change> = CHANGES.map(change).into();
         let breaks = |change: &Change| {
@@ -241,13 +317,12 @@ impl Upgrade {
             false if summary.has_finding() => Answer::WithRegressions,
             false => Answer::Yes,
         };
-        let own = || night.entries.iter().filter(|entry| !entry.is_further);
+
         let is_rejected = |entry: &&Entry| {
             entry.failure.iter().any(|failure| failure.signature.kind == Kind::Rejected)
         };
-        let note = |entry: &Entry, error: &Option<String>| Note {
-            input: entry.input.clone(),
-            message: error.clone().unwrap_or_default(),
+        let note = |entry: &Entry, error: &Option<String>| {
+            Note::on(entry, error.clone().unwrap_or_default())
         };
         summary
             .newly_rejected
@@ -257,11 +332,17 @@ impl Upgrade {
         });
         let costs = |entry: &Entry| {
             let [new, old] = entry.usage.filter(|_| !entry.is_twin)?;
-            Some(Costs { input: entry.input.clone(), macros: entry.macros.clone(), old, new })
+            Some(CommandUsage {
+                input: entry.input.clone(),
+                macros: entry.macros.clone(),
+                old,
+                new,
+            })
         };
         Upgrade {
             old: old.to_owned(),
             answer,
+            sampled: night.sampled.is_some(),
             changes,
             newly_accepted: accepted
                 .filter_map(|entry| Some(note(entry, &entry.old.as_ref()?.error)))
@@ -277,7 +358,7 @@ fn change_of(group: &Group) -> &'static str {
         Status::Fixed => FIXED,
         Status::Known => FAILS_AS_BEFORE,
         // A shader that the old compiler did not compile either has lost nothing.
-        _ if group.last_good.is_none() => FAILS_AS_BEFORE,
+        _ if group.last_good.is_none() => FAILS_ANEW,
         Status::New | Status::Returned => by_kind.map_or(CRASHES, |(what, _)| what),
     }
 }

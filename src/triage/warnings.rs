@@ -21,7 +21,7 @@ pub(crate) struct Warning {
 
 pub(super) fn of(night: &Night, summary: &Summary) -> Vec<Warning> {
     let such_as = |notes: &[Note], what: &str| {
-        let Note { input, message } = notes.first()?;
+        let Note { input, message, .. } = notes.first()?;
         Some(format!("{} {what}, such as {input}: {message}", notes.len()))
     };
     let not_run = match summary.not_run.first() {
@@ -45,7 +45,8 @@ pub(super) fn of(night: &Night, summary: &Summary) -> Vec<Warning> {
     let listed = || {
         night.entries.iter().filter(|it| it.folder.is_some() && it.has_verdict() && !it.is_further)
     };
-    let rejecting = rejecting_everything(listed());
+    let mut rejecting = rejecting_everything(listed());
+    rejecting.extend(rejecting_everything(listed().filter_map(|entry| entry.old.as_deref())));
     let all_fail = listed().count() > 1
         && listed().all(|it| it.verdict == Disposition::Failed && !it.has_compiled());
     let others = [
@@ -78,7 +79,7 @@ fn rejecting_everything<'a>(entries: impl Iterator<Item = &'a Entry>) -> Vec<Str
         let rejected: Vec<_> =
             entries.iter().filter(|it| it.verdict == Disposition::Rejected).collect();
         (rejected.len() >= least && !entries.iter().any(is_compiled)).then(|| {
-            let (count, Note { input, message }) = (rejected.len(), Note::of(rejected[0]));
+            let (count, Note { input, message, .. }) = (rejected.len(), Note::of(rejected[0]));
             format!(
                 "nothing compiled with {tool}, which rejected {count}, such as {input}: {message}"
             )

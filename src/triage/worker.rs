@@ -233,7 +233,9 @@ impl<'a> Worker<'a> {
         command: &Command,
         failure: Failure,
     ) -> Result<()> {
-        entry.verdict = Disposition::Failed;
+        if std::mem::replace(&mut entry.verdict, Disposition::Failed) == Disposition::Undecided {
+            entry.undecided = entry.error.take();
+        }
         if let Some(first) = &mut entry.failure {
             first.further.push(failure);
             return Ok(());
@@ -305,6 +307,8 @@ impl<'a> Worker<'a> {
                     };
                     self.add_failure(entry, command, failure)?;
                 }
+                entry.undecided =
+                    tried.measurement.as_ref().and_then(|measured| measured.undecided.clone());
                 (Disposition::Failed, None)
             }
             (Verdict::Absent, _) if tried.tally.unknown > 0 => {

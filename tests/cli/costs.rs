@@ -146,3 +146,15 @@ fn the_place_that_makes_an_output_large_is_found() {
     let places = &scratch.json("out/result.json")["places"];
     assert_eq!(Vec::from_iter(places.as_array().unwrap().iter().map(|place| &place["line"])), [4]);
 }
+
+#[test]
+fn a_crash_is_fixed_by_a_compile_that_is_only_large() {
+    let scratch = with("tan", "tan pow");
+    let reference = REFERENCE.replace("a.hlsl", "{}");
+    let night = format!(
+        "shaderbug triage a.hlsl --db h --no-reduce --larger 2 {reference} -- new/cc {{}} -Fo a.ll"
+    );
+    scratch.sh(&night).exits(1);
+    build_costly(&scratch, "new/cc", "pow");
+    scratch.sh(&night).exits(1).says("1 new, 0 returned, 0 known, 1 fixed");
+}

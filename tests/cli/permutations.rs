@@ -120,6 +120,7 @@ fn permutations_with_one_text_are_compiled_once() {
 fn no_permutation_takes_a_verdict_that_is_not_its_own() {
     let scratch = with_counting_compiler();
     scratch.write("hidden/b.h", "#if X\nsin\n#endif\n");
+    scratch.write("open.h", "#if 1\n");
     scratch.script("finds", format!("exec {0}/cc -I{0}/hidden \"$@\"", scratch.root().display()));
     scratch.script("defines", format!("exec {}/cc -DCONSOLE \"$@\"", scratch.root().display()));
     scratch.script("reads", "case $* in *-DX=1*) kill -SEGV $$; esac");
@@ -131,6 +132,10 @@ fn no_permutation_takes_a_verdict_that_is_not_its_own() {
         ("./reads", ""),
         ("./strict", "#define X 0\n"),
         ("./cc", "#if X\n#if 1 +\n#endif\n#endif\n"),
+        ("./cc", "#if 1 / X > 9\n#endif\n"),
+        ("./cc", "#if X\n#if 0 0\n#endif\n#endif\n"),
+        ("./cc", "#if X\n#line LAST\n#endif\n"),
+        ("./cc", "#if X\n#include \"open.h\"\n#endif\n"),
     ] {
         scratch.write("a.hlsl", text);
         let (result, _) = night(&scratch, &format!("a.hlsl --permute X=0,1 -- {program} {{}}"));
@@ -140,4 +145,20 @@ fn no_permutation_takes_a_verdict_that_is_not_its_own() {
             "{program}: {text}"
         );
     }
+}
+
+#[test]
+fn a_reference_gets_the_macros_of_each_command() {
+    let scratch = Scratch::new();
+    scratch.write("a.hlsl", "");
+    let code = "for i in $(seq $N); do echo '  %a = add i32 1, 1'; done";
+    scratch.script(
+        "cc",
+        format!("N=2; case $* in *BIG=1*) N=20; esac; echo 'define void @f() {{'; {code}; echo }}"),
+    );
+    scratch.write("list", "./cc a.hlsl -DBIG=0\n./cc a.hlsl -DBIG=1\n");
+    let (result, _) = night(&scratch, "--commands list --larger 2 --reference './cc {}'");
+    assert_eq!(result["counts"]["compiled"], 2);
+    let (result, _) = night(&scratch, "--commands list --larger 2 --reference './cc {} -DBIG=0'");
+    assert_eq!(result["groups"][0]["when"], json!({ "BIG": ["1"] }));
 }

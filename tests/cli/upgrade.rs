@@ -85,7 +85,7 @@ fn what_the_old_compiler_fails_on_stops_no_upgrade() {
     let result = scratch.json("out/result.json");
     assert_eq!(changes(&result), json!({ "fails with both": 1, "is fixed": 1 }));
     assert_eq!(result["upgrade"]["newly_accepted"][0]["input"], "s/min.hlsl");
- assert!(scratch.read("out/summary.md").contains("| computes something else | not checked |"));
+    assert!(scratch.read("out/summary.md").contains("| computes something else | not checked |"));
 }
 
 #[test]
@@ -108,6 +108,10 @@ fn shards_of_an_upgrade_merge_into_one_report() {
             .sh(format!("shaderbug triage s --against old --shard {shard}/2 -o {shard} {COMMAND}"))
             .exits(0);
     }
+    scratch
+        .sh("shaderbug triage merge 1 2 --no-reduce --against new")
+        .exits(2)
+        .says("other criteria");
     scratch.sh("shaderbug triage merge 1 2 --no-reduce").exits(2).says("the merge needs it too");
     scratch
         .sh("shaderbug triage merge 1 2 --no-reduce --against old -o out")
@@ -134,4 +138,32 @@ fn each_change_is_bisected() {
             Vec::from_iter(tags.lines())
         );
     }
+}
+
+#[test]
+fn no_odd_pair_of_compilers_gets_a_yes() {
+    let scratch = Scratch::new();
+    scratch.write("a.hlsl", "");
+    let (ok, crash) = ("printf 'define void @f() {\\n  ret void\\n}\\n'", "kill -SEGV $$");
+    let reject = "echo 'a.hlsl:1:1: error: unknown profile' >&2; exit 1";
+    let on_run = |test: &str| {
+        let runs = scratch.path("runs").display().to_string();
+        format!("echo >>{runs}; [ $(wc -l <{runs}) {test} ] && {crash}; {ok}")
+    };
+    for (old, new, answer) in [
+        (ok, &*on_run("-gt 1"), "no"),
+        (&*on_run("-eq 4"), crash, "no"),
+        ("exit 3", crash, "unknown"),
+        (reject, ok, "unknown"),
+        (ok, "echo junk", "unknown"),
+        (crash, "echo 'LLVM ERROR: out of registers' >&2; exit 1", "with_regressions"),
+    ] {
+        scratch.write("runs", "");
+        scratch.script("old/cc", old);
+        scratch.script("new/cc", new);
+        scratch.sh("shaderbug triage a.hlsl --against old --no-reduce -o out -- new/cc {}");
+        assert_eq!(scratch.json("out/result.json")["upgrade"]["answer"], answer, "{old} / {new}");
+    }
+    scratch.write("list", "new/cc a.hlsl\ntrue a.hlsl\n");
+    scratch.sh("shaderbug triage --commands list --against old/cc").exits(2).says("needs a folder");
 }

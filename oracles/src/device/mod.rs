@@ -151,7 +151,7 @@ impl Device {
         let written = fs::read(answer_path).ok().filter(|_| finished.success());
         let answer = written.and_then(|bytes| postcard::from_bytes(&bytes).ok());
         let log = decode(&finished.stdout) + &decode(&finished.stderr);
-        let run = Run::of_stage(finished, log, (Detail::Stack, Default::default()), &self.symbols);
+        let run = Run::of_stage(finished, log, Detail::Stack, Default::default(), &self.symbols);
         match answer {
             Some(Answer::Unavailable(reason)) => return Err(Error::NoDevice(reason)),
             // A device that has been lost stays lost.

@@ -225,7 +225,7 @@ impl Runner {
                 crate::dxc::ensure_loaded(&finished)?;
             }
             let log = launch.log(stage, &finished);
-            Ok(Run::of_stage(finished, log, (detail, options.sampling), &self.symbols))
+            Ok(Run::of_stage(finished, log, detail, options.sampling, &self.symbols))
         };
         // DXC catches its failures, and its DLL's throws are seen without a preloaded library.
         let is_dll = stage.is_library

@@ -135,7 +135,8 @@ impl Run {
     pub(crate) fn of_stage(
         finished: Finished,
         log: String,
-        (detail, sampling): (Detail, Sampling),
+        detail: Detail,
+        sampling: Sampling,
         symbols: &Symbols,
     ) -> Run {
         let Finished { ending, stdout, fault, throw, spent, cost, samples, .. } = finished;

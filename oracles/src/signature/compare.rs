@@ -203,6 +203,7 @@ impl Site {
             || self.callers.contains(&other.offset)
             || other.callers.contains(&self.offset)
     }
+
     fn is_at(&self, other: &Site) -> bool {
         let only_page_known = self.offset.min(other.offset) < PAGE;
         let same_offset = self.offset == other.offset

@@ -4,10 +4,12 @@ use super::MAX_DEPTH;
 use super::lex::{Token, is_name};
 use super::macros::{Expander, closing};
 
-/// `None` if the condition does not parse.
-pub(super) fn holds(tokens: &[Token], expander: &Expander) -> Option<bool> {
-    let mut parser = Parser { tokens, expander, depth: 0 };
-    parser.expression(0).map(|value| value.bits != 0)
+/// Whether a condition holds, and whether it is well formed. What does not parse counts as false.
+pub(super) fn holds(tokens: &[Token], expander: &Expander) -> (bool, bool) {
+    let mut parser = Parser { tokens, expander, depth: 0, divides_by_zero: false };
+    let value = parser.expression(0);
+    let is_well_formed = value.is_some() && parser.tokens.is_empty() && !parser.divides_by_zero;
+    (value.is_some_and(|value| value.bits != 0), is_well_formed)
 }
 
 #[derive(Clone, Copy)]
@@ -33,6 +35,7 @@ struct Parser<'p> {
     tokens: &'p [Token],
     expander: &'p Expander,
     depth: usize,
+    divides_by_zero: bool,
 }
 
 impl<'p> Parser<'p> {
@@ -57,7 +60,9 @@ impl<'p> Parser<'p> {
                 let bits = if left.bits != 0 { yes.bits } else { no.bits };
                 Value { bits, unsigned: yes.unsigned || no.unsigned }
             } else {
-                apply(left, operator, self.expression(strength + 1)?)
+                let right = self.expression(strength + 1)?;
+                self.divides_by_zero |= matches!(operator, "/" | "%") && right.bits == 0;
+                apply(left, operator, right)
             };
         }
         self.depth -= 1;

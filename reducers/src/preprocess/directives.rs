@@ -158,6 +158,7 @@ impl Walk<'_> {
                 self.pending.extend_from_slice(tokens);
             }
         }
+        self.has_dubious_directive |= self.branches.len() > outer_branches;
         self.branches.truncate(outer_branches);
         self.includers.pop();
         Ok(())
@@ -171,7 +172,11 @@ impl Walk<'_> {
         match name.as_str() {
             "include" | "include_next" => return self.include(tokens, line.end),
             // Line markers name the user's files and mean nothing once those are one text.
-            "" | "line" => return Ok(()),
+            "" | "line" => {
+                self.has_dubious_directive |= self.active()
+                    && operands.iter().any(|token| is_name(self.expander.symbols.text(token)));
+                return Ok(());
+            }
             _ if name.starts_with(|first: char| first.is_ascii_digit()) => return Ok(()),
             _ if is_once(&self.expander.symbols, tokens) => {
                 if self.active() {
@@ -187,6 +192,7 @@ impl Walk<'_> {
                 self.branches.push(Branch { active, settled: active || !reachable, pasted });
             }
             "elif" | "elifdef" | "elifndef" | "else" | "endif" => {
+                self.has_dubious_directive |= self.branches.len() <= outer;
                 if self.branches.len() > outer {
                     self.next_branch(&name, operands)?;
                 }
@@ -267,9 +273,9 @@ impl Walk<'_> {
         self.expander.in_condition = true;
         let tokens = self.expander.expanded(&tokens)?;
         self.expander.in_condition = false;
-        let holds = condition::holds(&tokens, &self.expander);
-        self.has_dubious_directive |= holds.is_none();
-        Ok(self.record(holds.unwrap_or(false), &tokens))
+        let (holds, is_well_formed) = condition::holds(&tokens, &self.expander);
+        self.has_dubious_directive |= !is_well_formed;
+        Ok(self.record(holds, &tokens))
     }
 
     /// Notes a condition, and passes on whether it holds.

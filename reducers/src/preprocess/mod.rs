@@ -90,7 +90,7 @@ pub struct Preprocessed {
     /// Each condition that was evaluated, in order.
     pub conditions: Vec<Condition>,
     /// Whether a compiler may complain of a directive that has left no trace in the text: a macro
-    /// that is defined anew, or a condition that does not parse.
+    /// that is defined anew, a condition that is not well formed or not closed, or a macro in `#line`.
     pub has_dubious_directive: bool,
 }
 

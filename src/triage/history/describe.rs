@@ -105,7 +105,7 @@ impl Tonight<'_> {
     }
 
     /// A bug's signatures on the last night on which it showed, each with its build.
-    fn looks(&self, id: &str) -> Result<Vec<(String, Signature)>> {
+    pub(super) fn looks(&self, id: &str) -> Result<Vec<(String, Signature)>> {
         let latest = "SELECT build, signature FROM signatures WHERE bug = ?1 AND night = \
                       (SELECT max(night) FROM signatures WHERE bug = ?1) ORDER BY rowid LIMIT ?2";
         let latest = rows::<(String, String)>(self.db, latest, params![id, COMPARED_SIGNATURES])?;

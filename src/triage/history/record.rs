@@ -102,6 +102,7 @@ impl Tonight<'_> {
         };
         let rejected = having(Disposition::Rejected).map(with_news).collect::<Result<Vec<_>>>()?;
         let rejected = || rejected.iter().copied();
+        let partly_undecided = |entry: &Entry| Some(Note::on(entry, entry.undecided.clone()?));
         Ok(Summary {
             night: self.seen(self.number)?,
             tools: night.tools.iter().cloned().collect(),
@@ -123,7 +124,10 @@ impl Tonight<'_> {
             rejections: Rejection::group(rejected(), &self.families),
             not_run: having(Disposition::NotRun).map(Note::of).collect(),
             not_understood: having(Disposition::NotUnderstood).map(Note::of).collect(),
-            undecided: having(Disposition::Undecided).map(Note::of).collect(),
+            undecided: having(Disposition::Undecided)
+                .map(Note::of)
+                .chain(having(Disposition::Failed).filter_map(partly_undecided))
+                .collect(),
             coverage: Covered::all(&night.entries),
             unknown: having(Disposition::Unknown).map(Note::of).collect(),
             not_reproduced: Vec::new(),
@@ -146,9 +150,19 @@ impl Tonight<'_> {
             let before = "SELECT command FROM members WHERE bug = ?1 AND showing";
             let before = rows::<(String,)>(db, before, [&id])?;
             let left = before.iter().filter(|it| !showing.contains(&*it.0));
-            let (passing, otherwise): (Vec<&Entry>, Vec<&Entry>) = left
-                .filter_map(|it| self.verdicts.get(&*it.0).copied())
-                .partition(|it| it.verdict == Disposition::Compiled);
+            // A compile that is only slow, say, is clear of every other kind of failure.
+            let kind = self.looks(&id)?.first().map(|(_, signature)| signature.kind);
+            let is_of_kind = |entry: &&Entry| {
+                entry.failure.as_ref().map(|failure| failure.signature.kind) == kind
+            };
+            let is_clear = |entry: &&Entry| {
+                entry.verdict == Disposition::Compiled
+                    || entry.has_compiled()
+                        && entry.undecided.is_none()
+                        && !by_command[&*entry.id].iter().any(is_of_kind)
+            };
+            let (passing, otherwise): (Vec<&Entry>, Vec<&Entry>) =
+                left.filter_map(|it| self.verdicts.get(&*it.0).copied()).partition(is_clear);
             let mut compiled = Vec::new();
             for entry in passing {
                 let mut witnesses = Witnesses::load(db, &id, &entry.id)?;

@@ -67,7 +67,7 @@ fn culprit(group: &Group) -> String {
 }
 
 fn notes(notes: &[Note]) -> Vec<String> {
-    notes.iter().map(|it| format!("{}: {}", it.input, it.message)).collect()
+    notes.iter().map(Note::line).collect()
 }
 
 /// An SVG path with a bar for each night.

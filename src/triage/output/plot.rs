@@ -1,8 +1,8 @@
 //! Lays out a figure of each command, old compiler against new, on logarithmic axes. `upgrade.html` draws it.
 
 use crate::problem::Usage;
-use crate::triage::upgrade::{Costs, Upgrade};
-use crate::triage::when;
+use crate::triage::summary::permutation;
+use crate::triage::upgrade::{CommandUsage, Upgrade};
 
 /// The side of the square that holds the points, in pixels.
 pub(super) const SIDE: f64 = 300.0;
@@ -65,11 +65,11 @@ pub(super) fn all(upgrade: &Upgrade) -> Vec<Plot> {
 }
 
 impl Figure {
-    fn plot(&self, costs: &[Costs]) -> Option<Plot> {
+    fn plot(&self, costs: &[CommandUsage]) -> Option<Plot> {
         let pairs = costs
             .iter()
             .filter_map(|cost| Some((cost, (self.of)(cost.old)?, (self.of)(cost.new)?)));
-        let mut pairs: Vec<(&Costs, f64, f64)> =
+        let mut pairs: Vec<(&CommandUsage, f64, f64)> =
             pairs.filter(|(_, old, new)| old.min(*new) > 0.0).collect();
         let values = || pairs.iter().flat_map(|&(_, old, new)| [old, new]);
         let (low, high) = (values().reduce(f64::min)? / ROOM, values().reduce(f64::max)? * ROOM);
@@ -81,20 +81,16 @@ impl Figure {
         });
         let ticks = round.flatten().filter(|value| (low..high).contains(value));
         let decimals = self.decimals;
-        let point = |&(cost, old, new): &(&Costs, f64, f64)| {
-            let macros = when::values_of(cost.macros.keys(), &[&cost.macros]);
-            let name = format!("{} {}", cost.input, when::text(&macros).replace(" and ", " "));
-            let label = format!(
-                "{}: {old:.decimals$} to {new:.decimals$} ({:.2} times)",
-                name.trim(),
-                new / old
-            );
+        let point = |&(cost, old, new): &(&CommandUsage, f64, f64)| {
+            let name = permutation(&cost.input, &cost.macros);
+            let label =
+                format!("{}: {old:.decimals$} to {new:.decimals$} ({:.2} times)", name, new / old);
             Point { x: along(old), y: SIDE - along(new), is_worse: new > old, label }
         };
         let (old, new) =
             pairs.iter().fold((0.0, 0.0), |sums, (_, old, new)| (sums.0 + old, sums.1 + new));
         let points = pairs.iter().take(MOST_POINTS).map(point).collect();
-        let factor = |(_, old, new): &(&Costs, f64, f64)| (new / old).max(old / new);
+        let factor = |(_, old, new): &(&CommandUsage, f64, f64)| (new / old).max(old / new);
         pairs.retain(|pair| factor(pair) >= self.factor && (pair.1 - pair.2).abs() >= self.floor);
         pairs.sort_by(|one, other| factor(other).total_cmp(&factor(one)));
         let mut named = std::collections::HashSet::new();

@@ -147,9 +147,7 @@ impl Summary {
         }
         for (heading, notes) in self.sections() {
             lines.push(format!("\n{heading}: {}", notes.len()));
-            lines.extend(
-                notes.iter().take(SHOWN).map(|it| format!("  {}: {}", it.input, it.message)),
-            );
+            lines.extend(notes.iter().take(SHOWN).map(|it| format!("  {}", it.line())));
         }
         lines.extend(self.unchecked_line());
         lines.join("\n").replace(|it: char| it.is_control() && it != '\n', " ")
@@ -162,11 +160,12 @@ impl Upgrade {
             Answer::No => "No: it breaks shaders that the old compiler builds",
             Answer::Unknown => "Not known: some commands could not be compared",
             Answer::WithRegressions => {
-                "Yes, with regressions: all still builds, but some of it worse"
+                "Yes, with regressions: nothing that built is broken, but something is worse"
             }
             Answer::Yes => "Yes: nothing has got worse",
         };
-        format!("Can we upgrade? {answer}")
+        let sample = if self.sampled { ", in a sample of the permutations" } else { "" };
+        format!("Can we upgrade? {answer}{sample}")
     }
 }
 
@@ -292,7 +291,9 @@ pub(super) fn markdown(summary: &Summary) -> String {
         for change in &upgrade.changes {
             page += &format!(
                 "| {} | {} | {} |\n",
-                change.what, change.count(), change.groups.join(", ")
+                change.what,
+                change.count(),
+                change.groups.join(", ")
             );
         }
     }
@@ -340,12 +341,7 @@ pub(super) fn markdown(summary: &Summary) -> String {
     }
     for (heading, notes) in summary.sections() {
         page += &format!("\n## {heading}: {}\n\n", notes.len());
-        page.extend(
-            notes
-                .iter()
-                .take(LISTED)
-                .map(|it| format!("- {}: {}\n", text(&it.input), text(&it.message))),
-        );
+        page.extend(notes.iter().take(LISTED).map(|it| format!("- {}\n", text(&it.line()))));
     }
     if !summary.rejections.is_empty() {
         page += "\n## Ordinary errors\n\n| Count | Message | Compiler | Permutations |\n|---|---|---|---|\n";
