@@ -95,7 +95,7 @@ pub(super) struct Bisector<'a, S> {
     /// The shader and its includes, which all steps must have alike.
     shader: Manifest,
     /// The ordinary error that the fixed end gives in place of the failure, if it gives one.
-    fixing_error: Option<String>,
+    pub fixing_error: Option<String>,
     /// The good end, if the others are judged by what the input costs there.
     yardstick: Option<String>,
 }
@@ -421,7 +421,12 @@ fn placeless_error(log: &str) -> Option<String> {
     let place = oracles::pattern!(r"^.*?\b(?i:error)\b:?(?: \S+:\d+:)*|\S*[/\\]");
     // An error that is at no line, such as that of an unknown flag, says nothing of the shader.
     let is_at_a_line = |error: &String| oracles::pattern!(r"\w[:(][0-9]+[:,)]").is_match(error);
-    let error = oracles::signature::compile_error(log).filter(is_at_a_line)?;
+    // Nor does a missing include, after which the compiler has not read it.
+    let lacks_file = oracles::pattern!(
+        r"(?i)not found|no such file|(?:cannot|could not|failed to) (?:open|find|process)"
+    );
+    let error = oracles::signature::compile_error(log)
+        .filter(|error| is_at_a_line(error) && !lacks_file.is_match(error))?;
     Some(place.replace_all(&error, "").trim().to_owned())
 }
 
@@ -467,5 +472,6 @@ mod tests {
             assert_eq!(placeless_error(log).as_deref(), Some(words));
         }
         assert_eq!(placeless_error("dxc: error: unknown argument: '-Fo'"), None);
+        assert_eq!(placeless_error("a.hlsl:1:10: fatal error: 'moved.h' file not found"), None);
     }
 }

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
@@ -119,6 +120,8 @@ pub(super) struct Builder {
 /// The build that the worktree holds.
 struct Latest {
     commit: String,
+    /// The log of the step that it was made for.
+    log: PathBuf,
     /// Why the build is of no use, if it is not.
     result: Result<(), String>,
     inputs: Manifest,
@@ -167,7 +170,14 @@ impl Builder {
     /// serves again, as if from the cache.
     pub(super) fn make(&mut self, commit: &str, command: &Command, log: &Path) -> Result<Prepared> {
         let (origin, latest) = match self.latest.take().filter(|latest| latest.commit == commit) {
-            Some(latest) => (BuildOrigin::Cached, latest),
+            Some(latest) => {
+                let pointer =
+                    format!("It was built for another step. See {}\n", latest.log.display());
+                let file = fs::OpenOptions::new().append(true).open(log);
+                file.and_then(|mut file| file.write_all(pointer.as_bytes()))
+                    .with_context(|| format!("cannot write {}", log.display()))?;
+                (BuildOrigin::Cached, latest)
+            }
             None => self.build(commit, log).map(|latest| (latest.origin, latest))?,
         };
         let tree = self.worktree.tree();
@@ -188,6 +198,7 @@ impl Builder {
         if let Err(reason) = self.worktree.switch_to(commit)? {
             return Ok(Latest {
                 commit: commit.into(),
+                log: log.into(),
                 result: Err(reason),
                 inputs: Manifest::default(),
                 has_built: false,
@@ -227,6 +238,7 @@ impl Builder {
         let is_cached = origin == BuildOrigin::Cached;
         Ok(Latest {
             commit: commit.into(),
+            log: log.into(),
             result,
             inputs,
             has_built,

@@ -26,6 +26,8 @@ pub(crate) struct Report {
     /// Whether the culprit and all its parents were tested, and no weak match is among them.
     confirmed: bool,
     seeking: Seeking,
+    /// The ordinary error that was taken for the fix. It may only hide the failure.
+    fixing_error: Option<String>,
     /// One sentence for a bug report. It has no commit's subject, which could be private.
     pub summary: String,
     signature: Option<Signature>,
@@ -144,6 +146,7 @@ impl Report {
             culprit,
             files,
             confirmed: matches!(conclusion, Conclusion::Culprit { confirmed: true, .. }),
+            fixing_error: bisector.fixing_error.clone(),
             signature: bisector.journal.failure.first().cloned(),
             builds: steps.iter().filter(|step| step.source == BuildOrigin::Built).count(),
             suspects,

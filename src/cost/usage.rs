@@ -14,6 +14,7 @@ use crate::problem::{Attempt, Measurement, Observation, Shortfall, Usage, doubt}
 /// The least excess that counts, in seconds and in bytes. Start-up alone can differ by less.
 const TIME_FLOOR: f64 = 0.1;
 const MEMORY_FLOOR: f64 = 32.0 * MEGABYTE;
+const FLOORS: &str = " (an excess counts from 0.1 s, 32 MB or 5 instructions)";
 const MEGABYTE: f64 = (1 << 20) as f64;
 /// After each run of both sides: the margins that are too near the limit to decide. One run never
 /// shows a failure.
@@ -182,7 +183,7 @@ impl<'a> Comparison<'a> {
             resources.into_iter().flatten().filter(|&resource| self.figures(resource).is_some());
         let sentences: Vec<String> =
             known.map(|resource| self.sentence(resource)).chain(size::sentence(self)).collect();
-        (!sentences.is_empty()).then(|| sentences.join("; ").replace("It ", "it "))
+        (!sentences.is_empty()).then(|| sentences.join("; ").replace("It ", "it ") + FLOORS)
     }
 
     pub(super) fn into_measurement(self) -> Measurement {

@@ -36,7 +36,7 @@ const COPY_PASSES: u32 = 8;
 /// A read of stale memory faults at several sites, and the original's few runs may show only one. So
 /// a run that a result depends on may fail otherwise this often.
 const STRAY_FAILURES: u32 = 8;
-/// The tries that reproduce are counted, and those with these numbers are run once more.
+/// The cases that reproduce are counted, and those with these numbers are run once more.
 const SPOT_CHECKS: [usize; 5] = [4, 16, 64, 256, 1024];
 /// The least and the most times that a result is run again. `RECHECK_TIME` decides in between.
 const LEAST_RECHECKS: usize = 4;
@@ -313,7 +313,8 @@ impl Problem {
 
 impl Attempt<'_> {
     pub(super) fn try_quickly(&self, cancel: Option<&AtomicBool>) -> Result<Tried> {
-        if let Some(tried) = self.recall() {
+        // A plain run's figure may lack the margin of a try.
+        if let Some(tried) = self.recall().filter(|_| self.problem.calibration.margin.is_none()) {
             return Ok(tried);
         }
         let tried = self.repeat_quickly(cancel)?;
@@ -354,7 +355,10 @@ impl Attempt<'_> {
 
     fn recall(&self) -> Option<Tried> {
         match self.problem.cache.recall(self.key(Question::Verdict, self.command))? {
-            Cached::Verdict(tried) => Some(*tried),
+            // A miss says too little if the failure has since turned out to be flaky.
+            Cached::Verdict(tried) => Some(*tried).filter(|tried| {
+                tried.verdict.reproduces() || tried.tally.needed >= self.problem.sure_passes()
+            }),
             Cached::Output(_) => None,
         }
     }

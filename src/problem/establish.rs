@@ -119,10 +119,14 @@ impl Problem {
     }
 
     /// Makes the plain runs of some cases side by side, for tests that are likely to come. A single
-    /// job would gain nothing by that, and a short run's word on a hang must not be kept.
+    /// job would gain nothing by that, and a hang or a noisy figure is judged by who asks.
     pub(crate) fn anticipate_all(&self, cases: &[Case]) -> Result<()> {
-        let cases = if context().jobs() > 1 && !self.shortens_hangs() { cases } else { &[] };
-        context().map(cases, |case| self.anticipate(case)).into_iter().collect()
+        let is_sampled = self.wanted.iter().any(|wanted| wanted.kind.is_sampled());
+        if context().jobs() > 1 && !is_sampled {
+            // A case that cannot be run gives its error again if it is really tested.
+            context().map(cases, |case| self.anticipate(case).ok());
+        }
+        Ok(context().ensure_not_cancelled()?)
     }
 
     /// The shader as the compiler's own preprocessor prints it. Our preprocessor cannot know the

@@ -87,8 +87,8 @@ fn groups(places: &[Place]) -> Vec<&[Place]> {
     places.chunks(if places.len() > FEW { places.len() } else { 1 }).collect()
 }
 
-/// The case without each combination of the next few groups, one for each job. Whichever of those
-/// groups can go, the cases that come to be tried are among these, so jobs never change the result.
+/// The case without each combination of the next few groups, one for each job. A batch only
+/// fills the cache for the tests that follow one by one, so jobs never change the result.
 fn next_batch(case: &Case, dropped: &[Place], pending: &[&[Place]]) -> Vec<Case> {
     let next = &pending[..pending.len().min(BATCHED_GROUPS)];
     let combination = |bits: usize| {

@@ -48,13 +48,22 @@ pub(super) struct Search<'a> {
 
 /// The form of a case that a search tries before any edit. `None` if it has no such form.
 pub(super) fn first_step(case: &Case, options: &ReduceOptions) -> Option<Case> {
-    // IR is edited in its tidy form, in which no value depends on its place for its name.
-    if !case.format.is_source() {
-        return Some(case.formatted());
-    }
-    // Dead code may show the failure too, so it goes first if the live code fails without it.
+    tidy_ir(case).or_else(|| live_code(case, options))
+}
+
+/// IR is edited in its tidy form, in which no value depends on its place for its name.
+fn tidy_ir(case: &Case) -> Option<Case> {
+    (!case.format.is_source()).then(|| case.formatted())
+}
+
+/// A shader's dead code may show the failure too, so it goes first if the live code fails without it.
+fn live_code(case: &Case, options: &ReduceOptions) -> Option<Case> {
     let language = case.format.language(validity::hints(case));
-    let patches = if options.keep_valid { language.dead_code(case.text()) } else { Vec::new() };
+    let patches = if options.keep_valid && case.format.is_source() {
+        language.dead_code(case.text())
+    } else {
+        Vec::new()
+    };
     (!patches.is_empty()).then(|| case.with(case.document.apply(&patches)))
 }
 
@@ -63,9 +72,10 @@ impl Search<'_> {
     pub(super) fn run(&self, problem: Problem, start: Case) -> Result<Shrunk> {
         let start =
             self.with_fewer_files(&problem, &start, Case::with_fewer_units)?.unwrap_or(start);
-        let (start, tried) = self.without_dead_code(&problem, start)?;
+        let (live, tried) = self.without_dead_code(&problem, &start)?.unzip();
+        let milestones = [start].into_iter().chain(live).collect();
         let (mut shrunk, mut simplifications) =
-            (self.confirmed(problem, start, tried)?, 0..SIMPLIFICATIONS);
+            (self.confirmed(problem, milestones, tried)?, 0..SIMPLIFICATIONS);
         while shrunk.stop == Stop::NoProgress {
             let Shrunk { problem, case, .. } = &shrunk;
             let fewer =
@@ -78,7 +88,7 @@ impl Search<'_> {
                 None => None,
             };
             let Some((problem, case)) = next else { break };
-            shrunk = Shrunk { stats: shrunk.stats, ..self.confirmed(problem, case, None)? };
+            shrunk = Shrunk { stats: shrunk.stats, ..self.confirmed(problem, vec![case], None)? };
         }
         Ok(shrunk)
     }
@@ -91,13 +101,10 @@ impl Search<'_> {
         self.deadline.is_some_and(|at| Instant::now() >= at)
     }
 
-    /// The live code with its try, if that keeps the failure, and else the case as it is.
-    fn without_dead_code(&self, problem: &Problem, case: Case) -> Result<(Case, Option<Tried>)> {
-        let live = case.format.is_source().then(|| first_step(&case, self.options)).flatten();
-        match live {
-            Some(live) if let Some(tried) = self.take(problem, &live)? => Ok((live, Some(tried))),
-            _ => Ok((case, None)),
-        }
+    /// The live code with its try, if there is dead code and the failure does not need it.
+    fn without_dead_code(&self, problem: &Problem, case: &Case) -> Result<Option<(Case, Tried)>> {
+        let Some(live) = live_code(case, self.options) else { return Ok(None) };
+        Ok(self.take(problem, &live)?.map(|tried| (live, tried)))
     }
 
     /// Saves a case as the best so far and gives its try, if there is time for one and it keeps the
@@ -133,15 +140,21 @@ impl Search<'_> {
         Ok(best)
     }
 
-    /// `tried` is the try of `start`, if that has just been made.
-    fn confirmed(&self, problem: Problem, start: Case, mut tried: Option<Tried>) -> Result<Shrunk> {
-        let tidy = (!start.format.is_source()).then(|| first_step(&start, self.options)).flatten();
-        let start = match tidy {
-            Some(tidy) if problem.confirms(&tidy)? => tidy,
-            _ => start,
-        };
-        // Each milestone is at most half of the one before, so together they take little memory.
-        let mut milestones = vec![start];
+    /// Searches from the last of the `milestones`, of which a plain run has confirmed the first.
+    /// `tried` is the try of the last, if that has just been made.
+    fn confirmed(
+        &self,
+        problem: Problem,
+        mut milestones: Vec<Case>,
+        mut tried: Option<Tried>,
+    ) -> Result<Shrunk> {
+        if let Some(start) = milestones.last_mut()
+            && let Some(tidy) = tidy_ir(start)
+            && problem.confirms(&tidy)?
+        {
+            *start = tidy;
+        }
+        // Each further milestone is at most half of the one before, so together they take little memory.
         loop {
             let seemed_steady = problem.flaky_rate().is_none();
             let (best, stop, stats) = self.once(&problem, &mut milestones, tried.take())?;

@@ -158,3 +158,19 @@ fn a_crash_is_fixed_by_a_compile_that_is_only_large() {
     build_costly(&scratch, "new/cc", "pow");
     scratch.sh(&night).exits(1).says("1 new, 0 returned, 0 known, 1 fixed");
 }
+
+#[test]
+fn live_code_that_is_only_just_past_the_limit_does_not_stall_many_jobs() {
+    let scratch = with("", "");
+    let megabytes = "$((4 + 42 * $(grep -c exp \"$1\")))";
+    scratch.script(
+        "new/cc",
+        format!("dd if=/dev/zero of=/dev/null iflag=fullblock count=1 bs={megabytes}M 2>/dev/null"),
+    );
+    scratch.script("old/cc", "true");
+    let dead = "float spare(float x) {\n  return exp(x);\n}\n";
+    scratch.write("a.hlsl", dead.to_owned() + &shader_with("cos exp abs"));
+    let reduce = "shaderbug reduce --keep-names --hungrier 2 --reference 'old/cc a.hlsl'";
+    scratch.sh(format!("{reduce} -j4 -o out -- new/cc a.hlsl")).exits(0);
+    assert_lacks(&scratch.read("out/share/repro.hlsl"), "cos abs");
+}

@@ -166,7 +166,7 @@ impl Resident {
         };
         if !hosts.serving.is_fit() {
             hosts.serving = hosts.spare.take_if(Server::is_fit).map_or_else(start, Ok)?;
-            hosts.spare = Some(start()?);
+            hosts.spare = start().ok();
         }
         hosts.serving.ask(limits)
     }
