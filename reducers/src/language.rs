@@ -183,11 +183,6 @@ pub trait Reading: Send + Sync {
         )
     }
 
-    /// Patches over `candidate` that may cure the error in the compiler's `diagnostic`.
-    fn repair(&self, _candidate: &str, _diagnostic: &str) -> Vec<Patch> {
-        Vec::new()
-    }
-
     /// A rough test of validity. It breaks ties when the search may trade validity for size.
     fn is_well_formed(&self) -> bool;
 }

@@ -51,7 +51,7 @@ impl SearchThread {
     ) -> Result<SearchThread> {
         let ((sender, updates), stop) = (sync_channel(0), Arc::new(AtomicBool::new(false)));
         let (case, problem, met) = (case.clone(), problem.clone(), Mutex::default());
-        let known = known.map(answer_of);
+        let known = known.as_ref().map(answer_of);
         let tester = CaseTester { case, known, problem, met, updates: sender.clone() };
         let its_stop = stop.clone();
         let work = move || {
@@ -139,25 +139,23 @@ impl Tester for CaseTester {
         if tried.other_failure().is_some_and(|failure| self.is_first_meeting(failure)) {
             self.updates.send(Update::MetOther(case.document)).ok();
         }
-        Ok(answer_of(tried))
+        Ok(answer_of(&tried))
     }
 }
 
 /// One try of a case, in the search's terms.
 pub(super) fn answer(problem: &Problem, case: &Case) -> Result<Answer> {
-    Ok(answer_of(problem.test(Input::Case(case), Effort::Try(None))?))
+    Ok(answer_of(&problem.test(Input::Case(case), Effort::Try(None))?))
 }
 
-pub(super) fn answer_of(tried: Tried) -> Answer {
-    match (tried.verdict, tried.shortfall) {
+pub(super) fn answer_of(tried: &Tried) -> Answer {
+    match (tried.verdict, &tried.shortfall) {
         (Verdict::Reproduces { .. }, _) => {
             Answer::Reproduces { valid: compile_error(&tried.run.log).is_none() }
         }
         (Verdict::Absent, _) => Answer::Absent,
-        // The search mends a candidate by the errors in it, whichever compiler reports them.
-        (Verdict::Rejected, _) | (_, Some(Shortfall::ReferenceRejects(_))) => {
-            Answer::Rejected(tried.run.log)
-        }
+
+        (Verdict::Rejected, _) | (_, Some(Shortfall::ReferenceRejects(_))) => Answer::Rejected,
         (Verdict::OtherFailure | Verdict::Hang | Verdict::Unknown, _) => Answer::Unknown,
     }
 }

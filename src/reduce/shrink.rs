@@ -115,7 +115,7 @@ impl Search<'_> {
         }
         let needs_no_error = matches!(self.assurance, Assurance::Checked | Assurance::Accepted);
         let tried = problem.test(Input::Case(case), Effort::Try(None))?;
-        match answer_of(tried.clone()) {
+        match answer_of(&tried) {
             Answer::Reproduces { valid } if valid || !needs_no_error => {
                 self.keep(case).map(|()| Some(tried))
             }

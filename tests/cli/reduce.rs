@@ -57,12 +57,11 @@ fn the_steps_around_the_search_use_every_job_and_no_more() {
             format!("shaderbug reduce -j{jobs} --max-tries 0 -o out -- ./cc a.hlsl -x -needed -y");
         scratch.sh(format!("rm -rf out runs; {call}")).exits(0);
         let (runs, mut running) = (scratch.read("runs"), 0);
-        let mut most = [0; 2];
+        let (mut most, mut is_at_flags) = ([0; 2], false);
         for line in runs.lines() {
             running += if line == "end" { -1 } else { 1 };
-            let is_short_of_flags = line.ends_with(['2', '3']);
-            most[usize::from(is_short_of_flags)] =
-                most[usize::from(is_short_of_flags)].max(running);
+            is_at_flags |= line.ends_with(['2', '3']);
+            most[usize::from(is_at_flags)] = most[usize::from(is_at_flags)].max(running);
         }
         assert_eq!(most, [jobs; 2], "{runs}");
         shared.push(scratch.read_all("out/share"));

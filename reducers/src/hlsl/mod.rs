@@ -15,7 +15,6 @@ mod parser;
 mod passes;
 mod privacy;
 mod program;
-mod repair;
 mod review;
 mod rewrite;
 mod shader;
@@ -165,10 +164,6 @@ impl Reading for Shader<'_> {
 
     fn review(&self, edited: &str, checks: Checks) -> Review {
         review::of(self, edited, checks)
-    }
-
-    fn repair(&self, candidate: &str, diagnostic: &str) -> Vec<Patch> {
-        repair::patches(&Shader::new(candidate, self.hints), diagnostic)
     }
 
     fn is_well_formed(&self) -> bool {

@@ -17,8 +17,6 @@ const RETENTION: f64 = 0.93;
 const PROVEN: f64 = 9.0;
 /// The odds of an edit that failed, relative to a fresh one, once the text has changed a lot.
 const SECOND_CHANCE: f64 = 0.3;
-/// The share of those odds that a failed edit regains through any change, however small.
-const LEAST_CHANGE: f64 = 0.1;
 /// The odds of an edit that repeats a loss, relative to a fresh one.
 const DOOMED: f64 = 0.1;
 /// An edit that repeats a loss is looked at again once only this share of the text is left.
@@ -31,8 +29,6 @@ const LEAST_BOLDNESS: f64 = -0.5;
 const MOST_BOLDNESS: f64 = 1.5;
 /// The polish ends after this many tries in a row that gained nothing.
 const POLISH_PATIENCE: usize = 160;
-/// Repairs stop after this many tries in which none has succeeded.
-const REPAIR_PATIENCE: usize = 40;
 
 /// Names an edit across changes to the text around it.
 pub(super) type Key = u64;
@@ -60,8 +56,6 @@ enum EditHistory {
 pub(super) enum Lesson {
     Lost,
     Kept,
-    /// The failure was kept once the candidate had been mended as the compiler's error suggested.
-    Repaired,
     /// The plan was not tried, since it repeats an earlier loss.
     Doomed,
 }
@@ -70,7 +64,6 @@ pub(super) enum Lesson {
 pub(super) struct Beliefs {
     priors: Vec<f64>,
     records: Vec<Record>,
-    idle_repairs: usize,
     history: FxHashMap<Key, EditHistory>,
     /// Counts the texts that have been the best.
     serial: usize,
@@ -91,7 +84,6 @@ impl Beliefs {
         Beliefs {
             priors: passes.iter().map(|pass| pass.prior).collect(),
             records: vec![Record::default(); passes.len()],
-            idle_repairs: 0,
             history: FxHashMap::default(),
             serial: 0,
             idle_polish: 0,
@@ -131,7 +123,7 @@ impl Beliefs {
             Some(&EditHistory::Failed { serial, .. }) if serial == self.serial => 0.0,
             Some(&EditHistory::Failed { times, tokens: then, .. }) => {
                 let change = 1.0 - tokens as f64 / then.max(1) as f64;
-                let regained = (LEAST_CHANGE + 1.5 * change).min(1.0);
+                let regained = (1.5 * change).min(1.0);
                 odds.min(1.0) * SECOND_CHANCE * regained / f64::from(times * times)
             }
         };
@@ -170,10 +162,6 @@ impl Beliefs {
         self.boldness.exp()
     }
 
-    pub fn repairs_pay(&self) -> bool {
-        self.idle_repairs < REPAIR_PATIENCE
-    }
-
     pub fn polish_is_spent(&self) -> bool {
         self.idle_polish >= POLISH_PATIENCE
     }
@@ -187,7 +175,6 @@ impl Beliefs {
         let surprise = f64::from(lesson != Lesson::Lost) - plan.chance;
         self.boldness =
             (self.boldness + BOLDNESS_STEP * surprise).clamp(LEAST_BOLDNESS, MOST_BOLDNESS);
-        self.idle_repairs = if lesson == Lesson::Repaired { 0 } else { self.idle_repairs + 1 };
         let mut passes: Vec<usize> = plan.members.iter().map(|member| member.pass).collect();
         passes.sort_unstable();
         passes.dedup();

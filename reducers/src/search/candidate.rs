@@ -105,17 +105,7 @@ impl<'a> Base<'a> {
         patches: impl IntoIterator<Item = &'p Patch>,
         take_orphans: bool,
     ) -> Candidate {
-        self.finish(self.document().apply(patches), take_orphans)
-    }
-
-    /// The candidate mended as the compiler's diagnostic suggests, if that is worth a try.
-    pub fn repair(&self, rejected: &Candidate, diagnostic: &str) -> Option<Candidate> {
-        let patches = self.reading().repair(rejected.document.text(), diagnostic);
-        let mended = (!patches.is_empty()).then(|| rejected.document.apply(&patches))?;
-        Some(self.finish(mended, true)).filter(|candidate| self.is_worth_a_try(candidate))
-    }
-
-    fn finish(&self, mut document: Document, take_orphans: bool) -> Candidate {
+        let mut document = self.document().apply(patches);
         let mut checks =
             Checks { orphans: take_orphans, validity: self.policy != Policy::Smallest };
         let (mut sweeps, mut restorations) = (0, 0);

@@ -35,8 +35,8 @@ pub enum Answer {
     Reproduces { valid: bool },
     /// It compiled.
     Absent,
-    /// An ordinary compile error, with the compiler's output.
-    Rejected(String),
+    /// An ordinary compile error.
+    Rejected,
     /// Another failure, a timeout or a cancelled run.
     Unknown,
 }

@@ -46,8 +46,6 @@ const LEAST_LAST_RESORT_GAIN: f64 = 0.05;
 const LEAST_DELETION_SAFETY: f64 = 0.03;
 /// The least share of a rewrite's odds. It is higher, since the new code may stand for the old.
 const LEAST_REWRITE_SAFETY: f64 = 0.3;
-/// Only this many plans over one text may be repaired: later ones are long shots already.
-const REPAIRABLE_PLANS: usize = 12;
 /// The most tries in a round.
 const WIDTH: usize = 2;
 /// A plan that is independent of those in a round joins them if it has this share of the best value.
@@ -98,7 +96,6 @@ pub(super) struct Plan {
     /// What the plan's candidate lacks, and the part of that which its edits patch themselves.
     pub removed: Removed,
     pub patched: Removed,
-    pub may_repair: bool,
 }
 
 impl Plan {
@@ -177,9 +174,8 @@ pub(super) struct Planner<'a> {
     dependencies: Arc<Dependencies>,
     /// The plans so far, each with the lesson that is assumed of it.
     pub plans: Vec<(Arc<Plan>, Lesson)>,
-    /// How many tries all texts so far have had, and how many the earlier texts alone.
+    /// How many tries all texts so far have had.
     pub tries: usize,
-    earlier_tries: usize,
 }
 
 impl<'a> Planner<'a> {
@@ -202,7 +198,6 @@ impl<'a> Planner<'a> {
             open,
             plans: Vec::new(),
             tries,
-            earlier_tries: tries,
         };
         planner.gather_tiers(Tier::Coarse..=open, tokens <= MEASURE_LIMIT);
         planner.first_beliefs = Arc::new(planner.beliefs.clone());
@@ -303,9 +298,6 @@ impl<'a> Planner<'a> {
         }
         let edits = plan.members.iter().map(|member| &self.choice(member).edit);
         plan.patched = self.marks.patched(&plan.removed, self.base.document(), edits);
-        plan.may_repair = self.tries - self.earlier_tries < REPAIRABLE_PLANS
-            && plan.tier != Tier::Polish
-            && self.beliefs.repairs_pay();
         self.beliefs.learn(&plan, Lesson::Lost);
         let plan = Arc::new(plan);
         self.plans.push((plan.clone(), Lesson::Lost));
@@ -503,7 +495,6 @@ impl<'a> Planner<'a> {
             fingerprint: 0,
             removed: Removed::default(),
             patched: Removed::default(),
-            may_repair: false,
         };
         Some((self.worth(gain) * chance, plan))
     }

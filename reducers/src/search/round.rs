@@ -19,7 +19,12 @@ pub(super) struct Round<'a> {
 #[derive(Clone)]
 pub(super) struct Outcome {
     pub kept: Option<Best>,
-    pub lesson: Lesson,
+}
+
+impl Outcome {
+    fn lesson(&self) -> Lesson {
+        if self.kept.is_some() { Lesson::Kept } else { Lesson::Lost }
+    }
 }
 
 /// The index of the outcome that becomes the best: the smallest, and the first of equals.
@@ -72,7 +77,7 @@ impl<'a> Round<'a> {
         let mut beliefs = Beliefs::clone(first_beliefs);
         for (plan, assumed) in plans {
             let index = self.tries.iter().position(|tried| Arc::ptr_eq(&tried.plan, plan));
-            beliefs.learn(plan, index.map_or(*assumed, |index| outcomes[index].lesson));
+            beliefs.learn(plan, index.map_or(*assumed, |index| outcomes[index].lesson()));
         }
         let kept = self.tries.iter().zip(outcomes).filter(|(_, outcome)| outcome.kept.is_some());
         beliefs.prove(&Vec::from_iter(

@@ -10,7 +10,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use super::beliefs::Lesson;
 use super::candidate::Best;
 use super::planner::Rules;
 use super::round::{Outcome, Round, RoundStart, winner};
@@ -46,8 +45,8 @@ pub(super) enum Done<'a> {
 pub(super) struct Trial {
     pub outcome: Outcome,
     pub is_rejected: bool,
-    /// The size of each text that was compiled. A repair makes a second.
-    pub tokens: Vec<usize>,
+    /// The size of the text that was compiled.
+    pub tokens: usize,
     pub time: Duration,
 }
 
@@ -75,7 +74,7 @@ enum Opening {
 }
 
 fn agree(a: &Outcome, b: &Outcome) -> bool {
-    let key = |outcome: &Outcome| (outcome.lesson, outcome.kept.as_ref().map(|best| best.standing));
+    let key = |outcome: &Outcome| outcome.kept.as_ref().map(|best| best.standing);
     key(a) == key(b)
 }
 
@@ -221,11 +220,9 @@ impl<'a> Schedule<'a> {
         let round = node.round.as_ref()?;
         let outcome = |(index, &is_kept): (usize, &bool)| match node.outcome(index) {
             Some(known) => known.clone(),
-            None if is_kept => Outcome {
-                kept: Some(round.base().hope(&round.tries[index].candidate)),
-                lesson: Lesson::Kept,
-            },
-            None => Outcome { kept: None, lesson: Lesson::Lost },
+            None => {
+                Outcome { kept: is_kept.then(|| round.base().hope(&round.tries[index].candidate)) }
+            }
         };
         let outcomes: Vec<Outcome> = guess.iter().enumerate().map(outcome).collect();
         let (state, child) = (round.conclude(&outcomes), self.add_node());

@@ -40,12 +40,12 @@ impl Stats {
     }
 
     pub(super) fn count(&mut self, plan: &Plan, trial: &Trial) {
-        self.tries += trial.tokens.len();
+        self.tries += 1;
         let pass = &mut self.passes[plan.lead_pass()];
-        pass.tries += trial.tokens.len();
+        pass.tries += 1;
         pass.successes += usize::from(trial.outcome.kept.is_some());
         pass.rejections += usize::from(trial.is_rejected);
-        pass.tokens_compiled += trial.tokens.iter().sum::<usize>();
+        pass.tokens_compiled += trial.tokens;
         pass.time += trial.time;
         let doubt: f64 = plan.members.iter().map(|member| 1.0 - member.chance).sum();
         for member in plan.members.iter().filter(|member| member.is_fresh) {

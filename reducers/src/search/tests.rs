@@ -37,10 +37,6 @@ impl Reading for WordList<'_> {
     fn orphans(&self, _: &str) -> Vec<Patch> {
         Vec::new()
     }
-    fn repair(&self, candidate: &str, diagnostic: &str) -> Vec<Patch> {
-        let at = candidate.find(diagnostic);
-        at.map(|at| Patch::delete(at..at + diagnostic.len())).into_iter().collect()
-    }
     fn validity(&self, candidate: &str) -> Validity {
         WordList(candidate).is_well_formed().into()
     }
@@ -228,16 +224,6 @@ fn the_compilers_errors_count_only_if_the_start_has_none() {
     };
     assert_eq!(reduced("a typed ok ! "), "typed ok ! ");
     assert_eq!(reduced("a ok ! "), "ok ! ");
-}
-
-#[test]
-fn a_diagnostic_repairs_a_rejected_candidate() {
-    let tester = |text: &str| match (text.contains('('), text.contains(')')) {
-        (true, false) => Answer::Rejected("( ".into()),
-        (false, true) => Answer::Rejected(") ".into()),
-        _ => answer(text.contains("bug")),
-    };
-    assert_eq!(run("( bug ) ", Options::default(), tester).document.text(), "bug ");
 }
 
 #[test]

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use super::beliefs::Lesson;
 use super::round::{Outcome, Round};
 use super::schedule::{Done, Job, Schedule, Task, Trial};
 use super::{Answer, Event, Stop, Tester, TesterError};
@@ -75,31 +74,11 @@ fn attempt(
     cancel: &AtomicBool,
 ) -> Result<Trial, TesterError> {
     let (started, base, planned) = (Instant::now(), round.base(), &round.tries[index]);
-    let mut answer = tester.test(&planned.candidate.document, cancel)?;
-    let mut tokens = vec![planned.candidate.size.tokens];
-    let is_rejected = matches!(answer, Answer::Rejected(_));
-    let mended = match &answer {
-        Answer::Rejected(diagnostic)
-            if planned.plan.may_repair && !cancel.load(Ordering::Relaxed) =>
-        {
-            base.repair(&planned.candidate, diagnostic)
-        }
-        _ => None,
-    };
-    if let Some(mended) = &mended {
-        answer = tester.test(&mended.document, cancel)?;
-        tokens.push(mended.size.tokens);
-    }
+    let answer = tester.test(&planned.candidate.document, cancel)?;
     let kept = match answer {
-        Answer::Reproduces { valid } => {
-            base.improvement(mended.as_ref().unwrap_or(&planned.candidate), valid)
-        }
-        Answer::Absent | Answer::Rejected(_) | Answer::Unknown => None,
+        Answer::Reproduces { valid } => base.improvement(&planned.candidate, valid),
+        Answer::Absent | Answer::Rejected | Answer::Unknown => None,
     };
-    let lesson = match (&kept, mended) {
-        (None, _) => Lesson::Lost,
-        (Some(_), None) => Lesson::Kept,
-        (Some(_), Some(_)) => Lesson::Repaired,
-    };
-    Ok(Trial { outcome: Outcome { kept, lesson }, is_rejected, tokens, time: started.elapsed() })
+    let (is_rejected, tokens) = (answer == Answer::Rejected, planned.candidate.size.tokens);
+    Ok(Trial { outcome: Outcome { kept }, is_rejected, tokens, time: started.elapsed() })
 }

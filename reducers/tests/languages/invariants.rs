@@ -58,7 +58,6 @@ fn of_edits(language: &dyn FullLanguage, text: &str) {
             let edited = apply(&document, &edit.patches);
             if number < FOLLOWED {
                 apply(&edited, &reading.orphans(edited.text()));
-                apply(&edited, &reading.repair(edited.text(), "a:1:2: error: unknown name 'a'"));
                 reading.admits(edited.text());
                 if let Validity::Lost(patches) = reading.validity(edited.text()) {
                     apply(&edited, &patches);
