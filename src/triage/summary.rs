@@ -24,6 +24,8 @@ pub(crate) struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub upgrade: Option<Upgrade>,
     pub counts: Counts,
+    /// How many commands took the verdict of one that preprocesses to the same text.
+    pub twins: usize,
     /// New groups first, then returned, known and fixed.
     pub groups: Vec<Group>,
     /// Shaders that compiled when they last ran.
@@ -75,8 +77,6 @@ pub(crate) struct Counts {
     pub rejected: usize,
     pub failed: usize,
     pub not_run: usize,
-    /// How many of all these took the verdict of a command that preprocesses to the same text.
-    pub twins: usize,
 }
 
 #[derive(Serialize)]

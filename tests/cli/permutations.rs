@@ -109,10 +109,7 @@ fn permutations_with_one_text_are_compiled_once() {
         &scratch,
         "a.hlsl --permute SKIN=0,1 --permute LIGHTS=1,2,4 --permute FOG=0,1 -- ./cc {}",
     );
-    assert_eq!(
-        (runs, &result["counts"]["compiled"], &result["counts"]["twins"]),
-        (4, &json!(12), &json!(8))
-    );
+    assert_eq!((runs, &result["counts"]["compiled"], &result["twins"]), (4, &json!(12), &json!(8)));
 }
 
 /// In each of these, our own preprocessor gives one text for both values, and yet they fare differently.
@@ -139,11 +136,7 @@ fn no_permutation_takes_a_verdict_that_is_not_its_own() {
     ] {
         scratch.write("a.hlsl", text);
         let (result, _) = night(&scratch, &format!("a.hlsl --permute X=0,1 -- {program} {{}}"));
-        assert_eq!(
-            [&result["counts"]["compiled"], &result["counts"]["twins"]],
-            [1, 0],
-            "{program}: {text}"
-        );
+        assert_eq!([&result["counts"]["compiled"], &result["twins"]], [1, 0], "{program}: {text}");
     }
 }
 

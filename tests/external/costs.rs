@@ -29,7 +29,11 @@ fn a_compilers_own_preprocessor_says_which_permutations_are_alike() {
         scratch
             .sh(format!("shaderbug triage a.hlsl --permute X={values} -o out -- {command}"))
             .exits(0);
-        let counts = &scratch.json("out/result.json")["counts"];
-        assert_eq!([&counts["twins"], &counts["rejected"]], [twins, 1 - twins], "{condition}");
+        let result = scratch.json("out/result.json");
+        assert_eq!(
+            [&result["twins"], &result["counts"]["rejected"]],
+            [twins, 1 - twins],
+            "{condition}"
+        );
     }
 }

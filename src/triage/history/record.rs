@@ -113,12 +113,8 @@ impl Tonight<'_> {
                 rejected: rejected().count(),
                 failed: having(Disposition::Failed).count(),
                 not_run: having(Disposition::NotRun).count(),
-                twins: self
-                    .entries
-                    .iter()
-                    .filter(|entry| entry.is_twin && !entry.is_further)
-                    .count(),
             },
+            twins: self.entries.iter().filter(|entry| entry.is_twin && !entry.is_further).count(),
             groups,
             newly_rejected: rejected().filter(|it| it.1).map(|it| Note::of(it.0)).collect(),
             rejections: Rejection::group(rejected(), &self.families),

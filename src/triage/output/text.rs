@@ -65,7 +65,7 @@ impl Summary {
             None => "compiled".to_owned(),
         };
         let failed = if self.upgrade.is_some() { "failed or got worse" } else { "failed" };
-        let twins = match it.twins {
+        let twins = match self.twins {
             0 => String::new(),
             count => {
                 format!("; {count} had the preprocessed text of another, and took its verdict")
