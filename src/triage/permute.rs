@@ -75,14 +75,12 @@ impl Permute {
         })
     }
 
-    /// Gives a reference its command's macros. It keeps its own value of any that is not permuted.
+    /// Gives a reference its command's values of the permuted macros. Any other macro may be just what
+    /// the user means the two to differ in.
     pub(super) fn pass_on(&self, command: &Command, reference: &mut Command) {
-        let name = |define: &str| define.split('=').next().unwrap_or_default().to_owned();
-        let is_permuted = |define: &str| self.axes.iter().any(|axis| axis.name == name(define));
-        reference.retain(|arg| arg.role != Role::Define || !is_permuted(arg.value()));
-        let own: HashSet<String> = reference.values(Role::Define).map(name).collect();
-        let missing = command.values(Role::Define).filter(|define| !own.contains(&name(define)));
-        reference.stages[0].push(&Vec::from_iter(missing.map(|define| format!("-D{define}"))));
+        let macros = super::entry::macros(command);
+        let value = |axis: &Axis| (axis.name.clone(), macros.get(&axis.name).cloned());
+        apply(&self.axes.iter().map(value).collect(), reference);
     }
 
     fn total(&self) -> f64 {

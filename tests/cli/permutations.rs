@@ -141,7 +141,7 @@ fn no_permutation_takes_a_verdict_that_is_not_its_own() {
 }
 
 #[test]
-fn a_reference_gets_the_macros_of_each_command() {
+fn a_reference_gets_only_the_permuted_macros() {
     let scratch = Scratch::new();
     scratch.write("a.hlsl", "");
     let code = "for i in $(seq $N); do echo '  %a = add i32 1, 1'; done";
@@ -149,9 +149,10 @@ fn a_reference_gets_the_macros_of_each_command() {
         "cc",
         format!("N=2; case $* in *BIG=1*) N=20; esac; echo 'define void @f() {{'; {code}; echo }}"),
     );
-    scratch.write("list", "./cc a.hlsl -DBIG=0\n./cc a.hlsl -DBIG=1\n");
-    let (result, _) = night(&scratch, "--commands list --larger 2 --reference './cc {}'");
+    let compared = "--larger 2 --reference './cc {}'";
+    let (result, _) = night(&scratch, &format!("a.hlsl --permute BIG=0,1 {compared} -- ./cc {{}}"));
     assert_eq!(result["counts"]["compiled"], 2);
-    let (result, _) = night(&scratch, "--commands list --larger 2 --reference './cc {} -DBIG=0'");
+    scratch.write("list", "./cc a.hlsl -DBIG=0\n./cc a.hlsl -DBIG=1\n");
+    let (result, _) = night(&scratch, &format!("--commands list {compared}"));
     assert_eq!(result["groups"][0]["when"], json!({ "BIG": ["1"] }));
 }
